@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint test-duckdb-1.5 bench
+
+demo: $(VENV)/.has-demo
+	$(BIN)/python examples/demo.py
+
+test: lint
+	$(BIN)/pytest
+
+# mypy cannot follow pyproject's folder mapping, so it reads a copy in the installed layout.
+lint: $(VENV)/.has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	tree=$$(mktemp -d) && trap 'rm -r "$$tree"' EXIT && \
+	cp -R extension "$$tree/oddduck" && cp -R udfs "$$tree/oddduck/udfs" && \
+	MYPYPATH="$$tree" $(BIN)/mypy -p oddduck
+
+test-duckdb-1.5: $(VENV)/.has-test $(VENV)/duckdb-1.5
+	PYTHONPATH=$(abspath $(VENV))/duckdb-1.5 $(BIN)/pytest
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
+
+$(VENV)/duckdb-1.5: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ 'duckdb==1.5.*'

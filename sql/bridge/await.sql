@@ -1,0 +1,13 @@
+-- Waits until a call wants rows, is done or has failed. Each poll is brief, so the query can be interrupted.
+CREATE OR REPLACE TEMP MACRO __oddduck_await(call_table) AS TABLE
+SELECT
+    CASE __oddduck_state(__oddduck_call)
+        WHEN 'failed' THEN error(__oddduck_failure(__oddduck_call))
+        ELSE __oddduck_call
+    END AS __oddduck_call
+FROM (
+    SELECT __oddduck_call
+    FROM query_table(call_table), range(1000000000000) AS ticks(tick)
+    WHERE __oddduck_poll(__oddduck_call, tick)
+    LIMIT 1
+);

@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import oddduck
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def con():
+    with oddduck.connect() as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside data and reference code, which is no part of the project."""
+    if not SHARED.is_dir():
+        pytest.skip("needs the data in ../shared")
+    return SHARED

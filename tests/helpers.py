@@ -1,0 +1,28 @@
+"""Moves test data in and out of DuckDB."""
+
+import numpy as np
+import pyarrow as pa
+
+
+def load(con, matrix, name="t", **more_columns):
+    """Store a [row, column] matrix as a table of c00, c01, ..., with NaN as NULL. Returns those names."""
+    matrix = np.asarray(matrix, float)
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    columns = {f"c{index:02}": pa.array(values, from_pandas=True) for index, values in enumerate(matrix.T)}
+    con.register("loaded", pa.table(columns | more_columns))
+    con.execute(f"CREATE OR REPLACE TABLE {name} AS FROM loaded")
+    con.unregister("loaded")
+    return list(columns)
+
+
+def rows(con, query, parameters=None):
+    return con.execute(query, parameters).fetchall()
+
+
+def column(con, query, name="outlier_score"):
+    return con.sql(query).to_arrow_table()[name].to_pylist()
+
+
+def scores(con, query):
+    """outlier_score as an array, with NaN for NULL."""
+    return np.array(column(con, query), float)

@@ -1,0 +1,1 @@
+"""Carries rows from a SQL macro to Python and results back."""

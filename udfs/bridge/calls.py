@@ -1,0 +1,95 @@
+"""Keeps the calls in progress, and drops those whose query has ended."""
+
+import itertools
+import signal
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FrameType
+
+from oddduck.udfs.bridge.call import Call, State
+from oddduck.udfs.errors import OddduckError
+
+# A prepared statement keeps its query number, so its unfinished runs are told apart by age alone.
+_MOST_PER_CONNECTION = 256
+
+
+@dataclass(frozen=True)
+class Origin:
+    registration: int
+    connection: int
+    query: int
+    on_main_thread: bool
+
+
+_lock = threading.RLock()
+_tokens = itertools.count(1)
+_calls: dict[int, tuple[Origin, Call]] = {}
+
+
+def add(origin: Origin, call: Call) -> int:
+    """Keep a call and return its token. A connection runs one query at a time, so its earlier ones are over."""
+    with _lock:
+        siblings = [
+            (token, other)
+            for token, (other, _) in list(_calls.items())
+            if (other.registration, other.connection) == (origin.registration, origin.connection)
+        ]
+        for age, (token, other) in enumerate(reversed(siblings), 1):
+            if other.query != origin.query or age >= _MOST_PER_CONNECTION:
+                drop(token)
+        token = next(_tokens)
+        _calls[token] = origin, call
+        return token
+
+
+def get(token: int) -> Call:
+    try:
+        return _calls[token][1]
+    except KeyError:
+        raise OddduckError("This result is gone: its connection has since run another query.") from None
+
+
+def drop(token: int) -> None:
+    if entry := _calls.pop(token, None):
+        entry[1].fail("The query was cancelled.")
+
+
+def drop_registration(registration: int) -> None:
+    for token, (origin, _) in list(_calls.items()):
+        if origin.registration == registration:
+            drop(token)
+
+
+def running() -> list[tuple[Origin, Call]]:
+    return [
+        (origin, call)
+        for origin, call in list(_calls.values())
+        if call.state in (State.READING, State.WORKING)
+    ]
+
+
+class _CancelOnInterrupt:
+    """DuckDB's own threads never learn of Ctrl-C, and would keep polling."""
+
+    def __init__(self, earlier: Callable[[int, FrameType | None], object]) -> None:
+        self._earlier = earlier
+
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        try:
+            self._earlier(number, frame)
+        except KeyboardInterrupt:
+            for origin, call in running():
+                if origin.on_main_thread:
+                    call.fail("The query was interrupted.")
+            raise
+
+
+def watch_for_interrupt() -> bool:
+    """Runs as each query is planned, because notebooks replace the handler. True on the main thread."""
+    if threading.current_thread() is not threading.main_thread():
+        return False
+    handler = signal.getsignal(signal.SIGINT)
+    if callable(handler) and not isinstance(handler, _CancelOnInterrupt):
+        signal.signal(signal.SIGINT, _CancelOnInterrupt(handler))
+    return True

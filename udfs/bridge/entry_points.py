@@ -1,0 +1,138 @@
+"""The UDFs that the macros in `sql/bridge` call.
+
+Each takes Arrow columns of one length and returns one more. All but the row numbers and the rows
+themselves are the same in every row. DuckDB keeps bare pointers to these, so they live in a module.
+"""
+
+import importlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from oddduck.udfs.bridge import calls
+from oddduck.udfs.bridge.call import Call, State
+from oddduck.udfs.bridge.parameters import parse
+from oddduck.udfs.bridge.source import Source
+from oddduck.udfs.columns.column import Field
+from oddduck.udfs.columns.selection import select
+from oddduck.udfs.errors import OddduckError, suggestion
+
+_FUNCTIONS = (
+    "cube_outliers",
+    "fit_outliers",
+    "knn_outliers",
+    "lesod_outliers",
+    "outlier_profile",
+    "outliers",
+    "score_outliers",
+    "sparse_cubes",
+)
+
+
+def _first(column: pa.ChunkedArray) -> Any:
+    return column[0].as_py()
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _run(call: Call, request: Mapping[str, Any]) -> Any:
+    name = request["function"]
+    if name not in _FUNCTIONS:
+        raise OddduckError(f"There is no function '{name}'.{suggestion(name, _FUNCTIONS)}")
+    # Imported only now, because most bring Numba with them.
+    function = importlib.import_module(f"oddduck.udfs.functions.{name}")
+    options = parse(function.Options, request["options"])
+    schema = [Field(each["name"], each["type"]) for each in request["schema"]]
+    selection = select(schema, options.columns, options.exclude, options.per)
+    return function.run(Source(call, selection, request["memory_limit"]), options)
+
+
+def open_call(*arguments: pa.ChunkedArray) -> pa.Array:
+    request = _first(arguments[0])
+    call = Call(request["threads"])
+    token = calls.add(calls.Origin(**request["origin"]), call)
+    call.start(lambda: _run(call, request))
+    return pa.array([token])
+
+
+def gather(*arguments: pa.ChunkedArray) -> pa.Array:
+    """Take (token, rows). False means that the call has failed."""
+    tokens, rows = arguments
+    call, chunk = calls.get(_first(tokens)), _whole(rows)
+    if call.state is State.READING:
+        call.offer(_first(chunk.field("__oddduck_row")), chunk)
+    return pa.repeat(call.state is not State.FAILED, len(chunk))
+
+
+def end_pass(tokens: pa.ChunkedArray, rows_sent: pa.ChunkedArray) -> pa.ChunkedArray:
+    calls.get(_first(tokens)).end_pass()
+    return tokens
+
+
+def poll(tokens: pa.ChunkedArray, ticks: pa.ChunkedArray) -> pa.Array:
+    """True once the call needs the query again."""
+    return pa.repeat(calls.get(_first(tokens)).poll() is not State.WORKING, len(tokens))
+
+
+def state(tokens: pa.ChunkedArray) -> pa.Array:
+    return pa.repeat(calls.get(_first(tokens)).state.value, len(tokens))
+
+
+def failure(tokens: pa.ChunkedArray) -> pa.Array:
+    return pa.repeat(calls.get(_first(tokens)).failure, len(tokens))
+
+
+def on_main_thread(anything: pa.ChunkedArray) -> pa.Array:
+    return pa.repeat(calls.watch_for_interrupt(), len(anything))
+
+
+def _as_list(values: pa.Array) -> pa.Array:
+    return pa.ListArray.from_arrays([0, len(values)], values)
+
+
+def kept_rows(tokens: pa.ChunkedArray) -> pa.Array:
+    return _as_list(pa.array(calls.get(_first(tokens)).result.kept))
+
+
+def attach(tokens: pa.ChunkedArray, places: pa.ChunkedArray) -> pa.Array:
+    token = _first(tokens)
+    results = calls.get(token).result
+    added = results.serve(np.asarray(_whole(places)))
+    if not results.unserved:
+        calls.drop(token)
+    return added
+
+
+def table(tokens: pa.ChunkedArray) -> pa.Array:
+    """The rows of a function that returns a table of its own, as one list."""
+    token = _first(tokens)
+    rows = calls.get(token).result
+    calls.drop(token)
+    return _as_list(_whole(rows.to_struct_array()))
+
+
+_RANKED = "outlier_score DOUBLE, outlier_rank BIGINT, outlier_columns VARCHAR[]"
+_CUBE = 'member BIGINT, "columns" VARCHAR[], rule VARCHAR, row_count BIGINT, expected DOUBLE, sparsity DOUBLE'
+
+# By SQL name after `__oddduck_`: the callable, its parameter types (None for any) and its result type.
+ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
+    "open_call": (open_call, None, "BIGINT"),
+    "gather": (gather, None, "BOOLEAN"),
+    "end_pass": (end_pass, ["BIGINT", "BIGINT"], "BIGINT"),
+    "poll": (poll, ["BIGINT", "BIGINT"], "BOOLEAN"),
+    "state": (state, ["BIGINT"], "VARCHAR"),
+    "failure": (failure, ["BIGINT"], "VARCHAR"),
+    "on_main_thread": (on_main_thread, ["BOOLEAN"], "BOOLEAN"),
+    "kept_rows": (kept_rows, ["BIGINT"], "BIGINT[]"),
+    "knn_columns": (attach, ["BIGINT", "BIGINT"], f"STRUCT({_RANKED})"),
+    "lesod_columns": (attach, ["BIGINT", "BIGINT"], f"STRUCT({_RANKED}, outlier_subspace VARCHAR[])"),
+    "cube_columns": (attach, ["BIGINT", "BIGINT"], f"STRUCT({_RANKED}, outlier_rule VARCHAR)"),
+    "cube_table": (table, ["BIGINT"], f"STRUCT({_CUBE})[]"),
+    "profile_table": (table, ["BIGINT"], "STRUCT(column_name VARCHAR, role VARCHAR, why VARCHAR)[]"),
+}
+# The optimizer evaluates these while it plans, on the caller's thread. It must not move or repeat the rest.
+EVALUATED_IN_PLANNING = frozenset({"on_main_thread"})

@@ -1,0 +1,96 @@
+"""Rules for the parameters of the SQL functions. Their defaults stand in the macros."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated, Any, Protocol, TypeVar, get_args, get_type_hints
+
+from oddduck.udfs.errors import OddduckError
+
+
+class Rule(Protocol):
+    @property
+    def wanted(self) -> str: ...
+
+    def accept(self, value: Any) -> Any:
+        """The value as Python should see it, or None if it breaks the rule."""
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+@dataclass(frozen=True)
+class Whole:
+    least: int
+    most: int = 2**63 - 1
+
+    @property
+    def wanted(self) -> str:
+        upper = f"to {self.most:,}" if self.most < 2**63 - 1 else "up"
+        return f"a whole number from {self.least:,} {upper}"
+
+    def accept(self, value: Any) -> int | None:
+        return (
+            int(value) if _is_number(value) and self.least <= value <= self.most and value % 1 == 0 else None
+        )
+
+
+@dataclass(frozen=True)
+class Between:
+    least: float
+    most: float
+
+    @property
+    def wanted(self) -> str:
+        return f"a number from {self.least} to {self.most}"
+
+    def accept(self, value: Any) -> float | None:
+        return float(value) if _is_number(value) and self.least <= float(value) <= self.most else None
+
+
+class OneOf:
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
+        self.wanted = "one of " + ", ".join(f"'{choice}'" for choice in choices)
+
+    def accept(self, value: Any) -> str | None:
+        return value.lower() if isinstance(value, str) and value.lower() in self.choices else None
+
+
+class Names:
+    wanted = "a list of column names, such as ['a', 'b']"
+
+    def accept(self, value: Any) -> tuple[str, ...] | None:
+        names = [value] if isinstance(value, str) else value
+        return (
+            tuple(names) if isinstance(names, list) and all(isinstance(name, str) for name in names) else None
+        )
+
+
+@dataclass(frozen=True)
+class FeatureOptions:
+    """What every function takes. A field typed `| None` accepts NULL."""
+
+    columns: Annotated[tuple[str, ...] | None, Names()]
+    exclude: Annotated[tuple[str, ...] | None, Names()]
+    per: Annotated[tuple[str, ...] | None, Names()]
+    seed: Annotated[int, Whole(0)]
+
+
+Top = Annotated[int | None, Whole(1)]
+Explain = Annotated[int, Whole(0)]
+Options = TypeVar("Options")
+
+
+def parse(options: type[Options], given: Mapping[str, Any]) -> Options:
+    """Check `given` against the rules with which the fields of `options` are annotated."""
+    checked = {}
+    for name, hint in get_type_hints(options, include_extras=True).items():
+        python_type, rule = get_args(hint)
+        value = given[name]
+        checked[name] = None if value is None else rule.accept(value)
+        if checked[name] is None and not (value is None and type(None) in get_args(python_type)):
+            shown = "NULL" if value is None else f"'{value}'" if isinstance(value, str) else value
+            raise OddduckError(f"{name} must be {rule.wanted}, not {shown}.")
+    return options(**checked)

@@ -1,0 +1,62 @@
+"""What a function hands back for its rows, served to SQL a chunk at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from oddduck.udfs.arrays import Array, Ints
+from oddduck.udfs.bridge.ranking import Ranking
+
+AddedColumn = Callable[[Ints], pa.Array]  # gives the values of the rows asked for
+
+
+class RowResults:
+    def __init__(self, ranking: Ranking, source_rows: Ints | None, added: Mapping[str, AddedColumn]) -> None:
+        """`source_rows` gives the source position of each of the function's rows, if it has reordered them."""
+        self._ranking = ranking
+        self._added = added
+        self._has_nulls = not ranking.ranks.all()
+        self.unserved = len(ranking.scores)
+        self.kept = np.empty(0, np.int64)  # under `top`, the source positions that come back, best first
+        self._slots: Ints | None = None  # for each place in the output, the index into the ranking
+        if ranking.rows is not None:
+            positions = ranking.rows if source_rows is None else source_rows[ranking.rows]
+            self._slots = np.lexsort((positions, -ranking.scores, ranking.ranks))
+            self.kept = positions[self._slots]
+        elif source_rows is not None:
+            self._slots = np.empty_like(source_rows)
+            self._slots[source_rows] = np.arange(len(source_rows))
+
+    def serve(self, places: Ints) -> pa.StructArray:
+        slots = places if self._slots is None else self._slots[places]
+        rows = slots if self._ranking.rows is None else self._ranking.rows[slots]
+        ranks = self._ranking.ranks[slots]
+        is_null = ranks == 0 if self._has_nulls else None
+        columns = {
+            "outlier_score": pa.array(self._ranking.scores[slots], mask=is_null),
+            "outlier_rank": pa.array(ranks, mask=is_null),
+            **{name: column(rows) for name, column in self._added.items()},
+        }
+        self.unserved -= len(places)
+        return pa.StructArray.from_arrays(list(columns.values()), list(columns))
+
+
+def only_for(rows: Ints, values: pa.Array, count: int) -> AddedColumn:
+    """A column of `count` rows that is NULL except in `rows`."""
+    index = np.zeros(count, np.int32)
+    index[rows] = np.arange(1, len(rows) + 1)
+    padded = pa.concat_arrays([pa.nulls(1, values.type), values])
+
+    def column(asked: Ints) -> pa.Array:
+        found = index[asked]
+        return padded.take(pa.array(found)) if found.any() else pa.nulls(len(asked), values.type)
+
+    return column
+
+
+def name_lists(names: Sequence[str], chosen: Array) -> pa.Array:
+    """A VARCHAR[] for each row of `chosen`, which holds indices into `names`, and -1 for no name."""
+    is_name = chosen >= 0
+    offsets = np.cumulative_sum(is_name.sum(axis=1), include_initial=True).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, pa.array(names, pa.string()).take(chosen[is_name]))

@@ -1,0 +1,1 @@
+"""Which columns are features, and their values as numbers."""

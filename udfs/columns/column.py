@@ -1,0 +1,136 @@
+"""A column as it arrives from SQL, and its values as numbers or text."""
+
+import re
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oddduck.udfs.arrays import Array, Floats
+
+
+class Kind(Enum):
+    INTEGER = "integer"
+    NUMBER = "number"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    TIMESTAMP = "timestamp"
+    TIME = "time"
+    INTERVAL = "interval"
+    TEXT = "text"
+    ARRAY = "array"
+    LIST = "list"
+    OTHER = "other"
+
+
+_NUMERIC = r"(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\))"
+_KIND_PATTERNS = (
+    (r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM", Kind.INTEGER),
+    (_NUMERIC, Kind.NUMBER),
+    (r"BOOLEAN", Kind.BOOLEAN),
+    (r"DATE", Kind.DATE),
+    (r"TIMESTAMP[A-Z_ ]*", Kind.TIMESTAMP),
+    (r"TIME[A-Z_ ]*", Kind.TIME),
+    (r"INTERVAL", Kind.INTERVAL),
+    (r"VARCHAR( COLLATE [\w.]+)?|UUID|ENUM\(.*\)", Kind.TEXT),
+    (_NUMERIC + r"\[\d+\]", Kind.ARRAY),
+    (_NUMERIC + r"\[\]", Kind.LIST),
+)
+_TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+SECONDS_PER_DAY = 86_400.0
+
+
+@cache
+def kind_of(sql_type: str) -> Kind:
+    matches = (kind for pattern, kind in _KIND_PATTERNS if re.fullmatch(pattern, sql_type, re.DOTALL))
+    return next(matches, Kind.OTHER)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A source column, or one element of an array column."""
+
+    column: str
+    sql_type: str
+    element: int | None = None  # counted from 1, as in SQL
+
+    @property
+    def name(self) -> str:
+        return self.column if self.element is None else f"{self.column}[{self.element}]"
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.sql_type)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Some rows of a field, in their own Arrow type.
+
+    Types that Arrow would damage arrive as a struct of `number` and `text`; see `sql/bridge/portable.sql`.
+    """
+
+    field: Field
+    values: pa.Array
+
+    def take(self, rows: Array) -> "Column":
+        return replace(self, values=self.values.take(rows))
+
+    def numbers(self) -> Floats:
+        """The values as doubles, NaN for NULL; perhaps a read-only view.
+
+        Dates and timestamps are seconds since 1970 in UTC, times are seconds since midnight, and
+        intervals are seconds.
+        """
+        values = self.values
+        if pa.types.is_struct(values.type):
+            values = pc.struct_field(values, "number")
+        elif pa.types.is_temporal(values.type):
+            return _seconds(values)
+        return _doubles(values)
+
+    def texts(self) -> pa.Array:
+        """The values as text that DuckDB casts back to the same value."""
+        values = self.values
+        if pa.types.is_struct(values.type):
+            values = pc.struct_field(values, "text")
+        elif pa.types.is_floating(values.type):
+            values = pc.add(values, pa.scalar(0, values.type))  # -0.0 equals 0.0
+        elif self.field.kind in (Kind.DATE, Kind.TIMESTAMP):
+            return _calendar_texts(values)
+        elif self.field.kind is Kind.TIME:  # Arrow cannot write 24:00:00
+            is_day_end = _seconds(values) == SECONDS_PER_DAY
+            return pc.if_else(is_day_end, "24:00:00", values.cast(pa.string())).cast(pa.large_string())
+        return values.cast(pa.large_string())
+
+
+def _doubles(values: pa.Array) -> Floats:
+    return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _seconds(values: pa.Array) -> Floats:
+    is_date = pa.types.is_date(values.type)
+    ticks = values.view(pa.int32() if values.type.bit_width == 32 else pa.int64())
+    seconds = _doubles(ticks)
+    seconds = seconds * SECONDS_PER_DAY if is_date else seconds / _TICKS_PER_SECOND[values.type.unit]
+    # DuckDB stores 'infinity' as the largest tick.
+    largest = 2 ** (values.type.bit_width - 1) - 1
+    seconds[ticks.fill_null(0).to_numpy() == largest] = np.inf
+    seconds[ticks.fill_null(0).to_numpy() == -largest] = -np.inf
+    return seconds
+
+
+def _calendar_texts(values: pa.Array) -> pa.Array:
+    seconds = _seconds(values)
+    texts = np.datetime_as_string(values.to_numpy(zero_copy_only=False)).astype(np.dtypes.StringDType())
+    if pa.types.is_timestamp(values.type):
+        texts = np.strings.replace(texts, "T", " ")
+        if values.type.unit != "s":
+            texts = np.strings.rstrip(np.strings.rstrip(texts, "0"), ".")
+        if values.type.tz:
+            texts = np.strings.add(texts, "+00")
+    texts[seconds == np.inf], texts[seconds == -np.inf] = "infinity", "-infinity"
+    return pa.array(texts.astype(object), pa.large_string(), mask=np.isnan(seconds))

@@ -1,0 +1,51 @@
+"""Numbers the groups that `per` asks for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from oddduck.udfs.arrays import Ints
+from oddduck.udfs.columns.column import Column
+
+Key = tuple[str | None, ...]  # a group's values, as `Column.texts` writes them
+
+
+class Groups:
+    """Gives each key a number when it is first seen. Without `per` every row is in group 0."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[Key, int] = {}
+
+    @property
+    def keys(self) -> list[Key]:
+        return list(self.numbers)
+
+    def of(self, keys: Sequence[Column], rows: int) -> Ints:
+        """Each row's group."""
+        local, local_keys = distinct_keys(keys, rows)
+        numbers = [self.numbers.setdefault(key, len(self.numbers)) for key in local_keys]
+        return np.array(numbers, np.int64)[local] if keys else local
+
+
+def distinct_keys(keys: Sequence[Column], rows: int) -> tuple[Ints, list[Key]]:
+    """Each row's index into the list of the different keys, and that list."""
+    if not keys:
+        return np.broadcast_to(np.int64(0), rows), [()]
+    local = np.zeros(rows, np.int64)
+    for key in keys:
+        is_hashable = not key.values.type.num_fields
+        encoded = pc.dictionary_encode(key.values if is_hashable else key.texts(), null_encoding="encode")
+        combined = pc.dictionary_encode(local * len(encoded.dictionary) + encoded.indices.to_numpy())
+        local = combined.indices.to_numpy().astype(np.int64)
+    member = np.empty(len(combined.dictionary), np.int64)
+    member[local] = np.arange(rows)
+    return local, list(zip(*(key.take(member).texts().to_pylist() for key in keys), strict=True))
+
+
+def by_group(groups: Ints, count: int) -> tuple[Ints, Ints]:
+    """The rows ordered by group, and where each of the `count` groups starts among them, then the end."""
+    narrow = groups.astype(np.min_scalar_type(count))  # NumPy sorts narrow integers by radix
+    return np.argsort(narrow, kind="stable"), np.cumulative_sum(
+        np.bincount(groups, minlength=count), include_initial=True
+    )

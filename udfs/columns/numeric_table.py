@@ -1,0 +1,85 @@
+"""A whole source in memory as numbers: the input of the three paper methods."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.columns.batch import Batch
+from oddduck.udfs.columns.column import Column
+from oddduck.udfs.columns.groups import Groups, Key, by_group
+from oddduck.udfs.columns.roles import Use
+from oddduck.udfs.columns.selection import Selection
+from oddduck.udfs.columns.survey import Survey
+from oddduck.udfs.errors import OddduckError, listed
+from oddduck.udfs.runtime.work import each
+
+_WORTH_RETURNING = 1 << 27  # bytes
+
+
+@dataclass(frozen=True)
+class NumericTable:
+    """Rows are ordered by group, and within a group as in the source."""
+
+    uses: Sequence[Use]  # in name order
+    values: Floats  # [feature, row], NaN for NULL
+    starts: Ints  # group g is rows starts[g]:starts[g + 1]
+    keys: Sequence[Key]
+    source_rows: Ints | None  # each row's position in the source; None when that is its own
+    originals: Sequence[Column]  # each feature in its own type and in source order, if asked for
+
+    @property
+    def names(self) -> list[str]:
+        return [use.field.name for use in self.uses]
+
+    @property
+    def rows(self) -> int:
+        return self.values.shape[1]
+
+    def too_few_complete_rows(self, complete: int, k: int) -> OddduckError:
+        nulls = np.isnan(self.values).sum(axis=1)
+        worst = [self.names[index] for index in np.argsort(-nulls, kind="stable") if nulls[index]]
+        return OddduckError(
+            f"Only {complete:,} of {self.rows:,} rows have no NULL, and k = {k} needs {k + 1}. "
+            f"Leave out the columns with the most NULLs, first to last: exclude => {listed(worst)}."
+        )
+
+
+def numeric_table(
+    source: Iterable[Batch], selection: Selection, keep_originals: bool = False
+) -> NumericTable:
+    survey, groups = Survey(selection), Groups()
+    batches: list[Batch] = []
+    for batch in source:
+        survey.add(batch)
+        batches.append(batch)
+    batches.sort(key=lambda batch: batch.first_row)
+    uses = survey.numeric_uses()
+    del survey
+    rows = sum(batch.rows for batch in batches)
+
+    order, starts, keys = None, np.array([0, rows] if rows else [0]), [()] if rows else []
+    if selection.per and rows:
+        group = np.concatenate([groups.of(batch.keys, batch.rows) for batch in batches])
+        order, starts = by_group(group, len(groups.numbers))
+        keys = groups.keys
+    values = np.empty((len(uses), rows))
+
+    def fill(index: int) -> Column | None:
+        use, target = uses[index], values[index]
+        parts = [batch.columns.pop(use.field) for batch in batches]
+        np.concatenate([use.numbers(part) for part in parts], out=target)
+        if order is not None:
+            target[:] = target[order]
+        original = (
+            Column(use.field, pa.concat_arrays([part.values for part in parts])) if keep_originals else None
+        )
+        del parts
+        if values.nbytes > _WORTH_RETURNING:
+            pa.default_memory_pool().release_unused()
+        return original
+
+    originals = [column for column in each(fill, range(len(uses))) if column]
+    return NumericTable(uses, values, starts, keys, order, originals)

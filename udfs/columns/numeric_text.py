@@ -1,0 +1,115 @@
+"""Recognises and reads text columns that hold numbers."""
+
+from collections import Counter
+from enum import Enum
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oddduck.udfs.arrays import Floats
+from oddduck.udfs.errors import OddduckError
+
+MISSING = r"(?i)^\s*(|-+|–|—|\?+|\.|na|n/a|n\.a\.|#n/a|nan|null|none|nil|missing|unknown|\\n)\s*$"  # noqa: RUF001
+# Marks around or within a number that do not change its size. The patterns here are RE2, as in DuckDB.
+DECORATION = r"[\s\x{a0}\x{202f}\x{2009}'’$€£¥₹%+]"  # noqa: RUF001
+ACCOUNTING_NEGATIVE = r"^\((.*)\)$|^([^-]+)-$|^−(.*)$"  # noqa: RUF001
+_SPACED_DIGITS = r"\d[\s\x{a0}\x{202f}\x{2009}](\d{1,2}(\D|$)|\d{4})|\d{4}\s\d"
+_LEADING_ZERO = r"^-?0\d"
+_LETTERS_INSIDE = r"\d.*\pL|\pL.*\d"
+_INFINITY = r"(?i:inf(inity)?)"
+# Fewer values with letters than this, among numbers with decimals, are slips rather than a coding scheme.
+_CODE_SHARE = 0.05
+
+
+class Notation(Enum):
+    """How numbers are written, as (decimal mark, thousands mark)."""
+
+    POINT = (".", ",")
+    COMMA = (",", ".")
+
+    @property
+    def pattern(self) -> str:
+        """Matches a whole number in this notation once its decoration is gone."""
+        point, group = (f"[{mark}]" for mark in self.value)
+        whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}}"
+        return rf"^-?((({whole})({point}\d*)?|{point}\d+)([eE]-?\d+)?|{_INFINITY})$"
+
+    def read(self, texts: pa.Array) -> Floats:
+        """The numbers in `texts`, NaN where there is none."""
+        encoded = texts.dictionary_encode()
+        bare = _undecorated(encoded.dictionary)
+        point, group = self.value
+        plain = pc.replace_substring(pc.replace_substring(bare, group, ""), point, ".")
+        numbers = pc.if_else(pc.match_substring_regex(bare, self.pattern), plain, None).cast(pa.float64())
+        return numbers.take(encoded.indices).to_numpy(zero_copy_only=False)
+
+
+def _undecorated(texts: pa.Array) -> pa.Array:
+    bare = pc.replace_substring_regex(texts, DECORATION, "")
+    return pc.replace_substring_regex(bare, ACCOUNTING_NEGATIVE, r"-\1\2\3")
+
+
+class NumberTally:
+    """Counts the ways in which a text column's values could be numbers."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def add(self, distinct: pa.Array, counts: pa.Array) -> None:
+        missing = pc.match_substring_regex(distinct, MISSING)
+        self._note("present", distinct, counts, pc.invert(missing))
+        could_be_number = pc.match_substring_regex(distinct, rf"^.{{0,60}}\d.{{0,60}}$|^.?{_INFINITY}$")
+        distinct, counts = distinct.filter(could_be_number), counts.filter(could_be_number)
+        bare = _undecorated(distinct)
+        grouped_well = pc.invert(pc.match_substring_regex(distinct, _SPACED_DIGITS))
+        point, comma = (
+            pc.and_(grouped_well, pc.match_substring_regex(bare, each.pattern)) for each in Notation
+        )
+        number, marked = pc.or_(point, comma), pc.match_substring_regex(bare, "[.,]")
+        for label, holds in {
+            "number": number,
+            "marked": pc.and_(number, marked),
+            "point": pc.and_not(point, comma),
+            "comma": pc.and_not(comma, point),
+            "either": pc.and_(pc.and_(point, comma), marked),
+            "zero": pc.and_(number, pc.match_substring_regex(bare, _LEADING_ZERO)),
+            "letters": pc.and_not(pc.match_substring_regex(bare, _LETTERS_INSIDE), number),
+        }.items():
+            self._note(label, distinct, counts, holds)
+
+    def _note(self, label: str, distinct: pa.Array, counts: pa.Array, holds: pa.Array) -> None:
+        if (example := pc.min(distinct.filter(holds)).as_py()) is not None:
+            self.counts[label] += pc.sum(counts.filter(holds)).as_py()
+            self._examples[label] = min(example, self._examples.get(label, example))
+
+    @property
+    def mostly_numbers(self) -> bool:
+        return 2 * self.counts["number"] > self.counts["present"]
+
+    def code_example(self) -> str | None:
+        """A value that shows these numbers to be codes, such as postcodes or SKUs."""
+        counts = self.counts
+        if counts["zero"]:
+            return self._examples["zero"]
+        if counts["letters"] and (
+            not counts["marked"] or counts["letters"] >= _CODE_SHARE * counts["present"]
+        ):
+            return self._examples["letters"]
+        return None
+
+    def notation(self, name: str) -> Notation:
+        """The one notation that reads every number in the column."""
+        counts, examples = self.counts, self._examples
+        remedy = "Convert it in a CTE, as with replace(x, ',', '')::DOUBLE, or list it in exclude."
+        if counts["point"] and counts["comma"]:
+            raise OddduckError(
+                f"Column '{name}' holds numbers as text in two notations, such as '{examples['point']}' "
+                f"and '{examples['comma']}'. {remedy}"
+            )
+        if counts["either"] and not counts["point"] and not counts["comma"]:
+            raise OddduckError(
+                f"Column '{name}' holds numbers as text, and in '{examples['either']}' the mark may stand "
+                f"for decimals or for thousands. {remedy}"
+            )
+        return Notation.COMMA if counts["comma"] else Notation.POINT

@@ -1,0 +1,53 @@
+"""The first pass over a source: how many rows and groups it has, and each column's role."""
+
+from oddduck.udfs.columns.batch import Batch
+from oddduck.udfs.columns.column import Field
+from oddduck.udfs.columns.roles import Role, Use, infer
+from oddduck.udfs.columns.selection import Selection
+from oddduck.udfs.columns.tally import Tally, tally_for
+from oddduck.udfs.errors import OddduckError, listed
+
+
+class Survey:
+    def __init__(self, selection: Selection) -> None:
+        self.selection = selection
+        self.rows = 0
+        self.tallies: dict[Field, Tally] = {}
+
+    def add(self, batch: Batch) -> None:
+        self.rows += batch.rows
+        for field, column in batch.columns.items():
+            if field not in self.tallies:
+                self.tallies[field] = tally_for(field)
+            self.tallies[field].add(column)
+
+    def uses(self) -> list[Use]:
+        """The role of every possible feature, in name order."""
+        return [infer(tally, self.selection.is_named(field)) for field, tally in self.tallies.items()]
+
+    def numeric_uses(self) -> list[Use]:
+        """The features of the three paper methods, in name order."""
+        uses = self.uses()
+        for use in uses:
+            if use.named and not use.is_numeric and use.role is not Role.EMPTY:
+                raise OddduckError(
+                    f"Column '{use.field.name}' is a category ({use.why}), and this method needs numbers. "
+                    "List it in per, or call outliers, which uses categories."
+                )
+        numeric = [use for use in uses if use.is_numeric]
+        chosen = [use for use in numeric if use.named or self.suits_paper_methods(use)]
+        # Rows that are all alike have an answer, so constants serve when nothing else does.
+        chosen = chosen or [use for use in numeric if use.role is Role.CONSTANT]
+        if not chosen and self.rows:
+            raise self.nothing_to_judge()
+        return chosen
+
+    def suits_paper_methods(self, use: Use) -> bool:
+        return use.role is Role.NUMBER and 2 * use.present >= self.rows
+
+    def nothing_to_judge(self) -> OddduckError:
+        names = listed(field.column for field in self.selection.schema)
+        return OddduckError(
+            f"None of the columns {names} can be used by default. outlier_profile says why; "
+            "name those to use with columns => [...]."
+        )

@@ -1,0 +1,20 @@
+"""What the detector is told about its columns."""
+
+from dataclasses import dataclass
+
+from oddduck.udfs.columns.column import Kind
+
+UNSEEN = -1.0  # the code of a category that the sample does not hold
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One row of a [feature, row] matrix of doubles, in which NaN is NULL.
+
+    Dates, times and intervals are seconds, as `Column.numbers` gives them; booleans are 0 and 1.
+    """
+
+    name: str
+    kind: Kind  # NUMBER for text that is read as numbers
+    # For text and repeating identifiers: the sample's values, sorted. The matrix holds indices into these.
+    labels: tuple[str, ...] | None = None

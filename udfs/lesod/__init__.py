@@ -1,0 +1,1 @@
+"""LESOD: local-entropy subspaces and adaptive-bandwidth density scores."""

@@ -1,0 +1,1 @@
+"""Exact distance to the k-th neighbour."""

@@ -1,0 +1,1 @@
+"""What every method runs on: compiled kernels, threads and cancellation."""

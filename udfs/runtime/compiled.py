@@ -1,0 +1,49 @@
+"""The decorators that turn a Python function into a Numba kernel."""
+
+import functools
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compiler(**options: Any) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        compile_with = functools.partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+        try:
+            return compile_with(cache=True)
+        except RuntimeError:  # no cache folder is writable
+            return compile_with()
+
+    return decorate
+
+
+# Called from Python or from other kernels. Arithmetic is strict IEEE.
+kernel = _compiler()
+# Only called from kernels: quicker to compile, as Python gets no entry point.
+subroutine = _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+# May reorder sums and fuse multiply-adds, so that reductions vectorise. NaN and infinity keep their meaning.
+reordering_kernel = _compiler(fastmath={"reassoc", "contract", "nsz", "arcp"})
+
+
+class _CompileNotice(event.Listener):
+    """Says once why the first call is slow."""
+
+    given = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("oddduck."):
+            self.given = True
+            logging.getLogger("oddduck").warning(
+                "oddduck: compiling kernels for this machine; later calls reuse them."
+            )
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

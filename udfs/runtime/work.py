@@ -1,0 +1,87 @@
+"""Spreads work over threads, and lets the query that asked for it stop it.
+
+Numba's own `parallel=True` aborts the process when two cursors call it, so kernels release the GIL
+and run on plain threads.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Work:
+    """What the running call may use."""
+
+    threads: int = 1
+    checkpoint: Callable[[], None] = lambda: None
+    report: Callable[[str, float], None] = lambda stage, share_done: None
+
+
+_current: ContextVar[Work] = ContextVar("work", default=Work())  # noqa: B039 - frozen
+
+
+@contextmanager
+def working(work: Work) -> Iterator[None]:
+    previous = _current.set(work)
+    try:
+        yield
+    finally:
+        _current.reset(previous)
+
+
+def threads() -> int:
+    return _current.get().threads
+
+
+def checkpoint() -> None:
+    """Raise if the query has been cancelled. Long loops call this several times a second."""
+    _current.get().checkpoint()
+
+
+def spans(count: int, size: int) -> list[tuple[int, int]]:
+    """Cut 0..count into (start, stop) pairs of at most `size`."""
+    return [(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def each(task: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> list[Result]:
+    """Map `task` over `items` on the call's threads, with a checkpoint before each item.
+
+    Items start in order. An `each` within a task stays on that task's thread. With a `stage`, the
+    share of items started is reported as progress.
+    """
+    work = _current.get()
+    helpers = min(work.threads, len(items)) - 1
+    inner = replace(work, threads=1, report=Work().report) if helpers > 0 else work
+    results: dict[int, Result] = {}
+    failures: list[BaseException] = []
+    waiting = iter(range(len(items)))
+
+    def drain() -> None:
+        try:
+            with working(inner):
+                for index in waiting:
+                    if failures:
+                        return
+                    work.checkpoint()
+                    if stage:
+                        work.report(stage, index / len(items))
+                    results[index] = task(items[index])
+        except BaseException as failure:
+            failures.append(failure)
+
+    started = [threading.Thread(target=drain, daemon=True) for _ in range(helpers)]
+    for thread in started:
+        thread.start()
+    drain()
+    for thread in started:
+        thread.join()
+    if failures:
+        raise failures.pop(0)
+    return [results[index] for index in range(len(items))]

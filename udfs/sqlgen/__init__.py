@@ -1,0 +1,1 @@
+"""SQL that Python builds: rules and generated queries."""
