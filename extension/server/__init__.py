@@ -1,0 +1,1 @@
+"""Serves a DuckDB file and the functions to Postgres clients, read-only."""
