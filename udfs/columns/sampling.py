@@ -1,0 +1,72 @@
+"""Samples that depend on the rows' values and the seed, never on row order.
+
+A row's hash gives it a number u in 0..1. The j-th of its c copies has priority (u + j) / c, and a
+sample is the copies of least priority, so a repeated row is drawn in proportion to its count.
+"""
+
+import math
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats, Ints, Words
+from oddduck.udfs.runtime.compiled import kernel, subroutine
+
+_NULL_BITS = np.uint64(0x7FF8000000000000)
+
+
+@subroutine
+def mixed(word: np.uint64) -> np.uint64:
+    """SplitMix64's step: each bit of the result depends on every bit of `word`."""
+    word += np.uint64(0x9E3779B97F4A7C15)
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+@kernel
+def _absorb(values: Floats, hashes: Words) -> None:
+    for row in range(len(values)):
+        value = values[row] + 0.0  # -0.0 equals 0.0
+        bits = np.float64(value).view(np.uint64) if value == value else _NULL_BITS
+        hashes[row] = mixed(hashes[row] ^ bits)
+
+
+def row_hashes(values: Floats, seed: int) -> Words:
+    """A hash of each row of a [feature, row] matrix."""
+    hashes = np.full(values.shape[1], seed * 0xD1342543DE82EF95 % 2**64, np.uint64)
+    for feature in values:
+        feature = np.ascontiguousarray(feature).view()
+        feature.flags.writeable = False  # one array type, so one compilation
+        _absorb(feature, hashes)
+    return hashes
+
+
+def uniform(hashes: Words) -> Floats:
+    return (hashes >> np.uint64(11)) * 2.0**-53
+
+
+def priority_limit(size: int, population: int | Ints) -> float | Floats:
+    """A priority that all of a sample lies below, but for a chance of about 1e-15."""
+    return (size + 8 * math.sqrt(size) + 32) / np.maximum(population, 1)
+
+
+def draw(hashes: Words, counts: Ints, size: int, population: int) -> Ints:
+    """Indices into the distinct `hashes`, one for each copy drawn, in order of priority."""
+    first = uniform(hashes)
+    copies = np.clip(np.ceil(priority_limit(size, population) * counts - first), 0, counts).astype(np.int64)
+    drawn = np.repeat(np.arange(len(hashes)), copies)
+    copy_number = np.arange(len(drawn)) - np.repeat(np.cumsum(copies) - copies, copies)
+    return drawn[np.argsort((first[drawn] + copy_number) / counts[drawn], kind="stable")[:size]]
+
+
+def sample_rows(values: Floats, size: int, seed: int) -> Ints:
+    """`size` different rows of a [feature, row] matrix, or all of them. Any prefix is a fair sample too."""
+    hashes = row_hashes(values, seed)
+    order = np.argsort(hashes)
+    hashes = hashes[order]
+    starts = np.flatnonzero(np.concatenate(([True], hashes[1:] != hashes[:-1]))[: len(hashes)])
+    drawn = draw(hashes[starts], np.diff(starts, append=len(hashes)), size, len(hashes))
+    by_row = np.argsort(drawn, kind="stable")
+    copy_number = np.empty_like(drawn)
+    copy_number[by_row] = np.arange(len(drawn)) - np.searchsorted(drawn[by_row], drawn[by_row])
+    return order[starts[drawn] + copy_number]
