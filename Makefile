@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-duckdb-1.5 bench
+.PHONY: demo test lint test-duckdb-1.5 test-superset bench
 
 demo: $(VENV)/.has-demo
 	$(BIN)/python examples/demo.py
@@ -21,6 +21,9 @@ lint: $(VENV)/.has-test
 test-duckdb-1.5: $(VENV)/.has-test $(VENV)/duckdb-1.5
 	PYTHONPATH=$(abspath $(VENV))/duckdb-1.5 $(BIN)/pytest
 
+test-superset: $(VENV)/.has-test $(VENV)/superset
+	SUPERSET_PYTHON=$(abspath $(VENV))/superset/bin/python $(BIN)/pytest tests/server/test_superset.py
+
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
@@ -33,3 +36,7 @@ $(VENV)/.has-%: pyproject.toml | $(BIN)/python
 
 $(VENV)/duckdb-1.5: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-deps --target $@ 'duckdb==1.5.*'
+
+$(VENV)/superset:
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet 'apache-superset==6.1.*' rich flask-caching==2.3.1 psycopg2-binary

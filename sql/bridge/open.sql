@@ -1,5 +1,5 @@
 -- Starts a function in Python. One row: the call's token and state.
-CREATE OR REPLACE TEMP MACRO __oddduck_open(source, function_name, options) AS TABLE
+CREATE OR REPLACE TEMP MACRO __oddduck_open(source, function_name, options, model := NULL) AS TABLE
 WITH __oddduck_described AS (FROM query_table(source)),
 __oddduck_opened AS (
     SELECT __oddduck_open_call({
@@ -14,7 +14,7 @@ __oddduck_opened AS (
             query: current_query_id(),
             on_main_thread: __oddduck_on_main_thread(true)
         }
-    }) AS __oddduck_call
+    }, model) AS __oddduck_call
     FROM (DESCRIBE FROM __oddduck_described)
 )
 FROM __oddduck_await('__oddduck_opened');

@@ -1,6 +1,7 @@
--- Runs a function that reads its source once and returns a table of its own. One row: the call's token.
+-- Runs a function that returns a table of its own, after up to three passes. One row: the call's token.
 CREATE OR REPLACE TEMP MACRO __oddduck_summarise(source, function_name, options) AS TABLE
 WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
 __oddduck_started AS MATERIALIZED (FROM __oddduck_open('__oddduck_source', function_name, options)),
-__oddduck_rows AS (FROM __oddduck_send('__oddduck_source', '__oddduck_started', options))
-FROM __oddduck_finish('__oddduck_rows', '__oddduck_started');
+__oddduck_numbered AS NOT MATERIALIZED (FROM __oddduck_number('__oddduck_source')),
+__oddduck_surveyed AS MATERIALIZED (FROM __oddduck_pass('__oddduck_numbered', '__oddduck_started', options))
+FROM __oddduck_two_passes('__oddduck_numbered', '__oddduck_surveyed', options);

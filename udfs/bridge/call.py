@@ -20,8 +20,6 @@ from oddduck.udfs.runtime.work import Work, working
 POLL_SECONDS = 0.05
 _PAUSE_AFTER_SECONDS = 0.3
 _ABANDON_AFTER_SECONDS = 120.0
-_RUN_BYTES = 1 << 23
-_RUN_ROWS = 1 << 17
 _RUNS_AHEAD = 2
 
 Run = tuple[int, list[pa.StructArray]]  # consecutive chunks of rows, after the position of the first
@@ -41,6 +39,9 @@ class Call:
         self.failure = ""
         self.progress = ("reading", 0.0)
         self.work = Work(threads, self._checkpoint, self._report)
+        self.run_bytes = 1 << 22  # the function gets its rows in runs of about this size
+        self.needs_rows_kept = True  # whether the query must hold on to the rows that it sends
+        self.on_chunk: Callable[[pa.StructArray], pa.Array] | None = None  # runs on the query's own threads
         self._changed = threading.Condition()
         self._last_poll = time.monotonic()
         self._runs: deque[Run] = deque()
@@ -59,7 +60,7 @@ class Call:
             (start, chunks), size = self._filling.pop(first_row, ((first_row, []), 0))
             chunks.append(chunk)
             size, end = size + chunk.get_total_buffer_size(), first_row + len(chunk)
-            if size < _RUN_BYTES and end - start < _RUN_ROWS and len(self._filling) < 2 * self.work.threads:
+            if size < self.run_bytes and len(self._filling) < 2 * self.work.threads:
                 self._filling[end] = (start, chunks), size
                 return
             self._runs.append((start, chunks))
@@ -86,7 +87,7 @@ class Call:
         """End the call and free what it holds."""
         with self._changed:
             if self.state is not State.FAILED:
-                self.failure, self.result = message, None
+                self.failure, self.result, self.on_chunk = message, None, None
                 self._runs.clear()
                 self._filling.clear()
                 self._enter(State.FAILED)

@@ -1,6 +1,6 @@
 """Keeps the calls in progress, and drops those whose query has ended."""
 
-import itertools
+import secrets
 import signal
 import threading
 from collections.abc import Callable
@@ -23,7 +23,6 @@ class Origin:
 
 
 _lock = threading.RLock()
-_tokens = itertools.count(1)
 _calls: dict[int, tuple[Origin, Call]] = {}
 
 
@@ -38,7 +37,7 @@ def add(origin: Origin, call: Call) -> int:
         for age, (token, other) in enumerate(reversed(siblings), 1):
             if other.query != origin.query or age >= _MOST_PER_CONNECTION:
                 drop(token)
-        token = next(_tokens)
+        token = secrets.randbits(62)  # on a shared server, no client may guess another's
         _calls[token] = origin, call
         return token
 

@@ -18,6 +18,7 @@ from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.selection import select
 from oddduck.udfs.errors import OddduckError, suggestion
+from oddduck.udfs.explain.details import DETAIL_TYPE
 
 _FUNCTIONS = (
     "cube_outliers",
@@ -52,7 +53,12 @@ def _run(call: Call, request: Mapping[str, Any]) -> Any:
 
 
 def open_call(*arguments: pa.ChunkedArray) -> pa.Array:
-    request = _first(arguments[0])
+    """Take a request, and the rows of a model as a list, or NULL."""
+    request, model = _first(arguments[0]), arguments[1][0]
+    if pa.types.is_nested(model.type):
+        request["options"]["model"] = (
+            pa.Table.from_struct_array(model.values) if model.is_valid else pa.table({})
+        )
     call = Call(request["threads"])
     token = calls.add(calls.Origin(**request["origin"]), call)
     call.start(lambda: _run(call, request))
@@ -60,12 +66,24 @@ def open_call(*arguments: pa.ChunkedArray) -> pa.Array:
 
 
 def gather(*arguments: pa.ChunkedArray) -> pa.Array:
-    """Take (token, rows). False means that the call has failed."""
+    """Take (token, rows). Says whether the query must keep those rows; NULL if the call has failed."""
     tokens, rows = arguments
     call, chunk = calls.get(_first(tokens)), _whole(rows)
     if call.state is State.READING:
         call.offer(_first(chunk.field("__oddduck_row")), chunk)
-    return pa.repeat(call.state is not State.FAILED, len(chunk))
+    return pa.repeat(pa.scalar(None if call.failure else call.needs_rows_kept, pa.bool_()), len(chunk))
+
+
+def on_chunk(*arguments: pa.ChunkedArray) -> pa.Array:
+    """Take (token, rows), and apply the function that the call has set. NULL if that fails."""
+    tokens, rows = arguments
+    call = calls.get(_first(tokens))
+    try:
+        if call.on_chunk and not call.failure:
+            return call.on_chunk(_whole(rows))
+    except OddduckError as error:
+        call.fail(str(error))
+    return pa.nulls(len(rows))
 
 
 def end_pass(tokens: pa.ChunkedArray, rows_sent: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -117,6 +135,9 @@ def table(tokens: pa.ChunkedArray) -> pa.Array:
 
 _RANKED = "outlier_score DOUBLE, outlier_rank BIGINT, outlier_columns VARCHAR[]"
 _CUBE = 'member BIGINT, "columns" VARCHAR[], rule VARCHAR, row_count BIGINT, expected DOUBLE, sparsity DOUBLE'
+_VERDICT = f"is_outlier BOOLEAN, outlier_reason VARCHAR, outlier_details {DETAIL_TYPE}[]"
+_MODEL_PART = """format_version INTEGER, group_number INTEGER, part VARCHAR, element_type VARCHAR,
+    shape BIGINT[], reals DOUBLE[], integers BIGINT[], texts VARCHAR[]"""
 
 # By SQL name after `__oddduck_`: the callable, its parameter types (None for any) and its result type.
 ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
@@ -131,6 +152,10 @@ ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     "knn_columns": (attach, ["BIGINT", "BIGINT"], f"STRUCT({_RANKED})"),
     "lesod_columns": (attach, ["BIGINT", "BIGINT"], f"STRUCT({_RANKED}, outlier_subspace VARCHAR[])"),
     "cube_columns": (attach, ["BIGINT", "BIGINT"], f"STRUCT({_RANKED}, outlier_rule VARCHAR)"),
+    "outliers_columns": (attach, ["BIGINT", "BIGINT"], f"STRUCT({_RANKED}, {_VERDICT})"),
+    "contends": (on_chunk, None, "BOOLEAN"),
+    "scored": (on_chunk, None, f"STRUCT(outlier_score DOUBLE, outlier_columns VARCHAR[], {_VERDICT})"),
+    "model_table": (table, ["BIGINT"], f"STRUCT({_MODEL_PART})[]"),
     "cube_table": (table, ["BIGINT"], f"STRUCT({_CUBE})[]"),
     "profile_table": (table, ["BIGINT"], "STRUCT(column_name VARCHAR, role VARCHAR, why VARCHAR)[]"),
 }

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any, Protocol, TypeVar, get_args, get_type_hints
 
+import pyarrow as pa
+
 from oddduck.udfs.errors import OddduckError
 
 
@@ -66,6 +68,13 @@ class Names:
         return (
             tuple(names) if isinstance(names, list) and all(isinstance(name, str) for name in names) else None
         )
+
+
+class Rows:
+    wanted = "the name of a table"
+
+    def accept(self, value: Any) -> pa.Table | None:
+        return value if isinstance(value, pa.Table) else None
 
 
 @dataclass(frozen=True)

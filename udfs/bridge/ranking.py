@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddduck.udfs.arrays import Array, Floats, Ints
+from oddduck.udfs.arrays import Array, Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -16,18 +16,27 @@ class Ranking:
     scores: Floats  # NaN for NULL
     ranks: Ints  # 0 for NULL
 
-    def to_explain(self, count: int, tiebreak: Callable[[Ints], Array]) -> Ints:
-        """The `count` best-ranked rows that score above 0.
+    def to_explain(self, count: int, tiebreak: Callable[[Ints], Array], besides: Bools | None = None) -> Ints:
+        """At most `count` of the best-ranked rows that score above 0, leaving aside those marked in `besides`.
 
         `tiebreak` gives rows keys that follow from their values, so that row order plays no part.
         """
-        best = np.flatnonzero((self.ranks <= count) & (self.scores > 0))
-        if len(best) > count:
+        passed_over = 0 if besides is None else np.count_nonzero(besides)
+        best = np.flatnonzero((self.ranks <= min(count, len(self.ranks)) + passed_over) & (self.scores > 0))
+        if besides is not None:
+            best = best[~besides[self._rows_at(best)]]
+        if len(best) > count > 0:
             best = best[self.ranks[best] <= np.partition(self.ranks[best], count - 1)[count - 1]]
-        rows = best if self.rows is None else self.rows[best]
-        if len(best) > count:
-            rows = rows[np.lexsort((tiebreak(rows), -self.scores[best], self.ranks[best]))[:count]]
-        return np.sort(rows)
+        if len(best) > count > 0:
+            keys = tiebreak(self._rows_at(best)), -self.scores[best], self.ranks[best]
+            order = np.lexsort(keys)
+            # Rows alike in every key are explained all or none, unless that would leave nothing.
+            differs = np.any([key[order[:count]] != key[order[count]] for key in keys], axis=0)
+            best = best[order[: np.count_nonzero(differs) or count]]
+        return np.sort(self._rows_at(best[:count]))
+
+    def _rows_at(self, places: Ints) -> Ints:
+        return places if self.rows is None else self.rows[places]
 
 
 def rank(scores: Floats, starts: Ints, top: int | None) -> Ranking:

@@ -12,7 +12,9 @@ AddedColumn = Callable[[Ints], pa.Array]  # gives the values of the rows asked f
 
 
 class RowResults:
-    def __init__(self, ranking: Ranking, source_rows: Ints | None, added: Mapping[str, AddedColumn]) -> None:
+    def __init__(
+        self, ranking: Ranking, source_rows: Ints | None, added: Mapping[str, AddedColumn], first_row: int = 0
+    ) -> None:
         """`source_rows` gives the source position of each of the function's rows, if it has reordered them."""
         self._ranking = ranking
         self._added = added
@@ -23,7 +25,7 @@ class RowResults:
         if ranking.rows is not None:
             positions = ranking.rows if source_rows is None else source_rows[ranking.rows]
             self._slots = np.lexsort((positions, -ranking.scores, ranking.ranks))
-            self.kept = positions[self._slots]
+            self.kept = first_row + positions[self._slots]
         elif source_rows is not None:
             self._slots = np.empty_like(source_rows)
             self._slots[source_rows] = np.arange(len(source_rows))

@@ -1,6 +1,6 @@
 """The rows of a call, as its function reads them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pyarrow as pa
 
@@ -9,10 +9,13 @@ from oddduck.udfs.columns.batch import Batch, Batcher
 from oddduck.udfs.columns.numeric_table import NumericTable, numeric_table
 from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.errors import OddduckError, size_text
+from oddduck.udfs.runtime.work import checkpoint
 
 # An in-memory method holds its features, a working copy and its results.
 _BYTES_PER_VALUE = 16
 _BYTES_PER_ROW = 40
+_MOST_BYTES_HELD = 1 << 30
+_GROUPED_RUN_BYTES = 1 << 25  # long runs give each group more rows at a time
 
 
 class Source:
@@ -21,6 +24,11 @@ class Source:
         self.memory_limit = memory_limit
         self._call = call
         self._batcher = Batcher(selection)
+        self.streams = False  # the query need not keep rows that are too many to hold here
+        self._held: list[Batch] | None = None
+        self._rows: int | None = None
+        if selection.per:
+            call.run_bytes = min(_GROUPED_RUN_BYTES, memory_limit // 64)
 
     def batches(self) -> Iterator[Batch]:
         """One pass over the rows, in no fixed order. The macro decides how many passes there may be."""
@@ -34,6 +42,45 @@ class Source:
                 arrays = {name: pa.concat_arrays([chunk.field(name) for chunk in chunks]) for name in needed}
             chunks.clear()
             yield self._batcher.batch(arrays, first_row, rows)
+
+    def batches_again(self) -> Iterator[Batch]:
+        """Like `batches`, but a source that is small enough crosses from SQL only once."""
+        if self._held is not None:
+            for batch in self._held:
+                checkpoint()
+                yield batch
+            return
+        held: list[Batch] | None = [] if self._rows is None else None
+        rows = size = 0
+        for batch in self.batches():
+            rows, size = rows + batch.rows, size + batch.nbytes
+            if held is not None and size <= min(_MOST_BYTES_HELD, self.memory_limit // 8):
+                held.append(batch)
+            else:
+                held, self._call.needs_rows_kept = None, not self.streams
+            yield batch
+        if self._rows:
+            self.check_not_used_up(rows)
+        self._held, self._rows = held, rows
+
+    @property
+    def is_held(self) -> bool:
+        return self._held is not None
+
+    def check_not_used_up(self, rows_read_again: int) -> None:
+        if not rows_read_again:
+            raise OddduckError(
+                "The source is too large to hold, and gave no rows when it was read again, as a stream does. "
+                "Store it in a table or a Parquet file first."
+            )
+
+    def apply_to_chunks(self, function: Callable[[pa.StructArray], pa.Array]) -> None:
+        self._call.on_chunk = function
+
+    def narrow(self, keeps: Callable[[pa.StructArray], pa.Array]) -> None:
+        """Later passes see only the rows that `keeps` lets through, numbered anew."""
+        self.apply_to_chunks(keeps)
+        self._held = self._rows = None
 
     def numeric_table(self, keep_originals: bool = False) -> NumericTable:
         return numeric_table(self._within_memory(), self.selection, keep_originals)

@@ -1,11 +1,12 @@
 """A run of source rows, cut down to the columns that a call may use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from oddduck.udfs.arrays import Ints
 from oddduck.udfs.columns.column import Column, Field, Kind
 from oddduck.udfs.columns.selection import Selection, declared_width, element_of, name_order
 from oddduck.udfs.errors import OddduckError
@@ -21,6 +22,22 @@ class Batch:
     @property
     def nbytes(self) -> int:
         return sum(column.values.nbytes for column in (*self.columns.values(), *self.keys))
+
+    def take(self, rows: Ints) -> "Batch":
+        columns = {field: column.take(rows) for field, column in self.columns.items()}
+        return Batch(self.first_row, len(rows), columns, [key.take(rows) for key in self.keys])
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    columns = {
+        field: concatenated([batch.columns[field] for batch in batches]) for field in batches[0].columns
+    }
+    keys = [concatenated(parts) for parts in zip(*(batch.keys for batch in batches), strict=True)]
+    return Batch(batches[0].first_row, sum(batch.rows for batch in batches), columns, keys)
+
+
+def concatenated(parts: Sequence[Column]) -> Column:
+    return Column(parts[0].field, pa.concat_arrays([part.values for part in parts]))
 
 
 class Batcher:
@@ -69,4 +86,6 @@ def _storage(values: pa.Array) -> pa.Array:
     if isinstance(values, pa.ExtensionArray):
         is_boolean = values.type.extension_name == "arrow.bool8"
         return values.storage.cast(pa.bool_()) if is_boolean else values.storage
+    if pa.types.is_null(values.type):
+        return values.cast(pa.int32())
     return values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values

@@ -28,7 +28,7 @@ class Kind(Enum):
 
 _NUMERIC = r"(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\))"
 _KIND_PATTERNS = (
-    (r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM", Kind.INTEGER),
+    (r'U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|"NULL"', Kind.INTEGER),
     (_NUMERIC, Kind.NUMBER),
     (r"BOOLEAN", Kind.BOOLEAN),
     (r"DATE", Kind.DATE),
@@ -105,6 +105,13 @@ class Column:
             is_day_end = _seconds(values) == SECONDS_PER_DAY
             return pc.if_else(is_day_end, "24:00:00", values.cast(pa.string())).cast(pa.large_string())
         return values.cast(pa.large_string())
+
+    def distinct_texts(self) -> tuple[Array, pa.Array]:
+        """Each row's index into the different texts, or -1 for NULL; and those texts."""
+        is_hashable = not self.values.type.num_fields
+        encoded = pc.dictionary_encode(self.values if is_hashable else self.texts())
+        distinct = Column(self.field, encoded.dictionary).texts() if is_hashable else encoded.dictionary
+        return encoded.indices.fill_null(-1).to_numpy(), distinct
 
 
 def _doubles(values: pa.Array) -> Floats:

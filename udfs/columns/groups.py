@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Ints
@@ -34,9 +35,8 @@ def distinct_keys(keys: Sequence[Column], rows: int) -> tuple[Ints, list[Key]]:
         return np.broadcast_to(np.int64(0), rows), [()]
     local = np.zeros(rows, np.int64)
     for key in keys:
-        is_hashable = not key.values.type.num_fields
-        encoded = pc.dictionary_encode(key.values if is_hashable else key.texts(), null_encoding="encode")
-        combined = pc.dictionary_encode(local * len(encoded.dictionary) + encoded.indices.to_numpy())
+        indices, distinct = key.distinct_texts()
+        combined = pc.dictionary_encode(pa.array(local * (len(distinct) + 1) + indices))
         local = combined.indices.to_numpy().astype(np.int64)
     member = np.empty(len(combined.dictionary), np.int64)
     member[local] = np.arange(rows)

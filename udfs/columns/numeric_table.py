@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.columns.batch import Batch
+from oddduck.udfs.columns.batch import Batch, concatenated
 from oddduck.udfs.columns.column import Column
 from oddduck.udfs.columns.groups import Groups, Key, by_group
 from oddduck.udfs.columns.roles import Use
@@ -73,9 +73,7 @@ def numeric_table(
         np.concatenate([use.numbers(part) for part in parts], out=target)
         if order is not None:
             target[:] = target[order]
-        original = (
-            Column(use.field, pa.concat_arrays([part.values for part in parts])) if keep_originals else None
-        )
+        original = concatenated(parts) if keep_originals else None
         del parts
         if values.nbytes > _WORTH_RETURNING:
             pa.default_memory_pool().release_unused()

@@ -3,10 +3,12 @@
 from collections import Counter
 from enum import Enum
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Floats
+from oddduck.udfs.columns.column import Column
 from oddduck.udfs.errors import OddduckError
 
 MISSING = r"(?i)^\s*(|-+|–|—|\?+|\.|na|n/a|n\.a\.|#n/a|nan|null|none|nil|missing|unknown|\\n)\s*$"  # noqa: RUF001
@@ -19,6 +21,7 @@ _LETTERS_INSIDE = r"\d.*\pL|\pL.*\d"
 _INFINITY = r"(?i:inf(inity)?)"
 # Fewer values with letters than this, among numbers with decimals, are slips rather than a coding scheme.
 _CODE_SHARE = 0.05
+_REMEDY = "Convert it in a CTE, as with replace(x, ',', '')::DOUBLE, or list it in exclude."
 
 
 class Notation(Enum):
@@ -34,14 +37,20 @@ class Notation(Enum):
         whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}}"
         return rf"^-?((({whole})({point}\d*)?|{point}\d+)([eE]-?\d+)?|{_INFINITY})$"
 
-    def read(self, texts: pa.Array) -> Floats:
-        """The numbers in `texts`, NaN where there is none."""
-        encoded = texts.dictionary_encode()
-        bare = _undecorated(encoded.dictionary)
+    def read(self, column: Column) -> Floats:
+        """The numbers in a text column, NaN where there is none."""
+        indices, distinct = column.distinct_texts()
+        bare = _undecorated(distinct)
+        is_number = {each: pc.match_substring_regex(bare, each.pattern) for each in Notation}
         point, group = self.value
+        foreign = distinct.filter(pc.and_not(pc.or_(*is_number.values()), is_number[self]))
+        if len(foreign):
+            raise OddduckError(
+                f"Column '{column.field.name}' holds '{foreign[0]}', but its decimal mark is '{point}'. {_REMEDY}"
+            )
         plain = pc.replace_substring(pc.replace_substring(bare, group, ""), point, ".")
-        numbers = pc.if_else(pc.match_substring_regex(bare, self.pattern), plain, None).cast(pa.float64())
-        return numbers.take(encoded.indices).to_numpy(zero_copy_only=False)
+        numbers = pc.if_else(is_number[self], plain, None).cast(pa.float64())
+        return np.append(numbers.to_numpy(zero_copy_only=False), np.nan)[indices]
 
 
 def _undecorated(texts: pa.Array) -> pa.Array:
@@ -101,15 +110,14 @@ class NumberTally:
     def notation(self, name: str) -> Notation:
         """The one notation that reads every number in the column."""
         counts, examples = self.counts, self._examples
-        remedy = "Convert it in a CTE, as with replace(x, ',', '')::DOUBLE, or list it in exclude."
         if counts["point"] and counts["comma"]:
             raise OddduckError(
                 f"Column '{name}' holds numbers as text in two notations, such as '{examples['point']}' "
-                f"and '{examples['comma']}'. {remedy}"
+                f"and '{examples['comma']}'. {_REMEDY}"
             )
         if counts["either"] and not counts["point"] and not counts["comma"]:
             raise OddduckError(
                 f"Column '{name}' holds numbers as text, and in '{examples['either']}' the mark may stand "
-                f"for decimals or for thousands. {remedy}"
+                f"for decimals or for thousands. {_REMEDY}"
             )
         return Notation.COMMA if counts["comma"] else Notation.POINT

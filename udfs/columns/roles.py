@@ -45,7 +45,7 @@ class Use:
         return self.field.kind is not Kind.TEXT or self.notation is not None
 
     def numbers(self, column: Column) -> Floats:
-        return self.notation.read(column.texts()) if self.notation else column.numbers()
+        return self.notation.read(column) if self.notation else column.numbers()
 
 
 def name_words(name: str) -> list[str]:

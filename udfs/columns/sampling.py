@@ -5,6 +5,7 @@ sample is the copies of least priority, so a repeated row is drawn in proportion
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -31,9 +32,9 @@ def _absorb(values: Floats, hashes: Words) -> None:
         hashes[row] = mixed(hashes[row] ^ bits)
 
 
-def row_hashes(values: Floats, seed: int) -> Words:
+def row_hashes(values: Floats | Sequence[Floats], seed: int) -> Words:
     """A hash of each row of a [feature, row] matrix."""
-    hashes = np.full(values.shape[1], seed * 0xD1342543DE82EF95 % 2**64, np.uint64)
+    hashes = np.full(len(values[0]), seed * 0xD1342543DE82EF95 % 2**64, np.uint64)
     for feature in values:
         feature = np.ascontiguousarray(feature).view()
         feature.flags.writeable = False  # one array type, so one compilation

@@ -55,7 +55,7 @@ class TextTally:
         self.characters = 0
         self.with_spaces = 0
         self.numbers = NumberTally()
-        self._distinct: pa.Array | None = pa.array([], pa.large_string())
+        self.values: pa.Array | None = pa.array([], pa.large_string())  # each once; None if too many
 
     def add(self, column: Column) -> None:
         counted = column.texts().drop_null().value_counts()
@@ -67,14 +67,14 @@ class TextTally:
         self.with_spaces += pc.sum(counts.filter(pc.match_substring(distinct, " ")), min_count=0).as_py()
         if self.field.sql_type != "UUID":
             self.numbers.add(distinct, counts)
-        if self._distinct is not None:
-            merged = pc.unique(pa.concat_arrays([self._distinct, distinct]))
-            self._distinct = merged if len(merged) <= MOST_CATEGORIES else None
+        if self.values is not None:
+            merged = pc.unique(pa.concat_arrays([self.values, distinct]))
+            self.values = merged if len(merged) <= MOST_CATEGORIES else None
 
     @property
     def distinct(self) -> int | None:
         """The number of different values, or None beyond MOST_CATEGORIES."""
-        return None if self._distinct is None else len(self._distinct)
+        return None if self.values is None else len(self.values)
 
     @property
     def constant(self) -> bool:

@@ -1,30 +1,53 @@
 """outlier_profile: how each column is used, or why it is left out."""
 
+from collections import defaultdict
+from dataclasses import replace
+
 import pyarrow as pa
 
+from oddduck.udfs import detector
 from oddduck.udfs.bridge.parameters import FeatureOptions
 from oddduck.udfs.bridge.source import Source
-from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.columns.column import Field
+from oddduck.udfs.columns.roles import Role, Use
 from oddduck.udfs.columns.survey import Survey
+from oddduck.udfs.models.fitting import Plan, features_of, fit, surveyed
 
 Options = FeatureOptions
+_SCHEMA = pa.schema({"column_name": pa.string(), "role": pa.string(), "why": pa.string()})
 
 
 def run(source: Source, options: Options) -> pa.Table:
-    survey = Survey(source.selection)
-    for batch in source.batches():
-        survey.add(batch)
-    verdicts: dict[str, list[tuple[str, str, str]]] = {}
+    survey = surveyed(source.batches_again, source.selection)
+    if not survey.rows:
+        return _SCHEMA.empty_table()
+    finer: dict[Field, tuple[str, str]] = {}
+    if features_of(survey, keep_constants=False):
+        model = fit(
+            lambda: (replace(batch, keys=[]) for batch in source.batches_again()),
+            survey,
+            Plan(options.seed, for_new_rows=False),
+        )
+        for group in model.groups.values():
+            finer = dict(
+                zip((each.field for each in model.inputs), detector.roles(group.fitted), strict=True)
+            )
+    by_column = defaultdict(list)
     for use in survey.uses():
-        why = use.why
-        if use.role is Role.NUMBER and not use.named and not survey.suits_paper_methods(use):
-            why += "; it is more than half NULL, so the three paper methods leave it out"
-        verdicts.setdefault(use.field.column, []).append((use.field.name, use.role.value, why))
+        by_column[use.field.column].append((use.field.name, *_verdict(survey, use, finer.get(use.field))))
     rows = []
-    for field in source.selection.schema if survey.rows else ():
+    for field in source.selection.schema:
         left_out = source.selection.left_out(field)
-        rows += [(field.name, *left_out)] if left_out else verdicts.get(field.column, [])
-    names = ("column_name", "role", "why")
-    return pa.table(
-        {name: pa.array([row[index] for row in rows], pa.string()) for index, name in enumerate(names)}
-    )
+        rows += [(field.name, *left_out)] if left_out else by_column[field.column]
+    return pa.Table.from_pylist([dict(zip(_SCHEMA.names, row, strict=True)) for row in rows], _SCHEMA)
+
+
+def _verdict(survey: Survey, use: Use, finer: tuple[str, str] | None) -> tuple[str, str]:
+    if finer is None or use.role is Role.CONSTANT:
+        return use.role.value, use.why
+    role, why = finer
+    if use.notation or use.role is Role.KEY or not use.is_numeric:
+        why = f"{use.why}; {why}"
+    if use.role is Role.NUMBER and not use.named and not survey.suits_paper_methods(use):
+        why += "; it is more than half NULL, so the three paper methods leave it out"
+    return role, why

@@ -1,0 +1,10 @@
+CREATE OR REPLACE TEMP MACRO fit_outliers(
+    source, contamination := NULL, columns := NULL, exclude := NULL, per := NULL, seed := 0
+) AS TABLE
+SELECT unnest(__oddduck_model_table(__oddduck_call), max_depth := 2)
+FROM __oddduck_summarise(source, 'fit_outliers', {
+    contamination: contamination, columns: columns, exclude: exclude, per: per, seed: seed
+});
+
+COMMENT ON MACRO TABLE fit_outliers IS
+    'Fits the model that outliers uses, and returns it as rows to store in a table for score_outliers.';

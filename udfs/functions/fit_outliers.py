@@ -1,0 +1,24 @@
+"""fit_outliers: the model that `outliers` would use, as rows to store."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from oddduck.udfs.bridge.parameters import FeatureOptions
+from oddduck.udfs.bridge.source import Source
+from oddduck.udfs.functions.outliers import Contamination
+from oddduck.udfs.models.fitting import Plan, fit, surveyed
+from oddduck.udfs.models.storage import SCHEMA, to_rows
+
+
+@dataclass(frozen=True)
+class Options(FeatureOptions):
+    contamination: Contamination
+
+
+def run(source: Source, options: Options) -> pa.Table:
+    survey = surveyed(source.batches_again, source.selection)
+    if not survey.rows:
+        return SCHEMA.empty_table()
+    plan = Plan(options.seed, for_new_rows=True, contamination=options.contamination)
+    return to_rows(fit(source.batches_again, survey, plan))

@@ -1,0 +1,100 @@
+"""outliers: fit on a sample, score every row, explain the worst."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pyarrow as pa
+
+from oddduck.udfs.arrays import Bools, Floats, Ints
+from oddduck.udfs.bridge.parameters import Between, Explain, FeatureOptions, Top
+from oddduck.udfs.bridge.ranking import Ranking, rank
+from oddduck.udfs.bridge.results import AddedColumn, RowResults, only_for
+from oddduck.udfs.bridge.source import Source
+from oddduck.udfs.columns.batch import joined
+from oddduck.udfs.columns.groups import by_group
+from oddduck.udfs.models.contenders import Contenders
+from oddduck.udfs.models.explanations import SCHEMA, explained
+from oddduck.udfs.models.fitting import Plan, fit, quota, surveyed
+from oddduck.udfs.models.scorer import Scorer
+
+Contamination = Annotated[float | None, Between(0, 1)]
+
+
+@dataclass(frozen=True)
+class Options(FeatureOptions):
+    top: Top
+    contamination: Contamination
+    explain: Explain
+
+
+def run(source: Source, options: Options) -> RowResults:
+    source.streams = options.top is not None
+    survey = surveyed(source.batches_again, source.selection)
+    model = fit(source.batches_again, survey, Plan(options.seed, for_new_rows=False))
+    scorer = Scorer(model, source.selection.schema)
+    contenders = None
+    if options.top is not None and not source.is_held:
+        contenders = Contenders(scorer, options.top)
+        source.narrow(contenders)
+
+    first_row, scores, groups = _score_all(source, scorer)
+    rows_scored = np.bincount(groups[scores == scores], minlength=len(model.models))
+    if contenders:
+        source.check_not_used_up(contenders.rows_seen)
+        rows_scored = contenders.rows_scored
+    order, starts = by_group(groups, len(model.models)) if model.per else (None, np.array([0, len(scores)]))
+    if order is not None:
+        scores, groups = scores[order], groups[order]
+    ranking = rank(scores, starts, options.top)
+
+    returned = slice(None) if ranking.rows is None else ranking.rows
+    is_outlier = np.zeros(len(scores), bool)
+    if options.contamination is None:
+        is_outlier[returned] = ranking.scores > model.thresholds[groups[returned]]
+    else:
+        quotas = quota(options.contamination, rows_scored)
+        is_outlier[returned] = (ranking.ranks > 0) & (ranking.ranks <= quotas[groups[returned]])
+
+    wanted = _to_explain(ranking, is_outlier, options.explain)
+    positions = first_row + (wanted if order is None else order[wanted])
+    by_position = np.argsort(positions)
+    table = _explain_at(source, scorer, positions[by_position])
+    columns, reason, details = (
+        only_for(wanted[by_position], column.combine_chunks(), len(scores)) for column in table.columns
+    )
+    added: dict[str, AddedColumn] = {
+        "outlier_columns": columns,
+        "is_outlier": lambda rows: pa.array(is_outlier[rows]),
+        "outlier_reason": reason,
+        "outlier_details": details,
+    }
+    return RowResults(ranking, order, added, first_row)
+
+
+def _score_all(source: Source, scorer: Scorer) -> tuple[int, Floats, Ints]:
+    """The number of the first row, and each row's score and group."""
+    parts = {}
+    for batch in source.batches_again():
+        encoded = scorer.encode(batch)
+        parts[batch.first_row] = scorer.model.score(encoded), encoded.groups.astype(np.int32)
+    ordered = [parts[first_row] for first_row in sorted(parts)] or [(np.empty(0), np.empty(0, np.int32))]
+    scores, groups = map(np.concatenate, zip(*ordered, strict=True))
+    return min(parts, default=0), scores, groups
+
+
+def _to_explain(ranking: Ranking, is_outlier: Bools, further: int) -> Ints:
+    best = ranking.to_explain(further, np.zeros_like, besides=is_outlier)
+    return np.union1d(np.flatnonzero(is_outlier), best)
+
+
+def _explain_at(source: Source, scorer: Scorer, positions: Ints) -> pa.Table:
+    """Explain the rows at these ascending positions."""
+    parts = {}
+    for batch in source.batches_again():
+        start, stop = np.searchsorted(positions, [batch.first_row, batch.first_row + batch.rows])
+        if start < stop:
+            parts[batch.first_row] = batch.take(positions[start:stop] - batch.first_row)
+    if not parts:
+        return SCHEMA.empty_table()
+    return explained(scorer.model, scorer.encode(joined([parts[first_row] for first_row in sorted(parts)])))

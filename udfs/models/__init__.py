@@ -1,0 +1,1 @@
+"""A detector for each group of a table: fitted from batches, stored as rows, applied to batches."""
