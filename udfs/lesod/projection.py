@@ -1,0 +1,201 @@
+"""Rough distances within a subspace, in single precision, with a bound on their error.
+
+The rough distance from q to p is |p|^2 - 2 q.p, which leaves out |q|^2. Coordinates are taken from
+the column's median, to keep the norms, and so the error, small.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddduck.udfs.arrays import Array, Floats, Ints, Singles
+from oddduck.udfs.lesod.density import TIE
+from oddduck.udfs.lesod.vector_math import DOUBLES, SINGLES, total
+from oddduck.udfs.runtime.compiled import kernel, subroutine
+from oddduck.udfs.runtime.simd import item, load, multiply_add, splat, store
+
+BLOCK = 4 * SINGLES  # reference rows measured together
+BATCH = 4  # queries measured together
+_NEGLIGIBLE = 1e-17  # smaller coordinates count as 0, as their squares would be denormal and slow
+
+
+class Points(NamedTuple):
+    """The scaled reference rows of groups of one size."""
+
+    exact: Floats  # [group, row, column], padded to whole vectors
+    rough: Singles  # [group, block, column, row in the block]
+    medians: Floats  # [group, column]
+
+
+class Projection(NamedTuple):
+    """One group's reference rows in one subspace."""
+
+    mask: Floats  # 1 for each column of the subspace, 0 for the others
+    columns: Ints
+    panels: Singles  # [block, the squared norm and then each of `columns`, row in the block], packed
+    counts: Floats  # the rows that each row stands for: all its copies, or none
+    keys: Singles  # equal for rows that are equal in the subspace
+    last_with_key: Array
+
+
+def points_of(scaled: Floats) -> Points:
+    """Lay out [column, group, row] values."""
+    columns, groups, rows = scaled.shape
+    exact = np.zeros((groups, rows, -(-columns // DOUBLES) * DOUBLES))
+    exact[:, :, :columns] = scaled.transpose(1, 2, 0)
+    medians = np.partition(scaled, rows // 2)[:, :, rows // 2]
+    rough = np.zeros((columns, groups, -(-rows // BLOCK) * BLOCK), np.float32)
+    rough[:, :, :rows] = scaled - medians[:, :, None]
+    rough[np.abs(rough) < _NEGLIGIBLE] = 0
+    blocked = rough.reshape(columns, groups, -1, BLOCK).transpose(1, 2, 0, 3)
+    return Points(exact, blocked.copy(), medians.T.copy())
+
+
+def aligned(size: int, dtype: Any) -> Array:
+    """An empty array whose vectors do not straddle cache lines."""
+    array = np.empty(size + BLOCK, dtype)
+    return array[-array.ctypes.data % 64 // array.itemsize :][:size]
+
+
+def empty_projection(points: Points) -> Projection:
+    _, blocks, columns, _ = points.rough.shape
+    return Projection(
+        mask=np.zeros(points.exact.shape[2]),
+        columns=np.empty(columns, np.int64),
+        panels=aligned(blocks * (columns + 1) * BLOCK, np.float32),
+        counts=np.empty(blocks * BLOCK),
+        keys=np.empty(blocks * BLOCK, np.float32),
+        last_with_key=np.empty(2 << (blocks * BLOCK).bit_length(), np.int32),
+    )
+
+
+@subroutine
+def squared_distance(exact: Floats, row: int, mask: Floats, negated: Floats) -> float:
+    """From a flat row of `exact` to the point whose coordinates in the subspace are -`negated`."""
+    sums = splat(0.0)
+    for at in range(0, len(mask), DOUBLES):
+        gap = multiply_add(load(exact, row * len(mask) + at), load(mask, at), load(negated, at))
+        sums = multiply_add(gap, gap, sums)
+    return total(sums)
+
+
+@subroutine
+def negate_row(exact: Floats, row: int, mask: Floats, negated: Floats) -> None:
+    for at in range(0, len(mask), DOUBLES):
+        store(negated, at, splat(0.0) - load(exact, row * len(mask) + at) * load(mask, at))
+
+
+@kernel
+def project(points: Points, group: int, projection: Projection, width: int, negated: Floats) -> None:
+    """Fill the panels for the first `width` of the columns, and let one row stand for each set of copies."""
+    exact, rough, _ = points
+    mask, columns, panels, counts, keys, last_with_key = projection
+    rows, blocks = exact.shape[1], rough.shape[1]
+    for block in range(blocks):
+        source = (group * blocks + block) * rough.shape[2] * BLOCK
+        for part in range(0, BLOCK, SINGLES):
+            target = block * (width + 1) * BLOCK + part
+            norm = key = splat(np.float32(0))
+            for at in range(width):
+                value = load(rough, source + item(columns, at) * BLOCK + part)
+                store(panels, target + (at + 1) * BLOCK, value)
+                norm = multiply_add(value, value, norm)
+                key = multiply_add(key, splat(np.float32(-0.9173281)), value)
+            store(panels, target, norm)
+            store(keys, block * BLOCK + part, key)
+    # One look per row: a copy that is missed costs time, never correctness.
+    for slot in range(len(last_with_key)):
+        last_with_key[slot] = 0
+    for row in range(rows):
+        bits = np.uint64(np.float32(keys[row]).view(np.uint32))
+        slot = (bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & np.uint64(len(last_with_key) - 1)
+        earlier = last_with_key[slot]
+        if item(keys, earlier) == keys[row] and earlier != row:
+            negate_row(exact, group * rows + row, mask, negated)
+            if squared_distance(exact, group * rows + earlier, mask, negated) == 0:
+                counts[earlier] += 1
+                counts[row] = 0
+                panels[row // BLOCK * (width + 1) * BLOCK + row % BLOCK] = np.inf
+                continue
+        counts[row] = 1
+        last_with_key[slot] = row
+    for row in range(rows, blocks * BLOCK):
+        panels[row // BLOCK * (width + 1) * BLOCK + row % BLOCK] = np.inf
+
+
+@subroutine
+def rough_limit(kth: float, norm: float, width: int) -> np.float32:
+    """The rough distance that no neighbour reaches, ties included, if k other rows lie within `kth`.
+
+    A rough distance plus `norm` = |q|^2 is off the true square D by at most e (|q|^2 + |p|^2), and
+    |p|^2 <= 2 |q|^2 + 2 D.
+    """
+    error = (3 * width + 8) * 2.0**-24
+    if norm > 1e30 or error > 0.25:
+        return np.float32(np.inf)
+    radius = math.sqrt(max(kth + norm + 3 * error * norm, 0.0) / (1 - 2 * error)) + 2 * TIE
+    limit = radius * radius * (1 + 2 * error) + 3 * error * norm - norm
+    return np.float32(limit + abs(limit) * 2.0**-22)
+
+
+@subroutine
+def _load_block(panels: Singles, at: int) -> Any:
+    return (
+        load(panels, at),
+        load(panels, at + SINGLES),
+        load(panels, at + 2 * SINGLES),
+        load(panels, at + 3 * SINGLES),
+    )
+
+
+@subroutine
+def _add_products(sums: Any, values: Any, factor: np.float32) -> Any:
+    wide = splat(factor)
+    return (
+        multiply_add(values[0], wide, sums[0]),
+        multiply_add(values[1], wide, sums[1]),
+        multiply_add(values[2], wide, sums[2]),
+        multiply_add(values[3], wide, sums[3]),
+    )
+
+
+@subroutine
+def _store_block(sums: Any, rough: Singles, at: int, minima: Singles, bucket: int) -> None:
+    store(rough, at, sums[0])
+    store(rough, at + SINGLES, sums[1])
+    store(rough, at + 2 * SINGLES, sums[2])
+    store(rough, at + 3 * SINGLES, sums[3])
+    store(minima, bucket, min(min(min(sums[0], sums[1]), min(sums[2], sums[3])), load(minima, bucket)))
+
+
+@kernel
+def measure(
+    panels: Singles, width: int, factors: Singles, count: int, rough: Singles, minima: Singles
+) -> None:
+    """Rough distances from the first `count` queries, whose coordinates times -2 are `factors`.
+
+    The reference rows are dealt into buckets, and `minima` receives the least distance in each.
+    """
+    rows, buckets, stride = rough.shape[1], minima.shape[1], factors.shape[1]
+    for at in range(0, count * buckets, SINGLES):
+        store(minima, at, splat(np.float32(np.inf)))
+    bucket = 0
+    for row in range(0, rows, BLOCK):
+        panel = row * (width + 1)
+        a = b = c = d = _load_block(panels, panel)
+        if count == 1:
+            for at in range(width):
+                a = _add_products(a, _load_block(panels, panel + (at + 1) * BLOCK), item(factors, at))
+        else:
+            for at in range(width):
+                values = _load_block(panels, panel + (at + 1) * BLOCK)
+                a = _add_products(a, values, item(factors, at))
+                b = _add_products(b, values, item(factors, at + stride))
+                c = _add_products(c, values, item(factors, at + 2 * stride))
+                d = _add_products(d, values, item(factors, at + 3 * stride))
+            _store_block(b, rough, row + rows, minima, bucket + buckets)
+            _store_block(c, rough, row + 2 * rows, minima, bucket + 2 * buckets)
+            _store_block(d, rough, row + 3 * rows, minima, bucket + 3 * buckets)
+        _store_block(a, rough, row, minima, bucket)
+        bucket = bucket + SINGLES if bucket + SINGLES < buckets else 0

@@ -1,0 +1,73 @@
+"""Runs both steps for a stack of groups that have equally many reference rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats, Ints, Singles
+from oddduck.udfs.lesod.projection import points_of
+from oddduck.udfs.lesod.scores import Queries, queries_of, reaches, scores
+from oddduck.udfs.lesod.subspaces import column_margins
+from oddduck.udfs.runtime.work import each, spans
+
+_VALUES_PER_BLOCK = 1 << 23
+_FARTHEST = 1e120  # in spans of the column: squared and divided by a squared bandwidth, it stays finite
+
+
+@dataclass(frozen=True)
+class Stack:
+    k: int
+    reference: Ints  # [group, row], in an order that follows from the values
+    others: Ints  # the rows that are scored against them
+    other_groups: Ints
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    scores: Floats  # NaN for NULL
+    margins: Singles  # [feature, row]: information less entropy; negative outside the row's subspace
+
+
+def judge_stack(values: Floats, stack: Stack, verdicts: Verdicts) -> None:
+    # Halved, so that no difference overflows.
+    reference = values[:, stack.reference] / 2
+    low = reference.min(axis=2)
+    span = _spans(values, stack, low, reference.max(axis=2) - low)
+    reference = np.ascontiguousarray((reference - low[:, :, None]) / span[:, :, None])
+    points = points_of(reference)
+
+    def in_subspaces(rows: Ints, groups: Ints, are_reference: bool) -> Queries:
+        projected = np.empty((len(values), len(rows)))
+
+        def choose(column: int) -> None:
+            with np.errstate(over="ignore"):
+                scaled = (values[column].take(rows) / 2 - low[column].take(groups)) / span[column].take(
+                    groups
+                )
+            scaled.clip(-_FARTHEST, _FARTHEST, out=scaled)
+            margins = np.empty(len(rows), np.float32)
+            column_margins(reference[column], stack.k, scaled, groups, are_reference, margins)
+            verdicts.margins[column][rows] = margins
+            projected[column] = np.where(margins < 0, np.nan, scaled)
+
+        each(choose, range(len(values)))
+        return queries_of(projected, groups, are_reference)
+
+    rows = stack.reference.ravel()
+    queries = in_subspaces(rows, np.arange(len(rows)) // stack.reference.shape[1], True)
+    reach = reaches(points, stack.k, queries).reshape(stack.reference.shape)
+    limits = np.nan_to_num(np.column_stack((np.fmin.reduce(reach, axis=1), np.fmax.reduce(reach, axis=1))))
+    verdicts.scores[rows] = scores(points, stack.k, queries, limits)
+    for start, stop in spans(len(stack.others), max(len(rows), _VALUES_PER_BLOCK // len(values))):
+        queries = in_subspaces(stack.others[start:stop], stack.other_groups[start:stop], False)
+        verdicts.scores[stack.others[start:stop]] = scores(points, stack.k, queries, limits)
+
+
+def _spans(values: Floats, stack: Stack, low: Floats, span: Floats) -> Floats:
+    """Where the reference rows are all alike, the other rows set the scale."""
+    for column in np.flatnonzero((span == 0).any(axis=1)):
+        widest = np.zeros(span.shape[1])
+        gaps = np.abs(values[column, stack.others] / 2 - low[column, stack.other_groups])
+        np.fmax.at(widest, stack.other_groups, gaps)
+        span[column] = np.where(span[column] == 0, widest, span[column])
+    return np.where(span == 0, 1.0, span)
