@@ -4,22 +4,26 @@ A vector holds 64 bytes: 16 single or 8 double precision lanes. LLVM splits it o
 Vectors support `+`, `-`, `*`, `abs`, `min` and `max`. Nothing here checks bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-VECTOR_BITS = 512
+from oddduck.udfs.arrays import Array
+
+VECTOR_BYTES = 64
 
 
 class Vector(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        self.lanes = VECTOR_BITS // dtype.bitwidth
+        self.lanes = 8 * VECTOR_BYTES // dtype.bitwidth
         super().__init__(f"Vector({dtype})")
 
 
@@ -109,6 +113,53 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(1))
 
     return types.int64(types.int64), generate
+
+
+@intrinsic
+def bit_count(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(
+        arguments[0]
+    )
+
+
+@intrinsic
+def lane_count(typing: Any, array: Any) -> Any:
+    """The lanes in a vector of this array's elements, as a constant."""
+    lanes = Vector(array.dtype).lanes
+    return types.intp(array), lambda context, builder, signature, arguments: context.get_constant(
+        types.intp, lanes
+    )
+
+
+@intrinsic
+def like(typing: Any, array: Any, value: Any) -> Any:
+    """`value` as an element of this array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.cast(builder, arguments[1], value, array.dtype)
+
+    return array.dtype(array, value), generate
+
+
+@intrinsic
+def shifted(typing: Any, before: Any, vector: Any) -> Any:
+    """`vector` moved up one lane, with the last lane of `before` coming in."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = ir.VectorType(ir.IntType(32), vector.lanes)(
+            list(range(vector.lanes - 1, 2 * vector.lanes - 1))
+        )
+        return builder.shuffle_vector(*arguments, lanes)
+
+    return vector(vector, vector), generate
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+    """An empty array that starts on a cache line, so that no vector in it straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + VECTOR_BYTES, np.uint8)
+    start = -raw.ctypes.data % VECTOR_BYTES
+    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 def _define(operation: Callable[..., Any], emit: Callable[..., Any]) -> None:

@@ -1,0 +1,189 @@
+import duckdb
+import numpy as np
+import pytest
+from helpers import column, load, rows, scores
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+METHODS = ["nested_loop", "index", "partition"]
+METRICS = ["euclidean", "manhattan", "chebyshev"]
+SCALES = ["standard", "robust", "minmax", "none"]
+
+
+def unit_of(values, scale):
+    values = values[~np.isnan(values)].astype(np.longdouble)
+    if not len(values) or np.ptp(values) == 0:
+        return np.inf
+    low, median, high = np.percentile(values, [25, 50, 75])
+    robust = high - low or np.abs(values - median).mean()
+    return {"standard": values.std(), "robust": robust, "minmax": np.ptp(values), "none": 1}[scale]
+
+
+def brute_force(matrix, k, scale="standard", metric="euclidean"):
+    """In extended precision, whose range holds every square."""
+    infinite = np.isinf(matrix).any(axis=1)
+    matrix = np.where(infinite[:, None], np.nan, matrix).astype(np.longdouble)
+    units = np.array([unit_of(values, scale) for values in matrix.T], np.longdouble)
+    complete = np.flatnonzero(~np.isnan(matrix).any(axis=1))
+    found = np.where(infinite, np.inf, np.nan)
+    for row, point in enumerate(matrix):
+        has = ~np.isnan(point)
+        if has.any() and len(complete) > k:
+            gaps = np.abs(matrix[complete[complete != row]] - point)[:, has] / units[has]
+            stretch = len(has) / has.sum()
+            if metric == "euclidean":
+                distances = np.sqrt((gaps**2).sum(axis=1) * stretch)
+            else:
+                distances = gaps.sum(axis=1) * stretch if metric == "manhattan" else gaps.max(axis=1)
+            found[row] = np.partition(distances, k - 1)[k - 1]
+    return found
+
+
+def make_table(rng, shape, count, width):
+    normal = rng.normal(size=(count, width))
+    return {
+        "normal": lambda: normal @ rng.normal(size=(width, width)),
+        "grid": lambda: rng.integers(0, 4, (count, width)).astype(float),
+        "binary": lambda: (normal > 1).astype(float),
+        "copies": lambda: normal[rng.integers(0, count // 8 + 1, count)],
+        "heavy": lambda: np.exp(12 * normal),
+        "offset": lambda: np.round(normal * 5) + 1e12 * rng.integers(0, 2, (count, 1)),
+        "sorted": lambda: np.sort(normal, axis=0),
+        "huge": lambda: normal * 1e299,
+        "tiny": lambda: normal * 1e-299,
+        "sentinel": lambda: np.where(rng.random((count, width)) < 0.01, 1e300, normal),
+    }[shape]()
+
+
+SHAPES = ["normal", "grid", "binary", "copies", "heavy", "offset", "sorted", "huge", "tiny", "sentinel"]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@given(st.data())
+def test_equals_brute_force(con, shape, data):
+    rng = np.random.default_rng(data.draw(st.integers(0, 2**32)))
+    count, width = rng.choice([12, 70, 300, 600]), rng.choice([1, 2, 3, 7, 26])
+    matrix = make_table(rng, shape, count, width)
+    if rng.random() < 0.4:
+        matrix[count // 2 :][rng.random((count - count // 2, width)) < 0.3] = np.nan
+        matrix[-1, 0] = rng.choice([np.inf, -np.inf, 1])
+    k = min(rng.choice([1, 3, 10, 17, 70]), count // 2 - 1)
+    scale, metric, method = rng.choice(SCALES), rng.choice(METRICS), rng.choice(METHODS)
+    names = load(con, matrix, id=np.arange(count))
+    call = f"FROM knn_outliers('t', k => {k}, scale => '{scale}', metric => '{metric}', method => '{method}', columns => {names}"
+
+    found = scores(con, call + ")")
+    np.testing.assert_allclose(found, brute_force(matrix, k, scale, metric), rtol=1e-9)
+
+    top = rng.choice([1, 5, 40])
+    best = con.sql(f"{call}, top => {top})").select("id, outlier_score, outlier_rank").fetchall()
+    ranks = 1 + (found > found[:, None]).sum(axis=1)
+    expected = [(row, found[row], ranks[row]) for row in np.argsort(ranks, kind="stable") if found[row] > 0]
+    assert best == [each for each in expected if each[2] <= top]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_large_correlated_table_equals_brute_force(con, method):
+    rng = np.random.default_rng(1)
+    matrix = rng.standard_t(3, (6000, 3)) @ rng.normal(size=(3, 6)) + rng.normal(0, 0.05, (6000, 6))
+    load(con, matrix)
+    scaled = matrix / matrix.std(axis=0)
+    expected = [np.partition(np.linalg.norm(scaled - point, axis=1), 10)[10] for point in scaled]
+    np.testing.assert_allclose(
+        scores(con, f"FROM knn_outliers('t', method => '{method}')"), expected, rtol=1e-9
+    )
+    best = scores(con, f"FROM knn_outliers('t', method => '{method}', top => 30)")
+    np.testing.assert_allclose(best, np.sort(expected)[::-1][:30], rtol=1e-9)
+
+
+@given(st.integers(0, 2**32))
+def test_each_group_is_judged_alone(con, seed):
+    rng = np.random.default_rng(seed)
+    groups = rng.choice(5, 400, p=[0.005, 0.02, 0.1, 0.275, 0.6])
+    matrix = make_table(rng, rng.choice(SHAPES[:5]), 400, 3) * (1 + groups[:, None])
+    matrix[rng.random(matrix.shape) < 0.05] = np.nan
+    names = load(con, matrix, g=groups, id=np.arange(400))
+    scale, method = rng.choice(SCALES), rng.choice(METHODS)
+    call = f"knn_outliers('t', k => 4, per => ['g'], scale => '{scale}', method => '{method}', columns => {names}"
+    found = scores(con, f"FROM {call})")
+    for group in np.unique(groups):
+        np.testing.assert_allclose(
+            found[groups == group], brute_force(matrix[groups == group], 4, scale), rtol=1e-9
+        )
+    ranked = f"""SELECT id, rank() OVER (PARTITION BY g ORDER BY outlier_score DESC) AS place
+        FROM {call}) WHERE outlier_score > 0 QUALIFY place <= 3 ORDER BY id"""
+    assert rows(con, f"SELECT id, outlier_rank FROM {call}, top => 3) ORDER BY id") == rows(con, ranked)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("matrix", "expected"),
+    [
+        ([0, 1, 2, 10], [1, 1, 1, 8]),
+        ([0, 1, 2, np.nan, 10], [1, 1, 1, None, 8]),
+        (1.7e9 + np.r_[:7, 20], [1] * 7 + [14]),
+        (np.c_[1.7e9 + np.r_[:7, 20], np.full((8, 15), 3.0)], [1] * 7 + [14]),
+    ],
+)
+def test_known_answers(con, method, matrix, expected):
+    names = load(con, matrix)
+    call = f"FROM knn_outliers('t', k => 1, scale => 'none', method => '{method}', columns => {names})"
+    assert column(con, call) == expected
+
+
+def test_top_keeps_ties(con):
+    load(con, np.r_[:8, -100, 107])
+    call = "SELECT c00, outlier_score, outlier_rank FROM knn_outliers('t', k => 1, top => 1, scale => 'none')"
+    assert rows(con, call) == [(-100, 100, 1), (107, 100, 1)]
+
+
+def test_one_value_among_many_copies(con):
+    load(con, np.r_[np.zeros(300_000), 9])
+    found = (
+        "SELECT outlier_score, outlier_rank, count(*) FROM knn_outliers('t', scale => 'none') GROUP BY ALL"
+    )
+    assert sorted(rows(con, found)) == [(0, 2, 300_000), (9, 1, 1)]
+
+
+def test_default_k_shrinks_and_an_explicit_one_does_not(con):
+    load(con, [1, 2, 3, 4, 1000])
+    assert column(con, "FROM knn_outliers('t', scale => 'none')") == [2, 1, 1, 2, 997]
+    assert column(con, "WITH one AS (FROM t LIMIT 1) FROM knn_outliers('one')") == [None]
+    with pytest.raises(duckdb.Error, match="k = 5 needs at least 6 rows"):
+        rows(con, "FROM knn_outliers('t', k => 5)")
+
+
+def test_too_few_complete_rows_names_the_columns(con):
+    matrix = np.random.default_rng(0).normal(size=(40, 3))
+    matrix[:20, 1] = matrix[21:, 2] = np.nan
+    load(con, matrix)
+    with pytest.raises(duckdb.Error, match=r"Only 1 of 40 rows .* exclude => \['c01', 'c02'\]"):
+        rows(con, "FROM knn_outliers('t')")
+
+
+def test_columns_name_what_sets_a_row_apart(con):
+    matrix = np.random.default_rng(0).normal(size=(2000, 6))
+    matrix[5, 2], matrix[6, [4, 1]], matrix[7, [3, 0]], matrix[8, 5] = 30, (20, 15), (np.nan, 25), np.inf
+    load(con, matrix)
+    found = column(con, "FROM knn_outliers('t', explain => 4)", "outlier_columns")
+    assert found[5:9] == [["c02"], ["c04", "c01"], ["c00"], ["c05"]]
+    assert sum(each is not None for each in found) == 4
+
+
+@pytest.mark.parametrize("shape", ["normal", "grid", "binary"])
+def test_row_order_and_threads_change_nothing(con, shape):
+    rng = np.random.default_rng(2)
+    load(con, make_table(rng, shape, 9000, 9), id=np.arange(9000))
+    con.execute("CREATE TABLE shuffled AS FROM t ORDER BY hash(id); SET threads = 1")
+    expected = rows(con, "FROM knn_outliers('t') ORDER BY id")
+    con.execute("SET threads = 5")
+    assert rows(con, "FROM knn_outliers('shuffled') ORDER BY id") == expected
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_agrees_with_elki(con, shared, method):
+    found = con.sql(f"""FROM knn_outliers('{shared}/data/elki/three_clusters.parquet', k => 1, scale => 'none',
+        method => '{method}', columns => ['x', 'y', 'z'])""").fetchnumpy()
+    assert found["outlier_score"][found["id"] == 945] == pytest.approx(0.4793554700168577, rel=1e-12)
+    assert roc_auc_score(found["label"], found["outlier_score"]) == pytest.approx(0.99146, abs=1e-4)

@@ -1,0 +1,187 @@
+"""What a search knows of each query's nearest points so far, and the exact answer that follows from it.
+
+Rounded distances bound the k-th one. Points well inside that bound are only counted, points well
+outside are forgotten, and the few in between are measured exactly.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddduck.udfs.arrays import Array, Floats, Ints
+from oddduck.udfs.neighbors.coordinates import Rounding
+from oddduck.udfs.neighbors.lanes import leaf_width, totals_below
+from oddduck.udfs.neighbors.metrics import Space, as_distance, as_total, exact_distance
+from oddduck.udfs.neighbors.tree import Tree
+from oddduck.udfs.runtime.compiled import bare_subroutine
+from oddduck.udfs.runtime.simd import (
+    VECTOR_BYTES,
+    aligned,
+    item,
+    lane_count,
+    lanes_below,
+    like,
+    load,
+    lowest_bit,
+    shifted,
+    splat,
+    store,
+)
+
+
+class Candidates(NamedTuple):
+    """For the queries of one leaf; indexed by lane first. A total is a distance, squared if Euclidean."""
+
+    nearest: Array  # the k least totals, ascending
+    limits: Array  # no total from here up matters; -1 once the query is finished
+    slacks: Floats  # the part of the rounding error that does not grow with distance
+    wanted: Ints  # k, less the query's own copies
+    stretches: Floats
+    rows: Ints
+    counts: Ints  # of the entries in the next two
+    totals: Array
+    slots: Ints
+    doubtful: Floats  # exact distances of the entries in doubt, ascending; one list, as are the next two
+    doubtful_totals: Array
+    doubtful_slots: Ints
+
+
+def no_candidates(points: Array, k: int) -> Candidates:
+    width, lanes, dtype = points.shape[2], VECTOR_BYTES // points.itemsize, points.dtype
+    capacity = 2 * (k + width)
+    return Candidates(
+        aligned((width, -(-k // lanes) * lanes), dtype),
+        aligned((width,), dtype),
+        np.empty(width),
+        np.empty(width, np.int64),
+        np.empty(width),
+        np.empty(width, np.int64),
+        np.empty(width, np.int64),
+        np.empty((width, capacity), dtype),
+        np.empty((width, capacity), np.int64),
+        np.empty(k + 1),
+        np.empty(k + 1, dtype),
+        np.empty(k + 1, np.int64),
+    )
+
+
+@bare_subroutine
+def widened(metric: int, rounding: Rounding, slack: float, distance: float) -> float:
+    """A total beyond every point that may truly lie within a rounded `distance`."""
+    return as_total(metric, (distance + 2 * slack) * (1 + rounding.of_distance))
+
+
+@bare_subroutine
+def narrowed(metric: int, rounding: Rounding, slack: float, distance: float) -> float:
+    """A total below which every point truly lies within a rounded `distance`."""
+    return as_total(metric, max(distance * (1 - rounding.of_distance) - 2 * slack, 0.0))
+
+
+@bare_subroutine
+def _insert(nearest: Array, start: int, count: int, total: float) -> None:
+    """Insert into an ascending list, without a branch."""
+    before, new = splat(like(nearest, 0)), splat(like(nearest, total))
+    at = start
+    while at < start + count:
+        old = load(nearest, at)
+        store(nearest, at, min(old, max(shifted(before, old), new)))
+        before = old
+        at += lane_count(nearest)
+
+
+@bare_subroutine
+def offer(
+    metric: int,
+    rounding: Rounding,
+    found: Candidates,
+    query: int,
+    tree: Tree,
+    leaf: int,
+    totals: Array,
+    at: int,
+    lanes: int,
+) -> None:
+    """Take in the points of a leaf in `lanes`, whose totals start at totals[at]."""
+    step, first_slot, wanted = lane_count(totals), leaf * leaf_width(totals), item(found.wanted, query)
+    start = query * found.nearest.shape[1]
+    kth = item(found.nearest, start + wanted - 1)
+    unseen = lanes
+    while unseen:  # a vector at a time, as each tightens the bound for the next
+        first = lowest_bit(unseen) & -step
+        bits = (unseen >> first) & lanes_below(load(totals, at + first), splat(kth))
+        unseen &= ~(((1 << step) - 1) << first)
+        while bits:
+            lane = first + lowest_bit(bits)
+            bits &= bits - 1
+            for _ in range(min(item(tree.copies, first_slot + lane), wanted)):
+                _insert(found.nearest, start, wanted, item(totals, at + lane))
+        kth = item(found.nearest, start + wanted - 1)
+    limit = min(found.limits[query], widened(metric, rounding, found.slacks[query], as_distance(metric, kth)))
+    found.limits[query] = limit
+    lanes &= totals_below(totals, at, limit)
+    count = found.counts[query]
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        found.totals[query, count], found.slots[query, count] = item(totals, at + lane), first_slot + lane
+        count += 1
+    found.counts[query] = count
+
+
+@bare_subroutine
+def is_crowded(found: Candidates, query: int) -> bool:
+    """True when another leaf might not fit."""
+    return found.counts[query] + len(found.limits) > found.totals.shape[1]
+
+
+@bare_subroutine
+def settle(space: Space, rounding: Rounding, found: Candidates, query: int, tree: Tree, group: int) -> float:
+    """The exact k-th distance so far. Only the k nearest entries stay, the k-th last."""
+    missing, totals, slots = found.wanted[query], found.totals[query], found.slots[query]
+    kth = as_distance(space.metric, found.nearest[query, missing - 1])
+    sure, limit = narrowed(space.metric, rounding, found.slacks[query], kth), found.limits[query]
+    kept = others = 0
+    for entry in range(found.counts[query]):
+        total, slot = totals[entry], slots[entry]
+        totals[kept], slots[kept] = total, slot
+        kept += total < sure
+        missing -= item(tree.copies, slot) * (total < sure)
+        if (total >= sure) & (total < limit):
+            row = tree.rows[slot]
+            distance = exact_distance(space, group, found.rows[query], row, found.stretches[query])
+            place = others
+            while place and _precedes(
+                space, distance, row, found.doubtful[place - 1], tree.rows[found.doubtful_slots[place - 1]]
+            ):
+                found.doubtful[place] = found.doubtful[place - 1]
+                found.doubtful_totals[place] = found.doubtful_totals[place - 1]
+                found.doubtful_slots[place] = found.doubtful_slots[place - 1]
+                place -= 1
+            found.doubtful[place], found.doubtful_totals[place], found.doubtful_slots[place] = (
+                distance,
+                total,
+                slot,
+            )
+            others = min(others + 1, missing)
+    distance = np.inf
+    for entry in range(others):
+        if missing > 0:
+            distance, totals[kept], slots[kept] = (
+                found.doubtful[entry],
+                found.doubtful_totals[entry],
+                found.doubtful_slots[entry],
+            )
+            missing -= tree.copies[slots[kept]]
+            kept += 1
+    found.counts[query] = kept
+    return distance
+
+
+@bare_subroutine
+def _precedes(space: Space, distance: float, row: int, other_distance: float, other: int) -> bool:
+    """Values break ties, so that the same neighbours explain a row whatever the row order."""
+    if distance == other_distance:
+        for feature in range(len(space.values)):
+            if space.values[feature, row] != space.values[feature, other]:
+                return space.values[feature, row] < space.values[feature, other]
+    return distance < other_distance

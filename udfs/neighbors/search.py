@@ -1,0 +1,246 @@
+"""Finds k-th neighbour distances for a leaf of queries at a time.
+
+The queries of a leaf walk the tree together, so each box is fetched once and tested against all
+of them in a few vector steps. Only those that reach a leaf's box measure its points.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddduck.udfs.arrays import Array, Floats, Ints
+from oddduck.udfs.neighbors.candidates import (
+    Candidates,
+    is_crowded,
+    narrowed,
+    no_candidates,
+    offer,
+    settle,
+    widened,
+)
+from oddduck.udfs.neighbors.coordinates import Rounding
+from oddduck.udfs.neighbors.lanes import first_lanes, leaf_width, reach_box, scan_leaf, totals_below
+from oddduck.udfs.neighbors.metrics import (
+    CHEBYSHEV,
+    EUCLIDEAN,
+    Space,
+    accumulate_one,
+    as_distance,
+    as_total,
+    gap,
+)
+from oddduck.udfs.neighbors.tree import Tree
+from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
+from oddduck.udfs.runtime.simd import aligned, bit_count, item, lowest_bit
+from oddduck.udfs.runtime.work import checkpoint
+
+
+class Question(NamedTuple):
+    space: Space
+    rounding: Rounding
+    tree: Tree
+    asking: Tree  # `tree` itself, or the rows with NULLs
+    has_nulls: bool
+    uses_boxes: bool
+    ks: Ints  # [group]
+    cutoffs: Floats  # [group], in the tree's coordinates; a query that falls below is dropped
+    ceilings: Floats  # [leaf of asking], in the tree's coordinates; no k-th distance lies above
+
+
+class _Scratch(NamedTuple):
+    queries: Array  # [lane, axis]
+    totals: Array
+    floors: Floats  # [lane]: each query's cutoff, as a total
+    well_inside: Floats  # [lane]: a total that is surely below the cutoff
+    stack: Ints
+    walk: Ints  # the nodes on the stack, and the queries not finished, when the kernel last stopped
+
+
+_HOME = -1  # on the stack, the leaf of the queries
+_WORK_BETWEEN_PAUSES = 1 << 25  # in leaf scans times axes: some hundredths of a second
+
+
+def search(question: Question, leaves: Ints, lanes: Ints, distances: Floats, blame: Floats) -> None:
+    """Write the distance of each query to distances[its row]; a dropped query writes nothing.
+
+    `lanes` has a bit for each query of each of the `leaves`. Unless `blame` is empty, its rows
+    receive, query by query, each feature's share in the distances to the k neighbours.
+    """
+    points = question.tree.points
+    _, axes, width = points.shape
+    found = no_candidates(points, int(question.ks[question.asking.groups[leaves]].max()))
+    scratch = _Scratch(
+        np.empty((width, axes), points.dtype),
+        aligned((2 * width,), points.dtype),
+        np.empty(width),
+        np.empty(width),
+        np.empty(question.tree.depth + 3, np.int64),
+        np.zeros(2, np.int64),
+    )
+    done = 0
+    while done < len(leaves):
+        checkpoint()
+        blamed = int(np.bitwise_count(lanes[:done].view(np.uint64)).sum()) if len(blame) else 0
+        done += _search(question, found, scratch, leaves[done:], lanes[done:], distances, blame[blamed:])
+
+
+@bare_kernel
+def _search(
+    question: Question,
+    found: Candidates,
+    scratch: _Scratch,
+    leaves: Ints,
+    lanes: Ints,
+    distances: Floats,
+    blame: Floats,
+) -> int:
+    """Work until it is time for a checkpoint, perhaps in mid-walk, and return the number of leaves finished."""
+    tree, asking, metric, stack = question.tree, question.asking, question.space.metric, scratch.stack
+    budget, blamed = _WORK_BETWEEN_PAUSES, 0
+    for index in range(len(leaves)):
+        home = leaves[index]
+        group = asking.groups[home]
+        pending, live = scratch.walk[0], scratch.walk[1]
+        if not pending:
+            live = _begin(question, found, scratch, home, lanes[index])
+            stack[0], stack[1] = group, _HOME
+            pending = 1 if question.has_nulls else 2  # a row's own leaf gives it a good first bound
+        while pending and live:
+            if budget < 0:
+                scratch.walk[0], scratch.walk[1] = pending, live
+                return index
+            pending -= 1
+            node, near = stack[pending], live
+            child = ~home if node == _HOME else item(tree.children, node)
+            if child == ~home and not question.has_nulls:
+                near = live if node == _HOME else 0
+            elif question.uses_boxes:
+                if metric == EUCLIDEAN:  # a constant, so that this case gets a loop of its own
+                    near = reach_box(EUCLIDEAN, tree, node, asking.points, home, found.limits)
+                else:
+                    near = reach_box(metric, tree, node, asking.points, home, found.limits)
+            if near and child >= 0:
+                right_first = _is_nearer_right(tree, node, asking, home)
+                stack[pending], stack[pending + 1] = child + (not right_first), child + right_first
+                pending += 2
+            elif near:
+                budget -= (bit_count(near) + 4) * (tree.points.shape[1] + 16)
+                live &= ~_visit(question, found, scratch, home, ~child, near)
+        scratch.walk[0] = 0
+        asked = lanes[index]
+        while asked:
+            query = lowest_bit(asked)
+            asked &= asked - 1
+            if (live >> query) & 1:
+                distance = settle(question.space, question.rounding, found, query, tree, group)
+                distances[found.rows[query]] = distance
+                if len(blame):
+                    _apportion(question, found, query, group, distance, blame[blamed])
+            blamed += 1
+    return len(leaves)
+
+
+@bare_subroutine
+def _begin(question: Question, found: Candidates, scratch: _Scratch, home: int, lanes: int) -> int:
+    """Set up the queries of a leaf, and return those that need a search."""
+    asking, space, rounding = question.asking, question.space, question.rounding
+    width, group, metric = leaf_width(asking.points), asking.groups[home], space.metric
+    live = 0
+    for query in range(width):
+        slot = home * width + query
+        wanted = question.ks[group] - (0 if question.has_nulls else asking.copies[slot] - 1)
+        found.limits[query] = -1
+        if not (lanes >> query) & 1 or wanted <= 0:
+            continue
+        live |= 1 << query
+        norm, stretch = 0.0, 1.0
+        for axis in range(asking.points.shape[1]):
+            coordinate = scratch.queries[query, axis] = asking.points[home, axis, query]
+            norm = accumulate_one(
+                metric, norm, abs(np.float64(coordinate)) if coordinate == coordinate else 0.0
+            )
+        if question.has_nulls and metric != CHEBYSHEV:
+            present = 0
+            for feature in range(len(space.values)):
+                present += not np.isnan(space.values[feature, asking.rows[slot]])
+            stretch = len(space.values) / present
+        slack = rounding.floor + rounding.of_norm * as_distance(metric, norm)
+        cutoff = question.cutoffs[group] / as_distance(metric, stretch)
+        scratch.floors[query] = as_total(metric, cutoff)
+        scratch.well_inside[query] = narrowed(metric, rounding, slack, cutoff)
+        found.limits[query] = widened(metric, rounding, slack, question.ceilings[home])
+        found.slacks[query], found.stretches[query], found.wanted[query] = slack, stretch, wanted
+        found.rows[query], found.counts[query] = asking.rows[slot], 0
+        for place in range(found.nearest.shape[1]):
+            found.nearest[query, place] = np.inf
+    return live
+
+
+@bare_subroutine
+def _is_nearer_right(tree: Tree, node: int, asking: Tree, home: int) -> bool:
+    axis, left, box = tree.axes[node], tree.children[node], asking.nodes[home]
+    return (
+        asking.lows[box, axis] + asking.highs[box, axis] > tree.highs[left, axis] + tree.lows[left + 1, axis]
+    )
+
+
+@bare_subroutine
+def _visit(question: Question, found: Candidates, scratch: _Scratch, home: int, leaf: int, near: int) -> int:
+    """Offer a leaf's points to the queries in `near`, and return those that this finishes."""
+    tree, metric, totals, has_nulls = question.tree, question.space.metric, scratch.totals, question.has_nulls
+    filled, finished = first_lanes(tree.sizes[leaf]), 0
+    while near:
+        one = lowest_bit(near)
+        near &= near - 1
+        two = lowest_bit(near) if near else one
+        near &= near - 1
+        if metric == EUCLIDEAN and not has_nulls:
+            is_near = scan_leaf(
+                EUCLIDEAN, False, tree.points, leaf, scratch.queries, one, two, found.limits, totals
+            )
+        else:
+            is_near = scan_leaf(
+                metric, has_nulls, tree.points, leaf, scratch.queries, one, two, found.limits, totals
+            )
+        for turn in range((1 + (one != two)) * is_near):
+            query, at = two if turn else one, turn * leaf_width(totals)
+            lanes = filled & totals_below(totals, at, item(found.limits, query))
+            if leaf == home and not has_nulls:
+                lanes &= ~(1 << query)
+            if lanes and _take(question, found, scratch, query, leaf, at, lanes):
+                found.limits[query] = -1
+                finished |= 1 << query
+    return finished
+
+
+@bare_subroutine
+def _take(
+    question: Question, found: Candidates, scratch: _Scratch, query: int, leaf: int, at: int, lanes: int
+) -> bool:
+    """True if the query turns out to fall below the cutoff, or to score 0."""
+    tree, space = question.tree, question.space
+    if bit_count(lanes & totals_below(scratch.totals, at, scratch.well_inside[query])) >= found.wanted[query]:
+        return True
+    offer(space.metric, question.rounding, found, query, tree, leaf, scratch.totals, at, lanes)
+    if found.limits[query] < scratch.floors[query]:
+        return True
+    return (
+        is_crowded(found, query)
+        and settle(space, question.rounding, found, query, tree, tree.groups[leaf]) == 0
+    )
+
+
+@bare_subroutine
+def _apportion(
+    question: Question, found: Candidates, query: int, group: int, distance: float, blame: Floats
+) -> None:
+    missing = found.wanted[query]
+    for entry in range(found.counts[query]):
+        slot = found.slots[query, entry]
+        copies = min(question.tree.copies[slot], missing)
+        missing -= copies
+        for feature in range(len(blame)):
+            size = gap(question.space, group, feature, found.rows[query], question.tree.rows[slot])
+            blame[feature] += copies * as_total(
+                question.space.metric, size / distance if size < distance else 1.0
+            )

@@ -1,0 +1,94 @@
+"""Trees of bounding boxes, with each leaf's points stored axis by axis so that they load as vectors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddduck.udfs.arrays import Array, Ints
+from oddduck.udfs.neighbors.splitting import AXIS, DEPTH, LEFT, NO_CHILD, START, STOP, split
+from oddduck.udfs.runtime.compiled import bare_kernel
+from oddduck.udfs.runtime.simd import VECTOR_BYTES, aligned
+from oddduck.udfs.runtime.work import each, spans
+
+VECTORS_PER_LEAF = 4
+_VALUES_AT_ONCE = 1 << 17
+
+
+class Tree(NamedTuple):
+    """Node g is the root of group g. A slot is leaf * width + lane."""
+
+    children: Ints  # each node's left child, which its right child follows; or ~leaf
+    axes: Ints  # along which each node is split
+    lows: Array  # [node, axis]
+    highs: Array
+    points: Array  # [leaf, axis, lane]
+    rows: Ints  # [slot]; -1 in a leaf's unused lanes
+    copies: Array  # [slot]
+    sizes: Ints  # [leaf], as are the next two
+    groups: Ints
+    nodes: Ints
+    depth: int
+
+
+def build(points: Array, rows: Ints, copies: Array, starts: Ints, by_position: bool) -> Tree:
+    """Point i stands for `copies[i]` rows like `rows[i]`; group g is points starts[g]:starts[g + 1]."""
+    width, axes = VECTORS_PER_LEAF * VECTOR_BYTES // points.itemsize, points.shape[1]
+    nodes, order = split(points, starts, width, by_position)
+    leaves = np.flatnonzero(nodes[:, LEFT] == NO_CHILD)
+    leaves = leaves[np.argsort(nodes[leaves, START])]
+    children, firsts = nodes[:, LEFT].copy(), nodes[leaves, START]
+    children[leaves] = ~np.arange(len(leaves))
+    tree = Tree(
+        children,
+        nodes[:, AXIS].copy(),
+        np.empty((len(nodes), axes), points.dtype),
+        np.empty((len(nodes), axes), points.dtype),
+        aligned((len(leaves), axes, width), points.dtype),
+        np.empty(len(leaves) * width, np.int64),
+        np.empty(len(leaves) * width, copies.dtype),
+        nodes[leaves, STOP] - firsts,
+        np.minimum(np.searchsorted(starts, firsts, "right"), len(starts) - 1) - 1,
+        leaves,
+        int(nodes[:, DEPTH].max()),
+    )
+    each(
+        lambda span: _fill_leaves(tree, points, rows, copies, order, firsts, *span),
+        spans(len(leaves), max(_VALUES_AT_ONCE // (width * axes), len(leaves) // 256, 1)),
+    )
+    _enclose(tree.children, tree.lows, tree.highs)
+    return tree
+
+
+@bare_kernel
+def _fill_leaves(
+    tree: Tree, points: Array, rows: Ints, copies: Array, order: Ints, firsts: Ints, start: int, stop: int
+) -> None:
+    _, axes, width = tree.points.shape
+    for leaf in range(start, stop):
+        block, low, high = tree.points[leaf], tree.lows[tree.nodes[leaf]], tree.highs[tree.nodes[leaf]]
+        for axis in range(axes):
+            low[axis], high[axis] = np.inf, -np.inf
+        for lane in range(tree.sizes[leaf]):
+            index = order[firsts[leaf] + lane]
+            tree.rows[leaf * width + lane], tree.copies[leaf * width + lane] = rows[index], copies[index]
+            point = points[index]
+            for axis in range(axes):
+                block[axis, lane] = point[axis]
+            for axis in range(axes):
+                low[axis] = point[axis] if point[axis] < low[axis] else low[axis]
+                high[axis] = point[axis] if point[axis] > high[axis] else high[axis]
+        for lane in range(tree.sizes[leaf], width):
+            tree.rows[leaf * width + lane], tree.copies[leaf * width + lane] = -1, 0
+            for axis in range(axes):
+                block[axis, lane] = block[axis, 0] if lane else 0
+
+
+@bare_kernel
+def _enclose(children: Ints, lows: Array, highs: Array) -> None:
+    """Give each inner node the box around its children, which come after it."""
+    for node in range(len(children) - 1, -1, -1):
+        left = children[node]
+        if left >= 0:
+            for axis in range(lows.shape[1]):
+                lows[node, axis] = min(lows[left, axis], lows[left + 1, axis])
+                highs[node, axis] = max(highs[left, axis], highs[left + 1, axis])
