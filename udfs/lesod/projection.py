@@ -34,7 +34,7 @@ class Projection(NamedTuple):
     mask: Floats  # 1 for each column of the subspace, 0 for the others
     columns: Ints
     panels: Singles  # [block, the squared norm and then each of `columns`, row in the block], packed
-    counts: Floats  # the rows that each row stands for: all its copies, or none
+    counts: Floats  # the copies that a row stands for; those get an infinite norm and are never found
     keys: Singles  # equal for rows that are equal in the subspace
     last_with_key: Array
 
@@ -42,20 +42,23 @@ class Projection(NamedTuple):
 def points_of(scaled: Floats) -> Points:
     """Lay out [column, group, row] values."""
     columns, groups, rows = scaled.shape
-    exact = np.zeros((groups, rows, -(-columns // DOUBLES) * DOUBLES))
-    exact[:, :, :columns] = scaled.transpose(1, 2, 0)
+    exact = aligned((groups, rows, -(-columns // DOUBLES) * DOUBLES), float)
+    exact[:, :, :columns], exact[:, :, columns:] = scaled.transpose(1, 2, 0), 0
     medians = np.partition(scaled, rows // 2)[:, :, rows // 2]
     rough = np.zeros((columns, groups, -(-rows // BLOCK) * BLOCK), np.float32)
     rough[:, :, :rows] = scaled - medians[:, :, None]
     rough[np.abs(rough) < _NEGLIGIBLE] = 0
     blocked = rough.reshape(columns, groups, -1, BLOCK).transpose(1, 2, 0, 3)
-    return Points(exact, blocked.copy(), medians.T.copy())
+    rough = aligned(blocked.shape, np.float32)
+    rough[:] = blocked
+    return Points(exact, rough, medians.T.copy())
 
 
-def aligned(size: int, dtype: Any) -> Array:
+def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     """An empty array whose vectors do not straddle cache lines."""
+    size = math.prod(shape)
     array = np.empty(size + BLOCK, dtype)
-    return array[-array.ctypes.data % 64 // array.itemsize :][:size]
+    return array[-array.ctypes.data % 64 // array.itemsize :][:size].reshape(shape)
 
 
 def empty_projection(points: Points) -> Projection:
@@ -63,7 +66,7 @@ def empty_projection(points: Points) -> Projection:
     return Projection(
         mask=np.zeros(points.exact.shape[2]),
         columns=np.empty(columns, np.int64),
-        panels=aligned(blocks * (columns + 1) * BLOCK, np.float32),
+        panels=aligned((blocks * (columns + 1) * BLOCK,), np.float32),
         counts=np.empty(blocks * BLOCK),
         keys=np.empty(blocks * BLOCK, np.float32),
         last_with_key=np.empty(2 << (blocks * BLOCK).bit_length(), np.int32),
@@ -71,23 +74,17 @@ def empty_projection(points: Points) -> Projection:
 
 
 @subroutine
-def squared_distance(exact: Floats, row: int, mask: Floats, negated: Floats) -> float:
-    """From a flat row of `exact` to the point whose coordinates in the subspace are -`negated`."""
-    sums = splat(0.0)
+def _coincide(exact: Floats, a: int, b: int, mask: Floats) -> bool:
+    """Whether two flat rows of `exact` are equal in the subspace."""
+    gaps = splat(0.0)
     for at in range(0, len(mask), DOUBLES):
-        gap = multiply_add(load(exact, row * len(mask) + at), load(mask, at), load(negated, at))
-        sums = multiply_add(gap, gap, sums)
-    return total(sums)
-
-
-@subroutine
-def negate_row(exact: Floats, row: int, mask: Floats, negated: Floats) -> None:
-    for at in range(0, len(mask), DOUBLES):
-        store(negated, at, splat(0.0) - load(exact, row * len(mask) + at) * load(mask, at))
+        gap = load(exact, a * len(mask) + at) - load(exact, b * len(mask) + at)
+        gaps = multiply_add(abs(gap), load(mask, at), gaps)
+    return total(gaps) == 0
 
 
 @kernel
-def project(points: Points, group: int, projection: Projection, width: int, negated: Floats) -> None:
+def project(points: Points, group: int, projection: Projection, width: int) -> None:
     """Fill the panels for the first `width` of the columns, and let one row stand for each set of copies."""
     exact, rough, _ = points
     mask, columns, panels, counts, keys, last_with_key = projection
@@ -111,15 +108,13 @@ def project(points: Points, group: int, projection: Projection, width: int, nega
         bits = np.uint64(np.float32(keys[row]).view(np.uint32))
         slot = (bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & np.uint64(len(last_with_key) - 1)
         earlier = last_with_key[slot]
-        if item(keys, earlier) == keys[row] and earlier != row:
-            negate_row(exact, group * rows + row, mask, negated)
-            if squared_distance(exact, group * rows + earlier, mask, negated) == 0:
-                counts[earlier] += 1
-                counts[row] = 0
-                panels[row // BLOCK * (width + 1) * BLOCK + row % BLOCK] = np.inf
-                continue
-        counts[row] = 1
-        last_with_key[slot] = row
+        is_suspect = item(keys, earlier) == keys[row] and earlier != row
+        if is_suspect and _coincide(exact, group * rows + row, group * rows + earlier, mask):
+            counts[earlier] += 1
+            panels[row // BLOCK * (width + 1) * BLOCK + row % BLOCK] = np.inf
+        else:
+            counts[row] = 1
+            last_with_key[slot] = row
     for row in range(rows, blocks * BLOCK):
         panels[row // BLOCK * (width + 1) * BLOCK + row % BLOCK] = np.inf
 

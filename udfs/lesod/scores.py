@@ -20,13 +20,12 @@ from oddduck.udfs.lesod.projection import (
     aligned,
     empty_projection,
     measure,
-    negate_row,
     project,
 )
 from oddduck.udfs.lesod.search import Search, aim, empty_search, nearest
 from oddduck.udfs.lesod.vector_math import DOUBLES, exp, total
 from oddduck.udfs.runtime.compiled import kernel, subroutine
-from oddduck.udfs.runtime.simd import item, load, multiply_add, splat
+from oddduck.udfs.runtime.simd import item, load, multiply_add, splat, store
 from oddduck.udfs.runtime.work import checkpoint, each, threads
 
 _TASKS_PER_THREAD = 8
@@ -45,7 +44,7 @@ class Queries(NamedTuple):
 class Lists(NamedTuple):
     """The k least squared distances of reference rows in the current subspace. Slot 0 is the query's."""
 
-    squares: Floats  # [slot, neighbour]
+    squares: Floats  # [slot, neighbour], with a vector of room after the k-th
     closest: Floats  # [slot]
     slots: Ints  # [reference row], 0 until it is listed
     state: Ints
@@ -73,12 +72,12 @@ def scores(points: Points, k: int, queries: Queries, reach_limits: Floats) -> Fl
 
 def _answers(points: Points, k: int, queries: Queries, reach_limits: Floats, default: float) -> Floats:
     answers = np.full(len(queries.groups), default)
-    rows, padded_k = points.exact.shape[1], -(-k // DOUBLES) * DOUBLES
+    rows, padded_k = points.exact.shape[1], (-(-k // DOUBLES) + 1) * DOUBLES
 
     def answer(span: tuple[int, int]) -> None:
         projection, search = empty_projection(points), empty_search(points, k)
         lists = Lists(
-            squares=aligned((rows + 1) * padded_k, float).reshape(-1, padded_k),
+            squares=aligned((rows + 1, padded_k), float),
             closest=np.empty(rows + 1),
             slots=np.empty(rows, np.int64),
             state=np.array([-1, 0]),
@@ -130,7 +129,7 @@ def _same_point(values: Floats, a: int, b: int) -> bool:
 def _kernel_sums(squares: Floats, slot: int, shift: float, sharp: float) -> Floats:
     """Lanes that add up to the sum of exp(-sharp * (square - shift)) over a list."""
     sums = splat(0.0)
-    for at in range(slot * squares.shape[1], (slot + 1) * squares.shape[1], DOUBLES):
+    for at in range(slot * squares.shape[1], (slot + 1) * squares.shape[1] - DOUBLES, DOUBLES):
         sums = sums + exp((splat(shift) - load(squares, at)) * splat(sharp))
     return sums
 
@@ -180,7 +179,7 @@ def _answer(
             return place
         width, changed = _take_query(values, query, mask, columns, negated)
         if changed or group != state[_GROUP]:
-            project(points, group, projection, width, negated[1])
+            project(points, group, projection, width)
             for row in range(rows):
                 slots[row] = 0
             state[_GROUP], state[_LISTED] = group, 0
@@ -219,7 +218,9 @@ def _answer(
         for first in range(0, missing, BATCH):
             batch = min(BATCH, missing - first)
             for at in range(batch):
-                negate_row(exact, group * rows + unlisted[first + at], mask, negated[at])
+                for column in range(0, len(mask), DOUBLES):
+                    point = load(exact, (group * rows + unlisted[first + at]) * len(mask) + column)
+                    store(negated, at * len(mask) + column, splat(0.0) - point * load(mask, column))
                 aim(search, at, medians, group, columns, width)
             measure(panels, width, factors, batch, rough, minima)
             for at in range(batch):

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints, Singles
-from oddduck.udfs.lesod.projection import BATCH, BLOCK, Points, aligned, rough_limit, squared_distance
+from oddduck.udfs.lesod.projection import BATCH, BLOCK, Points, aligned, rough_limit
 from oddduck.udfs.lesod.vector_math import DOUBLES, SINGLES, greatest, if_below, least, total
 from oddduck.udfs.runtime.compiled import kernel, subroutine
-from oddduck.udfs.runtime.simd import item, lanes_below, load, lowest_bit, splat, store
+from oddduck.udfs.runtime.simd import item, lanes_below, load, lowest_bit, multiply_add, splat, store
 
 _BUCKETS_PER_NEIGHBOUR = 3  # the k-th least bucket then lets about 1.2 k rows through
 _TOP_BIT = -(2**63)
@@ -36,12 +36,12 @@ def empty_search(points: Points, k: int) -> Search:
         negated=np.zeros((BATCH, points.exact.shape[2])),
         factors=np.zeros((BATCH, columns), np.float32),
         norms=np.zeros(BATCH),
-        rough=aligned(BATCH * rows, np.float32).reshape(BATCH, rows),
-        minima=aligned(BATCH * buckets, np.float32).reshape(BATCH, buckets),
+        rough=aligned((BATCH, rows), np.float32),
+        minima=aligned((BATCH, buckets), np.float32),
         ones=np.ones(buckets, np.float32),
-        found=np.empty(rows + DOUBLES, np.int64),
-        squares=aligned(rows + DOUBLES, float),
-        weights=aligned(rows + DOUBLES, float),
+        found=np.zeros(rows + DOUBLES, np.int64),
+        squares=aligned((rows + DOUBLES,), float),
+        weights=aligned((rows + DOUBLES,), float),
     )
 
 
@@ -109,6 +109,67 @@ def _rows_below(rough: Singles, query: int, limit: np.float32, found: Ints) -> i
     return size
 
 
+@subroutine
+def _exact_squares(
+    exact: Floats,
+    group: int,
+    mask: Floats,
+    negated: Floats,
+    query: int,
+    found: Ints,
+    size: int,
+    squares: Floats,
+) -> None:
+    """Four candidates at a time, so up to three places after `size` are written too."""
+    padded = len(mask)
+    for at in range(size, size + 3):
+        found[at] = 0
+    for at in range(0, size, 4):
+        first = group * exact.shape[1]
+        row_a, row_b = (first + item(found, at)) * padded, (first + item(found, at + 1)) * padded
+        row_c, row_d = (first + item(found, at + 2)) * padded, (first + item(found, at + 3)) * padded
+        a = b = c = d = splat(0.0)
+        for column in range(0, padded, DOUBLES):
+            inside, point = load(mask, column), load(negated, query * padded + column)
+            a = _add_square(a, multiply_add(load(exact, row_a + column), inside, point))
+            b = _add_square(b, multiply_add(load(exact, row_b + column), inside, point))
+            c = _add_square(c, multiply_add(load(exact, row_c + column), inside, point))
+            d = _add_square(d, multiply_add(load(exact, row_d + column), inside, point))
+        squares[at], squares[at + 1], squares[at + 2], squares[at + 3] = (
+            total(a),
+            total(b),
+            total(c),
+            total(d),
+        )
+
+
+@subroutine
+def _add_square(sums: Any, gap: Any) -> Any:
+    return multiply_add(gap, gap, sums)
+
+
+@subroutine
+def _write_list(
+    squares: Floats, weights: Floats, size: int, kth: float, k: int, lists: Floats, slot: int
+) -> float:
+    """Returns the least of the list."""
+    filled = start = slot * lists.shape[1]
+    for at in range(size):
+        square = item(squares, at)
+        copies = int(item(weights, at)) * (square < kth)
+        store(lists, filled, splat(square))
+        for more in range(DOUBLES, copies, DOUBLES):
+            store(lists, filled + more, splat(square))
+        filled += copies
+    for at in range(filled, start + k, DOUBLES):
+        store(lists, at, splat(kth))
+    store(lists, start + k, splat(np.inf))
+    closest = splat(kth)
+    for at in range(start, start + k, DOUBLES):
+        closest = min(closest, load(lists, at))
+    return least(closest)
+
+
 @kernel
 def nearest(
     exact: Floats,
@@ -132,25 +193,13 @@ def nearest(
     buckets = minima.shape[1]
     rough_kth = _kth_least(minima, query * buckets, ones, buckets, k + is_reference, 2 + k // 8)
     size = _rows_below(rough, query, rough_limit(rough_kth, norms[query], width), found)
-    point, holds_itself = negated[query], is_reference
+    _exact_squares(exact, group, mask, negated, query, found, size, squares)
+    itself = 0
     for at in range(size):
-        row = item(found, at)
-        squares[at] = squared_distance(exact, group * exact.shape[1] + row, mask, point)
-        is_itself = holds_itself & (squares[at] == 0)
-        weights[at] = item(counts, row) - is_itself
-        holds_itself ^= is_itself
+        weights[at] = item(counts, item(found, at))
+        itself = at if squares[at] == 0 else itself
+    weights[itself] -= is_reference
     store(squares, size, splat(np.inf))
     store(weights, size, splat(0.0))
     kth = _kth_least(squares, 0, weights, size, k, 0)
-    filled, closest = 0, kth
-    for at in range(size):
-        square = squares[at]
-        copies = int(weights[at]) * (square < kth)
-        lists[slot, np.uint64(filled)] = square
-        for copy in range(1, copies):
-            lists[slot, filled + copy] = square
-        filled += copies
-        closest = min(closest, square if copies else kth)
-    for at in range(filled, lists.shape[1]):
-        lists[slot, at] = kth if at < k else np.inf
-    return size, closest, kth
+    return size, _write_list(squares, weights, size, kth, k, lists, slot), kth

@@ -12,7 +12,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints, Singles
 from oddduck.udfs.lesod.density import TIE, share_ties, sharpness
-from oddduck.udfs.lesod.vector_math import DOUBLES, exp, expm1, greatest, log1p, total
+from oddduck.udfs.lesod.vector_math import DOUBLES, exp, expm1, greatest, if_below, least, log1p, total
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 from oddduck.udfs.runtime.simd import item, load, multiply_add, splat, store
 from oddduck.udfs.runtime.work import each, spans
@@ -39,6 +39,7 @@ class SortedColumn(NamedTuple):
 
     ordered: Floats  # [group, place]
     value_at: Ints  # [group, place]: an index into the arrays below, which describe distinct values
+    # Each has a vector of room at its end.
     values: Floats
     counts: Floats
     centres: Floats  # half the squared distance to the k-th neighbour
@@ -62,7 +63,9 @@ def column_margins(
 
 
 def _sorted_column(reference: Floats, k: int) -> SortedColumn:
-    ordered = np.sort(reference)
+    ordered = np.zeros(reference.size + DOUBLES)[: reference.size].reshape(reference.shape)  # read by vectors
+    ordered[:] = reference
+    ordered.sort()
     is_new = np.ones(ordered.shape, bool)
     np.not_equal(ordered[:, 1:], ordered[:, :-1], out=is_new[:, 1:])
     places = np.flatnonzero(is_new)
@@ -78,8 +81,8 @@ def _sorted_column(reference: Floats, k: int) -> SortedColumn:
     return SortedColumn(
         ordered,
         value_at,
-        ordered.take(places),
-        np.diff(places, append=ordered.size).astype(float),
+        np.concatenate((ordered.take(places), np.zeros(DOUBLES))),
+        np.diff(places, append=np.full(DOUBLES + 1, ordered.size)).astype(float),
         centres,
         moments,
         np.minimum.reduceat(reaches, first),
@@ -97,11 +100,11 @@ def _window(ordered: Floats, group: int, x: float, k: int, is_reference: bool, d
         probe = first + half - 1
         first += half * (x - item(ordered, probe) > item(ordered, probe + width) - x)
         choices -= half
-    for at in range(k):
-        here = item(ordered, first + at)
+    own = splat(x)
+    for at in range(0, k, DOUBLES):
         # From the row's own value on, look one place further: it is not its own neighbour.
-        there = item(ordered, first + at + is_reference)
-        distances[at] = x - here if here < x else there - x
+        here, there = load(ordered, first + at), load(ordered, first + at + is_reference)
+        store(distances, at, if_below(here, own, own - here, there - own))
     return first
 
 
@@ -153,9 +156,11 @@ def _describe(
 @subroutine
 def _log_density(distances: Floats, k: int, sharp: float) -> float:
     """log mean exp(-sharp * distance^2), with its relative precision kept however small or large it is."""
-    nearest = np.inf
-    for at in range(k):
-        nearest = min(nearest, distances[at])
+    store(distances, k, splat(np.inf))
+    lows = splat(np.inf)
+    for at in range(0, k, DOUBLES):
+        lows = min(lows, load(distances, at))
+    nearest = least(lows)
     store(distances, k, splat(nearest))
     sums, shift = splat(0.0), splat(nearest * nearest)
     for at in range(0, k, DOUBLES):
@@ -185,11 +190,12 @@ def _series_log_densities(
 @subroutine
 def _excess(logs: Floats, weights: Floats, size: int, own: float) -> float:
     """Information less entropy: how far the neighbours' log densities, weighted by density, exceed `own`."""
-    highest = -np.inf
-    for at in range(size):
-        highest = max(highest, logs[at] if weights[at] > 0 else -np.inf)
-    store(logs, size, splat(highest))
+    store(logs, size, splat(own))
     store(weights, size, splat(0.0))
+    highs = splat(-np.inf)
+    for at in range(0, size, DOUBLES):
+        highs = if_below(splat(0.0), load(weights, at), max(highs, load(logs, at)), highs)
+    highest = greatest(highs)
     mass = excess = splat(0.0)
     for at in range(0, size, DOUBLES):
         theirs = load(logs, at)
@@ -230,9 +236,10 @@ def _fill_margins(
         while last < highest and values[last + 1] - x <= radius + TIE:
             last += 1
         size = last + 1 - first
-        for at in range(size):
-            distances[at] = abs(item(values, first + at) - x)
-            weights[at] = item(counts, first + at) - (are_reference & (distances[at] == 0))
+        for at in range(0, size, DOUBLES):
+            distance, count = abs(load(values, first + at) - splat(x)), load(counts, first + at)
+            store(distances, at, distance)
+            store(weights, at, if_below(splat(0.0), distance, count, count - splat(1.0 * are_reference)))
         share_ties(distances, weights, size, radius, k)
 
         if _series_log_densities(centres, moments, first, size, sharp, logs):
