@@ -2,9 +2,49 @@
 
 con = oddduck.connect("shop.duckdb")
 con.sql("FROM outliers('orders', top => 20)").show()
+
+oddduck.outliers(frame, top=20).df()
+oddduck.report("orders.csv", "orders.html")
 """
 
+from oddduck.api.calling import ReadingWarning
+from oddduck.api.cursors import for_cursors
+from oddduck.api.functions import (
+    cube_counts,
+    cube_outliers,
+    equidepth_ranges,
+    fit_outliers,
+    knn_outliers,
+    lesod_outliers,
+    outlier_profile,
+    outliers,
+    score_outliers,
+    sparse_cubes,
+)
+from oddduck.api.pictures import plot_cubes, plot_row, plot_scores, report
+from oddduck.files.file import File
 from oddduck.registration import connect, register
 from oddduck.udfs.errors import OddduckError
 
-__all__ = ["OddduckError", "connect", "register"]
+__all__ = [
+    "File",
+    "OddduckError",
+    "ReadingWarning",
+    "connect",
+    "cube_counts",
+    "cube_outliers",
+    "equidepth_ranges",
+    "fit_outliers",
+    "for_cursors",
+    "knn_outliers",
+    "lesod_outliers",
+    "outlier_profile",
+    "outliers",
+    "plot_cubes",
+    "plot_row",
+    "plot_scores",
+    "register",
+    "report",
+    "score_outliers",
+    "sparse_cubes",
+]

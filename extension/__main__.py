@@ -1,0 +1,3 @@
+from oddduck.cli import main
+
+main(prog_name="oddduck")

@@ -1,0 +1,79 @@
+"""Runs one SQL function and keeps its rows."""
+
+import inspect
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+
+from oddduck.api.progress import showing_progress
+from oddduck.api.sources import Data, source_name
+from oddduck.udfs.errors import OddduckError, suggestion
+from oddduck.udfs.sqlgen.literals import quoted
+from oddduck.workspace import Workspace, workspace
+
+
+class ReadingWarning(UserWarning):
+    """Part of a file was left out, or could not be read."""
+
+
+@contextmanager
+def opened(
+    connection: duckdb.DuckDBPyConnection | None, *sources: Data
+) -> Iterator[tuple[Workspace, list[str]]]:
+    """A workspace in which the sources have names, with progress shown while it is open."""
+    with workspace(connection) as space, showing_progress(space):
+        yield space, [source_name(space, data, connection is not None) for data in sources]
+    for note in space.notes:
+        warnings.warn(note, ReadingWarning, stacklevel=_depth_of_caller())
+
+
+def _depth_of_caller() -> int:
+    """The stack level of the first frame that is neither ours nor contextlib's."""
+    frame, depth = inspect.currentframe(), 0
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("oddduck", "contextlib"):
+        frame, depth = frame.f_back, depth + 1
+    return depth
+
+
+def call(
+    function: str, connection: duckdb.DuckDBPyConnection | None, parameters: Mapping[str, Any], *sources: Data
+) -> duckdb.DuckDBPyRelation:
+    with opened(connection, *sources) as (space, names):
+        # CALL runs at once, and its relation holds the rows itself: no table is left to outlive it.
+        return _run(space, "CALL", function, names, parameters)
+
+
+def stored(space: Workspace, function: str, source: str, parameters: Mapping[str, Any]) -> str:
+    """The name of a scratch table that holds the function's result."""
+    name = space.reserve()
+    _run(space, f"CREATE TEMP TABLE {name} AS FROM", function, [source], parameters)
+    return name
+
+
+def _run(
+    space: Workspace, verb: str, function: str, sources: Sequence[str], parameters: Mapping[str, Any]
+) -> duckdb.DuckDBPyRelation:
+    arguments = ["?"] * len(sources) + [f"{quoted(name)} => ?" for name in parameters]
+    values = [*sources, *map(_plain, parameters.values())]
+    try:
+        return space.connection.sql(f"{verb} {function}({', '.join(arguments)})", params=values)
+    except duckdb.BinderException as error:
+        signature = str(error).partition(f"\t{function}(")[2]
+        known = re.findall(r'(\w+)"? :=', signature)
+        for name in parameters if signature else ():
+            if name.lower() not in known:
+                raise OddduckError(
+                    f"{function} has no parameter '{name}'.{suggestion(name, known)}"
+                ) from None
+        raise
+
+
+def _plain(value: Any) -> Any:
+    """NumPy and pandas values, tuples and sets as DuckDB takes them."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(value) if isinstance(value, tuple | Set) else value

@@ -1,0 +1,117 @@
+"""One Python function for each SQL function.
+
+`data` is a pandas or Polars DataFrame, an Arrow table or stream, a relation, a path or a `File`. With a
+`connection` it may also name a table or view there. The query runs at once, and the relation that comes
+back holds its own rows.
+"""
+
+from typing import Unpack
+
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+from oddduck.api import parameters as p
+from oddduck.api.calling import call
+from oddduck.api.sources import Data
+
+
+def outliers(
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Outliers]
+) -> DuckDBPyRelation:
+    """Score every row, flag those that are wrong or odd, and give the reason.
+
+    Adds outlier_score, outlier_rank, outlier_columns, is_outlier, outlier_reason and outlier_details.
+
+    Args:
+        data: A DataFrame, Arrow table, relation, path or `File`; with `connection`, also a table's name.
+        connection: Where to run. Without it, a private database is used.
+        top: Keep only the rows of this rank or better, best first.
+        contamination: Flag this share of the rows, rather than those with strong evidence.
+        explain: How many unflagged rows get a reason too.
+        columns: Judge by these columns alone.
+        exclude: Leave these columns out.
+        per: Judge each group of these columns alone.
+        seed: Chooses the samples.
+
+    Raises:
+        OddduckError: With the cause in one line.
+    """
+    return call("outliers", connection, parameters, data)
+
+
+def knn_outliers(
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Knn]
+) -> DuckDBPyRelation:
+    """Score each row by the exact distance to its k-th nearest other row.
+
+    Adds outlier_score, outlier_rank and outlier_columns. Shared arguments are as in `outliers`.
+    """
+    return call("knn_outliers", connection, parameters, data)
+
+
+def lesod_outliers(
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Lesod]
+) -> DuckDBPyRelation:
+    """Score each row by its density in the columns where its neighbours agree.
+
+    Adds outlier_score, outlier_rank, outlier_columns and outlier_subspace.
+    Shared arguments are as in `outliers`.
+    """
+    return call("lesod_outliers", connection, parameters, data)
+
+
+def cube_outliers(
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.CubeOutliers]
+) -> DuckDBPyRelation:
+    """Score each row by the sparsest cube that holds it.
+
+    Adds outlier_score, outlier_rank, outlier_columns and outlier_rule. Shared arguments are as in `outliers`.
+    """
+    return call("cube_outliers", connection, parameters, data)
+
+
+def sparse_cubes(
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Cubes]
+) -> DuckDBPyRelation:
+    """Find ranges of a few columns that together hold far fewer rows than chance would put there.
+
+    Gives columns, rule, row_count, expected and sparsity, sparsest first.
+    """
+    return call("sparse_cubes", connection, parameters, data)
+
+
+def equidepth_ranges(
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Ranges]
+) -> DuckDBPyRelation:
+    """Cut each column into ranges of equal depth: column_name, range, low, high and row_count."""
+    return call("equidepth_ranges", connection, parameters, data)
+
+
+def cube_counts(
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Ranges]
+) -> DuckDBPyRelation:
+    """Count every non-empty cube of `columns`: rule, row_count, expected and sparsity."""
+    return call("cube_counts", connection, parameters, data)
+
+
+def outlier_profile(
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Features]
+) -> DuckDBPyRelation:
+    """Say how each column is used, or why it is left out: column_name, role and why."""
+    return call("outlier_profile", connection, parameters, data)
+
+
+def fit_outliers(
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Fit]
+) -> DuckDBPyRelation:
+    """Learn what is usual, and give the model as plain rows, to store or pass to `score_outliers`."""
+    return call("fit_outliers", connection, parameters, data)
+
+
+def score_outliers(
+    data: Data, model: Data, *, connection: DuckDBPyConnection | None = None
+) -> DuckDBPyRelation:
+    """Judge rows by a model from `fit_outliers`, given in any form that `data` may have.
+
+    Adds the columns of `outliers` but for the rank, and explains the flagged rows.
+    """
+    return call("score_outliers", connection, {}, data, model)

@@ -1,0 +1,102 @@
+"""Pictures and the report. Their libraries are an extra, and are imported only when called for."""
+
+import os
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from duckdb import DuckDBPyConnection
+
+from oddduck.api.calling import opened, stored
+from oddduck.api.parameters import Fit
+from oddduck.api.sources import Data, as_file
+from oddduck.files.reading import matching
+from oddduck.files.writing import check_target
+from oddduck.udfs.errors import OddduckError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def need_plots() -> None:
+    if not (find_spec("matplotlib") and find_spec("jinja2")):
+        raise OddduckError("Pictures and reports need an extra: install oddduck with [plots].")
+
+
+def plot_scores(result: Data, *, connection: DuckDBPyConnection | None = None) -> "Figure":
+    """Draw the distribution of a result's scores, with the score from which rows are flagged."""
+    need_plots()
+    from oddduck.reporting.scores import draw_scores
+
+    with opened(connection, result) as (space, [name]):
+        return draw_scores(space, space.named(name))
+
+
+def plot_row(
+    result: Data,
+    rank: int | None = None,
+    *,
+    where: str | None = None,
+    columns: Sequence[str] | None = None,
+    connection: DuckDBPyConnection | None = None,
+) -> "Figure":
+    """Draw a row among its peers, in the one or two columns that expose it.
+
+    Args:
+        result: What a function gave without `top`, so that the peers are in it.
+        rank: Draw the row in this place, counted from the oddest, which is 1 and the default.
+        where: Count only the rows that meet this SQL condition, such as "order_id = 17".
+        columns: One or two columns to draw, in place of the row's own outlier_columns.
+    """
+    need_plots()
+    from oddduck.reporting.rows import choose_row, draw_row
+
+    with opened(connection, result) as (space, [name]):
+        table = space.named(name)
+        return draw_row(space, table, choose_row(space, table, 1 if rank is None else rank, where), columns)
+
+
+def plot_cubes(
+    data: Data,
+    columns: Sequence[str] | None = None,
+    *,
+    ranges: int | None = None,
+    connection: DuckDBPyConnection | None = None,
+) -> "Figure":
+    """Draw the grid of two columns' ranges, with each cell's rows against those expected.
+
+    Given no columns, or more than two, it draws the pair that has the sparsest cell.
+    """
+    need_plots()
+    from oddduck.reporting.cubes import draw_cubes
+
+    with opened(connection, data) as (space, [name]):
+        return draw_cubes(space, name, columns, {} if ranges is None else {"ranges": ranges})
+
+
+def report(
+    data: Data,
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    connection: DuckDBPyConnection | None = None,
+    **parameters: Unpack[Fit],
+) -> Path:
+    """Run `outliers`, write its findings as one HTML page that works offline, and return its path."""
+    need_plots()
+    from oddduck.reporting.page import write_report
+    from oddduck.reporting.subject import subject_of
+
+    if "top" in parameters:
+        raise OddduckError("report takes no top: it needs every row, and chooses the findings itself.")
+    target, file = Path(path).expanduser(), as_file(data, connection is not None)
+    with opened(connection, data) as (space, [source]):
+        check_target(target, [*(matching(file.path) if file else ()), *space.database_files()])
+        result = stored(space, "outliers", source, parameters)
+        features = {name: value for name, value in parameters.items() if name != "contamination"}
+        profile = stored(space, "outlier_profile", source, features)
+        write_report(
+            space, subject_of(space, file or data, source, parameters, title), result, profile, target
+        )
+    return target

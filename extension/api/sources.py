@@ -1,0 +1,93 @@
+"""Gives any kind of data a name that the SQL functions can read, more than once if need be."""
+
+import os
+import re
+import sys
+from typing import Any, Protocol, TypeAlias
+
+import duckdb
+import pyarrow as pa
+
+from oddduck.files.file import File
+from oddduck.files.reading import matching, read_file
+from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.sqlgen.literals import quoted
+from oddduck.workspace import Workspace
+
+
+class Tabular(Protocol):
+    """A pandas or Polars DataFrame, an Arrow table or stream, a relation, and the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+class Lazy(Protocol):
+    def collect_schema(self) -> Any: ...
+
+
+Data: TypeAlias = str | os.PathLike[str] | File | Tabular | Lazy
+
+_FILE_NAME = re.compile(r"(?i).*\.(csv|tsv|txt|parquet|json|jsonl|ndjson|duckdb|db)(\.gz|\.zst)?", re.DOTALL)
+_HARMED_BY_ARROW = re.compile(r"HUGEINT|BIGNUM|TIME WITH TIME ZONE|INTERVAL|\bBIT\b")
+
+
+def as_file(data: Data, has_connection: bool) -> File | None:
+    """With a connection, a text names one of its tables, unless it names a data file that exists."""
+    if isinstance(data, str) and has_connection and not (_FILE_NAME.fullmatch(data) and matching(data)):
+        return None
+    if isinstance(data, str | os.PathLike):
+        return File(data)
+    return data if isinstance(data, File) else None
+
+
+def source_name(space: Workspace, data: Data, has_connection: bool) -> str:
+    if file := as_file(data, has_connection):
+        return read_file(space, file)
+    if isinstance(data, str):
+        return data
+    if isinstance(data, duckdb.DuckDBPyRelation):
+        return _relation_name(space, data)
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):
+        data = data.collect()  # or each pass over the source would run the plan again
+    if _can_be_read_again(data):
+        return space.attach(data)
+    if isinstance(data, _loaded("pyarrow.dataset", "Scanner")):
+        data = data.to_reader()  # type: ignore[attr-defined]
+    if hasattr(data, "__arrow_c_stream__"):
+        try:
+            stream = pa.RecordBatchReader.from_stream(data)
+        except pa.ArrowException:
+            pass  # a single column
+        else:
+            return space.table(f"FROM {space.attach(stream)}")
+    raise OddduckError(
+        f"data must be a DataFrame, an Arrow table, a relation or a path, not {type(data).__name__}."
+    )
+
+
+def _loaded(module: str, name: str) -> tuple[type, ...]:
+    """A class, without importing its library: if it is not loaded, there is no instance."""
+    return (getattr(sys.modules[module], name),) if module in sys.modules else ()
+
+
+def _can_be_read_again(data: object) -> bool:
+    frames = _loaded("pandas", "DataFrame") + _loaded("polars", "DataFrame")
+    return isinstance(data, (pa.Table, *frames, *_loaded("pyarrow.dataset", "Dataset")))
+
+
+def _relation_name(space: Workspace, relation: duckdb.DuckDBPyRelation) -> str:
+    try:
+        return space.attach(relation)
+    except duckdb.InvalidInputException:  # it belongs to another connection, so its rows are copied
+        pass
+    types = [str(each) for each in relation.types]
+    sent = (
+        f"#{place}{'::VARCHAR' if _HARMED_BY_ARROW.search(sql_type) else ''} AS c{place}"
+        for place, sql_type in enumerate(types, 1)
+    )
+    restored = (
+        f"c{place}::{sql_type} AS {quoted(name)}"
+        for place, (name, sql_type) in enumerate(zip(relation.columns, types, strict=True), 1)
+    )
+    stream = relation.project(", ".join(sent)).to_arrow_reader()
+    return space.table(f"SELECT {', '.join(restored)} FROM {space.attach(stream)}")

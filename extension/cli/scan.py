@@ -1,0 +1,166 @@
+"""`oddduck scan`."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from oddduck.api.calling import stored
+from oddduck.api.pictures import need_plots
+from oddduck.api.progress import showing_progress
+from oddduck.cli.options import output_option, print_notes, reading_options
+from oddduck.cli.table import Table, fitted, printable, terminal_width
+from oddduck.files.file import File
+from oddduck.files.reading import matching, read_file
+from oddduck.files.writing import check_target, write_table
+from oddduck.reporting.profile import ColumnRole, column_roles, counted, naming_columns
+from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.sqlgen.literals import quoted
+from oddduck.workspace import Workspace, workspace
+
+_WIDEST_NAME = 22
+_NAMES_SHOWN = 12
+_SPARE_REASONS = 1000
+_BATCH_ROWS = 10_000
+
+
+@click.command()
+@click.argument("path", metavar="FILE")
+@click.option(
+    "--top", default=20, type=click.IntRange(0), metavar="N", help="Rows to show: 20 unless given, 0 for all."
+)
+@output_option
+@click.option("--report", type=click.Path(path_type=Path), metavar="F", help="Write the findings to F.html.")
+@click.option("--fail-on-outliers", is_flag=True, help="Exit with status 1 if any row is flagged.")
+@click.option("--quiet", is_flag=True, help="Print the summary, but no rows.")
+@click.option(
+    "--column", "columns", multiple=True, metavar="NAME", help="Judge by this column. Repeat for more."
+)
+@click.option("--exclude", multiple=True, metavar="NAME", help="Leave this column out. Repeat for more.")
+@click.option("--per", multiple=True, metavar="NAME", help="Judge each group of this column alone.")
+@click.option("--contamination", type=float, metavar="SHARE", help="Flag this share of the rows.")
+@click.option("--seed", type=int, metavar="N", help="Chooses the samples.")
+@reading_options
+def scan(
+    path: str,
+    top: int,
+    output: Path | None,
+    report: Path | None,
+    fail_on_outliers: bool,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """Print the oddest rows of FILE, with the reasons.
+
+    FILE is CSV, TSV, Parquet, JSON or a DuckDB database, or a glob of such files.
+    """
+    features = _given(options, "columns", "exclude", "per", "seed")
+    parameters = features | _given(options, "contamination")
+    file = File(path, **options)
+    for target in filter(None, (output, report)):
+        check_target(target, matching(path))
+    if report:
+        need_plots()
+        if output and output.resolve() == report.resolve():
+            raise OddduckError("--output and --report name the same file.")
+    with workspace() as space:
+        with showing_progress(space):
+            source = read_file(space, file)
+            profile = stored(space, "outlier_profile", source, features)
+            # With `top` the source streams. The report needs every row.
+            limits = {"top": top} if top and not report else {}
+            if top:  # ties and groups make more rows than `top`
+                limits["explain"] = top + (_SPARE_REASONS * 10 if "per" in features else _SPARE_REASONS)
+            result = stored(space, "outliers", source, parameters | limits)
+            wanted = f"outlier_rank <= {top} AND outlier_score > 0" if top else "true"
+            best = space.view(
+                f"FROM {result} AS r WHERE {wanted} "
+                "ORDER BY outlier_rank NULLS LAST, outlier_score DESC, r.rowid"
+            )
+            if output:
+                write_table(space, best, output)
+            if report:
+                from oddduck.reporting.page import write_report
+                from oddduck.reporting.subject import subject_of
+
+                write_report(
+                    space, subject_of(space, file, source, parameters, None), result, profile, report
+                )
+        print_notes(space)
+        roles = column_roles(space, profile)
+        flagged = _print_summary(space, source, result, top if "top" in limits else None)
+        if not quiet:
+            _print_rows(space, best, naming_columns(roles, space.types(source)), features.get("per", ()))
+        _print_left_out(roles)
+    for target in filter(None, (output, report)):
+        click.echo(f"Wrote {printable(str(target))}", err=True)
+    if flagged and fail_on_outliers:
+        raise SystemExit(1)
+
+
+def _given(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Take these out of `options`, and keep those that were given."""
+    return {name: value for name in names if (value := options.pop(name)) not in (None, ())}
+
+
+def _print_summary(space: Workspace, source: str, result: str, top: int | None) -> int:
+    rows = space.value(f"SELECT count(*) FROM {source}")
+    [(flagged, kept, worst_rank)] = space.rows(
+        f"SELECT count(*) FILTER (is_outlier), count(*), max(outlier_rank) FILTER (is_outlier) FROM {result}"
+    )
+    may_be_more = top is not None and flagged and kept < rows and (flagged == kept or worst_rank >= top)
+    found = f"{'At least ' if may_be_more else ''}{flagged:,}" if flagged else "None"
+    click.secho(f"{found} of {counted(rows, 'row')} flagged{' (*)' if flagged else ''}.", bold=True)
+    return flagged
+
+
+def _print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ...]) -> None:
+    if (width := terminal_width()) and width < 100:
+        names = names[:1] if width < 80 else names[:2]
+    known = {name.lower(): name for name in space.types(best)}
+    names = list(dict.fromkeys([*(known[name.lower()] for name in per), *names]))
+    cells = [
+        "coalesce(outlier_rank::VARCHAR, '')",
+        "coalesce(printf(if(abs(outlier_score) < 1e6, '%.1f', '%.3g'), outlier_score), '')"
+        " || if(is_outlier, ' *', '  ')",
+        *(f"coalesce(left({quoted(name)}::VARCHAR, 100), 'NULL')" for name in names),
+        "coalesce(outlier_reason, '')",
+    ]
+    batches = space.connection.sql(f"SELECT {', '.join(cells)} FROM {best}").to_arrow_reader(_BATCH_ROWS)
+    table = None
+    for batch in batches:
+        columns = [column.to_pylist() for column in batch.columns]
+        if table is None:
+            is_longer = len(batch) == _BATCH_ROWS  # so later ranks and numbers need more room
+            room = ["0" * 9] if is_longer else []
+            table = Table(
+                [
+                    fitted("rank", columns[0] + room, is_number=True),
+                    fitted("score  ", columns[1], is_number=True),
+                    *(
+                        fitted(name, values + room, most=_WIDEST_NAME)
+                        for name, values in zip(names, columns[2:], strict=False)
+                    ),
+                    fitted("reason", columns[-1], most=100),
+                ]
+            )
+            click.echo()
+            table.print_header()
+        lines = (
+            click.style(table.line(row), dim=not row[1].endswith("*") or None)
+            for row in zip(*columns, strict=True)
+        )
+        click.echo("\n".join(lines))
+
+
+def _print_left_out(roles: list[ColumnRole]) -> None:
+    by_role = defaultdict(list)
+    for each in roles:
+        if not each.is_used:
+            by_role[each.role].append(printable(each.name))
+    if by_role:
+        click.echo()
+    for role, names in by_role.items():
+        more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+        click.echo(f"Left out ({role}): {', '.join(names[:_NAMES_SHOWN])}{more}")

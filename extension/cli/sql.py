@@ -1,0 +1,102 @@
+"""`oddduck sql`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+import duckdb
+
+from oddduck.api.progress import showing_progress
+from oddduck.cli.options import output_option, print_notes, reading_options
+from oddduck.cli.table import Table, fitted, printable
+from oddduck.files.file import File
+from oddduck.files.reading import matching, read_file, view_name
+from oddduck.files.writing import check_target, write_table
+from oddduck.udfs.columns.column import Kind, kind_of
+from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.sqlgen.literals import quoted
+from oddduck.workspace import Workspace, private_connection, workspace
+
+_READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+
+
+@click.command()
+@click.argument("query")
+@click.option(
+    "--database", type=click.Path(exists=True, dir_okay=False), metavar="F", help="The DuckDB file to open."
+)
+@click.option(
+    "--file",
+    "paths",
+    multiple=True,
+    metavar="F",
+    help="Read a file as scan does, and offer it under its name: orders.csv becomes orders.",
+)
+@output_option
+@reading_options
+def sql(
+    query: str, database: str | None, paths: tuple[str, ...], output: Path | None, **reading: Any
+) -> None:
+    """Run QUERY with the functions loaded, and print the last statement's rows.
+
+    Give - to read the query from standard input.
+    """
+    query = click.get_text_stream("stdin", "utf-8").read() if query == "-" else query
+    with duckdb.connect() as parser:
+        statements = parser.extract_statements(query)
+        if not statements:
+            raise OddduckError("The query is empty.")
+        # Reading needs no write lock, so others may have the file open too.
+        only_reads = all(statement.type in _READS for statement in statements)
+    with (
+        private_connection(database or ":memory:", only_reads and database is not None) as connection,
+        workspace(connection) as space,
+    ):
+        if output:
+            named = [each for each in _texts(query) if "." in each]
+            check_target(
+                output, [*space.database_files(), *(f for each in (*paths, *named) for f in matching(each))]
+            )
+        with showing_progress(space):
+            for path in paths:
+                file = File(path, **reading)
+                space.rows(f"CREATE TEMP VIEW {quoted(view_name(file))} AS FROM {read_file(space, file)}")
+            result = _last_rows(space, query)
+        print_notes(space)
+        if output and result is None:
+            raise OddduckError("The last statement gives no rows to write.")
+        if output and result:
+            write_table(space, result, output)
+        elif result:
+            _print(space, result)
+
+
+def _texts(query: str) -> list[str]:
+    """Every string and name in the query, since any of them may be a file that it reads."""
+    found = re.findall(r"""'((?:[^']|'')+)'|"((?:[^"]|"")+)"|([\w.]+)""", query)
+    return [text.replace("''", "'") or name.replace('""', '"') or word for text, name, word in found]
+
+
+def _last_rows(space: Workspace, query: str) -> str | None:
+    relation = space.connection.sql(query)
+    if relation is None:
+        return None
+    return space.table(f"FROM {space.attach(relation)}")
+
+
+def _print(space: Workspace, table: str) -> None:
+    types = space.types(table)
+    rows = space.rows(f"SELECT coalesce(COLUMNS(*)::VARCHAR, 'NULL') FROM {table}")
+    if list(types) == ["explain_key", "explain_value"]:
+        click.echo("\n".join(printable(line) for _, plan in rows for line in plan.split("\n")))
+        return
+    printed = Table(
+        [
+            fitted(name, (row[place] for row in rows), kind_of(sql_type) in (Kind.INTEGER, Kind.NUMBER))
+            for place, (name, sql_type) in enumerate(types.items())
+        ]
+    )
+    printed.print_header()
+    for row in rows:
+        click.echo(printed.line(row))

@@ -1,0 +1,1 @@
+"""Files in, as people save them, and files out, whole or not at all."""

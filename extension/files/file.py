@@ -1,0 +1,59 @@
+"""A file to read, and the options that settle how."""
+
+import os
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from oddduck.udfs.errors import OddduckError
+
+
+@dataclass(frozen=True)
+class File:
+    """A path or glob with reading options. Each is inferred unless given; a bare path gives none.
+
+    Attributes:
+        table: The table or view to read from a DuckDB file that has several.
+        encoding: Any that Python knows, such as 'cp1252' or 'utf-16'.
+        delimiter: The one character between fields.
+        skip: The number of lines above the header.
+        header: Whether the first row holds column names.
+        decimal: The decimal mark. The other mark then separates thousands.
+        dates: The order of a date such as 01/02/2024.
+        null: The one text that stands for a missing value in columns of text.
+    """
+
+    path: str | os.PathLike[str]
+    _: KW_ONLY
+    table: str | None = None
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    skip: int | None = None
+    header: bool | None = None
+    decimal: Literal[".", ","] | None = None
+    dates: Literal["day-first", "month-first"] | None = None
+    null: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, is_right, wanted in (
+            ("decimal", self.decimal in (None, ".", ","), "'.' or ','"),
+            ("dates", self.dates in (None, "day-first", "month-first"), "'day-first' or 'month-first'"),
+            ("skip", self.skip is None or self.skip >= 0, "0 or more"),
+            (
+                "delimiter",
+                self.delimiter is None or (len(self.delimiter) == 1 and self.delimiter not in '"\r\n'),
+                "one character",
+            ),
+        ):
+            if not is_right:
+                raise OddduckError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+
+
+def option(name: str, *values: str) -> str:
+    """A reading option as the command line and Python spell it."""
+    flags = " or ".join(f"--{name} {value}" for value in values)
+    return f"{flags} (in Python, File(path, {name}=...))"
+
+
+def excerpt(text: str, most: int = 60) -> str:
+    """Text from a file, fit to stand in a one-line message."""
+    return repr(text if len(text) <= most else text[:most] + "...")

@@ -1,0 +1,147 @@
+"""Finds the table in a delimited file: its delimiter, its header, and the rows that are not data."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from oddduck.files.file import File
+from oddduck.udfs.columns.numeric_text import MISSING
+from oddduck.udfs.columns.selection import folded
+
+_DELIMITERS = "\t;|,"  # commas last, since they also stand within numbers
+_FIGURE = re.compile(r"\W*\d[\W\dTZeE]*")  # a number, date or time
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[str]
+    start: int  # lines before it
+    end: int
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def figures(self) -> set[int]:
+        return {index for index, cell in enumerate(self.cells) if _FIGURE.fullmatch(cell)}
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    header: list[str]  # as written; all blank if the file has none
+    skip: int  # lines before the data
+    notes: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        """A different name for every column."""
+        names: dict[str, str] = {}
+        for index, cell in enumerate(self.header):
+            name = " ".join(cell.replace("\0", "").split()) or f"column{index}"
+            while folded(name) in names:
+                name += f"_{index}"
+            names[folded(name)] = name
+        return list(names.values())
+
+
+def find_layout(lines: Sequence[str], file: File) -> Layout | None:
+    """The layout that the first lines show, or None if they are all blank."""
+    tables = {each: _rows(lines, each, file.skip or 0) for each in file.delimiter or _DELIMITERS}
+    delimiter = max(tables, key=lambda each: _regularity(tables[each]))
+    if file.delimiter is None and _is_one_column(tables[delimiter], delimiter):
+        delimiter = "\t"
+    rows = tables[delimiter]
+    if not rows:
+        return None
+    place = 0 if file.skip is not None else _header_place(rows)
+    first, body = rows[place], rows[place + 1 :]
+    notes = []
+    if place and not lines[rows[0].start].lower().startswith(("sep=", "```")):
+        notes.append(f"The table starts at line {first.start + 1}; the lines above it are left out.")
+    if file.header is False or (file.header is None and _is_data(first, body)):
+        if file.header is None:
+            notes.append(f"Line {first.start + 1} looks like data, so the columns are named by position.")
+        return Layout(delimiter, [""] * len(first.cells), first.start, notes)
+    if body and _is_units(body[0], body[1:]):
+        notes.append(f"Line {body[0].start + 1} holds units, and is left out.")
+        return Layout(delimiter, first.cells, body[0].end, notes)
+    return Layout(delimiter, first.cells, first.end, notes)
+
+
+def _rows(lines: Sequence[str], delimiter: str, skip: int) -> list[Row]:
+    """The rows that hold anything."""
+    reader = csv.reader(lines[skip:], delimiter=delimiter, skipinitialspace=delimiter != " ")
+    rows, start = [], skip
+    with suppress(csv.Error):  # an enormous cell: the rows before it will do
+        for cells in reader:
+            rows.append(Row([cell.strip() for cell in cells], start, skip + reader.line_num))
+            start = rows[-1].end
+    return [row for row in rows if row.filled]
+
+
+def _regularity(rows: Sequence[Row]) -> int:
+    """How many rows have the commonest width above one."""
+    return max(Counter(len(row.cells) for row in rows if len(row.cells) > 1).values(), default=0)
+
+
+def _is_one_column(rows: Sequence[Row], delimiter: str) -> bool:
+    """A name above values that hold the delimiter now and then, or as their decimal mark."""
+    if not rows or len(rows[0].cells) > 1:
+        return False
+    is_rare = 2 * _regularity(rows) < len(rows)
+    texts = (delimiter.join(row.cells) for row in rows[1:])
+    return is_rare or (delimiter == "," and all(re.fullmatch(r"-?[\d.]+(,\d+)?", text) for text in texts))
+
+
+def _header_place(rows: Sequence[Row]) -> int:
+    """Titles and group names above a table fill few of its columns."""
+    width = len({index for row in rows for index, cell in enumerate(row.cells) if cell})
+    usual = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    width = min(width, usual)
+
+    def is_wide(row: Row) -> bool:
+        unnamed_index = not row.cells[0]
+        return 2 * (row.filled + unnamed_index) > width and not row.cells[0].startswith("# ")
+
+    place = next((index for index, row in enumerate(rows) if is_wide(row)), 0)
+    names_above_figures = any(row.figures for row in rows[place + 1 :])
+    for index in range(place + 1, len(rows) - 1):
+        if rows[place].filled >= width or not names_above_figures:
+            break
+        row = rows[index]
+        if row.figures and row.filled > rows[place].filled:
+            break
+        if row.filled > rows[place].filled and not any(re.match(MISSING, cell) for cell in row.cells if cell):
+            place = index
+    return place
+
+
+def _figure_columns(rows: Sequence[Row]) -> set[int]:
+    figures = Counter(index for row in rows for index in row.figures)
+    filled = Counter(index for row in rows for index, cell in enumerate(row.cells) if cell)
+    return {index for index, count in figures.items() if 2 * count > filled[index]}
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    """True if it has figures wherever the rows below do, unless they count up, as years and positions do."""
+    columns = sorted(_figure_columns(below))
+    cells = [row.cells[index] for index in columns if index < len(row.cells) and row.cells[index]]
+    if not cells or not all(_FIGURE.fullmatch(cell) or re.match(MISSING, cell) for cell in cells):
+        return False
+    counted = [int(cell) for cell in cells if cell.isdecimal() and len(cell) <= 4]
+    if len(counted) < len(cells) or not (counted[0] == 0 or 1800 <= counted[0] <= 2200):
+        return bool(row.figures)
+    if counted[0]:
+        return len(counted) < 2 or counted != sorted(set(counted)) or counted[-1] > 2200
+    return counted != list(range(len(counted)))
+
+
+def _is_units(row: Row, below: Sequence[Row]) -> bool:
+    """True if it has words above figures, and nothing else."""
+    words = {index for index, cell in enumerate(row.cells) if not re.match(MISSING, cell)}
+    return bool(words) and not row.figures and words <= _figure_columns(below)

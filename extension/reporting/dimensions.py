@@ -1,0 +1,179 @@
+"""A column laid along an axis. SQL places and bins the rows, so a picture shows them all at any size."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+
+from oddduck.files import spellings
+from oddduck.files.columns import TextColumn
+from oddduck.reporting.style import label
+from oddduck.udfs.arrays import Floats
+from oddduck.udfs.columns.column import Field, Kind
+from oddduck.udfs.columns.selection import element_of, folded
+from oddduck.udfs.errors import OddduckError, suggestion
+from oddduck.udfs.sqlgen.literals import identifier, string
+from oddduck.workspace import Workspace
+
+_MOST_CATEGORIES = 10
+_SQUEEZE_BEYOND = 40  # times the span of the bulk of the rows
+_DRAWABLE_DAYS = (-600_000, 2_500_000)  # matplotlib's years run from 1 to 9999
+
+
+@dataclass(frozen=True)
+class Scale:
+    name: str
+    position: str  # SQL; NULL for a row that has no place
+    low: float
+    high: float
+    unit: float = 1.0  # what one step of position is in the column
+    linear_width: float | None = None  # beyond this, the scale turns logarithmic
+    is_date: bool = False
+    is_whole: bool = False
+
+    def edges(self, bins: int) -> Floats:
+        if self.is_whole and not self.linear_width:  # or some bins would span more values than others
+            step = math.ceil((self.high - self.low + 1) / bins)
+            return self.low - 0.5 + step * np.arange(math.ceil((self.high - self.low + 1) / step) + 1.0)
+        if not self.linear_width:
+            pad = 0 if self.high > self.low else abs(self.low) / 10 or 0.5
+            return np.linspace(self.low - pad, self.high + pad, bins + 1)
+        ends = np.arcsinh(np.array([self.low, self.high]) / self.linear_width)
+        return np.sinh(np.linspace(ends[0], ends[1], bins + 1)) * self.linear_width
+
+    def bin(self, bins: int) -> str:
+        edges, position = self.edges(bins), self.position
+        if self.linear_width:
+            edges, position = (
+                np.arcsinh(edges / self.linear_width),
+                f"asinh({position} / {self.linear_width:e})",
+            )
+        share = f"({position} - {edges[0]:.17e}) / {edges[-1] - edges[0] or 1:.17e}"
+        return f"least(greatest(floor({share} * {len(edges) - 1}), 0), {len(edges) - 2})::INTEGER"
+
+    def dress(self, axes: Axes, which: str) -> None:
+        axis = axes.xaxis if which == "x" else axes.yaxis
+        if self.linear_width:
+            (axes.set_xscale if which == "x" else axes.set_yscale)("asinh", linear_width=self.linear_width)
+            axis.set_major_locator(ticker.FixedLocator(self._decades(self.linear_width)))
+            axis.set_minor_locator(ticker.NullLocator())
+        else:
+            axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=self.is_whole))
+        if self.is_date:
+            locator = dates.AutoDateLocator(minticks=3, maxticks=7)
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        else:
+            grouping = "," if max(-self.low, self.high) >= 10_000 else ""  # years have none
+            axis.set_major_formatter(
+                ticker.FuncFormatter(lambda at, _: f"{at * self.unit + 0:{grouping}.10g}")
+            )
+        axis.set_label_text(label(self.name) + (" (log scale)" if self.linear_width else ""))
+
+    def _decades(self, width: float) -> list[float]:
+        first, last = (math.ceil(math.log10(each)) for each in (width, max(-self.low, self.high)))
+        step = math.ceil((last - first + 1) / (3 if self.low < -width and self.high > width else 6))
+        powers = [10.0**power for power in range(first + step - 1, last + 1, step)]
+        return [*(-each for each in reversed(powers)), 0, *powers]
+
+
+@dataclass(frozen=True)
+class Categories:
+    name: str
+    position: str
+    labels: list[str]
+
+    def bin(self, bins: int) -> str:
+        return self.position
+
+    def dress(self, axes: Axes, which: str) -> None:
+        places, last = range(len(self.labels)), len(self.labels) - 0.4
+        if which == "y":
+            axes.set_yticks(places, [label(each, 24) for each in self.labels])
+            axes.set(ylim=(last, -0.6), ylabel=label(self.name))
+        else:
+            texts = [label(each, 16) for each in self.labels]
+            slant = {"rotation": 30, "ha": "right"} if max(map(len, texts)) * len(texts) > 55 else {}
+            axes.set_xticks(places, texts, **slant)  # type: ignore[arg-type]
+            axes.set(xlim=(-0.6, last), xlabel=label(self.name))
+
+
+Dimension = Scale | Categories
+
+
+def find_field(types: dict[str, str], name: str) -> Field:
+    fields = {folded(column): Field(column, sql_type) for column, sql_type in types.items()}
+    array, _, index = name.removesuffix("]").rpartition("[")
+    if folded(name) in fields:
+        return fields[folded(name)]
+    if folded(array) in fields and index.isdecimal():
+        return element_of(fields[folded(array)], int(index))
+    raise OddduckError(f"There is no column '{name}' to draw.{suggestion(name, types)}")
+
+
+def dimension(space: Workspace, table: str, row: str, field: Field, is_code: bool = False) -> Dimension:
+    """The axis for a field, on which the one row of `row` has a place."""
+    column = identifier(field)
+    number = None if is_code else _as_number(space, table, field)
+    if number is None:
+        return _categories(space, table, row, field.name, f"{column}::VARCHAR")
+    if not space.value(f"SELECT isfinite({number}) FROM {row}"):
+        state = f"CASE WHEN isfinite({number}) THEN 'has a value' WHEN isinf({number}) THEN 'infinite' END"
+        return _categories(space, table, row, field.name, state)
+    unit = {Kind.TIME: " (hours)", Kind.INTERVAL: " (seconds)"}.get(field.kind, "")
+    return scale(space, table, field.name + unit, number, field.kind)
+
+
+def scale(space: Workspace, table: str, name: str, number: str, kind: Kind = Kind.NUMBER) -> Scale:
+    """An axis that spans the finite values of `number`, of which there must be one."""
+    finite = f"(SELECT {number} AS v FROM {table} WHERE isfinite({number}))"
+    [(low, high, is_whole)] = space.rows(f"SELECT min(v), max(v), bool_and(v = floor(v)) FROM {finite}")
+    size = max(-low, high)
+    # Near the ends of a double's range, matplotlib's own sums overflow or vanish.
+    unit = 10.0 ** max(math.floor(math.log10(size)), -307) if size and not 1e-20 < size < 1e100 else 1.0
+    position = f"(CASE WHEN isfinite({number}) THEN {number} / {unit:e} END)"
+    low, high = low / unit, high / unit
+    if kind in (Kind.DATE, Kind.TIMESTAMP) and _DRAWABLE_DAYS[0] < low <= high < _DRAWABLE_DAYS[1]:
+        return Scale(name, position, low, high, is_date=True)
+    bulk = space.value(
+        f"SELECT quantile_disc(v, [0.05, 0.9]) FROM ("
+        f"FROM {finite} ORDER BY hash(row_number() OVER ()) LIMIT 20000)"
+    )
+    reach = max(map(abs, bulk)) / unit
+    is_squeezed = reach > 0 and high - low > _SQUEEZE_BEYOND * reach
+    width = max(reach / 4, size / unit * 1e-250) if is_squeezed else None
+    return Scale(name, position, low, high, unit, width, is_whole=is_whole and size < 2**50)
+
+
+def _as_number(space: Workspace, table: str, field: Field) -> str | None:
+    column = identifier(field)
+    if field.kind in (Kind.INTEGER, Kind.NUMBER):
+        return f"{column}::DOUBLE"
+    if field.kind in (Kind.DATE, Kind.TIMESTAMP):
+        return f"(epoch({column}::TIMESTAMP) / 86400)"
+    if field.kind in (Kind.TIME, Kind.INTERVAL):
+        return f"(epoch({column}) / {3600 if field.kind is Kind.TIME else 1})"
+    if field.sql_type == "VARCHAR" and (reading := TextColumn(space, table, field.column).reading("")):
+        way = reading.ways[next(iter(reading.proofs or reading.ways))]
+        if reading.option == "decimal" or way == spellings.INTEGER:
+            return f"({spellings.applied(way, field.column)})::DOUBLE"
+    return None
+
+
+def _categories(space: Workspace, table: str, row: str, name: str, text: str) -> Categories:
+    """The commonest values, and the row's own."""
+    text = f"coalesce(left({text}, 200), 'NULL')"
+    own = space.value(f"SELECT {text} FROM {row}")
+    found = space.rows(
+        f"SELECT {text} FROM {table} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_MOST_CATEGORIES + 1}"
+    )
+    labels = [value for (value,) in found]
+    has_others = len(labels) > _MOST_CATEGORIES
+    if has_others:
+        labels = list(dict.fromkeys([*labels[: _MOST_CATEGORIES - 2], own]))
+    places = " ".join(f"WHEN {string(value)} THEN {place}" for place, value in enumerate(labels))
+    return Categories(
+        name, f"(CASE {text} {places} ELSE {len(labels)} END)", labels + ["(all others)"] * has_others
+    )

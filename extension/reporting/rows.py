@@ -1,0 +1,154 @@
+"""One row among its peers, in the columns that expose it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sqlglot
+from matplotlib.axes import Axes
+from sqlglot import exp
+
+from oddduck.reporting.dimensions import Categories, Dimension, Scale, dimension, find_field
+from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, canvas, count_axis, label, legend_above
+from oddduck.udfs.errors import OddduckError
+from oddduck.workspace import Workspace
+
+_BARS = 70
+_CELLS = (170, 100)
+
+
+@dataclass(frozen=True)
+class _Peers:
+    predicate: str = "true"
+    name: str = "all rows"
+
+    @property
+    def layers(self) -> list[tuple[bool, str, str]]:
+        """Whether the rows are peers, their name and their colour, from the back to the front."""
+        return [(False, "other rows", OTHERS), (True, self.name, PEERS)]
+
+
+def choose_row(space: Workspace, result: str, place: int, where: str | None) -> str:
+    """A table of the one row."""
+    if not {"outlier_score", "outlier_columns"} <= space.types(result).keys():
+        raise OddduckError(
+            "This has no outlier_score. Pass the result of outliers, or of a function like it."
+        )
+    if not isinstance(place, int | np.integer) or place < 1:
+        raise OddduckError(f"rank must be a whole number from 1 up, not {place!r}.")
+    row = space.table(
+        f"""FROM {result} WHERE ({where or "true"}\n)
+        ORDER BY outlier_score DESC NULLS LAST, outlier_columns IS NULL LIMIT 1 OFFSET {place - 1}"""
+    )
+    if not space.value(f"SELECT count(*) FROM {row}"):
+        raise OddduckError(f"There is no row {place}{f' where {where}' if where else ''}.")
+    return row
+
+
+def draw_row(space: Workspace, result: str, row: str, columns: Sequence[str] | None = None) -> Picture:
+    types = space.types(result)
+    details: list[dict[str, Any]] = []
+    if "outlier_details" in types:
+        details = space.value(f"SELECT outlier_details FROM {row}") or []
+    if columns is None:
+        columns = (space.value(f"SELECT outlier_columns FROM {row}") or [])[:2]
+        if not columns:
+            raise OddduckError("This row has no outlier_columns. Raise explain, or name the columns to draw.")
+    columns = [columns] if isinstance(columns, str) else columns
+    if len(columns) not in (1, 2):
+        raise OddduckError(f"columns must name one or two columns, not {len(columns)}.")
+    fields = [find_field(types, name) for name in columns]
+    detail = next((each for each in details if each["column"] == fields[0].name), {})
+    peers = _peers(detail.get("peer_group"))
+    dimensions = [dimension(space, result, row, field) for field in fields]
+    with canvas() as (picture, axes):
+        if len(dimensions) == 1:
+            _bars(space, axes, result, row, dimensions[0], peers)
+        else:
+            up, along = dimensions
+            if isinstance(along, Categories) and isinstance(up, Scale):  # names read best across
+                up, along = along, up
+            _points(space, axes, result, row, along, up, peers)
+        legend_above(axes)
+    return picture
+
+
+def _peers(predicate: str | None) -> _Peers:
+    if not predicate:
+        return _Peers()
+    # A stored result may come from anywhere, so its predicate may read the row and nothing else.
+    try:
+        [condition] = sqlglot.parse(predicate, "duckdb")
+    except (sqlglot.errors.SqlglotError, ValueError):
+        return _Peers()
+    if not isinstance(condition, exp.Condition) or condition.find(exp.Query):
+        return _Peers()
+    for cast in list(condition.find_all(exp.Cast)):
+        if isinstance(cast.this, exp.Literal):
+            cast.replace(exp.var(cast.this.name))
+    words = condition.sql("duckdb").replace('"', "")
+    return _Peers(
+        f"coalesce(({predicate}\n), false)",
+        label(f"rows with {words}", 50) if len(words) <= 36 else "its peer group",
+    )
+
+
+def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension, peers: _Peers) -> None:
+    edges = along.edges(_BARS) if isinstance(along, Scale) else np.arange(len(along.labels) + 1) - 0.5
+    counts = np.zeros((2, len(edges) - 1), int)
+    for is_peer, place, count in space.rows(
+        f"""SELECT {peers.predicate}, {along.bin(_BARS)}, count(*) FROM {result}
+        WHERE {along.position} IS NOT NULL GROUP BY ALL"""
+    ):
+        counts[int(is_peer), place] = count
+    along.dress(axes, "x")
+    count_axis(axes, counts.max())
+    for is_peer, name, colour in peers.layers:
+        heights, style = counts[int(is_peer)], {"color": colour, "label": name, "alpha": 0.85}
+        if heights.any() and isinstance(along, Scale):
+            axes.stairs(heights, edges, fill=True, baseline=0.1, **style)
+        elif heights.any():
+            axes.bar(edges[:-1] + 0.5, heights, 0.5 if is_peer else 0.7, **style)  # type: ignore[arg-type]
+    [(at, place)] = space.rows(f"SELECT {along.position}, {along.bin(_BARS)} FROM {row}")
+    _mark(axes, at, counts[1, place] or 1)
+
+
+def _points(
+    space: Workspace, axes: Axes, result: str, row: str, along: Dimension, up: Dimension, peers: _Peers
+) -> None:
+    """One point for each small cell of the plane that holds rows: darker or larger for more."""
+    cells = np.array(
+        space.rows(
+            f"""SELECT {peers.predicate}, avg({along.position}), avg({up.position}), count(*) FROM {result}
+            WHERE {along.position} IS NOT NULL AND {up.position} IS NOT NULL
+            GROUP BY 1, {along.bin(_CELLS[0])}, {up.bin(_CELLS[1])} ORDER BY 4, 2, 3"""
+        ),
+        float,
+    )
+    along.dress(axes, "x")
+    up.dress(axes, "y")
+    most = cells[:, 3].max()
+    for is_peer, name, colour in peers.layers:
+        _, x, y, count = cells[cells[:, 0] == is_peer].T
+        if not len(count):
+            continue
+        weight = np.log(count) / np.log(max(most, 2))
+        if isinstance(along, Categories):
+            style: dict[str, Any] = {"s": 14 + 330 * weight**2, "linewidths": 0, "alpha": 0.8}
+        elif isinstance(up, Categories):
+            style = {"s": 110, "marker": "|", "linewidths": 1.8, "alpha": 0.55 + 0.45 * weight}
+        else:
+            style = {"s": 9 if len(cells) > 800 else 18, "linewidths": 0, "alpha": 0.55 + 0.45 * weight}
+        axes.scatter(x, y, color=colour, rasterized=len(cells) > 150, **style)
+        axes.plot([], [], "o", color=colour, markersize=5, label=name)
+    _mark(axes, *space.rows(f"SELECT {along.position}, {up.position} FROM {row}")[0])
+
+
+def _mark(axes: Axes, x: float, y: float) -> None:
+    axes.plot(
+        x, y, "o", color=ODD, markersize=6, markeredgecolor="white", label="this row", zorder=5, clip_on=False
+    )
+    axes.plot(
+        x, y, "o", color=ODD, markersize=15, fillstyle="none", markeredgewidth=1.2, zorder=5, clip_on=False
+    )

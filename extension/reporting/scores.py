@@ -1,0 +1,55 @@
+"""The distribution of scores."""
+
+import numpy as np
+
+from oddduck.reporting.dimensions import scale
+from oddduck.reporting.style import ODD, OTHERS, Picture, canvas, count_axis, figure_text, legend_above
+from oddduck.udfs.errors import OddduckError
+from oddduck.workspace import Workspace
+
+_BINS = 70
+
+
+def draw_scores(space: Workspace, result: str, size: tuple[float, float] = (6.4, 3.0)) -> Picture:
+    types = space.types(result)
+    if "outlier_score" not in types:
+        raise OddduckError(
+            "This has no outlier_score. Pass the result of outliers, or of a function like it."
+        )
+    flag = "coalesce(is_outlier, false)" if "is_outlier" in types else "false"
+    [(finite, infinite, threshold, highest_unflagged)] = space.rows(
+        f"""SELECT count(*) FILTER (isfinite(outlier_score)), count(*) FILTER (isinf(outlier_score)),
+            min(outlier_score) FILTER ({flag} AND isfinite(outlier_score)),
+            max(outlier_score) FILTER (NOT {flag})
+        FROM {result}"""
+    )
+    with canvas(*size) as (picture, axes):
+        if not finite:
+            axes.set_axis_off()
+            axes.text(0.5, 0.5, "No row has a finite score.", ha="center", transform=axes.transAxes)
+            return picture
+        along = scale(space, result, "outlier_score", "outlier_score::DOUBLE")
+        edges = along.edges(_BINS)
+        usual, flagged = counts = np.zeros((2, len(edges) - 1), int)
+        for is_flagged, place, count in space.rows(
+            f"SELECT {flag}, {along.bin(_BINS)}, count(*) FROM {result} "
+            "WHERE isfinite(outlier_score) GROUP BY ALL"
+        ):
+            counts[int(is_flagged), place] = count
+        along.dress(axes, "x")
+        count_axis(axes, counts.sum(axis=0).max())
+        for heights, name, colour in ((usual, "not flagged", OTHERS), (flagged, "flagged", ODD)):
+            if heights.any():
+                shown = f"{name if flag != 'false' else 'rows'} ({heights.sum():,})"
+                axes.stairs(heights, edges, fill=True, baseline=0.1, color=colour, label=shown)
+        if threshold is not None:
+            # Under `per`, a quota puts each group's threshold elsewhere.
+            is_one = highest_unflagged is None or highest_unflagged <= threshold
+            words = f"{'flagged from' if is_one else 'lowest flagged score'} {figure_text(threshold)}"
+            axes.axvline(
+                edges[flagged.nonzero()[0][0]], color=ODD, linestyle=(0, (3, 3)), linewidth=1, label=words
+            )
+        if infinite:
+            axes.set_xlabel(f"{axes.get_xlabel()} ({infinite:,} more at infinity)")
+        legend_above(axes)
+    return picture

@@ -1,0 +1,87 @@
+"""The look that all pictures share."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+INK, MUTED, OTHERS, PEERS, ODD = "#1d2530", "#5d6877", "#b9c1cc", "#2f6fb5", "#d9480f"
+_STYLE = {
+    "font.size": 9.5,
+    "font.family": "sans-serif",
+    "text.color": INK,
+    "text.parse_math": False,  # a $ in a name or value is a dollar
+    "text.usetex": False,
+    "figure.facecolor": "white",
+    "axes.facecolor": "white",
+    "axes.edgecolor": OTHERS,
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10.5,
+    "axes.grid": False,
+    "xtick.color": OTHERS,
+    "ytick.color": OTHERS,
+    "xtick.labelcolor": MUTED,
+    "ytick.labelcolor": MUTED,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "svg.fonttype": "none",  # the browser then finds a font for any script
+    "svg.hashsalt": "oddduck",
+}
+
+
+class Picture(Figure):
+    """A Figure that a notebook shows whether or not pyplot is in use."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=200)
+        return png.getvalue(), {"width": round(100 * self.get_figwidth())}
+
+    def svg(self) -> bytes:
+        svg = io.BytesIO()
+        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            self.savefig(svg, format="svg", dpi=160, metadata={"Date": None, "Creator": None})
+        return svg.getvalue()
+
+
+@contextmanager
+def canvas(width: float = 6.4, height: float = 3.6) -> Iterator[tuple[Picture, Axes]]:
+    with matplotlib.rc_context(_STYLE):
+        picture = Picture((width, height), layout="constrained")
+        yield picture, picture.subplots()
+
+
+def label(text: object, most: int = 40) -> str:
+    """Any value as one short line that a picture can hold."""
+    line = re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]", " ", str(text)[: most + 1])
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def figure_text(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def count_axis(axes: Axes, most: int) -> None:
+    """Counts on a log scale, where one row still shows beside a million."""
+    axes.set_yscale("log")
+    axes.set_ylim(0.6, max(most, 4) * 2.5)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
+    axes.yaxis.set_minor_locator(NullLocator())
+    axes.set_ylabel("rows")
+
+
+def legend_above(axes: Axes) -> None:
+    axes.legend(
+        loc="lower left", bbox_to_anchor=(0, 1), ncols=3,
+        borderaxespad=0.2, borderpad=0, handletextpad=0.4, columnspacing=1.2, handlelength=1.2,
+    )  # fmt: skip

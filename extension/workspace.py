@@ -1,0 +1,100 @@
+"""A connection, with scratch tables that are gone when the work is done."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from oddduck.registration import connect, register
+from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.sqlgen.literals import string
+
+_numbers = itertools.count(1)
+
+
+def cause(error: Exception) -> str:
+    """One line, without DuckDB's class of error and its excerpt of the query."""
+    message = re.split(r"\n\s*\n|\nLINE \d", str(error))[0]
+    return " ".join(re.sub(r"^[A-Za-z /]+ Error: ", "", message).splitlines())
+
+
+class Workspace:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, cleanups: ExitStack) -> None:
+        self.connection = connection
+        self.cleanups = cleanups
+        self.notes: list[str] = []  # what was done to a file that its reader should know
+
+    def rows(self, query: str, parameters: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+        return self.connection.execute(query, parameters).fetchall()
+
+    def value(self, query: str) -> Any:
+        """The first value of a query's result, or None if it has no rows."""
+        rows = self.rows(query)
+        return rows[0][0] if rows else None
+
+    def types(self, table: str) -> dict[str, str]:
+        return {name: sql_type for name, sql_type, *_ in self.rows(f"DESCRIBE FROM {table}")}
+
+    def named(self, name: str) -> str:
+        """A FROM item for a name as the SQL functions take it."""
+        return f"query_table({string(name)})"
+
+    def database_files(self) -> dict[Path, str]:
+        """The name under which each file is attached."""
+        attached = self.rows("SELECT path, database_name FROM duckdb_databases() WHERE path IS NOT NULL")
+        return {Path(path): name for path, name in attached if Path(path).exists()}
+
+    def reserve(self, cleanup: str = "DROP TABLE IF EXISTS {}") -> str:
+        """A name of our own, and the statement that removes what will bear it."""
+        name = f"__oddduck_scratch_{next(_numbers)}"
+        self.cleanups.callback(self._tidy, cleanup.format(name))
+        return name
+
+    def table(self, query: str, parameters: Sequence[Any] | None = None) -> str:
+        name = self.reserve()
+        self.rows(f"CREATE TEMP TABLE {name} AS {query}", parameters)
+        return name
+
+    def view(self, query: str) -> str:
+        name = self.reserve("DROP VIEW IF EXISTS {}")
+        self.rows(f"CREATE TEMP VIEW {name} AS {query}")
+        return name
+
+    def attach(self, data: object) -> str:
+        """A name for a Python object that DuckDB can scan."""
+        name = f"__oddduck_scratch_{next(_numbers)}"
+        self.connection.register(name, data)
+        self.cleanups.callback(self._unregister, name)
+        return name
+
+    # Tidying fails only in a caller's aborted transaction, whose rollback does the same.
+
+    def _tidy(self, statement: str) -> None:
+        with suppress(duckdb.Error):
+            self.rows(statement)
+
+    def _unregister(self, name: str) -> None:
+        with suppress(duckdb.Error):
+            self.connection.unregister(name)
+
+
+def private_connection(database: str = ":memory:", read_only: bool = False) -> duckdb.DuckDBPyConnection:
+    connection = connect(database, read_only=read_only)
+    connection.execute("SET enable_progress_bar = false")  # it cannot see our work, and writes to stdout
+    return connection
+
+
+@contextmanager
+def workspace(connection: duckdb.DuckDBPyConnection | None = None) -> Iterator[Workspace]:
+    """Work on the caller's connection or a new one. Any error of DuckDB's becomes an OddduckError."""
+    try:
+        with ExitStack() as cleanups:
+            yield Workspace(private_connection() if connection is None else register(connection), cleanups)
+    except (OddduckError, duckdb.InterruptException):
+        raise
+    except duckdb.Error as error:
+        raise OddduckError(cause(error)) from None
