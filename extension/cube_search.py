@@ -1,0 +1,108 @@
+"""search_cubes: sparse cubes of a table that stays in its database."""
+
+from collections.abc import Mapping, Sequence, Set
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+import pyarrow as pa
+
+from oddduck.api.calling import opened
+from oddduck.api.sources import Data
+from oddduck.udfs.bridge.parameters import parse
+from oddduck.udfs.columns.column import Field
+from oddduck.udfs.errors import OddduckError, suggestion
+from oddduck.udfs.sqlgen.dialects import DUCKDB
+from oddduck.udfs.sqlgen.literals import quoted
+from oddduck.workspace import Workspace
+
+if TYPE_CHECKING:
+    from oddduck.udfs.functions.cube_options import CubeOptions
+
+# The same as in sql/sparse_cubes.sql.
+DEFAULTS: dict[str, Any] = {
+    "dims": None,
+    "ranges": 5,
+    "cubes": 20,
+    "method": "auto",
+    "dialect": DUCKDB,
+    "population": 100,
+    "generations": 20,
+    "restarts": 10,
+    "crossover": "optimized",
+    "column_mutation": 0.2,
+    "range_mutation": 0.2,
+    "local_search": True,
+    "columns": None,
+    "exclude": None,
+    "per": None,
+    "seed": 0,
+}
+
+
+def search_cubes(
+    connection: duckdb.DuckDBPyConnection, table: Data, **parameters: Any
+) -> duckdb.DuckDBPyRelation:
+    """What `sparse_cubes` returns for these parameters, with only ranges and counts leaving the database.
+
+    `table` names a table, view or file, which may be larger than memory, or is a DataFrame or relation.
+    """
+    from oddduck.udfs.functions.cube_database import search_database  # brings Numba with it
+
+    options = checked_options(parameters)
+    with opened(connection, table) as (space, [name]):
+        found = search_database(_DuckDB(space, name), options)
+    types = {field.column: field.sql_type for field in found.per}
+    selected = [
+        f"CAST({quoted(name)} AS {types[name]}) AS {quoted(name)}" if name in types else quoted(name)
+        for name in found.rows.column_names
+    ]
+    return space.connection.from_arrow(found.rows).select(", ".join(selected))
+
+
+def checked_options(parameters: Mapping[str, Any]) -> "CubeOptions":
+    from oddduck.udfs.functions.cube_options import CubeOptions
+
+    given = dict(DEFAULTS)
+    for name, value in parameters.items():
+        if name not in given:
+            raise OddduckError(f"search_cubes has no parameter '{name}'.{suggestion(name, given)}")
+        given[name] = (
+            value.tolist()
+            if hasattr(value, "tolist")
+            else list(value)
+            if isinstance(value, tuple | Set)
+            else value
+        )
+    return parse(CubeOptions, given)
+
+
+class _DuckDB:
+    """A `Database`. Its scratch tables are temporary, so they spill to disk and leave the user's file alone."""
+
+    dialect = DUCKDB
+
+    def __init__(self, space: Workspace, name: str) -> None:
+        self._space = space
+        self._uploaded: dict[str, str] = {}
+        self.table = space.named(name)
+
+    def schema(self) -> Sequence[Field]:
+        return [Field(*each) for each in self._space.types(self.table).items()]
+
+    def fetch(self, query: str) -> pa.Table:
+        return self._space.connection.sql(query).to_arrow_table()
+
+    def store(self, query: str) -> str:
+        return self._space.table(query)
+
+    def upload(self, name: str, rows: pa.Table) -> str:
+        """As a table, whose size the optimizer knows: it must build its joins on this side."""
+        if name not in self._uploaded:
+            self._uploaded[name] = self._space.reserve()
+        stored, connection = self._uploaded[name], self._space.connection
+        connection.register(f"{stored}_rows", rows)
+        try:
+            connection.execute(f"CREATE OR REPLACE TEMP TABLE {stored} AS FROM {stored}_rows")
+        finally:
+            connection.unregister(f"{stored}_rows")
+        return stored

@@ -1,0 +1,47 @@
+CREATE OR REPLACE TEMP MACRO cube_counts(source, columns := NULL, ranges := 5, exclude := NULL) AS TABLE
+WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
+__oddduck_values AS MATERIALIZED (
+    FROM __oddduck_cells('__oddduck_source', columns, exclude)
+    WHERE CASE WHEN columns IS NULL THEN error('cube_counts needs columns => [...], the columns of the cubes.') ELSE true END
+),
+__oddduck_placed AS MATERIALIZED (FROM __oddduck_ranged('__oddduck_values', ranges)),
+__oddduck_parts AS MATERIALIZED (
+    SELECT *, row_number() OVER (ORDER BY name_order, range) AS part FROM __oddduck_bounds('__oddduck_placed')
+),
+__oddduck_complete_rows AS (
+    SELECT list_sort(list(part)) AS parts
+    FROM __oddduck_placed JOIN __oddduck_parts USING (name_order, label)
+    GROUP BY __oddduck_row
+    HAVING count(*) = (SELECT count(DISTINCT name_order) FROM __oddduck_values)
+),
+__oddduck_counted AS (
+    SELECT parts, unnest(parts) AS part, inside, complete
+    FROM (
+        SELECT parts, count(*) AS inside, sum(count(*)) OVER () AS complete
+        FROM __oddduck_complete_rows
+        GROUP BY parts
+    )
+),
+__oddduck_cubes AS (
+    SELECT
+        parts, inside, complete,
+        string_agg(
+            format('{} BETWEEN {} AND {}', identifier, __oddduck_literal(low, value_type), __oddduck_literal(high, value_type)),
+            ' AND ' ORDER BY part
+        ) AS rule,
+        -- The cube's share by chance is depths / totals. Products of whole numbers keep ties exact.
+        product(row_count ORDER BY part) AS depths,
+        product(column_rows ORDER BY part) AS totals
+    FROM __oddduck_counted JOIN __oddduck_parts USING (part)
+    GROUP BY parts, inside, complete
+)
+SELECT
+    rule,
+    inside AS row_count,
+    complete * depths / totals AS expected,
+    CASE WHEN depths = totals THEN 0 ELSE (inside - expected) / sqrt(expected * (1 - depths / totals)) END AS sparsity
+FROM __oddduck_cubes
+ORDER BY sparsity, parts;
+
+COMMENT ON MACRO TABLE cube_counts IS
+    'Counts the rows in every non-empty cube of the given columns with GROUP BY, sparsest first.';

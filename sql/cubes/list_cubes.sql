@@ -1,0 +1,23 @@
+-- Runs sparse_cubes. Each cube names a member of its group, from which it gets the `per` columns in their own types.
+CREATE OR REPLACE TEMP MACRO __oddduck_list_cubes(source, options) AS TABLE
+WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
+__oddduck_started AS MATERIALIZED (FROM __oddduck_open('__oddduck_source', 'sparse_cubes', options)),
+__oddduck_numbered AS (FROM __oddduck_number('__oddduck_source')),
+__oddduck_rows AS MATERIALIZED (
+    SELECT COLUMNS(lambda __oddduck_name:
+        __oddduck_name IN ('__oddduck_row', '__oddduck_sent') OR (
+            list_contains(__oddduck_folded_names(options['per']), __oddduck_folded(__oddduck_name))
+            AND lower(__oddduck_name) NOT IN ('columns', 'rule', 'row_count', 'expected', 'sparsity')
+        ))
+    FROM __oddduck_send('__oddduck_numbered', '__oddduck_started', options)
+),
+__oddduck_cubes AS (
+    SELECT unnest(found) AS __oddduck_cube, unnest(range(len(found))) AS __oddduck_place
+    FROM (
+        SELECT __oddduck_cube_table(__oddduck_call) AS found
+        FROM __oddduck_finish('__oddduck_rows', '__oddduck_started')
+    )
+)
+SELECT __oddduck_rows.* EXCLUDE (__oddduck_row, __oddduck_sent), __oddduck_cube.* EXCLUDE (member)
+FROM __oddduck_rows JOIN __oddduck_cubes ON __oddduck_row = __oddduck_cube['member']
+ORDER BY __oddduck_place;

@@ -1,0 +1,172 @@
+"""Cuts each column of each group into ranges of equal depth, as NTILE does, keeping equal values together."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oddduck.udfs.arrays import Array, Bools, Floats, Ints
+from oddduck.udfs.runtime.compiled import kernel, subroutine
+from oddduck.udfs.runtime.work import checkpoint, each
+
+MOST_RANGES = 1000
+NO_RANGE = 0xFFFF
+WORD = 64  # rows in one word of a bitset
+_SORTED_ALONE = 2048  # smaller groups are sorted many to a call
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """How many rows each range holds. Range r of group g has the slot first_slot[g] + r."""
+
+    first_slot: Ints
+    depths: Ints  # [column, slot]; 0 past a column's last range
+    judged: Ints  # each group's rows that have a value and no infinity
+
+    @cached_property
+    def counts(self) -> Ints:
+        """[column, group]: the number of ranges."""
+        return np.add.reduceat(self.depths > 0, self.first_slot[:-1], axis=1, dtype=np.int64)
+
+    @cached_property
+    def present(self) -> Ints:
+        """[column, group]: the rows with a value."""
+        return np.add.reduceat(self.depths, self.first_slot[:-1], axis=1)
+
+    @cached_property
+    def has_nulls(self) -> Bools:
+        """For each group, whether a judged row lacks a value that a cube could need."""
+        return np.any((self.present < self.judged) & (self.counts > 1), axis=0)
+
+
+@dataclass(frozen=True)
+class CutTable:
+    ranges: Ranges
+    starts: Ints  # group g is rows starts[g]:starts[g + 1]
+    codes: Array  # [column, row]: the row's range or NO_RANGE, padded to whole words
+    ends: Ints  # [column, slot, 2]: a row that holds the range's lowest value, and one its highest
+    is_blank: Bools  # rows without any value
+    is_infinite: Bools  # rows with an infinity, which are in no range
+
+
+def first_slots(group_sizes: Ints, ranges: int) -> Ints:
+    return np.cumulative_sum(np.clip(group_sizes, 1, ranges), include_initial=True)
+
+
+def cut(values: Floats, starts: Ints, ranges: int) -> CutTable:
+    """Cut a [column, row] matrix that has NaN for NULL."""
+    columns, rows = values.shape
+    is_blank, is_infinite = np.ones(rows, bool), np.zeros(rows, bool)
+    for column in values:
+        checkpoint()
+        is_blank &= np.isnan(column)
+        is_infinite |= np.isinf(column)
+    first_slot = first_slots(np.diff(starts), ranges)
+    depths = np.zeros((columns, first_slot[-1]), np.int64)
+    ends = np.zeros((*depths.shape, 2), np.int64)
+    codes = np.full((columns, -(-rows // WORD) * WORD), NO_RANGE, np.uint16)
+    has_infinity, size_classes = is_infinite.any(), _size_classes(starts)
+
+    def cut_column(index: int) -> None:
+        column = np.where(is_infinite, np.nan, values[index]) if has_infinity else values[index]
+        ordered = _sorted_within_groups(column, starts, size_classes)
+        checkpoint()
+        _cut_column(column, ordered, starts, ranges, first_slot, depths[index], codes[index], ends[index])
+
+    each(cut_column, range(columns), "cutting ranges")
+    judged = np.add.reduceat(~(is_blank | is_infinite), starts[:-1], dtype=np.int64)
+    return CutTable(Ranges(first_slot, depths, judged), starts, codes, ends, is_blank, is_infinite)
+
+
+def _size_classes(starts: Ints) -> list[Ints]:
+    """The rows of small groups of like size, as matrices with a group to a line, padded with -1."""
+    sizes = np.diff(starts)
+    classes = np.where((sizes > 1) & (sizes < _SORTED_ALONE), np.frexp(sizes - 1)[1], 0)
+    matrices = []
+    for size_class in np.unique(classes[classes > 0]):
+        groups = np.flatnonzero(classes == size_class)[:, None]
+        places = np.arange(sizes[groups].max())
+        matrices.append(np.where(places < sizes[groups], starts[groups] + places, -1))
+    return matrices
+
+
+def _sorted_within_groups(column: Floats, starts: Ints, size_classes: list[Ints]) -> Floats:
+    ordered = np.append(column, np.nan)  # the padding reads and writes this last NaN
+    for rows in size_classes:
+        matrix = ordered.take(rows)
+        matrix.sort(axis=1)
+        ordered[rows] = matrix
+    for group in np.flatnonzero(np.diff(starts) >= _SORTED_ALONE):
+        ordered[starts[group] : starts[group + 1]].sort()
+    return ordered
+
+
+@subroutine
+def _tile(place: int, size: int, larger: int) -> int:
+    """NTILE, counted from 0: the first `larger` tiles have size + 1 rows, and the rest `size`."""
+    return place // (size + 1) if place < larger * (size + 1) else (place - larger) // size
+
+
+@subroutine
+def _find_ranges(ordered: Floats, start: int, rows: int, tiles: int, depths: Ints, slot: int) -> int:
+    """Write the depths of a group's ranges from `slot` on, and return their number."""
+    size, larger = rows // tiles, rows % tiles
+    found, last_label, place = 0, -1, 0
+    while place < rows:
+        # Only the copies of a tile's last value can reach into later tiles.
+        tile = _tile(place, size, larger)
+        stop = (tile + 1) * size + min(tile + 1, larger)
+        first, value = stop - 1, ordered[start + stop - 1]
+        while first > place and ordered[start + first - 1] == value:
+            first -= 1
+        while stop < rows and ordered[start + stop] == value:
+            stop += 1
+        for label, depth in (
+            (tile, first - place),
+            ((tile + _tile(stop - 1, size, larger)) // 2, stop - first),
+        ):
+            if depth:
+                found += label != last_label
+                last_label = label
+                depths[slot + found - 1] += depth
+        place = stop
+    return found
+
+
+@kernel
+def _cut_column(
+    column: Floats,
+    ordered: Floats,
+    starts: Ints,
+    tiles: int,
+    first_slot: Ints,
+    depths: Ints,
+    codes: Array,
+    ends: Ints,
+) -> None:
+    lows, highs = np.empty(tiles), np.empty(tiles)
+    for group in range(len(starts) - 1):
+        start, stop, slot = starts[group], starts[group + 1], first_slot[group]
+        present = stop - start
+        while present and np.isnan(ordered[start + present - 1]):
+            present -= 1
+        found = _find_ranges(ordered, start, present, tiles, depths, slot)
+        place = start
+        for code in range(found):
+            lows[code] = ordered[place]
+            place += depths[slot + code]
+            highs[code] = ordered[place - 1]
+        for row in range(start, stop):
+            value = column[row]
+            if np.isnan(value):
+                continue
+            code, left = 0, found
+            while left > 1:
+                half = left >> 1
+                code += half * (highs[code + half - 1] < value)
+                left -= half
+            codes[row] = code
+            if value == lows[code]:
+                ends[slot + code, 0] = row
+            if value == highs[code]:
+                ends[slot + code, 1] = row

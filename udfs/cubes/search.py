@@ -1,0 +1,145 @@
+"""Chooses the search for each group, refuses those that cannot finish, and runs the rest."""
+
+from dataclasses import dataclass, fields
+from typing import Protocol
+
+import numpy as np
+
+from oddduck.udfs.arrays import Bools, Floats, Ints
+from oddduck.udfs.cubes import sparsity
+from oddduck.udfs.cubes.cost import Cost, exact_cost
+from oddduck.udfs.cubes.genetic import Settings, genetic_search
+from oddduck.udfs.cubes.ranges import WORD, Ranges
+from oddduck.udfs.errors import OddduckError, size_text
+
+_PATIENCE = 2e10  # steps that `auto` spends on a group to be exact
+_DATABASE_PATIENCE = 1e12
+_STEPS_PER_BRED_CUBE, _STEPS_PER_TRIED_CUBE = 10_000, 300
+_BYTES_PER_RESULT_COLUMN = 120
+_SCALARS = [sparsity.GROUP, sparsity.ROW_COUNT, sparsity.EXPECTED, sparsity.SPARSITY]
+
+
+class Backend(Protocol):
+    """Where the rows are counted."""
+
+    most_steps: float  # a longer search is refused
+
+    @property
+    def ranges(self) -> Ranges: ...
+
+    def count(self, group: int, columns: Ints, ranges: Ints) -> tuple[Ints, Ints]:
+        """A `genetic.Counter`."""
+
+    def exact(self, groups: Ints, dims: int, most: int, cost: Cost) -> Floats:
+        """The records of each group's sparsest cubes, adjacent and in order."""
+
+    def extra_steps(self, column_sets: Floats, cost: Cost) -> Floats:
+        """What it costs in each group to count so many column sets, beyond doing it on bitsets."""
+
+
+@dataclass(frozen=True)
+class Request:
+    dims: int | None
+    ranges: int
+    cubes: int | None
+    method: str
+    genetic: Settings
+    memory_limit: int
+
+
+@dataclass(frozen=True)
+class Cubes:
+    """A group's cubes are adjacent, sparsest first. Column -1 pads a cube that is narrower than others."""
+
+    groups: Ints
+    columns: Ints
+    ranges: Ints
+    row_counts: Ints
+    expected: Floats
+    sparsities: Floats
+
+    def take(self, chosen: Ints) -> "Cubes":
+        return Cubes(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+
+def find_cubes(backend: Backend, request: Request) -> Cubes:
+    ranges = backend.ranges
+    if request.dims and request.dims > len(ranges.depths):
+        raise OddduckError(
+            f"dims => {request.dims} needs at least {request.dims} columns, and there are {len(ranges.depths)}."
+        )
+    dims = sparsity.default_dims(ranges.judged, request.ranges, (ranges.counts > 1).sum(axis=0))
+    if request.dims:
+        dims[:] = request.dims
+    most, cost = request.cubes or 2**62, exact_cost(ranges, dims)
+    is_exact, is_genetic = _choose_methods(backend, request, dims, most, cost)
+    found = [
+        backend.exact(np.flatnonzero(is_exact & (dims == each)), each, most, cost)
+        for each in np.unique(dims[is_exact]).tolist()
+    ]
+    found += [
+        genetic_search(backend.count, ranges, group, int(dims[group]), most, request.genetic)
+        for group in np.flatnonzero(is_genetic).tolist()
+    ]
+    return _unpacked(found, int(dims.max()))
+
+
+def _choose_methods(
+    backend: Backend, request: Request, dims: Ints, most: int, cost: Cost
+) -> tuple[Bools, Bools]:
+    ranges = backend.ranges
+    bred, tried = request.genetic.cubes_counted(dims, ranges.counts.sum(axis=0))
+    genetic_steps = (
+        bred * _STEPS_PER_BRED_CUBE
+        + tried * _STEPS_PER_TRIED_CUBE
+        + (bred * dims + tried) * ranges.judged / WORD
+    )
+    exact_extra = backend.extra_steps(cost.column_sets, cost)
+    genetic_extra = backend.extra_steps(np.minimum(cost.column_sets, bred + tried / request.ranges), cost)
+    if request.method == "auto":
+        # A slower backend chooses as the bitsets would, and so finds the same cubes, for as long as it can.
+        is_exact = (cost.steps <= np.maximum(_PATIENCE, genetic_steps)) & (
+            exact_extra <= np.maximum(_DATABASE_PATIENCE, genetic_extra)
+        )
+    else:
+        is_exact = np.full(len(dims), request.method == "exact")
+    has_cubes = cost.column_sets > 0
+    steps = np.where(is_exact, cost.steps + exact_extra, genetic_steps + genetic_extra)[has_cubes]
+    is_exact, is_genetic = is_exact & has_cubes, ~is_exact & has_cubes
+    if steps.sum() > backend.most_steps:
+        raise _too_long(cost, is_exact, is_genetic)
+    results = np.minimum(np.where(is_exact, cost.filled_cubes, bred + tried) / 2, most)[has_cubes].sum()
+    size = results * _BYTES_PER_RESULT_COLUMN * (dims.max() + 1)
+    if size > request.memory_limit:
+        raise OddduckError(
+            f"This search could return {results:,.0f} cubes, which need {size_text(size)}; the memory_limit is "
+            f"{size_text(request.memory_limit)}. Ask for fewer with cubes => n."
+        )
+    return is_exact, is_genetic
+
+
+def _too_long(cost: Cost, is_exact: Bools, is_genetic: Bools) -> OddduckError:
+    groups = int((is_exact | is_genetic).sum())
+    where = f" in {groups:,} groups" if groups > 1 else ""
+    if is_genetic.any():
+        return OddduckError(
+            f"A genetic search among {cost.cubes.sum():.2g} cubes{where} would not finish with these settings. "
+            "Lower population, generations, restarts or dims, or use fewer columns, groups or rows."
+        )
+    return OddduckError(
+        f"An exact search over {cost.cubes.sum():.2g} cubes{where} would not finish. "
+        "Use method => 'genetic', or fewer dims, ranges or columns."
+    )
+
+
+def _unpacked(found: list[Floats], dims: int) -> Cubes:
+    records = np.concatenate([np.empty((0, 4))] + [each[:, _SCALARS] for each in found])
+    columns, ranges = np.full((len(records), dims), -1), np.zeros((len(records), dims), np.int64)
+    first = 0
+    for each in found:
+        own_columns, own_ranges = sparsity.columns_and_ranges(each)
+        place = np.s_[first : first + len(each), : own_columns.shape[1]]
+        columns[place], ranges[place] = own_columns, own_ranges
+        first += len(each)
+    groups, row_counts, expected, sparsities = records.T.copy()
+    return Cubes(groups.astype(np.int64), columns, ranges, row_counts.astype(np.int64), expected, sparsities)

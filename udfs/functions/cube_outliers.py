@@ -1,0 +1,59 @@
+"""cube_outliers: scores each row by the sparsest of the sparse cubes that hold it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from oddduck.udfs.arrays import Ints
+from oddduck.udfs.bridge.parameters import Top
+from oddduck.udfs.bridge.ranking import rank
+from oddduck.udfs.bridge.results import AddedColumn, RowResults, name_lists
+from oddduck.udfs.bridge.source import Source
+from oddduck.udfs.functions.cube_options import CubeOptions
+from oddduck.udfs.functions.cube_source import search_table
+
+
+@dataclass(frozen=True)
+class Options(CubeOptions):
+    top: Top
+
+
+def run(source: Source, options: Options) -> RowResults:
+    table = source.numeric_table(keep_originals=True)
+    if not table.rows:
+        return RowResults(rank(np.empty(0), table.starts, options.top), None, {})
+    found = search_table(table, source.selection, options.request(source.memory_limit))
+    cubes, cut_table = found.cubes, found.backend.table
+    cube_of_row = found.backend.bitsets.first_cubes(cubes.groups, cubes.columns, cubes.ranges)
+    scores = np.append(-cubes.sparsities, 0.0)[cube_of_row]
+    scores[cut_table.is_blank], scores[cut_table.is_infinite] = np.nan, np.inf
+    ranking = rank(scores, table.starts, options.top)
+
+    # Only the cubes of the rows that come back are written out.
+    is_shown = np.zeros(len(cubes.groups) + 1, bool)
+    is_shown[cube_of_row if ranking.rows is None else cube_of_row[ranking.rows]] = True
+    is_shown[-1] = False
+    shown = cubes.take(np.flatnonzero(is_shown))
+    entry_of_row = np.where(is_shown, np.cumsum(is_shown) - 1, -1)[cube_of_row]
+
+    infinite_rows = np.flatnonzero(cut_table.is_infinite)
+    entry_of_row[infinite_rows] = len(shown.groups) + np.arange(len(infinite_rows))
+    infinite_columns = np.where(np.isinf(table.values[:, infinite_rows].T), np.arange(len(table.uses)), -1)
+    columns = [name_lists(table.names, each) for each in (shown.columns, infinite_columns)]
+    rules = [found.writer.rules(shown, options.dialect), pa.nulls(len(infinite_rows), pa.large_string())]
+    added = {
+        "outlier_columns": _looked_up(columns, entry_of_row),
+        "outlier_rule": _looked_up(rules, entry_of_row),
+    }
+    return RowResults(ranking, table.source_rows, added)
+
+
+def _looked_up(parts: list[pa.Array], entry_of_row: Ints) -> AddedColumn:
+    entries = pa.concat_arrays(parts)
+
+    def column(rows: Ints) -> pa.Array:
+        chosen = entry_of_row[rows]
+        return entries.take(pa.array(chosen, mask=chosen < 0))
+
+    return column

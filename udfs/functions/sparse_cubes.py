@@ -1,0 +1,19 @@
+"""sparse_cubes: the cubes that hold far fewer rows than chance would put there."""
+
+import pyarrow as pa
+
+from oddduck.udfs.bridge.source import Source
+from oddduck.udfs.functions.cube_options import CubeOptions
+from oddduck.udfs.functions.cube_source import search_table
+from oddduck.udfs.functions.cube_table import SCHEMA, cube_table
+
+Options = CubeOptions
+
+
+def run(source: Source, options: Options) -> pa.Table:
+    table = source.numeric_table(keep_originals=True)
+    if not table.rows:
+        return SCHEMA.empty_table()
+    found = search_table(table, source.selection, options.request(source.memory_limit))
+    members = table.starts[:-1] if table.source_rows is None else table.source_rows[table.starts[:-1]]
+    return cube_table(found.cubes, found.writer, members, options.dialect)
