@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from oddduck.udfs.columns.column import Kind
+from oddduck.udfs.columns.column import Field, Kind
+from oddduck.udfs.columns.numeric_text import Notation
 
 UNSEEN = -1.0  # the code of a category that the sample does not hold
 
@@ -18,3 +19,6 @@ class Feature:
     kind: Kind  # NUMBER for text that is read as numbers
     # For text and repeating identifiers: the sample's values, sorted. The matrix holds indices into these.
     labels: tuple[str, ...] | None = None
+    # Where the values come from, for writing peer groups as SQL. Without a field, the name is the column's.
+    field: Field | None = None
+    notation: Notation | None = None

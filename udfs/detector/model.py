@@ -1,12 +1,24 @@
-"""Judges each cell by its distance from its column's median."""
+"""A fitted detector, and the scores that it gives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats
-from oddduck.udfs.detector.features import UNSEEN, Feature
+from oddduck.udfs.detector import stored
+from oddduck.udfs.detector.axes import codes_of
+from oddduck.udfs.detector.bulk import Bulk
+from oddduck.udfs.detector.checks import COORDINATE, RULE, deviations_of, to_surprises
+from oddduck.udfs.detector.features import Feature
+from oddduck.udfs.detector.levels import levels_of
+from oddduck.udfs.runtime.work import each, spans
+
+_BLOCK_VALUES = 1 << 17  # a block's working arrays stay in cache
+_FEWEST_BLOCK_ROWS = 128
+_BLOCKS_PER_TASK = 4
+_SUPPORT = 0.05  # the weight of the weaker of the two kinds of evidence
 
 
 @dataclass(frozen=True)
@@ -14,49 +26,63 @@ class Model:
     features: Sequence[Feature]
     sample: Floats
     population: int
-    centre: Floats
-    spread: Floats
-    threshold: float = 3.0
+    scales: Array
+    axes: Array
+    edges: Floats
+    checks: Array
+    tables: Floats
+    tails: Array
+    bulk: Bulk
+    memo: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)  # for explanations
+
+    @property
+    def threshold(self) -> float:
+        """The surprise that chance is unlikely to give any row of a table of this size, within limits."""
+        return min(max(float(np.log10(self.population)) + 0.3, 3.3), 5.5)
+
+    def measured(self, values: Floats) -> tuple[Floats, Array, Floats]:
+        """The rows' levels, codes and deviations."""
+        values = np.array(values, np.float64, order="C")
+        levels, codes = levels_of(self.scales, values), codes_of(self.axes, self.edges, values)
+        return levels, codes, deviations_of(self.checks, self.tables, self.axes, levels, codes)
+
+    def columns_of(self, index: int) -> list[int]:
+        """The columns that a check reads: its target, then those of its terms, then those of its axes."""
+        check, count = self.checks[index], len(self.features)
+        rows = [check["target"], *check["factors"][: 2 * check["term_count"]]] * int(
+            check["kind"] <= COORDINATE
+        )
+        axes = [check["target"]] * int(check["kind"] == RULE) + list(check["axes"][: check["axis_count"]])
+        columns = [row % count for row in rows if row < 2 * count] + [
+            self.axes["column"][axis] for axis in axes
+        ]
+        return list(dict.fromkeys(map(int, columns)))
 
     def to_arrays(self) -> dict[str, Array]:
-        population = np.array([self.population])
-        return {"sample": self.sample, "population": population, "centre": self.centre, "spread": self.spread}
+        parts = vars(self) | {f"bulk_{name}": part for name, part in vars(self.bulk).items()}
+        return stored.flattened(parts | {"population": np.array([self.population])})
 
     @classmethod
     def from_arrays(cls, features: Sequence[Feature], arrays: Mapping[str, Array]) -> "Model":
-        if set(arrays) != {"sample", "population", "centre", "spread"}:
-            raise ValueError("arrays are missing")
-        if not arrays["centre"].shape == arrays["spread"].shape == (len(features),):
-            raise ValueError("an array has the wrong shape")
-        return cls(
-            features, arrays["sample"], int(arrays["population"][0]), arrays["centre"], arrays["spread"]
-        )
-
-
-def sample_size(feature_count: int) -> int:
-    return max(2048, min(32_768, 2**20 // max(feature_count, 1)))
-
-
-def fit(features: Sequence[Feature], values: Floats, population: int, seed: int) -> Model:
-    centre, spread = np.zeros(len(features)), np.ones(len(features))
-    for index, column in enumerate(values):
-        if len(present := column[~np.isnan(column)]):
-            centre[index] = np.median(present)
-            spread[index] = np.quantile(abs(present - centre[index]), 0.75) or 1.0
-    return Model(features, values, population, centre, spread)
-
-
-def evidence(model: Model, values: Floats) -> Floats:
-    cells = np.log1p(np.minimum(abs(values - model.centre[:, None]) / model.spread[:, None], 1e300))
-    for index, feature in enumerate(model.features):
-        if feature.labels is not None:
-            cells[index] = values[index] == UNSEEN
-    return np.nan_to_num(cells)
+        """Raises ValueError if the arrays are damaged."""
+        parts = stored.restored(features, arrays)
+        bulk = Bulk(**{name[5:]: parts.pop(name) for name in list(parts) if name.startswith("bulk_")})
+        return cls(features, population=int(parts.pop("population")[0]), bulk=bulk, **parts)
 
 
 def score(model: Model, values: Floats) -> Floats:
-    return evidence(model, values).max(axis=0) + 0.01
+    """Each row's strongest evidence. It depends on the model and that row alone."""
+    scores = np.empty(values.shape[1])
+    block = max(_BLOCK_VALUES // (len(model.checks) + 3 * len(values)), _FEWEST_BLOCK_ROWS) // 64 * 64
 
+    def score_span(span: tuple[int, int]) -> None:
+        for start in range(*span, block):
+            deviations = model.measured(values[:, start : start + block])[2]
+            overall = model.bulk.surprises(deviations)
+            to_surprises(model.checks, model.tails, deviations)
+            strongest = deviations.max(axis=0)
+            combined = np.maximum(overall, strongest) + _SUPPORT * np.minimum(overall, strongest)
+            scores[start : start + block] = combined
 
-def roles(model: Model) -> list[tuple[str, str]]:
-    return [("number" if feature.labels is None else "category", "its type") for feature in model.features]
+    each(score_span, spans(len(scores), block * _BLOCKS_PER_TASK))
+    return scores

@@ -7,11 +7,13 @@ _FIELDS = (
     ("value", "VARCHAR", pa.string()),
     ("expected", "VARCHAR", pa.string()),
     ("peer_group", "VARCHAR", pa.string()),  # a predicate over the source; NULL for all rows
-    ("peer_count", "BIGINT", pa.int64()),
+    ("peer_count", "BIGINT", pa.int64()),  # the row itself is not counted
     ("sampled", "BOOLEAN", pa.bool_()),  # the figures describe a sample of the rows
-    ("evidence", "VARCHAR", pa.string()),
-    ("low", "DOUBLE", pa.float64()),  # `expected` as numbers, where it is a range
+    ("evidence", "VARCHAR", pa.string()),  # range, peers, formula, hole, rule, rarity or overall
+    ("low", "DOUBLE", pa.float64()),  # the expected range as numbers; for a hole, the range to avoid
     ("high", "DOUBLE", pa.float64()),
+    ("matching", "BIGINT", pa.int64()),  # the peers in that range, or with the expected or the rare value
+    ("formula", "VARCHAR", pa.string()),  # the prediction as SQL
 )
 
 DETAIL_TYPE = "STRUCT(" + ", ".join(f'"{name}" {sql_type}' for name, sql_type, _ in _FIELDS) + ")"

@@ -1,28 +1,147 @@
-"""Says in a sentence why a row is odd."""
+"""Chooses the evidence that best explains each row, and says it in one sentence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Floats
-from oddduck.udfs.detector.model import Model, evidence
+from oddduck.udfs.detector.axes import NULLNESS
+from oddduck.udfs.detector.bulk import placed
+from oddduck.udfs.detector.checks import COORDINATE, RANGE, RARITY, to_surprises
+from oddduck.udfs.detector.model import Model
 from oddduck.udfs.explain.details import DETAIL_ARROW_TYPE
+from oddduck.udfs.explain.findings import MOST_COLUMNS, Case, Finding, Findings
+from oddduck.udfs.explain.peer_groups import Row
+from oddduck.udfs.runtime.work import checkpoint, spans
+
+_SCHEMA = pa.schema(
+    {
+        "outlier_columns": pa.list_(pa.string()),
+        "outlier_reason": pa.string(),
+        "outlier_details": pa.list_(DETAIL_ARROW_TYPE),
+    }
+)
+_BLOCK_ROWS = 256
+_WORTH_REMEMBERING = 4096  # sample rows
+_CANDIDATES = 6
+_SIMPLER = (
+    1.5  # a check of one cell is preferred to one of several columns that is less than this much stronger
+)
+_NOTABLE = 1.0  # a row with less surprise than this is ordinary
+_OVERALL_LEAD = 0.75  # a check explains better than the bulk, even with only this share of its surprise
 
 
+@np.errstate(all="ignore")
 def explain(
     model: Model, values: Floats, cell_text: Callable[[int, int], str | None], group: str
 ) -> pa.Table:
-    worst = evidence(model, values).argmax(axis=0).tolist()
-    details = [
-        {"column": model.features[index].name, "value": cell_text(index, row)}
-        for row, index in enumerate(worst)
-    ]
-    return pa.table(
-        {
-            "outlier_columns": pa.array([[each["column"]] for each in details], pa.list_(pa.string())),
-            "outlier_reason": pa.array(
-                [f"{each['column']} is {each['value']}." for each in details], pa.string()
-            ),
-            "outlier_details": pa.array([[each] for each in details], pa.list_(DETAIL_ARROW_TYPE)),
-        }
-    )
+    """A row of explanations for each row of `values`. `group` is the predicate of their `per` group, or ''."""
+    findings = model.memo.get("findings") or Findings(model)
+    if model.sample.shape[1] >= _WORTH_REMEMBERING:
+        model.memo["findings"] = findings
+    chooser, tables = _Chooser(model, findings), [_SCHEMA.empty_table()]
+    for start, stop in spans(values.shape[1], _BLOCK_ROWS):
+        checkpoint()
+        said = [
+            chooser.explanation(Case(row, partial(_cell, cell_text, start + place), group), *evidence)
+            for place, (row, *evidence) in enumerate(chooser.evidence(values[:, start:stop]))
+        ]
+        tables.append(pa.table([list(each) for each in zip(*said, strict=True)], schema=_SCHEMA))
+    return pa.concat_tables(tables)
+
+
+def _cell(cell_text: Callable[[int, int], str | None], row: int, feature: int) -> str | None:
+    return cell_text(feature, row)
+
+
+Ranked = Sequence[tuple[int, float]]  # checks with their strength, strongest first
+
+
+class _Chooser:
+    def __init__(self, model: Model, findings: Findings) -> None:
+        self._model, self._findings = model, findings
+        kinds, first_axes = model.checks["kind"], model.axes[model.checks["axes"][:, 0]]
+        self._is_range = kinds == RANGE
+        self._is_null = (kinds == RARITY) & (first_axes["kind"] == NULLNESS)
+        # A flag's coordinate is told as the rarity of its value.
+        is_label = (kinds == RARITY) & ~self._is_null
+        by_column = dict(
+            zip(first_axes["column"][is_label].tolist(), np.flatnonzero(is_label).tolist(), strict=True)
+        )
+        told = [
+            by_column.get(int(model.checks["target"][check]), check) if kinds[check] == COORDINATE else check
+            for check in model.bulk.coordinates["check"].tolist()
+        ]
+        self._told_by = np.array(told, np.int64)
+
+    def evidence(self, values: Floats) -> Iterator[tuple[Row, float, Ranked, Ranked, Ranked]]:
+        """Each row with the bulk's surprise, its strongest checks, its rare NULLs and its farthest coordinates."""
+        model = self._model
+        levels, codes, surprises = model.measured(values)
+        overall = model.bulk.surprises(surprises)
+        distances = np.nan_to_num(np.abs(placed(model.bulk.coordinates, surprises)) + 1e-9)
+        to_surprises(model.checks, model.tails, surprises)
+        # A cell that is odd in itself upsets every check that reads it, and is the cause of them all.
+        is_cause = self._is_range[:, None] & (surprises > _NOTABLE)
+        preferred = np.where(is_cause, _SIMPLER * surprises + 1e3 * (surprises > model.threshold), surprises)
+        every, nulls = np.arange(len(surprises)), np.flatnonzero(self._is_null)
+        rows = map(
+            Row, values.T.tolist(), levels.T.tolist(), codes.T.tolist(), self._findings.groups.holds(values)
+        )
+        return zip(
+            rows,
+            overall.tolist(),
+            _strongest(every, preferred, surprises, _CANDIDATES),
+            _strongest(nulls, surprises[nulls], surprises[nulls], MOST_COLUMNS),
+            _strongest(self._told_by, distances, distances, MOST_COLUMNS),
+            strict=True,
+        )
+
+    def explanation(
+        self, case: Case, overall: float, strongest: Ranked, nulls: Ranked, farthest: Ranked
+    ) -> tuple[list[str], str, list[dict[str, Any]]]:
+        lead = max((strength for _, strength in strongest), default=0.0)
+        is_overall = lead < _OVERALL_LEAD * overall and bool(farthest)
+        if is_overall:
+            farthest = farthest[: 1 if overall < _NOTABLE else MOST_COLUMNS - bool(nulls)]
+            chosen = [check for check, distance in farthest if distance >= 0.7 * farthest[0][1]]
+        else:
+            enough = min(self._model.threshold, 0.9 * lead)
+            chosen = [check for at, (check, strength) in enumerate(strongest) if not at or strength >= enough]
+        found = self._told([*chosen, *(check for check, _ in nulls)], case)
+        opening = ""
+        if max(lead, overall) < _NOTABLE or not found:
+            opening = "nothing stands out" + "; least usual: " * bool(found)
+        elif is_overall:
+            opening = "far from most rows overall: "
+            for finding in found:
+                if finding.detail["evidence"] in ("range", "peers"):
+                    finding.detail["evidence"] = "overall"
+        columns = dict.fromkeys(
+            self._model.features[column].name for each in found for column in each.columns
+        )
+        sentence = (
+            opening[:1].upper() + opening[1:] + "; also, ".join(finding.clause for finding in found) + "."
+        )
+        return list(columns), sentence, [finding.detail for finding in found]
+
+    def _told(self, checks: Sequence[int], case: Case) -> list[Finding]:
+        """The findings that fit into one sentence, without those that an earlier one accounts for."""
+        found: list[Finding] = []
+        named: set[int] = set()
+        for index in checks:
+            columns = self._findings.check(index).columns
+            if not found or (named.isdisjoint(columns) and len(named) + len(columns) <= MOST_COLUMNS):
+                found.append(self._findings.of(index, case))
+                named.update(found[-1].columns)
+        return found
+
+
+def _strongest(checks: Any, preference: Floats, strengths: Floats, count: int) -> list[Ranked]:
+    """For each row, the `count` most preferred checks that have any strength."""
+    order = np.argsort(-preference.T, axis=1, kind="stable")[:, :count]
+    found = zip(checks[order].tolist(), np.take_along_axis(strengths.T, order, axis=1).tolist(), strict=True)
+    return [[pair for pair in zip(*row, strict=True) if pair[1] > 0] for row in found]

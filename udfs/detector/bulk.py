@@ -1,0 +1,198 @@
+"""How far a row lies from the others over all columns together.
+
+The distance is to the nearest of a few sample rows, averaged over several such draws. Small draws seldom hold
+a rare row, so a cluster of outliers cannot vouch for itself. This orders the many rows that no check objects to.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddduck.udfs.arrays import Array, Floats, Singles
+from oddduck.udfs.detector.tails import fit_tails, surprise
+from oddduck.udfs.runtime.compiled import kernel
+from oddduck.udfs.runtime.simd import load, multiply_add, splat, store
+from oddduck.udfs.runtime.work import each, spans
+
+COORDINATE = np.dtype([("check", "i8"), ("centre", "f8"), ("scale", "f8"), ("weight", "f8"), ("twin", "i8")])
+DRAW = 32  # rows
+_DRAWS = 16
+_LANES = 16
+_TILE = 4 * _LANES
+_KEPT_SHARE = 0.85  # the oddest rows are never drawn
+_TRIAL_ROWS = 2048
+_CALIBRATION_ROWS = 8192
+_TWINS = 0.98  # columns that correlate so strongly count once
+_SOFTENING = 0.25  # beyond about 1 / this many spreads, a coordinate grows as its square root
+_LARGEST = 1e12
+_RANK_WEIGHT = 0.8  # a check's surprise counts for more than the same surprise here
+_MEDIAN_SURPRISE = 0.3
+
+
+@dataclass(frozen=True)
+class Bulk:
+    coordinates: Array
+    points: Singles  # [draw, row, coordinates and then the distance that stands in for 0]
+    calibration: Floats  # a distance d deviates by (log(d + offset) - centre) / spread
+    tails: Array
+
+    def distances(self, deviations: Floats) -> Floats:
+        """[distance, share of the largest coordinate in the row's length; row]"""
+        found = np.empty((2, deviations.shape[1]))
+        _measure(self.coordinates, self.points, deviations, found)
+        return found
+
+    def surprises(self, deviations: Floats) -> Floats:
+        found = self.distances(deviations)
+        _calibrate(self.calibration, self.tails, found)
+        return found[0]
+
+
+def placed(coordinates: Array, deviations: Floats) -> Singles:
+    """[coordinate, row], NaN where the row has no value."""
+    places = np.empty((len(coordinates), deviations.shape[1]), np.float32)
+    _place(coordinates, deviations, 0, places)
+    return places
+
+
+def fit_bulk(deviations: Floats, checks: Sequence[int], is_free: Sequence[bool], seed: int) -> Bulk:
+    """`deviations` are those of `checks`, which become the coordinates. Those that are not free keep their scale."""
+    random = np.random.default_rng(seed % 2**63)
+    deviations = np.ascontiguousarray(deviations[:, :_CALIBRATION_ROWS])
+    trial = np.ascontiguousarray(deviations[:, :_TRIAL_ROWS])
+    coordinates = np.zeros(len(checks), COORDINATE)
+    coordinates["check"], coordinates["weight"] = np.arange(len(checks)), 1
+    ordered, counts = np.sort(trial, axis=1), (trial == trial).sum(axis=1)
+    coordinates["centre"] = np.nan_to_num(ordered[np.arange(len(checks)), np.maximum(counts - 1, 0) // 2])
+    sizes = np.minimum(np.abs(trial - coordinates["centre"][:, None]), _LARGEST)
+    overall = _mean_size(
+        np.minimum(sizes, 30 + np.nan_to_num(np.sort(sizes)[:, -1 - sizes.shape[1] // 200, None], nan=100))
+    )
+    overall[overall < 1e-9] = 1
+    coordinates["scale"] = np.where(is_free, 1 / overall, 1)
+    _count_twins_once(coordinates, trial)
+
+    kept = np.arange(trial.shape[1])
+    if len(kept) >= DRAW:
+        first = _measured(coordinates, _drawn(coordinates, trial, 8, random), trial)
+        kept = np.sort(np.argsort(first.astype(np.float32), kind="stable")[: int(_KEPT_SHARE * len(kept))])
+        coordinates["scale"] = np.where(is_free, 1 / (_mean_size(sizes[:, kept]) + overall / 10), 1)
+    points = _drawn(coordinates, trial.take(kept, axis=1), DRAW, random)
+
+    distances = np.sort(_measured(coordinates, points, deviations))
+    offset = distances[9 * len(distances) // 10] / 10 + 0.01
+    logs = np.log(distances + offset)
+    centre = logs[(len(logs) - 1) // 2]
+    spread = logs[7 * (len(logs) - 1) // 8] - centre
+    spread = max(spread, 0.01, 2 / len(logs)) if spread > 1e-6 else 1.0
+    tails = fit_tails((logs[None] - centre) / spread, np.zeros(1))
+    coordinates["check"] = checks
+    return Bulk(coordinates, points, np.array([offset, centre, spread]), tails)
+
+
+def _mean_size(sizes: Floats) -> Floats:
+    is_present = sizes == sizes
+    return np.where(is_present, sizes, 0).sum(axis=1) / np.maximum(is_present.sum(axis=1), 1)
+
+
+def _count_twins_once(coordinates: Array, deviations: Floats) -> None:
+    coordinates["twin"] = np.arange(len(coordinates))
+    if deviations.shape[1] >= DRAW and len(coordinates) > 1:
+        places = np.nan_to_num(placed(coordinates, deviations)[:, :1024]).clip(-5, 5)
+        places -= places.mean(axis=1, keepdims=True)
+        places /= np.linalg.norm(places, axis=1, keepdims=True) + np.float32(1e-9)
+        is_twin = (np.abs(places @ places.T) > _TWINS) | np.eye(len(places), dtype=bool)
+        coordinates["twin"], coordinates["weight"] = is_twin.argmax(axis=1), is_twin.sum(axis=1) ** -0.5
+
+
+def _drawn(coordinates: Array, deviations: Floats, size: int, random: np.random.Generator) -> Singles:
+    places = np.ascontiguousarray(np.nan_to_num(placed(coordinates, deviations)).T)
+    rows = len(places)
+    size = min(size, max(rows // 3, 2), rows)
+    draws = min(_DRAWS * DRAW, 3 * rows) // size
+    per_shuffle = rows // size * size
+    order = np.concatenate(
+        [random.permutation(rows)[:per_shuffle] for _ in range(draws * size // per_shuffle + 1)]
+    )
+    # A row that stands once in the sample must not be its own neighbour.
+    _, copy_of, copies = np.unique(
+        (places * np.sqrt(np.arange(2.0, 2 + places.shape[1]))).sum(axis=1), False, True, True
+    )
+    stand_ins = (np.square(places).sum(axis=1) + 1) * (copies[copy_of] == 1) * (rows > 1)
+    return np.column_stack((places, stand_ins)).astype(np.float32)[order[: draws * size].reshape(draws, size)]
+
+
+def _measured(coordinates: Array, points: Singles, deviations: Floats) -> Floats:
+    bulk = Bulk(coordinates, points, np.empty(0), np.empty(0))
+    parts = spans(deviations.shape[1], max(_TILE, (1 << 17) // (len(coordinates) + 1)))
+    return np.concatenate(each(lambda span: bulk.distances(deviations[:, slice(*span)].copy())[0], parts))
+
+
+@kernel
+def _place(coordinates: Array, deviations: Floats, start: int, places: Singles) -> None:
+    for index in range(len(coordinates)):
+        coordinate, place = coordinates[index], places[index]
+        deviation = deviations[coordinate["check"]][start:]
+        centre, scale, weight = coordinate["centre"], coordinate["scale"], np.float32(coordinate["weight"])
+        for row in range(min(len(place), len(deviation))):
+            far = (deviation[row] - centre) * scale
+            near = np.float32(_LARGEST if far > _LARGEST else (-_LARGEST if far < -_LARGEST else far))
+            place[row] = weight * near / np.sqrt(np.float32(1) + np.float32(_SOFTENING) * abs(near))
+
+
+@kernel
+def _measure(coordinates: Array, points: Singles, deviations: Floats, found: Floats) -> None:
+    """Rows lie across the lanes, so each gets the same arithmetic wherever it stands."""
+    draws, size, width = points.shape[0], points.shape[1], len(coordinates)
+    tile, nearest = np.zeros((width, _TILE), np.float32), np.empty(_TILE, np.float32)
+    totals, largest, lengths = np.empty(_TILE), np.empty(_TILE), np.empty(_TILE)
+    zero, huge = splat(np.float32(0)), splat(np.float32(1e30))
+    for start in range(0, deviations.shape[1], _TILE):
+        _place(coordinates, deviations, np.int64(start), tile)
+        for row in range(_TILE):
+            totals[row], largest[row], lengths[row] = 0.0, 0.0, 1e-9
+        for draw in range(draws):
+            for lane in range(0, _TILE, 2 * _LANES):
+                best_a = best_b = huge
+                for member in range(size):
+                    point = points[draw, member]
+                    a = b = zero
+                    for index in range(width):
+                        there = splat(point[index])
+                        step_a = load(tile, index * _TILE + lane) - there
+                        step_b = load(tile, index * _TILE + lane + _LANES) - there
+                        a, b = a + max(step_a * step_a, zero), b + max(step_b * step_b, zero)  # drops NaN
+                    stand_in = splat(point[width])
+                    best_a = min(best_a, max(a, multiply_add(zero - a, huge, stand_in)))
+                    best_b = min(best_b, max(b, multiply_add(zero - b, huge, stand_in)))
+                store(nearest, lane, best_a)
+                store(nearest, lane + _LANES, best_b)
+            for row in range(_TILE):
+                totals[row] += np.sqrt(nearest[row])
+        for index in range(width):
+            for row in range(_TILE):
+                square = tile[index, row] * tile[index, row]
+                lengths[row] += square if square > 0 else 0.0
+                largest[row] = square if square > largest[row] else largest[row]
+        for row in range(min(_TILE, deviations.shape[1] - start)):
+            found[0, start + row], found[1, start + row] = totals[row] / draws, largest[row] / lengths[row]
+
+
+@kernel
+def _calibrate(calibration: Floats, tails: Array, found: Floats) -> None:
+    tail = tails[0, 0]
+    start, base = tail["knots"][0], tail["base"]
+    decay = math.log(max(base / _MEDIAN_SURPRISE, 1.5)) / max(start, 1.0)
+    for row in range(found.shape[1]):
+        deviation = (math.log(found[0, row] + calibration[0]) - calibration[1]) / calibration[2]
+        if deviation > start:
+            ranked, excess = surprise(tail, deviation)
+            # One far coordinate is for its own checks to judge.
+            ranked += (
+                excess * min(max(1.5 - 2.5 * found[1, row], 0.0), 1.0) + math.log1p(deviation - start) / 100
+            )
+        else:
+            ranked = base * math.exp(max(decay * (deviation - start), -30.0))
+        found[0, row] = _RANK_WEIGHT * ranked + 1e-6

@@ -1,0 +1,107 @@
+"""Fits the detector to a sample: reads the columns, searches for checks, and calibrates them."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats
+from oddduck.udfs.detector import axes as axis_tables
+from oddduck.udfs.detector import checks as check_tables
+from oddduck.udfs.detector.bulk import fit_bulk
+from oddduck.udfs.detector.checks import COORDINATE, RARITY, RULE, Check
+from oddduck.udfs.detector.features import Feature
+from oddduck.udfs.detector.formulas import formula_checks
+from oddduck.udfs.detector.holes import hole_checks
+from oddduck.udfs.detector.labels import rarity_checks, rule_checks
+from oddduck.udfs.detector.levels import fit_scales, levels_of
+from oddduck.udfs.detector.model import Model
+from oddduck.udfs.detector.peers import peer_checks, range_checks
+from oddduck.udfs.detector.readings import Role, read
+from oddduck.udfs.detector.sample import Sample
+from oddduck.udfs.detector.tails import TAIL, fit_tails
+from oddduck.udfs.runtime.work import checkpoint, each, spans
+
+X = os.environ.get("X", "")
+
+
+def sample_size(feature_count: int) -> int:
+    return min(max(2**20 // max(feature_count, 1), 2048), 32_768)
+
+
+@np.errstate(all="ignore")  # NaN stands for NULL throughout, and extreme values may overflow to infinity
+def fit(features: Sequence[Feature], values: Floats, population: int, seed: int) -> Model:
+    """`values` is a sample of `population` rows, in random order."""
+    values = np.array(values, np.float64, order="C")
+    sample = _sample(features, values, population)
+    checkpoint()
+    ranges, among_peers = peer_checks(sample, range_checks(sample))
+    rarities = rarity_checks(sample)
+    checks = [*ranges.values(), *among_peers, *formula_checks(sample), *hole_checks(sample)]
+    tailed = len(checks)
+    checks += [*rule_checks(sample), *rarities]
+    coordinates = _coordinates(sample, checks)
+
+    used = sorted(
+        {axis for check in checks for axis in check.axes} | {c.target for c in checks if c.kind == RULE}
+    )
+    axes, edges = axis_tables.packed([sample.axes[axis] for axis in used])
+    records, tables = check_tables.packed(checks, {axis: number for number, axis in enumerate(used)})
+    codes = sample.codes[used]
+
+    def deviations(chosen: slice | list[int]) -> Floats:
+        return check_tables.deviations_of(records[chosen], tables, axes, sample.levels, codes)
+
+    tails, steps = np.zeros((len(checks), 2), TAIL), np.array([check.step for check in checks])
+    for_tails = [slice(*span) for span in spans(tailed, max((1 << 18) // sample.rows, 1))]
+    for part, fitted in zip(
+        for_tails, each(lambda part: fit_tails(deviations(part), steps[part]), for_tails), strict=True
+    ):
+        tails[part] = fitted
+    is_free = [checks[index].kind != RARITY for index in coordinates]
+    bulk = fit_bulk(deviations(coordinates), coordinates, is_free, seed)
+    return Model(features, values, population, sample.scales, axes, edges, records, tables, tails, bulk)
+
+
+def _sample(features: Sequence[Feature], values: Floats, population: int) -> Sample:
+    readings = [read(feature, column) for feature, column in zip(features, values, strict=True)]
+    checkpoint()
+    scales, axes = fit_scales(readings), axis_tables.fit_axes(features, readings, values.shape[1])
+    codes = axis_tables.codes_of(*axis_tables.packed(axes), values)
+    return Sample(readings, scales, levels_of(scales, values), axes, codes, population == values.shape[1])
+
+
+def _coordinates(sample: Sample, checks: list[Check]) -> list[int]:
+    """The checks whose deviations place a row in the bulk. Adds those that serve nothing else."""
+    chosen, context = [], []
+    for index, check in enumerate(list(checks)):
+        if check.kind == check_tables.RANGE:
+            column = check.target % sample.columns
+            if (
+                "raw" in X
+                and sample.readings[column].is_measure
+                and (check.target != column or "rawall" in X)
+            ):
+                chosen.append(len(checks))
+                checks.append(
+                    Check(
+                        COORDINATE,
+                        column,
+                        (),
+                        np.zeros(1),
+                        np.array([1 / (np.nanstd(sample.levels[column]) + 1e-30)]),
+                    )
+                )
+                continue
+            (chosen if sample.readings[column].is_measure else context).append(index)
+        elif check.kind == RARITY and check.axes[0] >= sample.columns:
+            column = sample.axes[check.axes[0]].column
+            if sample.readings[column].role is Role.FLAG:
+                low, high = sample.readings[column].ordered[[0, -1]] * sample.scales["factor"][column]
+                chosen.append(len(checks))
+                checks.append(
+                    Check(COORDINATE, column, (), np.array([low]), np.array([1 / (high - low or 1)]))
+                )
+            else:
+                chosen.append(index)
+    return chosen or context

@@ -1,0 +1,118 @@
+"""The centre and spread of a magnitude within each peer group."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.detector.checks import RANGE, Check, Term
+from oddduck.udfs.detector.sample import Sample
+from oddduck.udfs.runtime.compiled import kernel
+
+FEWEST_PEERS = 6
+_POOLED_WEIGHT = 5.0  # in rows: how far a group's spread is drawn to that of all groups
+_FEWEST_EXCEPTIONS = 8  # so many departures from a common value have a spread of their own
+_RULE_SHARE = 0.03  # fewer departures than this from what other columns predict break a rule
+_STEPS_PER_SPREAD = 0.15  # under such a rule, one step is several spreads
+
+
+@dataclass(frozen=True)
+class Fitted:
+    check: Check
+    residuals: Floats  # each row's distance from its group's centre; NaN without enough peers
+    deviations: Floats
+    spread: float  # over all groups
+
+
+def fit_magnitude(
+    sample: Sample, kind: int, target: int, axes: tuple[int, ...] = (), terms: tuple[Term, ...] = ()
+) -> Fitted:
+    """The check of a row of the levels, less any terms, within the groups that the axes form."""
+    reading = sample.readings[target % sample.columns]
+    period = 0.0 if kind == RANGE else reading.period
+    values = sample.levels[target]
+    for weight, left, right in terms:
+        values = values - weight * sample.levels[left] * sample.levels[right]
+    shape = sample.table_shape(axes)
+    cells = sample.cells(axes)
+    centres, spreads, counts = _by_cell(values, cells, math.prod(shape))
+    if period:  # a group that straddles the cut is whole once it is turned to its first centre
+        turned, spreads, _ = _by_cell(_wrapped(values - centres[cells], period), cells, len(centres))
+        centres += turned
+    if axes:
+        is_known = np.zeros(shape, bool)
+        is_known[tuple(slice(sample.axes[axis].size) for axis in axes)] = True
+        centres[~is_known.ravel() | (counts < FEWEST_PEERS)] = np.nan
+    residuals = _wrapped(values - centres[cells], period)
+
+    resolution = sample.resolution(target)
+    sizes = np.abs(residuals[residuals == residuals])
+    pooled, rounding, is_rule = _pooled_spread(sizes, resolution, kind == RANGE)
+    pooled = max(
+        pooled, reading.slack * float(sample.scales["factor"][target % sample.columns]) * (kind == RANGE)
+    )
+    if axes:
+        own = np.where(spreads > rounding, spreads, pooled)
+        spreads = pooled * (own / pooled) ** (counts / (counts + _POOLED_WEIGHT)) * (1 + 2 / (counts + 1))
+    gains = 1 / spreads if axes else np.array([1 / pooled])
+    step = -1.0 if is_rule else min(resolution / pooled, 2.0)
+    check = Check(kind, target, axes, centres, gains, step, terms, period)
+    return Fitted(check, residuals, residuals * gains[cells], pooled)
+
+
+def _wrapped(differences: Floats, period: float) -> Floats:
+    return differences - period * np.rint(differences / period) if period else differences
+
+
+def _pooled_spread(sizes: Floats, resolution: float, is_alone: bool) -> tuple[float, float, bool]:
+    """The spread, the size below which a departure is rounding, and whether departures break a rule."""
+    rounding = max(resolution * _STEPS_PER_SPREAD, 1e-14)
+    if not len(sizes):
+        return 1.0, rounding, False
+    sizes.sort()
+    quartile = float(sizes[3 * (len(sizes) - 1) // 4])
+    if quartile > rounding:
+        return quartile, rounding, False
+    departures = len(sizes) - int(np.searchsorted(sizes, 3 * rounding))
+    if departures >= _FEWEST_EXCEPTIONS and (is_alone or departures > _RULE_SHARE * len(sizes)):
+        return float(sizes[-(departures // 2)]), rounding, False
+    return (max(resolution, rounding), rounding, False) if is_alone else (rounding, rounding, True)
+
+
+def _by_cell(values: Floats, cells: Ints, size: int) -> tuple[Floats, Floats, Floats]:
+    summary = np.zeros((3, size))
+    if size == 1:
+        _summarise(np.sort(values), cells, summary)
+    else:
+        order = np.argsort(np.where(values == values, values, np.inf))  # NaN would slow the sort
+        _summarise(values[order], cells[order], summary)
+    return summary[0], summary[1], summary[2]
+
+
+@kernel
+def _summarise(ordered: Floats, cells: Ints, summary: Floats) -> None:
+    """Each cell's median, the upper quartile of the distances from it, and its count."""
+    size = summary.shape[1]
+    ends, grouped = np.zeros(size + 1, np.int64), np.empty(len(ordered))
+    for row in range(len(ordered)):
+        ends[cells[row] + 1] += ordered[row] == ordered[row]
+    for cell in range(size):
+        summary[2, cell] = ends[cell + 1]
+        ends[cell + 1] += ends[cell]
+    for row in range(len(ordered)):
+        if ordered[row] == ordered[row]:
+            grouped[ends[cells[row]]] = ordered[row]
+            ends[cells[row]] += 1
+    for cell in range(size):
+        count = int(summary[2, cell])
+        low, high = ends[cell] - count, ends[cell] - 1
+        if count:
+            centre = grouped[low + (count - 1) // 2] / 2 + grouped[low + count // 2] / 2
+            for _ in range(count - 1 - 3 * (count - 1) // 4):
+                if centre - grouped[low] > grouped[high] - centre:
+                    low += 1
+                else:
+                    high -= 1
+            summary[0, cell] = centre
+            summary[1, cell] = max(centre - grouped[low], grouped[high] - centre)

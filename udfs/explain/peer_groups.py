@@ -1,0 +1,99 @@
+"""The rows of a model's sample that a row is compared with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.detector.axes import HOURS, LABELS, NULLNESS, RANGES, VALUES, codes_of
+from oddduck.udfs.detector.levels import levels_of
+from oddduck.udfs.detector.model import Model
+from oddduck.udfs.explain.wording import Condition, Wording
+
+Span = tuple[int, int, int]  # an axis, and its first and last code
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row to explain."""
+
+    values: list[float]
+    levels: list[float]
+    codes: list[int]
+    is_sampled: bool  # the sample holds it, so it must not count among its own peers
+
+
+class PeerGroups:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.wordings = [Wording(feature) for feature in model.features]
+        self.axes: list[tuple[int, int, int, int]] = model.axes.tolist()
+        self.codes = codes_of(model.axes, model.edges, model.sample)
+        self.has_nulls = np.isnan(model.sample).any(axis=1).tolist()
+        self._keys = set(row_keys(model.sample))
+        self._bounds, self._condition = cache(self._find_bounds), cache(self._write_condition)
+        self._ordered = cache(lambda column: np.sort(model.sample[column]))
+
+    @cached_property
+    def levels(self) -> Floats:
+        return levels_of(self.model.scales, self.model.sample)
+
+    def holds(self, values: Floats) -> list[bool]:
+        return [key in self._keys for key in row_keys(values)]
+
+    def members(self, spans: Sequence[Span], present: Sequence[int] = ()) -> Ints:
+        """The sample's rows that lie in all the spans and have a value in the `present` columns."""
+        inside = np.ones(self.codes.shape[1], bool)
+        for axis, first, last in spans:
+            inside &= self.codes[axis] - np.uint32(first) <= last - first
+        for column in present:
+            if self.has_nulls[column]:
+                inside &= ~np.isnan(self.model.sample[column])
+        return np.flatnonzero(inside)
+
+    def column_of(self, axis: int) -> int:
+        return self.axes[axis][1]
+
+    def value_of(self, axis: int, code: int) -> float:
+        """The value that a code of an axis of labels or values stands for."""
+        kind, _, _, first_edge = self.axes[axis]
+        return float(self.model.edges[first_edge + code] if kind == VALUES else code)
+
+    def bounds(self, span: Span, row: Row) -> tuple[float, float]:
+        """Short bounds that hold the row and exactly the sample's rows in a span of ranges."""
+        low, high = self._bounds(span)
+        value = row.values[self.column_of(span[0])]
+        return min(low, value), max(high, value)
+
+    def condition(self, span: Span, row: Row) -> Condition:
+        is_ranged = self.axes[span[0]][0] == RANGES
+        return self._condition(span, self.bounds(span, row) if is_ranged else None)
+
+    def _find_bounds(self, span: Span) -> tuple[float, float]:
+        axis, first, last = span
+        _, column, size, first_edge = self.axes[axis]
+        ordered, edges = self._ordered(column), self.model.edges[first_edge:]
+        start = min(int(np.searchsorted(ordered, edges[first])), len(ordered) - 1)
+        stop = int(np.searchsorted(ordered, edges[last + 1], "right" if last + 1 == size else "left"))
+        below = float(ordered[start - 1]) if start else -np.inf
+        above = float(ordered[stop]) if last + 1 < size and stop < len(ordered) else np.inf
+        rounded_out = self.wordings[column].rounded_out
+        return rounded_out(float(ordered[start]), below), rounded_out(float(ordered[stop - 1]), above)
+
+    def _write_condition(self, span: Span, bounds: tuple[float, float] | None) -> Condition:
+        axis, code, _ = span
+        kind, wording = self.axes[axis][0], self.wordings[self.column_of(axis)]
+        if bounds:
+            return wording.between(*bounds)
+        if kind in (LABELS, VALUES):
+            return wording.equal(self.value_of(axis, code))
+        if kind == NULLNESS:
+            return wording.nullness(bool(code))
+        return wording.hour(code) if kind == HOURS else wording.weekday(code)
+
+
+def row_keys(values: Floats) -> list[bytes]:
+    by_row = np.ascontiguousarray(np.where(values == values, values + 0.0, np.nan).T)
+    return by_row.view(np.dtype((np.void, 8 * len(values)))).ravel().tolist()
