@@ -13,4 +13,4 @@ FROM (
 );
 
 COMMENT ON MACRO TABLE lesod_outliers IS
-    'Scores each row by its density against its neighbours'', in the columns where it is locally rare. Higher is odder.';
+    'Scores each row by its relative density in the columns where it is locally rare. Higher is odder.';

@@ -186,6 +186,16 @@ def test_top_gives_each_groups_best_rows(con):
     assert rows(con, query.format(", top => 3")) == expected
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("top", "sample_size"), [(1, 5000), (12, 5000), (7, 150), (400, 150), (10**18, 150)])
+def test_top_skips_no_row_that_belongs_there(con, kind, top, sample_size, monkeypatch):
+    monkeypatch.setattr(stack, "_VALUES_PER_BLOCK", 2000)
+    names = load(con, KINDS[kind](np.random.default_rng(14), (1200, 4)), place=np.arange(1200))
+    query = f"FROM lesod_outliers('t', columns => {names}, sample_size => {sample_size}"
+    best = f") WHERE outlier_rank <= {top} AND outlier_score > 0 ORDER BY outlier_rank, place"
+    assert rows(con, f"{query}, top => {top})") == rows(con, query + best)
+
+
 def test_explanations_name_the_clear_margins_of_the_best_rows(con):
     matrix = np.random.default_rng(10).normal(size=(150, 12))
     matrix[:, 0] = np.arange(150) % 2  # chosen only by equality

@@ -43,7 +43,7 @@ def run(source: Source, options: Options) -> RowResults:
         _refuse_if_too_large(planned.stacks[0], len(table.uses), source.memory_limit)
     elif table.rows and not options.per:
         _refuse_if_too_small(table, options.k)
-    verdicts = judge(table.values, planned)
+    verdicts = judge(table.values, planned, options.top)
 
     ranking = rank(verdicts.scores, table.starts, options.top)
     explained = ranking.to_explain(

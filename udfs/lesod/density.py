@@ -4,7 +4,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.lesod.vector_math import DOUBLES, if_below, total
-from oddduck.udfs.runtime.compiled import subroutine
+from oddduck.udfs.runtime.compiled import bare_subroutine
 from oddduck.udfs.runtime.simd import load, splat, store
 
 TIE = 1e-12  # distances this close are equal
@@ -12,7 +12,7 @@ _WIDTH = 0.5  # the paper's c
 _FLOOR = 1e-5  # the paper's epsilon
 
 
-@subroutine
+@bare_subroutine
 def sharpness(reach: float, shortest: float, longest: float, narrowing: float) -> float:
     """1 / (2 h^2) for a row whose mean distance to its neighbours is `reach`.
 
@@ -23,7 +23,7 @@ def sharpness(reach: float, shortest: float, longest: float, narrowing: float) -
     return 0.5 / (bandwidth * bandwidth)
 
 
-@subroutine
+@bare_subroutine
 def share_ties(distances: Floats, weights: Floats, size: int, radius: float, k: int) -> None:
     """Turn counts of rows into neighbour weights that sum to k. Rows at `radius` share what the closer leave.
 

@@ -84,7 +84,7 @@ def _sampled_original(values: Floats, rows: Ints, size: int, seed: int) -> Ints:
     return original
 
 
-def judge(values: Floats, planned: Plan) -> Verdicts:
+def judge(values: Floats, planned: Plan, top: int | None = None) -> Verdicts:
     """A row that holds an infinity scores infinity, and its subspace is the columns that hold one."""
     verdicts = Verdicts(np.full(values.shape[1], np.nan), np.full(values.shape, NOT_CHOSEN, np.float32))
     for feature, margins in zip(values, verdicts.margins, strict=True):
@@ -94,10 +94,10 @@ def judge(values: Floats, planned: Plan) -> Verdicts:
     small = []
     for stack in planned.stacks:
         if stack.reference.shape[1] + len(stack.others) > _ROWS_PER_STACK // 2:
-            judge_stack(values, stack, verdicts)
+            judge_stack(values, stack, verdicts, top)
         else:
             small.append(stack)
-    each(lambda stack: judge_stack(values, stack, verdicts), small)
+    each(lambda stack: judge_stack(values, stack, verdicts, top), small)
     verdicts.scores[planned.copies] = verdicts.scores[planned.originals]
     for margins in verdicts.margins:
         margins[planned.copies] = margins[planned.originals]

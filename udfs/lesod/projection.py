@@ -1,7 +1,7 @@
 """Rough distances within a subspace, in single precision, with a bound on their error.
 
-The rough distance from q to p is |p|^2 - 2 q.p, which leaves out |q|^2. Coordinates are taken from
-the column's median, to keep the norms, and so the error, small.
+The rough distance from q to p is |p|^2 - 2 q.p, which leaves out |q|^2. The error grows with the
+norms, so coordinates are taken from the columns' medians or, within a tight cluster, from one of its rows.
 """
 
 import math
@@ -12,11 +12,13 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Floats, Ints, Singles
 from oddduck.udfs.lesod.density import TIE
 from oddduck.udfs.lesod.vector_math import DOUBLES, SINGLES, total
-from oddduck.udfs.runtime.compiled import kernel, subroutine
-from oddduck.udfs.runtime.simd import item, load, multiply_add, splat, store
+from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
+from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, store
 
 BLOCK = 4 * SINGLES  # reference rows measured together
 BATCH = 4  # queries measured together
+MEDIANS = -1
+_KEY_FACTOR = -0.9173281  # any number whose powers have no simple relation
 _NEGLIGIBLE = 1e-17  # smaller coordinates count as 0, as their squares would be denormal and slow
 
 
@@ -33,6 +35,8 @@ class Projection(NamedTuple):
 
     mask: Floats  # 1 for each column of the subspace, 0 for the others
     columns: Ints
+    origin: Floats  # for each of `columns`, where the rough coordinates start
+    recentred: Singles  # how far that is from the median
     panels: Singles  # [block, the squared norm and then each of `columns`, row in the block], packed
     counts: Floats  # the copies that a row stands for; those get an infinite norm and are never found
     keys: Singles  # equal for rows that are equal in the subspace
@@ -54,18 +58,13 @@ def points_of(scaled: Floats) -> Points:
     return Points(exact, rough, medians.T.copy())
 
 
-def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
-    """An empty array whose vectors do not straddle cache lines."""
-    size = math.prod(shape)
-    array = np.empty(size + BLOCK, dtype)
-    return array[-array.ctypes.data % 64 // array.itemsize :][:size].reshape(shape)
-
-
 def empty_projection(points: Points) -> Projection:
     _, blocks, columns, _ = points.rough.shape
     return Projection(
         mask=np.zeros(points.exact.shape[2]),
         columns=np.empty(columns, np.int64),
+        origin=np.empty(columns),
+        recentred=np.empty(columns, np.float32),
         panels=aligned((blocks * (columns + 1) * BLOCK,), np.float32),
         counts=np.empty(blocks * BLOCK),
         keys=np.empty(blocks * BLOCK, np.float32),
@@ -73,7 +72,7 @@ def empty_projection(points: Points) -> Projection:
     )
 
 
-@subroutine
+@bare_subroutine
 def _coincide(exact: Floats, a: int, b: int, mask: Floats) -> bool:
     """Whether two flat rows of `exact` are equal in the subspace."""
     gaps = splat(0.0)
@@ -83,12 +82,15 @@ def _coincide(exact: Floats, a: int, b: int, mask: Floats) -> bool:
     return total(gaps) == 0
 
 
-@kernel
-def project(points: Points, group: int, projection: Projection, width: int) -> None:
-    """Fill the panels for the first `width` of the columns, and let one row stand for each set of copies."""
-    exact, rough, _ = points
-    mask, columns, panels, counts, keys, last_with_key = projection
-    rows, blocks = exact.shape[1], rough.shape[1]
+@bare_kernel
+def project(points: Points, group: int, projection: Projection, width: int, centre: int) -> None:
+    """Fill the panels for the first `width` of the columns, about the row `centre` or the MEDIANS."""
+    exact, rough, medians = points
+    _, columns, origin, recentred, panels, _, keys, _ = projection
+    blocks = rough.shape[1]
+    for at in range(width):
+        recentred[at] = 0 if centre == MEDIANS else rough[group, centre // BLOCK, columns[at], centre % BLOCK]
+        origin[at] = medians[group, columns[at]] + recentred[at]
     for block in range(blocks):
         source = (group * blocks + block) * rough.shape[2] * BLOCK
         for part in range(0, BLOCK, SINGLES):
@@ -96,12 +98,20 @@ def project(points: Points, group: int, projection: Projection, width: int) -> N
             norm = key = splat(np.float32(0))
             for at in range(width):
                 value = load(rough, source + item(columns, at) * BLOCK + part)
+                key = multiply_add(key, splat(np.float32(_KEY_FACTOR)), value)
+                value = value - splat(item(recentred, at))
                 store(panels, target + (at + 1) * BLOCK, value)
                 norm = multiply_add(value, value, norm)
-                key = multiply_add(key, splat(np.float32(-0.9173281)), value)
             store(panels, target, norm)
             store(keys, block * BLOCK + part, key)
-    # One look per row: a copy that is missed costs time, never correctness.
+    _merge_copies(exact, group, projection, width)
+
+
+@bare_subroutine
+def _merge_copies(exact: Floats, group: int, projection: Projection, width: int) -> None:
+    """Let one row stand for all its copies. A row gets one look: a missed copy costs only time."""
+    mask, _, _, _, panels, counts, keys, last_with_key = projection
+    rows = exact.shape[1]
     for slot in range(len(last_with_key)):
         last_with_key[slot] = 0
     for row in range(rows):
@@ -115,26 +125,29 @@ def project(points: Points, group: int, projection: Projection, width: int) -> N
         else:
             counts[row] = 1
             last_with_key[slot] = row
-    for row in range(rows, blocks * BLOCK):
+    for row in range(rows, len(keys)):
         panels[row // BLOCK * (width + 1) * BLOCK + row % BLOCK] = np.inf
 
 
-@subroutine
-def rough_limit(kth: float, norm: float, width: int) -> np.float32:
+@bare_subroutine
+def rough_limit(kth: float, norm: float, recentred: Singles, width: int) -> np.float32:
     """The rough distance that no neighbour reaches, ties included, if k other rows lie within `kth`.
 
     A rough distance plus `norm` = |q|^2 is off the true square D by at most e (|q|^2 + |p|^2), and
-    |p|^2 <= 2 |q|^2 + 2 D.
+    |p|^2 <= 2 |q|^2 + 2 D. Besides, p was rounded before it was recentred, which moved it a little.
     """
-    error = (3 * width + 8) * 2.0**-24
+    error = (3 * width + 12) * 2.0**-24
     if norm > 1e30 or error > 0.25:
         return np.float32(np.inf)
-    radius = math.sqrt(max(kth + norm + 3 * error * norm, 0.0) / (1 - 2 * error)) + 2 * TIE
+    moved = 0.0
+    for at in range(width):
+        moved += abs(item(recentred, at)) * 2.0**-24
+    radius = math.sqrt(max(kth + norm + 3 * error * norm, 0.0) / (1 - 2 * error)) + 2 * (TIE + moved)
     limit = radius * radius * (1 + 2 * error) + 3 * error * norm - norm
     return np.float32(limit + abs(limit) * 2.0**-22)
 
 
-@subroutine
+@bare_subroutine
 def _load_block(panels: Singles, at: int) -> Any:
     return (
         load(panels, at),
@@ -144,7 +157,7 @@ def _load_block(panels: Singles, at: int) -> Any:
     )
 
 
-@subroutine
+@bare_subroutine
 def _add_products(sums: Any, values: Any, factor: np.float32) -> Any:
     wide = splat(factor)
     return (
@@ -155,7 +168,7 @@ def _add_products(sums: Any, values: Any, factor: np.float32) -> Any:
     )
 
 
-@subroutine
+@bare_subroutine
 def _store_block(sums: Any, rough: Singles, at: int, minima: Singles, bucket: int) -> None:
     store(rough, at, sums[0])
     store(rough, at + SINGLES, sums[1])
@@ -164,7 +177,7 @@ def _store_block(sums: Any, rough: Singles, at: int, minima: Singles, bucket: in
     store(minima, bucket, min(min(min(sums[0], sums[1]), min(sums[2], sums[3])), load(minima, bucket)))
 
 
-@kernel
+@bare_kernel
 def measure(
     panels: Singles, width: int, factors: Singles, count: int, rough: Singles, minima: Singles
 ) -> None:

@@ -5,10 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints, Singles
-from oddduck.udfs.lesod.projection import BATCH, BLOCK, Points, aligned, rough_limit
+from oddduck.udfs.lesod.projection import BATCH, BLOCK, Points, Projection, rough_limit
 from oddduck.udfs.lesod.vector_math import DOUBLES, SINGLES, greatest, if_below, least, total
-from oddduck.udfs.runtime.compiled import kernel, subroutine
-from oddduck.udfs.runtime.simd import item, lanes_below, load, lowest_bit, multiply_add, splat, store
+from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
+from oddduck.udfs.runtime.simd import (
+    aligned,
+    item,
+    lane_count,
+    lanes_below,
+    load,
+    lowest_bit,
+    multiply_add,
+    splat,
+    store,
+)
 
 _BUCKETS_PER_NEIGHBOUR = 3  # the k-th least bucket then lets about 1.2 k rows through
 _TOP_BIT = -(2**63)
@@ -45,27 +55,25 @@ def empty_search(points: Points, k: int) -> Search:
     )
 
 
-@subroutine
-def aim(search: Search, query: int, medians: Floats, group: int, columns: Ints, width: int) -> None:
+@bare_subroutine
+def aim(search: Search, query: int, projection: Projection, width: int) -> None:
     """Work out a query's rough coordinates from its exact ones."""
     norm = 0.0
     for at in range(width):
-        column = item(columns, at)
-        offset = item(search.negated, query * search.negated.shape[1] + column)
-        offset += item(medians, group * medians.shape[1] + column)
+        offset = search.negated[query, projection.columns[at]] + projection.origin[at]
         # Beyond the clamp `rough_limit` lets every row through.
         search.factors[query, at] = 2 * min(max(offset, -1e16), 1e16)
         norm += offset * offset
     search.norms[query] = norm
 
 
-@subroutine
+@bare_subroutine
 def _kth_least(values: Array, start: int, weights: Array, size: int, k: int, leeway: int) -> Any:
     """The least value with a weight of k up to it, or one with at most `leeway` more; infinity if none has.
 
     The values fill whole vectors, and no value is moved: each round counts those up to a guess.
     """
-    number, lanes = values.dtype.type, 64 // values.itemsize
+    number, lanes = values.dtype.type, lane_count(values)
     zero, far, before = splat(number(0)), splat(number(np.inf)), splat(number(-np.inf))
     lows, highs, mass = far, before, zero
     for at in range(0, size, lanes):
@@ -92,7 +100,7 @@ def _kth_least(values: Array, start: int, weights: Array, size: int, k: int, lee
     return high
 
 
-@subroutine
+@bare_subroutine
 def _rows_below(rough: Singles, query: int, limit: np.float32, found: Ints) -> int:
     bound, size, rows = splat(limit), 0, rough.shape[1]
     for row in range(0, rows, BLOCK):
@@ -109,7 +117,7 @@ def _rows_below(rough: Singles, query: int, limit: np.float32, found: Ints) -> i
     return size
 
 
-@subroutine
+@bare_subroutine
 def _exact_squares(
     exact: Floats,
     group: int,
@@ -143,12 +151,12 @@ def _exact_squares(
         )
 
 
-@subroutine
+@bare_subroutine
 def _add_square(sums: Any, gap: Any) -> Any:
     return multiply_add(gap, gap, sums)
 
 
-@subroutine
+@bare_subroutine
 def _write_list(
     squares: Floats, weights: Floats, size: int, kth: float, k: int, lists: Floats, slot: int
 ) -> float:
@@ -170,12 +178,11 @@ def _write_list(
     return least(closest)
 
 
-@kernel
+@bare_kernel
 def nearest(
     exact: Floats,
     group: int,
-    mask: Floats,
-    counts: Floats,
+    projection: Projection,
     width: int,
     search: Search,
     query: int,
@@ -192,11 +199,12 @@ def nearest(
     negated, _, norms, rough, minima, ones, found, squares, weights = search
     buckets = minima.shape[1]
     rough_kth = _kth_least(minima, query * buckets, ones, buckets, k + is_reference, 2 + k // 8)
-    size = _rows_below(rough, query, rough_limit(rough_kth, norms[query], width), found)
-    _exact_squares(exact, group, mask, negated, query, found, size, squares)
+    limit = rough_limit(rough_kth, norms[query], projection.recentred, width)
+    size = _rows_below(rough, query, limit, found)
+    _exact_squares(exact, group, projection.mask, negated, query, found, size, squares)
     itself = 0
     for at in range(size):
-        weights[at] = item(counts, item(found, at))
+        weights[at] = item(projection.counts, item(found, at))
         itself = at if squares[at] == 0 else itself
     weights[itself] -= is_reference
     store(squares, size, splat(np.inf))

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints, Singles
 from oddduck.udfs.lesod.projection import points_of
-from oddduck.udfs.lesod.scores import Queries, queries_of, reaches, scores
+from oddduck.udfs.lesod.scores import Queries, highest, queries_of, reaches, scores, top_scores
 from oddduck.udfs.lesod.subspaces import column_margins
 from oddduck.udfs.runtime.work import each, spans
 
@@ -28,7 +28,8 @@ class Verdicts:
     margins: Singles  # [feature, row]: information less entropy; negative outside the row's subspace
 
 
-def judge_stack(values: Floats, stack: Stack, verdicts: Verdicts) -> None:
+def judge_stack(values: Floats, stack: Stack, verdicts: Verdicts, top: int | None) -> None:
+    """With `top`, a row that cannot be among its group's best may be given the score 0."""
     # Halved, so that no difference overflows.
     reference = values[:, stack.reference] / 2
     low = reference.min(axis=2)
@@ -57,10 +58,19 @@ def judge_stack(values: Floats, stack: Stack, verdicts: Verdicts) -> None:
     queries = in_subspaces(rows, np.arange(len(rows)) // stack.reference.shape[1], True)
     reach = reaches(points, stack.k, queries).reshape(stack.reference.shape)
     limits = np.nan_to_num(np.column_stack((np.fmin.reduce(reach, axis=1), np.fmax.reduce(reach, axis=1))))
-    verdicts.scores[rows] = scores(points, stack.k, queries, limits)
+
+    def score(rows: Ints, queries: Queries, best: Floats) -> Floats:
+        """Takes and returns the best scores so far."""
+        if top is None or len(stack.reference) > 1:
+            verdicts.scores[rows] = scores(points, stack.k, queries, limits)
+            return best
+        verdicts.scores[rows] = top_scores(points, stack.k, queries, limits, top, best)
+        return highest(np.append(best, verdicts.scores[rows]), top)
+
+    best = score(rows, queries, np.empty(0))
     for start, stop in spans(len(stack.others), max(len(rows), _VALUES_PER_BLOCK // len(values))):
-        queries = in_subspaces(stack.others[start:stop], stack.other_groups[start:stop], False)
-        verdicts.scores[stack.others[start:stop]] = scores(points, stack.k, queries, limits)
+        others = stack.others[start:stop]
+        best = score(others, in_subspaces(others, stack.other_groups[start:stop], False), best)
 
 
 def _spans(values: Floats, stack: Stack, low: Floats, span: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from oddduck.udfs.runtime.compiled import subroutine
+from oddduck.udfs.runtime.compiled import bare_subroutine
 from oddduck.udfs.runtime.simd import multiply_add, splat
 
 DOUBLES = 8  # lanes in a vector
@@ -80,7 +80,7 @@ def _exponent(typing: Any, positive: Any) -> Any:
     return positive(positive), generate
 
 
-@subroutine
+@bare_subroutine
 def _exp_parts(x: Any) -> Any:
     """(s, f) with exp(x) = s * (1 + f). Below -200, which no sum here can notice, x counts as -200."""
     x = max(x, splat(-200.0))
@@ -92,20 +92,20 @@ def _exp_parts(x: Any) -> Any:
     return _power_of_two(rounded), series * rest
 
 
-@subroutine
+@bare_subroutine
 def exp(x: Any) -> Any:
     """For x up to 0, to 14 digits."""
     scale, fraction = _exp_parts(x)
     return multiply_add(scale, fraction, scale)
 
 
-@subroutine
+@bare_subroutine
 def expm1(x: Any) -> Any:
     scale, fraction = _exp_parts(x)
     return multiply_add(scale, fraction, scale - splat(1.0))
 
 
-@subroutine
+@bare_subroutine
 def log1p(y: Any) -> Any:
     """For y above -1: n log 2 + 2 atanh(z), with n chosen so that z is small."""
     one = splat(1.0)
