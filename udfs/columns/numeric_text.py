@@ -87,6 +87,11 @@ class NumberTally:
         }.items():
             self._note(label, distinct, counts, holds)
 
+    def merge(self, other: "NumberTally") -> None:
+        self.counts.update(other.counts)
+        for label, example in other._examples.items():
+            self._examples[label] = min(example, self._examples.get(label, example))
+
     def _note(self, label: str, distinct: pa.Array, counts: pa.Array, holds: pa.Array) -> None:
         if (example := pc.min(distinct.filter(holds)).as_py()) is not None:
             self.counts[label] += pc.sum(counts.filter(holds)).as_py()

@@ -21,6 +21,12 @@ class Survey:
                 self.tallies[field] = tally_for(field)
             self.tallies[field].add(column)
 
+    def merge(self, other: "Survey") -> None:
+        """Take in a survey of other rows of the same source."""
+        self.rows += other.rows
+        for field, tally in other.tallies.items():
+            self.tallies.setdefault(field, tally_for(field)).merge(tally)  # type: ignore[arg-type]
+
     def uses(self) -> list[Use]:
         """The role of every possible feature, in name order."""
         return [infer(tally, self.selection.is_named(field)) for field, tally in self.tallies.items()]

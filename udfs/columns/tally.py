@@ -1,15 +1,60 @@
-"""What one pass over the source learns of a column, in bounded memory."""
+"""What one pass over the source learns of a column, in bounded memory and whatever the row order."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddduck.udfs.arrays import Floats
+from oddduck.udfs.arrays import Floats, Words
 from oddduck.udfs.columns.column import Column, Field, Kind
 from oddduck.udfs.columns.numeric_text import NumberTally
 
 MOST_CATEGORIES = 100_000
 _MOST_INTEGERS_COMPARED = 1 << 20
+_SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class _IntegerSample:
+    """The values of least hash. Equal values hash alike, so a repeat is kept or dropped as a pair."""
+
+    def __init__(self) -> None:
+        self._parts: list[Column] = []
+        self._held = 0
+        self._cutoff: np.uint64 | None = None
+
+    def add(self, column: Column, numbers: Floats) -> None:
+        if self._cutoff is not None:
+            column = column.take(np.flatnonzero(_scrambled(numbers) <= self._cutoff))
+        self._parts.append(column)
+        self._held += len(column.values)
+        if self._held > 1.5 * _MOST_INTEGERS_COMPARED:
+            self._thinned()
+
+    def merge(self, other: "_IntegerSample") -> None:
+        for column in other._parts:
+            self.add(column, column.numbers())
+
+    def all_distinct(self) -> bool:
+        if not self._parts:
+            return False
+        values = self._thinned().values
+        if pa.types.is_struct(values.type):
+            return len(pc.unique(values.field("text"))) == len(values)
+        ordered = np.sort(values.to_numpy())
+        return bool((ordered[1:] != ordered[:-1]).all())
+
+    def _thinned(self) -> Column:
+        values = pa.concat_arrays([part.values for part in self._parts]).drop_null()
+        column = Column(self._parts[0].field, values)
+        if len(values) > _MOST_INTEGERS_COMPARED:
+            hashes = _scrambled(column.numbers())
+            least = np.argpartition(hashes, _MOST_INTEGERS_COMPARED - 1)[:_MOST_INTEGERS_COMPARED]
+            column, self._cutoff = column.take(least), hashes[least[-1]]
+        self._parts, self._held = [column], len(column.values)
+        return column
+
+
+def _scrambled(numbers: Floats) -> Words:
+    return numbers.view(np.uint64) * _SCRAMBLER
 
 
 class NumericTally:
@@ -18,7 +63,7 @@ class NumericTally:
         self.present = 0  # values that are neither NULL nor NaN
         self.low, self.high = np.inf, -np.inf
         # Held only while they might all differ, which would mark an identifier.
-        self._integers: list[Column] | None = [] if field.kind is Kind.INTEGER and not field.element else None
+        self._integers = _IntegerSample() if field.kind is Kind.INTEGER and not field.element else None
 
     def add(self, column: Column) -> None:
         values = column.numbers()
@@ -26,26 +71,36 @@ class NumericTally:
         if np.isnan(low):
             present -= int(np.count_nonzero(np.isnan(values)))
             low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        if self._integers is not None:
-            if max(-low, high) < 2**53 and present > high - low + 1:
-                self._integers = None
-            elif self.present < _MOST_INTEGERS_COMPARED:
-                self._integers.append(column)
+        self._extend(present, low, high)
+        if self._integers:
+            self._integers.add(column, values)
+
+    def merge(self, other: "NumericTally") -> None:
+        self._extend(other.present, other.low, other.high)
+        if self._integers and other._integers:
+            self._integers.merge(other._integers)
+        else:
+            self._integers = None
+
+    def _extend(self, present: int, low: float, high: float) -> None:
         self.present += present
         self.low, self.high = float(np.fmin(self.low, low)), float(np.fmax(self.high, high))
+        # A stray repeat would show here in some row orders and not in others, so it takes many.
+        if self._outnumbers_span(times=2):
+            self._integers = None
+
+    def _outnumbers_span(self, times: int) -> bool:
+        is_exact = self.present > 0 and max(-self.low, self.high) < 2**53
+        return is_exact and self.present > times * (self.high - self.low + 1)
 
     @property
     def constant(self) -> bool:
         return bool(self.low == self.high)
 
     def all_distinct(self) -> bool:
-        if not self._integers:
+        if self._integers is None or self._outnumbers_span(times=1):
             return False
-        values = pa.concat_arrays([column.values for column in self._integers]).drop_null()
-        if pa.types.is_struct(values.type):
-            return len(pc.unique(values.field("text"))) == len(values)
-        ordered: Floats = np.sort(values.to_numpy())
-        return bool((ordered[1:] != ordered[:-1]).all())
+        return self._integers.all_distinct()
 
 
 class TextTally:
@@ -67,6 +122,19 @@ class TextTally:
         self.with_spaces += pc.sum(counts.filter(pc.match_substring(distinct, " ")), min_count=0).as_py()
         if self.field.sql_type != "UUID":
             self.numbers.add(distinct, counts)
+        self._include(distinct)
+
+    def merge(self, other: "TextTally") -> None:
+        self.present += other.present
+        self.characters += other.characters
+        self.with_spaces += other.with_spaces
+        self.numbers.merge(other.numbers)
+        if other.values is None:
+            self.values = None
+        else:
+            self._include(other.values)
+
+    def _include(self, distinct: pa.Array) -> None:
         if self.values is not None:
             merged = pc.unique(pa.concat_arrays([self.values, distinct]))
             self.values = merged if len(merged) <= MOST_CATEGORIES else None
