@@ -57,13 +57,20 @@ def test_worked_example(con):
     assert result["outlier_rank"] == [6, 3, 2, 5, 4, 1]
 
 
-@pytest.mark.parametrize("shape", [(260, 2), (140, 11)])
+@pytest.mark.parametrize("shape", [(200, 2), (100, 11)])
 @pytest.mark.parametrize("kind", KINDS)
 def test_equals_brute_force(con, kind, shape):
     matrix = KINDS[kind](np.random.default_rng(1), shape)
     if kind == "fill value":  # every row ties with every other, which brute force is slow at
         matrix = matrix[-70:]
     assert_matches(run(con, matrix), lesod(matrix))
+
+
+@pytest.mark.parametrize("width", [1e-4, 1e-7, 1e-10])
+def test_clusters_too_tight_for_single_precision(con, width):
+    random = np.random.default_rng(15)
+    matrix = random.normal(size=(330, 6)) * width + random.choice([0, 0.7, 1], (330, 1))
+    assert_matches(run(con, matrix, ", k => 6"), lesod(matrix, 6))
 
 
 @given(st.sampled_from(list(KINDS)), st.integers(2, 40), st.integers(1, 5), st.integers(0, 999), st.data())

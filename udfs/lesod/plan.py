@@ -27,7 +27,7 @@ def default_k(reference_rows: int) -> int:
 
 def plan(values: Floats, starts: Ints, k: int | None, sample_size: int | None, seed: int) -> Plan:
     """Groups with k or fewer complete rows are in no stack."""
-    is_reference = np.isfinite(values).all(axis=0)
+    is_reference = np.logical_and.reduce(np.isfinite(values))
     is_other = ~(is_reference | np.isinf(values).any(axis=0) | np.isnan(values).all(axis=0))
     copies, originals = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     if sample_size is not None:

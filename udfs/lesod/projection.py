@@ -17,7 +17,7 @@ from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, 
 
 BLOCK = 4 * SINGLES  # reference rows measured together
 BATCH = 4  # queries measured together
-MEDIANS = -1
+MEDIANS: Any = np.int64(-1)  # in place of a row
 _KEY_FACTOR = -0.9173281  # any number whose powers have no simple relation
 _NEGLIGIBLE = 1e-17  # smaller coordinates count as 0, as their squares would be denormal and slow
 
@@ -112,8 +112,8 @@ def _merge_copies(exact: Floats, group: int, projection: Projection, width: int)
     """Let one row stand for all its copies. A row gets one look: a missed copy costs only time."""
     mask, _, _, _, panels, counts, keys, last_with_key = projection
     rows = exact.shape[1]
-    for slot in range(len(last_with_key)):
-        last_with_key[slot] = 0
+    for at in range(len(last_with_key)):
+        last_with_key[at] = 0
     for row in range(rows):
         bits = np.uint64(np.float32(keys[row]).view(np.uint32))
         slot = (bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & np.uint64(len(last_with_key) - 1)

@@ -5,7 +5,7 @@ query of that subspace.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,10 @@ from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, 
 _STEPS_BETWEEN_CHECKPOINTS = 200_000_000  # a step is about a processor cycle
 REACH, CEILING, SCORE = range(3)  # what `answer` can be asked for, cheapest first
 _GROUP, _LISTED = range(2)  # the parts of `Lists.state`
+# NumPy scalars, because Numba compiles a kernel anew for each Python literal that it is called with.
+_OWN: Any = np.int64(0)  # the query's place in a batch and among the lists
+_ALONE: Any = np.int64(1)
+_IS_REFERENCE: Any = np.True_
 
 
 class Queries(NamedTuple):
@@ -145,16 +149,16 @@ def answer(
             return place
         width, changed = _take_query(values, query, mask, columns, negated)
         if changed or group != state[_GROUP]:
-            project(points, group, projection, width, np.int64(MEDIANS))
+            project(points, group, projection, width, MEDIANS)
             for row in range(rows):
                 slots[row] = 0
             state[_GROUP], state[_LISTED] = group, 0
             steps += rows * (width + 8)
 
-        aim(search, np.int64(0), projection, width)
-        measure(panels, width, factors, np.int64(1), rough, minima)
+        aim(search, _OWN, projection, width)
+        measure(panels, width, factors, _ALONE, rough, minima)
         size, closest[0], kth = nearest(
-            exact, group, projection, width, search, np.int64(0), k, are_reference, squares, np.int64(0)
+            exact, group, projection, width, search, _OWN, k, are_reference, squares, _OWN
         )
         steps += rows * (width + 4) // 16 + size * len(mask) + 1000
         reach = 0.0
@@ -198,7 +202,7 @@ def answer(
                 state[_LISTED] += 1
                 slot = slots[unlisted[first + at]] = state[_LISTED]
                 size, closest[slot], _ = nearest(
-                    exact, group, projection, width, search, at, k, np.bool_(True), squares, slot
+                    exact, group, projection, width, search, at, k, _IS_REFERENCE, squares, slot
                 )
                 steps += rows * (width + 4) // 16 + size * len(mask) + 1000
             if steps > _STEPS_BETWEEN_CHECKPOINTS:

@@ -25,7 +25,7 @@ def queries_of(values: Floats, groups: Ints, are_reference: bool) -> Queries:
     # Rows that lie near each other need the same lists, which are then still in the processor's cache.
     strips = (np.fmax.reduce(values, initial=0).clip(max=1) * 1023).astype(np.uint64)
     order = np.argsort(subspaces >> 32 << 32 | strips << 22 | row_hashes(values, 0) >> 42)
-    return Queries(values, groups, are_reference, order[~outside.all(axis=0)[order]])
+    return Queries(values, groups, are_reference, order[np.take(~outside.all(axis=0), order)])
 
 
 def reaches(points: Points, k: int, queries: Queries) -> Floats:
@@ -51,6 +51,8 @@ def top_scores(
         return scores(points, k, queries, reach_limits)
     ceilings = _answers(points, k, queries, CEILING, reach_limits)
     while len(waiting := waiting[ceilings[waiting] >= highest(np.append(rivals, found), top).min()]):
+        if found.any() and 2 * len(waiting) > len(queries.order):  # loose ceilings: rather share lists
+            count = len(waiting)
         is_next = ceilings[waiting] >= highest(ceilings[waiting], count).min()
         found += scores(points, k, queries._replace(order=waiting[is_next]), reach_limits)
         waiting, count = waiting[~is_next], count * _GROWTH

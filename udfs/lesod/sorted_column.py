@@ -119,7 +119,7 @@ def _describe(
     for first in range(start, stop, DOUBLES):
         for lane in range(min(DOUBLES, stop - first)):
             place = places[first + lane]
-            window(ordered, place // ordered.shape[1], item(ordered, place), k, np.bool_(True), distances)
+            window(ordered, place // ordered.shape[1], item(ordered, place), k, True, distances)
             reaches[first + lane] = mean_distance(distances, k)
             centre = 0.5 * max(distances[0], distances[k - 1]) ** 2
             centres[first + lane] = centre

@@ -6,7 +6,8 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints, Singles
 from oddduck.udfs.lesod.projection import points_of
-from oddduck.udfs.lesod.scores import Queries, highest, queries_of, reaches, scores, top_scores
+from oddduck.udfs.lesod.relative_density import Queries
+from oddduck.udfs.lesod.scores import highest, queries_of, reaches, scores, top_scores
 from oddduck.udfs.lesod.subspaces import column_margins
 from oddduck.udfs.runtime.work import each, spans
 

@@ -123,7 +123,7 @@ def _fill_margins(
         if series_log_densities(centres, moments, first, size, sharp, logs):
             for at in range(size):
                 if centres[first + at] * sharp > SERIES_LIMIT:
-                    window(ordered, group, values[first + at], k, np.bool_(True), distances)
+                    window(ordered, group, values[first + at], k, True, distances)
                     logs[at] = _log_density(distances, k, sharp)
         margin, slack = _excess(logs, weights, size, own), _EQUAL * abs(own)
         margins[row] = (
