@@ -22,6 +22,7 @@ from oddduck.api.functions import (
     sparse_cubes,
 )
 from oddduck.api.pictures import plot_cubes, plot_row, plot_scores, report
+from oddduck.cube_search import search_cubes
 from oddduck.files.file import File
 from oddduck.registration import connect, register
 from oddduck.udfs.errors import OddduckError
@@ -46,5 +47,6 @@ __all__ = [
     "register",
     "report",
     "score_outliers",
+    "search_cubes",
     "sparse_cubes",
 ]

@@ -92,8 +92,13 @@ def private_connection(database: str = ":memory:", read_only: bool = False) -> d
 def workspace(connection: duckdb.DuckDBPyConnection | None = None) -> Iterator[Workspace]:
     """Work on the caller's connection or a new one. Any error of DuckDB's becomes an OddduckError."""
     try:
+        connection = private_connection() if connection is None else register(connection)
         with ExitStack() as cleanups:
-            yield Workspace(private_connection() if connection is None else register(connection), cleanups)
+            try:
+                yield Workspace(connection, cleanups)
+            except (KeyboardInterrupt, RuntimeError):
+                connection.interrupt()  # after Ctrl-C DuckDB's threads go on, and tidying would wait for them
+                raise
     except (OddduckError, duckdb.InterruptException):
         raise
     except duckdb.Error as error:

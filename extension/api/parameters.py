@@ -27,8 +27,8 @@ class Fit(Features, total=False):
     contamination: float | None
 
 
-class Outliers(Fit, Ranked, total=False):
-    pass
+class Outliers(Ranked, total=False):
+    contamination: float | None
 
 
 class Knn(Ranked, total=False):
@@ -43,11 +43,19 @@ class Lesod(Ranked, total=False):
     sample_size: int
 
 
-class Cubes(Features, Ranges, total=False):
+class Cubes(Features, total=False):
     dims: int | None
+    ranges: int
     cubes: int | None
     method: Literal["auto", "exact", "genetic"]
     dialect: str
+    population: int
+    generations: int
+    restarts: int
+    crossover: Literal["optimized", "two_point"]
+    column_mutation: float
+    range_mutation: float
+    local_search: bool
 
 
 class CubeOutliers(Cubes, total=False):

@@ -52,7 +52,7 @@ def source_name(space: Workspace, data: Data, has_connection: bool) -> str:
     if _can_be_read_again(data):
         return space.attach(data)
     if isinstance(data, _loaded("pyarrow.dataset", "Scanner")):
-        data = data.to_reader()  # type: ignore[attr-defined]
+        data = data.to_reader()  # type: ignore[union-attr]
     if hasattr(data, "__arrow_c_stream__"):
         try:
             stream = pa.RecordBatchReader.from_stream(data)

@@ -13,6 +13,8 @@ from oddduck.cli.table import printable
 from oddduck.server.command import serve
 from oddduck.workspace import cause
 
+_INTERRUPTS = (KeyboardInterrupt, duckdb.InterruptException)
+
 
 class _Failure(click.ClickException):
     exit_code = 2  # 1 says that outliers were found
@@ -24,7 +26,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (KeyboardInterrupt, RuntimeError, duckdb.Error) as error:
             # DuckDB reports Ctrl-C as an error of its own.
-            if isinstance(error, KeyboardInterrupt) or isinstance(error.__cause__, KeyboardInterrupt):
+            if isinstance(error, _INTERRUPTS) or str(error) == "Query interrupted":
                 click.echo("Interrupted.", err=True)
                 ctx.exit(130)
             if isinstance(error, duckdb.Error):

@@ -8,7 +8,7 @@ import click
 
 from oddduck.api.calling import stored
 from oddduck.api.pictures import need_plots
-from oddduck.api.progress import showing_progress
+from oddduck.cli.interrupts import attended
 from oddduck.cli.options import output_option, print_notes, reading_options
 from oddduck.cli.table import Table, fitted, printable, terminal_width
 from oddduck.files.file import File
@@ -65,7 +65,7 @@ def scan(
         if output and output.resolve() == report.resolve():
             raise OddduckError("--output and --report name the same file.")
     with workspace() as space:
-        with showing_progress(space):
+        with attended(space):
             source = read_file(space, file)
             profile = stored(space, "outlier_profile", source, features)
             # With `top` the source streams. The report needs every row.
@@ -142,7 +142,7 @@ def _print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, .
                         fitted(name, values + room, most=_WIDEST_NAME)
                         for name, values in zip(names, columns[2:], strict=False)
                     ),
-                    fitted("reason", columns[-1], most=100),
+                    fitted("reason", columns[-1], most=60),
                 ]
             )
             click.echo()

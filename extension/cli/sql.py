@@ -1,13 +1,14 @@
 """`oddduck sql`."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 import duckdb
 
-from oddduck.api.progress import showing_progress
+from oddduck.cli.interrupts import attended
 from oddduck.cli.options import output_option, print_notes, reading_options
 from oddduck.cli.table import Table, fitted, printable
 from oddduck.files.file import File
@@ -42,7 +43,7 @@ def sql(
 
     Give - to read the query from standard input.
     """
-    query = click.get_text_stream("stdin", "utf-8").read() if query == "-" else query
+    query = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if query == "-" else query
     with duckdb.connect() as parser:
         statements = parser.extract_statements(query)
         if not statements:
@@ -58,7 +59,7 @@ def sql(
             check_target(
                 output, [*space.database_files(), *(f for each in (*paths, *named) for f in matching(each))]
             )
-        with showing_progress(space):
+        with attended(space):
             for path in paths:
                 file = File(path, **reading)
                 space.rows(f"CREATE TEMP VIEW {quoted(view_name(file))} AS FROM {read_file(space, file)}")

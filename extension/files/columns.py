@@ -17,6 +17,7 @@ from oddduck.workspace import Workspace
 
 _SAMPLE_ROWS = 2000
 _DATE_SHARE = 0.9
+_IS_SPREADSHEET_ERROR = spellings.matches(r"#[A-Z/0]+[!?]")
 _DATE_WORDS = frozenset({"date", "day", "datetime", "timestamp", "datum", "fecha"})
 _EXAMPLES = {"decimal": ("'.'", "','"), "dates": spellings.DATE_ORDERS}
 _DOUBTS = {
@@ -116,10 +117,17 @@ class TextColumn:
                 )
                 return None
         tally = NumberTally()
-        counted = self.space.connection.sql(f"SELECT {text}, count(*) FROM {self.cells} GROUP BY ALL")
+        counted = self.space.connection.sql(
+            f"SELECT {text}, count(*) FROM {self.cells} WHERE NOT {_IS_SPREADSHEET_ERROR} GROUP BY ALL"
+        )
         for batch in counted.to_arrow_reader():
             tally.add(*batch.columns)
-        if not tally.mostly_numbers or tally.code_example():
+        code = tally.code_example()
+        if tally.mostly_numbers and code and not tally.counts["zero"]:
+            self.space.notes.append(
+                f"Column '{self.name}' stays text: {excerpt(code)} among its numbers marks it as a code."
+            )
+        if not tally.mostly_numbers or code:
             return None
         reading = Reading({}, "decimal")
         point, comma = ways.values()
@@ -169,17 +177,14 @@ def conversions(
     chosen, markers = {}, set()
     for column, reading in readings.items():
         sql = chosen[column.name] = _settle(column.name, reading, list(readings.values()), file)
-        if file.null is not None:
-            sql = chosen[column.name] = f"CASE WHEN _cell != {string(file.null)} THEN {sql} END"
         if not reading.is_complete:
-            _note_unread(column, sql, file)
+            _note_unread(column, sql)
         if _DATE_WORDS & set(name_words(column.name)) and reading.option != "dates":
             _note_serial_dates(column)
         if len(readings) < len(columns) and file.null is None:
             found = f"SELECT DISTINCT _cell FROM {column.cells} WHERE {IS_MISSING}"
             markers |= {marker for (marker,) in space.rows(found)}
     # 'NA' may be Namibia. It counts as missing only in a file that writes it among numbers too.
-    markers = markers if file.null is None else {file.null}
     if markers:
         blanked = f"CASE WHEN _cell NOT IN ({', '.join(map(string, sorted(markers)))}) THEN _cell END"
         chosen |= {column.name: blanked for column in columns if column not in readings}
@@ -194,11 +199,9 @@ def _note_serial_dates(column: TextColumn) -> None:
         )
 
 
-def _note_unread(column: TextColumn, sql: str, file: File) -> None:
-    is_meant = "false" if file.null is None else f"_cell = {string(file.null)}"
+def _note_unread(column: TextColumn, sql: str) -> None:
     [(count, example)] = column.space.rows(
-        f"SELECT count(*), min(_cell) FROM {column.cells} "
-        f"WHERE ({sql}) IS NULL AND NOT {IS_MISSING} AND NOT {is_meant}"
+        f"SELECT count(*), min(_cell) FROM {column.cells} WHERE ({sql}) IS NULL AND NOT {IS_MISSING}"
     )
     if count:
         values = "1 value" if count == 1 else f"{count:,} values"

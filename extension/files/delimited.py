@@ -8,8 +8,8 @@ from pathlib import Path
 from oddduck.files.columns import conversions
 from oddduck.files.file import File, excerpt, option
 from oddduck.files.layout import Layout, find_layout
-from oddduck.files.spellings import applied
-from oddduck.files.text import plain_copy
+from oddduck.files.spellings import applied, tidied
+from oddduck.files.text import plain_copy, text_of
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted, string
 from oddduck.workspace import Workspace
@@ -47,24 +47,24 @@ def _typed(table: str, names: Sequence[str], chosen: dict[str, str]) -> str:
 
 def _cells(space: Workspace, path: Path, file: File) -> tuple[str, Layout]:
     """A table of the file's data rows, as trimmed text."""
-    copy = plain_copy(space, path, file.encoding)
-    with copy.open(encoding="utf-8") as text:
+    with text_of(path, file.encoding) as text:
         head = list(itertools.islice(text, _HEAD_LINES + (file.skip or 0)))
-    if head and 4 * head[0].count("\0") > len(head[0]):
-        raise OddduckError(f"{path} is not {file.encoding} text. Try {option('encoding', 'utf-16-le')}.")
-    layout = find_layout(head, file)
-    if layout is None:
-        raise OddduckError(f"{path} is empty.")
+        if head and 4 * head[0].count("\0") > len(head[0]):
+            raise OddduckError(f"{path} is not {file.encoding} text. Try {option('encoding', 'utf-16-le')}.")
+        layout = find_layout(head, file)
+        if layout is None:
+            raise OddduckError(f"{path} is empty.")
+        copy = plain_copy(space, text, head[layout.skip :])
     space.notes += layout.notes
     places = [f"c{index}" for index in range(len(layout.header))]
     rejects, scans = space.reserve(), space.reserve()
     reader = f"""read_csv(
-        {string(str(copy))}, auto_detect = false, header = false, skip = {layout.skip}, new_line = '\\n',
+        {string(str(copy))}, auto_detect = false, header = false, new_line = '\\n',
         delim = {string(layout.delimiter)}, quote = '"', escape = '"', hive_partitioning = false,
         columns = {{{", ".join(f"{place}: 'VARCHAR'" for place in places)}}},
         rejects_table = '{rejects}', rejects_scan = '{scans}', rejects_limit = {_MOST_STRAY_LINES}
     )"""
-    trimmed = ", ".join(f"nullif(nfc_normalize(trim({place})), '') AS {place}" for place in places)
+    trimmed = ", ".join(f"{tidied(place, file.null)} AS {place}" for place in places)
     named = ", ".join(f"{place} AS {quoted(name)}" for place, name in zip(places, layout.names, strict=True))
     repeats_header = " AND ".join(
         f"{place} IS NOT DISTINCT FROM {string(name)}"
@@ -81,7 +81,9 @@ def _cells(space: Workspace, path: Path, file: File) -> tuple[str, Layout]:
 
 def _check_rejects(space: Workspace, rejects: str, path: Path, layout: Layout, rows_read: int) -> None:
     """Blank lines and remarks may be left out, but never a row."""
-    found = space.rows(f"SELECT line, csv_line, error_type::VARCHAR FROM {rejects} ORDER BY line")
+    found = space.rows(
+        f"SELECT line + {layout.skip}, csv_line, error_type::VARCHAR FROM {rejects} ORDER BY line"
+    )
     if len(found) >= _MOST_STRAY_LINES:
         found = found[:1]
     elif not (found := [each for each in found if each[1].strip(f' \t\n`"{layout.delimiter}')]):

@@ -19,7 +19,7 @@ class File:
         header: Whether the first row holds column names.
         decimal: The decimal mark. The other mark then separates thousands.
         dates: The order of a date such as 01/02/2024.
-        null: The one text that stands for a missing value in columns of text.
+        null: The text that stands for a missing value. No other marker then counts in columns of text.
     """
 
     path: str | os.PathLike[str]

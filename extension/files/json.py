@@ -8,8 +8,8 @@ from duckdb.sqltypes import DuckDBPyType
 
 from oddduck.files.columns import conversions
 from oddduck.files.file import File
-from oddduck.files.spellings import applied
-from oddduck.files.text import plain_copy
+from oddduck.files.spellings import applied, tidied
+from oddduck.files.text import plain_copy, text_of
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted, string
 from oddduck.workspace import Workspace, cause
@@ -26,7 +26,8 @@ def read_json(space: Workspace, paths: Sequence[Path], file: File) -> str:
 
 def _records(space: Workspace, path: Path, file: File) -> str:
     """A query for the records, with nested objects spread over columns."""
-    copy = plain_copy(space, path, file.encoding)
+    with text_of(path, file.encoding) as text:
+        copy = plain_copy(space, text)
     if not copy.stat().st_size:
         raise OddduckError(f"{path} is empty.")
     try:
@@ -47,21 +48,23 @@ def _records(space: Workspace, path: Path, file: File) -> str:
         table = f"(SELECT unnest({quoted(arrays[0])}, max_depth := 2) FROM {table})"
     records = space.connection.sql(f"FROM {table}")
     fields = (
-        leaf for each in zip(records.columns, records.types, strict=True) for leaf in _leaves([], *each)
+        leaf
+        for each in zip(records.columns, records.types, strict=True)
+        for leaf in _leaves([], *each, file.null)
     )
     return f"SELECT {', '.join(fields)} FROM {table} AS record"
 
 
-def _leaves(parents: list[str], name: str, sql_type: DuckDBPyType) -> Iterator[str]:
+def _leaves(parents: list[str], name: str, sql_type: DuckDBPyType, null: str | None) -> Iterator[str]:
     path = [*parents, name]
     if sql_type.id == "struct":
         for child, child_type in sql_type.children:
             assert isinstance(child_type, DuckDBPyType)
-            yield from _leaves(path, child, child_type)
+            yield from _leaves(path, child, child_type, null)
         return
     value = f"record.{quoted(path[0])}" + "".join(f"[{string(each)}]" for each in path[1:])
     if str(sql_type) == "JSON":  # a field that mixes numbers and text
         value = f"{value} ->> '$'"
     if str(sql_type) in ("JSON", "VARCHAR"):
-        value = f"nullif(nfc_normalize(trim({value})), '')"
+        value = tidied(value, null)
     yield f"{value} AS {quoted('.'.join(path))}"

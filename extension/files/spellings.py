@@ -11,6 +11,12 @@ _CURRENCY = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL"
 UNIT = rf"^({_CURRENCY}) ?|[\s\x{{a0}}]+[\pL°][\pL°/²³.]{{0,9}}$|(°[CF]?|kg|mg|km|cm|mm|ms|ml|kWh|[KMG]B)$"
 
 
+def tidied(text: str, null: str | None) -> str:
+    """Without padding, with accents in one form, and NULL if nothing is left."""
+    tidy = f"nullif(nfc_normalize(trim(replace({text}, chr(0), ''))), '')"
+    return tidy if null is None else f"nullif({tidy}, {string(null)})"
+
+
 def applied(sql: str, column: str) -> str:
     return sql.replace("_cell", quoted(column))
 

@@ -3,7 +3,10 @@
 import io
 import shutil
 import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 import pyarrow as pa
 
@@ -12,21 +15,28 @@ from oddduck.udfs.errors import OddduckError
 from oddduck.workspace import Workspace
 
 
-def plain_copy(space: Workspace, path: Path, encoding: str) -> Path:
-    copy = Path(space.cleanups.enter_context(tempfile.TemporaryDirectory(prefix="oddduck-"))) / "text"
+@contextmanager
+def text_of(path: Path, encoding: str) -> Iterator[TextIO]:
     codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding
     compression = {".gz": "gzip", ".zst": "zstd"}.get(path.suffix.lower())
     try:
-        with path.open("rb") as stored, copy.open("w", encoding="utf-8", newline="\n") as target:
-            source = pa.input_stream(stored, compression=compression) if compression else stored
-            shutil.copyfileobj(io.TextIOWrapper(source, codec), target, 1 << 20)
+        with (
+            pa.input_stream(path, compression) if compression else path.open("rb") as stored,
+            io.TextIOWrapper(stored, codec) as text,
+        ):
+            yield text
     except UnicodeError:
-        raise OddduckError(
-            f"{path} is not {encoding} text. Name its encoding, as in "
-            f"{option('encoding', 'cp1252', 'utf-16')}."
-        ) from None
+        remedy = option("encoding", "cp1252", "utf-16")
+        raise OddduckError(f"{path} is not {encoding} text. Name its encoding, as in {remedy}.") from None
     except LookupError:
         raise OddduckError(f"There is no text encoding '{encoding}'.") from None
     except OSError as error:
         raise OddduckError(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def plain_copy(space: Workspace, rest: TextIO, first_lines: Iterable[str] = ()) -> Path:
+    copy = Path(space.cleanups.enter_context(tempfile.TemporaryDirectory(prefix="oddduck-"))) / "text"
+    with copy.open("w", encoding="utf-8", newline="\n") as target:
+        target.writelines(first_lines)
+        shutil.copyfileobj(rest, target, 1 << 20)
     return copy

@@ -91,8 +91,8 @@ def draw_cubes(
                 axes.add_patch(
                     Rectangle((x - 0.47, y - 0.46), 0.94, 0.92, fill=False, edgecolor=ODD, linewidth=1.2)
                 )
-        axes.set_xticks(range(len(across)), [_span(*each, "\nto ") for each in across], size=8.5)
-        axes.set_yticks(range(len(up)), [_span(*each, " to ") for each in up], size=8.5)
+        axes.set_xticks(range(len(across)), [_span(each, "\nto ") for each in across], size=8.5)
+        axes.set_yticks(range(len(up)), [_span(each, " to ") for each in up], size=8.5)
         axes.set(xlabel=label(fields[0].name), ylabel=label(fields[1].name))
         axes.set_title(f"Rows found{', of those expected' * has_room}. Sparse cells are outlined.")
         axes.tick_params(length=0)
@@ -100,9 +100,9 @@ def draw_cubes(
     return picture
 
 
-def _span(low: str, high: str, joint: str) -> str:
+def _span(bounds: Sequence[str], joint: str) -> str:
     ends = (
         f"{float(each):.6g}" if re.fullmatch(r"-?\d+\.\d+(e.*)?", each) else label(each, 11)
-        for each in (low, high)
+        for each in bounds
     )
     return joint.join(dict.fromkeys(ends))

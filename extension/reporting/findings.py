@@ -1,5 +1,6 @@
 """Chooses a report's findings: a few rows of each pattern, where a pattern is a set of exposing columns."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -11,9 +12,9 @@ from oddduck.udfs.columns.selection import ADDED_COLUMNS, folded
 from oddduck.udfs.sqlgen.literals import identifier, key_subject, literals, string
 from oddduck.workspace import Workspace
 
-PATTERNS_SHOWN = 10
-PATTERNS_LISTED = 40
-ROWS_PER_PATTERN = 3
+_MOST_FINDINGS = 30
+_MOST_PER_PATTERN = 3
+_PATTERNS_LISTED = 50
 _CLOSEST_CALLS = 3
 _MOST_CELLS = 48
 _LONGEST_KEY = 200
@@ -59,8 +60,11 @@ def find_patterns(
         f"""SELECT {_PATTERN}, arg_max(outlier_columns, (outlier_score, outlier_reason)), count(*),
             max(outlier_score), arg_max(outlier_reason, (outlier_score, outlier_reason)), count(*) OVER ()
         FROM {chosen} GROUP BY 1 ORDER BY 4 DESC, 3 DESC, 1
-        LIMIT {PATTERNS_LISTED if any_flagged else _CLOSEST_CALLS}"""
+        LIMIT {_PATTERNS_LISTED if any_flagged else _CLOSEST_CALLS}"""
     )
+    # Every pattern gets one finding before any gets a second.
+    turns = [place for turn in range(_MOST_PER_PATTERN) for place, each in enumerate(found) if each[2] > turn]
+    shown = Counter(turns[:_MOST_FINDINGS])
     patterns = []
     for place, (key, columns, count, best_score, reason, _) in enumerate(found):
         is_member = f"{_PATTERN} = [{', '.join(map(string, key))}]"
@@ -69,7 +73,7 @@ def find_patterns(
                 f"FROM {chosen} AS c WHERE {is_member} "
                 f"ORDER BY outlier_score DESC, c.rowid LIMIT 1 OFFSET {offset}"
             )
-            for offset in range(min(count, ROWS_PER_PATTERN) if place < PATTERNS_SHOWN else 0)
+            for offset in range(shown[place])
         ]
         sql = f"FROM {subject.call}\nWHERE {condition} AND {is_member}"
         findings = [_finding(space, subject, result, row, naming) for row in rows]

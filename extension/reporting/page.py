@@ -19,7 +19,7 @@ from oddduck.reporting.subject import Subject
 from oddduck.workspace import Workspace
 
 # With the limits in `findings` and the cuts in the template, these keep any page under 5 MB.
-_PICTURE_BYTES = 2_500_000
+_PICTURE_BYTES = 3_000_000
 _ROLES_SHOWN = 300
 
 

@@ -105,11 +105,12 @@ def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension,
     along.dress(axes, "x")
     count_axis(axes, counts.max())
     for is_peer, name, colour in peers.layers:
-        heights, style = counts[int(is_peer)], {"color": colour, "label": name, "alpha": 0.85}
+        heights = counts[int(is_peer)]
+        style: dict[str, Any] = {"color": colour, "label": name, "alpha": 0.85}
         if heights.any() and isinstance(along, Scale):
             axes.stairs(heights, edges, fill=True, baseline=0.1, **style)
         elif heights.any():
-            axes.bar(edges[:-1] + 0.5, heights, 0.5 if is_peer else 0.7, **style)  # type: ignore[arg-type]
+            axes.bar(edges[:-1] + 0.5, heights, 0.5 if is_peer else 0.7, **style)
     [(at, place)] = space.rows(f"SELECT {along.position}, {along.bin(_BARS)} FROM {row}")
     _mark(axes, at, counts[1, place] or 1)
 

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 INK, MUTED, OTHERS, PEERS, ODD = "#1d2530", "#5d6877", "#b9c1cc", "#2f6fb5", "#d9480f"
-_STYLE = {
+_STYLE: Any = {
     "font.size": 9.5,
     "font.family": "sans-serif",
     "text.color": INK,
@@ -50,7 +51,7 @@ class Picture(Figure):
         svg = io.BytesIO()
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            self.savefig(svg, format="svg", dpi=160, metadata={"Date": None, "Creator": None})
+            self.savefig(svg, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
         return svg.getvalue()
 
 
