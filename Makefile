@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-duckdb-1.5 test-superset bench
+.PHONY: demo test lint test-duckdb-1.5 test-spark test-superset bench
 
 demo: $(VENV)/.has-demo
 	$(BIN)/python examples/demo.py
@@ -20,6 +20,9 @@ lint: $(VENV)/.has-test
 
 test-duckdb-1.5: $(VENV)/.has-test $(VENV)/duckdb-1.5
 	PYTHONPATH=$(abspath $(VENV))/duckdb-1.5 $(BIN)/pytest
+
+test-spark: $(VENV)/.has-test $(VENV)/.has-spark
+	$(BIN)/pytest tests/spark
 
 test-superset: $(VENV)/.has-test $(VENV)/superset
 	SUPERSET_PYTHON=$(abspath $(VENV))/superset/bin/python $(BIN)/pytest tests/server/test_superset.py

@@ -1,5 +1,11 @@
 """Moves test data in and out of DuckDB."""
 
+import subprocess
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 
@@ -26,3 +32,15 @@ def column(con, query, name="outlier_score"):
 def scores(con, query):
     """outlier_score as an array, with NaN for NULL."""
     return np.array(column(con, query), float)
+
+
+def run_python(code, **options):
+    """Run code as a script in a new process, and return what it printed."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "script.py")
+        script.write_text(textwrap.dedent(code))
+        done = subprocess.run(
+            [sys.executable, script], capture_output=True, text=True, timeout=300, **options
+        )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -3,7 +3,7 @@
 CREATE OR REPLACE TEMP MACRO __oddduck_detect(source, options) AS TABLE
 WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
 __oddduck_started AS MATERIALIZED (FROM __oddduck_open('__oddduck_source', 'outliers', options)),
-__oddduck_numbered AS NOT MATERIALIZED (FROM __oddduck_number('__oddduck_source')),
+__oddduck_numbered AS (FROM __oddduck_number('__oddduck_source')),
 __oddduck_rows AS MATERIALIZED (
     FROM __oddduck_send('__oddduck_numbered', '__oddduck_started', options) WHERE __oddduck_sent
 ),
@@ -11,7 +11,7 @@ __oddduck_kept AS NOT MATERIALIZED (SELECT * EXCLUDE (__oddduck_sent) FROM __odd
 __oddduck_surveyed AS MATERIALIZED (FROM __oddduck_finish('__oddduck_rows', '__oddduck_started')),
 __oddduck_fitted AS MATERIALIZED (
     FROM __oddduck_two_passes(
-        CASE WHEN options['top'] IS NULL THEN '__oddduck_kept' ELSE '__oddduck_numbered' END,
+        CASE WHEN options['top'] IS NULL THEN '__oddduck_kept' ELSE '__oddduck_source' END,
         '__oddduck_surveyed', options
     )
 ),

@@ -10,7 +10,7 @@ __oddduck_best AS (
         SELECT __oddduck_call, unnest(kept) AS __oddduck_row, unnest(range(len(kept))) AS __oddduck_place
         FROM (SELECT __oddduck_call, __oddduck_kept_rows(__oddduck_call) AS kept FROM query_table(call_table))
     ) USING (__oddduck_row)
-    ORDER BY __oddduck_place
+    ORDER BY __oddduck_place ASC
 )
 SELECT COLUMNS(lambda __oddduck_name:
     NOT list_contains(added || ['__oddduck_row', '__oddduck_sent'], lower(__oddduck_name)))

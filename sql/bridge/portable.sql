@@ -20,7 +20,13 @@ CREATE OR REPLACE TEMP MACRO __oddduck_portable_as(probe, x, per) AS CASE WHEN p
     (probe TIMESTAMPTZ, x, per) AS x,
     (probe TIME, x, per) AS x,
     (probe TIME_NS, x, per) AS x,
-    (probe VARCHAR, x, per) AS x::VARCHAR,
+    -- Texts that the column's collation makes equal cross as one. The test is settled while planning.
+    (probe VARCHAR, x, per) AS CASE
+        WHEN if(false, probe, 'A') = 'á' THEN strip_accents(lower(x::VARCHAR))
+        WHEN if(false, probe, 'A') = 'a' THEN lower(x::VARCHAR)
+        WHEN if(false, probe, 'a') = 'á' THEN strip_accents(x::VARCHAR)
+        ELSE x::VARCHAR
+    END,
     (probe UUID, x, per) AS x::VARCHAR,
     (probe HUGEINT, x, per) AS {number: x::DOUBLE, text: x::VARCHAR},
     (probe UHUGEINT, x, per) AS {number: x::DOUBLE, text: x::VARCHAR},

@@ -2,6 +2,6 @@
 CREATE OR REPLACE TEMP MACRO __oddduck_summarise(source, function_name, options) AS TABLE
 WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
 __oddduck_started AS MATERIALIZED (FROM __oddduck_open('__oddduck_source', function_name, options)),
-__oddduck_numbered AS NOT MATERIALIZED (FROM __oddduck_number('__oddduck_source')),
+__oddduck_numbered AS (FROM __oddduck_number('__oddduck_source')),
 __oddduck_surveyed AS MATERIALIZED (FROM __oddduck_pass('__oddduck_numbered', '__oddduck_started', options))
-FROM __oddduck_two_passes('__oddduck_numbered', '__oddduck_surveyed', options);
+FROM __oddduck_two_passes('__oddduck_source', '__oddduck_surveyed', options);

@@ -47,16 +47,19 @@ class Call:
         self._runs: deque[Run] = deque()
         self._filling: dict[int, tuple[Run, int]] = {}  # a run and its bytes, by the row that would extend it
         self._pass_is_open = False
+        self._rows_offered = 0
 
     # The query's side.
 
     def start(self, function: Callable[[], Any]) -> None:
         threading.Thread(target=self._run, args=(function,), name="oddduck", daemon=True).start()
 
-    def offer(self, first_row: int, chunk: pa.StructArray) -> None:
+    def offer(self, first_row: int | None, chunk: pa.StructArray) -> None:
         """Hand over rows. Waits while the function is behind, so that memory stays bounded."""
         with self._changed:
             self._touch()
+            first_row = self._rows_offered if first_row is None else first_row
+            self._rows_offered += len(chunk)
             (start, chunks), size = self._filling.pop(first_row, ((first_row, []), 0))
             chunks.append(chunk)
             size, end = size + chunk.get_total_buffer_size(), first_row + len(chunk)

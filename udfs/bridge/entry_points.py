@@ -70,7 +70,8 @@ def gather(*arguments: pa.ChunkedArray) -> pa.Array:
     tokens, rows = arguments
     call, chunk = calls.get(_first(tokens)), _whole(rows)
     if call.state is State.READING:
-        call.offer(_first(chunk.field("__oddduck_row")), chunk)
+        is_numbered = chunk.type.field(0).name == "__oddduck_row"
+        call.offer(_first(chunk.field(0)) if is_numbered else None, chunk)
     return pa.repeat(pa.scalar(None if call.failure else call.needs_rows_kept, pa.bool_()), len(chunk))
 
 

@@ -83,6 +83,10 @@ class Batcher:
 
 def _storage(values: pa.Array) -> pa.Array:
     """Undo what DuckDB's Arrow settings change: extension types and string views."""
+    if pa.types.is_struct(values.type):
+        return pa.StructArray.from_arrays(
+            [_storage(part) for part in values.flatten()], values.type.names, mask=values.is_null()
+        )
     if isinstance(values, pa.ExtensionArray):
         is_boolean = values.type.extension_name == "arrow.bool8"
         return values.storage.cast(pa.bool_()) if is_boolean else values.storage

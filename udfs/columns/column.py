@@ -97,6 +97,9 @@ class Column:
         values = self.values
         if pa.types.is_struct(values.type):
             values = pc.struct_field(values, "text")
+        elif self.field.kind in (Kind.ARRAY, Kind.LIST):  # as a group's key
+            lists = values.cast(pa.list_(pa.string())).to_pylist()
+            values = pa.array([None if each is None else _list_text(each) for each in lists])
         elif pa.types.is_floating(values.type):
             values = pc.add(values, pa.scalar(0, values.type))  # -0.0 equals 0.0
         elif self.field.kind in (Kind.DATE, Kind.TIMESTAMP):
@@ -112,6 +115,10 @@ class Column:
         encoded = pc.dictionary_encode(self.values if is_hashable else self.texts())
         distinct = Column(self.field, encoded.dictionary).texts() if is_hashable else encoded.dictionary
         return encoded.indices.fill_null(-1).to_numpy(), distinct
+
+
+def _list_text(elements: list[str | None]) -> str:
+    return "[" + ", ".join(element or "NULL" for element in elements) + "]"
 
 
 def _doubles(values: pa.Array) -> Floats:

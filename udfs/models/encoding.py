@@ -35,8 +35,8 @@ class Input:
         """What a detector is told, whose sample holds these entries of the vocabulary."""
         kind = Kind.NUMBER if self.notation else self.field.kind
         if self.vocabulary is None:
-            return Feature(self.field.name, kind)
-        return Feature(self.field.name, kind, tuple(self.vocabulary.take(labels).to_pylist()))
+            return Feature(self.field.name, kind, None, self.field, self.notation)
+        return Feature(self.field.name, kind, tuple(self.vocabulary.take(labels).to_pylist()), self.field)
 
 
 def fingerprints(column: Column) -> Floats:

@@ -51,7 +51,7 @@ class _Part:
 
 def to_rows(model: TableModel) -> pa.Table:
     parts = list(_parts(model))
-    parts.append(_Part(_WHOLE_TABLE, "checksum", [_checksum(parts)]))
+    parts.append(_Part(_WHOLE_TABLE, "checksum", [checksum(parts)]))
     arrays = [part.value if isinstance(part.value, np.ndarray) else None for part in parts]
 
     def flattened(kinds: str, dtype: type) -> pa.Array:
@@ -88,7 +88,7 @@ def from_rows(rows: pa.Table) -> TableModel:
             )
         if set(rows["format_version"].to_pylist()) != {FORMAT_VERSION}:
             raise ValueError("its format version is unknown")
-        return _assembled(_verified(list(_read_parts(rows.select(SCHEMA.names).cast(SCHEMA)))))
+        return _assembled(_verified(list(read_parts(rows.select(SCHEMA.names).cast(SCHEMA)))))
     except (ValueError, TypeError, LookupError, OverflowError, pa.ArrowException) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
         raise OddduckError(
@@ -126,7 +126,7 @@ def _group_parts(number: int, model: GroupModel) -> Iterator[_Part]:
         yield _Part(number, f"detector/{name}", np.asarray(array))
 
 
-def _checksum(parts: Iterable[_Part]) -> str:
+def checksum(parts: Iterable[_Part]) -> str:
     digest = hashlib.sha256()
     for part in sorted(parts, key=lambda part: (part.group, part.name)):
         value = part.value
@@ -140,7 +140,7 @@ def _checksum(parts: Iterable[_Part]) -> str:
     return digest.hexdigest()
 
 
-def _read_parts(rows: pa.Table) -> Iterator[_Part]:
+def read_parts(rows: pa.Table) -> Iterator[_Part]:
     described = rows.select(["group_number", "part", "element_type", "shape", "texts"]).to_pylist()
     for row, reals, integers in zip(described, rows["reals"], rows["integers"], strict=True):
         element_type, value = row["element_type"], row["texts"] or []
@@ -161,7 +161,7 @@ def _verified(parts: Sequence[_Part]) -> dict[int, dict[str, Any]]:
     if sum(map(len, groups.values())) < len(parts):
         raise ValueError("some of its rows stand twice, as when two models share a table")
     checked = (part for part in parts if (part.group, part.name) != (_WHOLE_TABLE, "checksum"))
-    if list(groups[_WHOLE_TABLE]["checksum"]) != [_checksum(checked)]:
+    if list(groups[_WHOLE_TABLE]["checksum"]) != [checksum(checked)]:
         raise ValueError("rows are missing or changed")
     return groups
 

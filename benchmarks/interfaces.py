@@ -1,0 +1,40 @@
+"""The top 20 of every function through SQL, Python and the command line, on mixed-type tables."""
+
+import subprocess
+import sys
+import tempfile
+
+import oddduck
+from benchmarks.harness import Connection, connect, duration, header, row, seconds, sql_seconds
+
+ORDERS = """CREATE OR REPLACE TABLE t AS SELECT
+    i AS order_id, 'shop ' || hash(i) % 40 AS shop, ['card', 'cash', 'voucher'][1 + (hash(i * 3) % 3)::INTEGER] AS payment,
+    TIMESTAMP '2024-01-01' + to_seconds(hash(i * 5) % 31536000) AS placed, 1 + hash(i * 7) % 12 AS units,
+    round(exp(1 + hash(i * 11) % 3000 / 1000), 2)::DECIMAL(9, 2) AS price, (units * price)::DECIMAL(12, 2) AS total,
+    if(hash(i * 13) % 10 = 0, NULL, units * 0.4 + hash(i * 17) % 100 / 50) AS kilograms
+FROM range({}) AS r(i)"""
+FUNCTIONS = ("outliers", "knn_outliers", "lesod_outliers", "cube_outliers")
+
+
+def _compare(con: Connection, function: str, rows: int, path: str) -> None:
+    arrow = con.table("t").to_arrow_table()
+    command = [sys.executable, "-m", "oddduck", "sql", f"FROM {function}('{path}', top => 20)"]
+    if function == "outliers":
+        command[3:] = "scan", path, "--top", "20"
+    row(
+        function,
+        f"{rows:,}",
+        duration(sql_seconds(con, f"FROM {function}('t', top => 20)")),
+        duration(seconds(lambda: getattr(oddduck, function)(arrow, top=20).to_arrow_table())),
+        duration(seconds(lambda: subprocess.run(command, check=True, capture_output=True))),
+    )
+
+
+def run() -> None:
+    con = connect()
+    header("function", "rows", "SQL", "Python, from Arrow", "command line, from Parquet")
+    with tempfile.TemporaryDirectory() as folder:
+        for rows in (1_000, 1_000_000):
+            con.execute(f"{ORDERS.format(rows)}; COPY t TO '{folder}/orders.parquet'")
+            for function in FUNCTIONS:
+                _compare(con, function, rows, f"{folder}/orders.parquet")

@@ -1,0 +1,48 @@
+"""outliers beside IsolationForest, fit and score."""
+
+import joblib
+import numpy as np
+from sklearn.ensemble import IsolationForest
+
+from benchmarks.harness import (
+    Connection,
+    connect,
+    duration,
+    export,
+    header,
+    peak_megabytes,
+    row,
+    seconds,
+    shape,
+    sql_seconds,
+    store,
+)
+
+QUERY = "FROM outliers('t')"
+
+
+def _isolation_forest(con: Connection) -> None:
+    points = export(con)
+    with joblib.parallel_config("threading", n_jobs=-1):  # or scoring would use one core
+        IsolationForest(n_jobs=-1, random_state=0).fit(points).score_samples(points)
+
+
+def run() -> None:
+    con, rng = connect(), np.random.default_rng(0)
+    header("size", "IsolationForest", "outliers", "ratio", "top 100", "peak MB, ours / peer's")
+    for rows in (1_000, 10_000, 100_000, 1_000_000, 4_000_000):
+        store(con, rng.normal(size=(rows, 20)) + rng.normal(size=(rows, 4)) @ rng.normal(size=(4, 20)))
+        ours, top = sql_seconds(con, QUERY), sql_seconds(con, "FROM outliers('t', top => 100)")
+        our_peak = peak_megabytes(lambda: con.sql(QUERY).to_arrow_table())
+        theirs, their_peak = (
+            seconds(lambda: _isolation_forest(con)),
+            peak_megabytes(lambda: _isolation_forest(con)),
+        )
+        row(
+            shape(con),
+            duration(theirs),
+            duration(ours),
+            f"{theirs / ours:.1f}x",
+            duration(top),
+            f"{our_peak:.0f} / {their_peak:.0f}",
+        )

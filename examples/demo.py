@@ -1,0 +1,28 @@
+"""The oddest rows of a real table: a year of hourly weather at New York's airports (nycflights13, CC0)."""
+
+import nycflights
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+import oddduck
+
+READING = "origin, time_hour, temp, wind_speed, round(outlier_score, 1) AS score"
+MEASURES = "columns => ['temp', 'dewp', 'humid', 'wind_speed', 'pressure', 'visib']"
+QUERIES = {
+    "No parameters, with the reason": f"SELECT {READING}, outlier_reason FROM outliers('weather', top => 5)",
+    "Distance to the k-th neighbour": f"SELECT {READING}, outlier_columns FROM knn_outliers('weather', top => 3, {MEASURES})",
+    "Sparse cubes": f"SELECT {READING}, outlier_rule FROM cube_outliers('weather', top => 3, {MEASURES}) LIMIT 3",
+    "LESOD": f"SELECT {READING}, outlier_columns FROM lesod_outliers('weather', top => 3, {MEASURES})",
+}
+
+con, console = oddduck.connect(), Console()
+nycflights.load(con, "weather")
+for title, query in QUERIES.items():
+    console.rule(title)
+    console.print(query, markup=False)
+    result = con.sql(query)
+    table = Table(*result.columns)
+    for found in result.select("COLUMNS(*)::VARCHAR").fetchall():
+        table.add_row(*(Text(cell or "") for cell in found))
+    console.print(table)

@@ -1,0 +1,61 @@
+"""Imports run one way: from what people touch, through the functions, down to the methods."""
+
+import ast
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+EVERYONE = {"arrays", "errors", "runtime"}
+METHODS = {"cubes", "neighbors", "lesod", "detector"}
+# For each package in udfs, the others that it may import.
+MAY_IMPORT = {
+    "arrays": set(),
+    "errors": set(),
+    "runtime": set(),
+    "columns": set(),
+    "cubes": {"columns"},
+    "neighbors": {"columns"},
+    "lesod": {"columns"},
+    "detector": {"columns", "cubes", "neighbors"},
+    "sqlgen": {"columns", "cubes"},
+    "explain": {"columns", "detector", "sqlgen"},
+    "bridge": {"columns", "explain"},
+    "models": {"bridge", "columns", "detector", "explain", "sqlgen"},
+    "functions": {"bridge", "columns", "explain", "models", "sqlgen", *METHODS},
+}
+MODULES = sorted(path for path in (ROOT / "udfs").rglob("*.py") if path != ROOT / "udfs" / "__init__.py")
+
+
+def imported_by(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize(
+    "package", sorted({path.relative_to(ROOT / "udfs").parts[0].removesuffix(".py") for path in MODULES})
+)
+def test_imports_run_one_way(package):
+    allowed = MAY_IMPORT[package] | EVERYONE | {package}
+    for path in MODULES:
+        if path.relative_to(ROOT / "udfs").parts[0].removesuffix(".py") == package:
+            for name in imported_by(path):
+                if name[0] == "oddduck":
+                    assert name[1] == "udfs" and name[2] in allowed, f"{path} imports {'.'.join(name)}"
+                elif package in METHODS:
+                    assert name[0] not in {"duckdb", "pyarrow", "sqlglot", "rich"}, (
+                        f"{path} imports {name[0]}"
+                    )
+
+
+def test_every_folder_is_in_the_wheel():
+    installed_as = {"extension": "oddduck", "sql": "oddduck.sql", "udfs": "oddduck.udfs"}
+    folders = {path.parent.relative_to(ROOT) for top in installed_as for path in (ROOT / top).rglob("*.py")}
+    packages = {".".join([installed_as[folder.parts[0]], *folder.parts[1:]]) for folder in folders}
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert set(listed) == packages | {"oddduck.sql"}

@@ -1,0 +1,204 @@
+import random
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pytest
+from helpers import column, load, rows, run_python, scores
+
+from oddduck.udfs.models import storage
+
+FIXTURES = Path(__file__).parent / "fixtures"
+SALES = """SELECT i AS id, 'r' || i % 3 AS region, ['card', 'cash'][1 + i % 2] AS method, 1 + hash(i) % 9 AS units,
+    units * (20 + i % 3 * 10) + hash(i * 7) % 100 / 100 AS total, DATE '2024-01-01' + (i % 300)::INTEGER AS day,
+    [sin(i), cos(i * 3)]::FLOAT[2] AS place FROM range({}) AS r(i)"""
+VERDICT = "id, outlier_score, is_outlier"
+
+
+@pytest.fixture
+def sales(con):
+    con.execute(
+        f"CREATE TABLE sales AS {SALES.format(900)}; UPDATE sales SET total = total * 100 WHERE id = 5"
+    )
+    con.execute("CREATE TABLE m AS FROM fit_outliers('sales', per => ['region'])")
+
+
+def scored(con, select, model="m", wanted=VERDICT):
+    return rows(con, f"WITH batch AS ({select}) SELECT {wanted} FROM score_outliers('batch', '{model}')")
+
+
+@pytest.mark.parametrize("per", ["NULL", "['region']"])
+@pytest.mark.parametrize("count", [900, 90_000])
+def test_scores_its_own_table_as_outliers_does(con, per, count):
+    con.execute(
+        f"CREATE TABLE t AS SELECT *, 2024 AS constant FROM ({SALES.format(count)}); UPDATE t SET total = -total WHERE id = 5"
+    )
+    con.execute(f"CREATE TABLE m AS FROM fit_outliers('t', per => {per}, seed => 3)")
+    wanted = f"{VERDICT}, outlier_columns, outlier_reason, outlier_details"
+    expected = rows(con, f"SELECT {wanted} FROM outliers('t', per => {per}, seed => 3, explain => 0)")
+    assert scored(con, "FROM t", wanted=wanted) == expected
+    assert expected[5][2]
+
+
+def test_a_constant_is_kept(con):
+    load(con, [5] * 20, "history")
+    load(con, [5, 1e6])
+    con.execute("CREATE TABLE m AS FROM fit_outliers('history', columns => ['c00'])")
+    assert column(con, "FROM score_outliers('t', 'm')", "is_outlier") == [False, True]
+    load(con, np.c_[[5] * 20, np.sin(range(20))], "history")
+    load(con, [[5, 0], [1e6, 0]])
+    con.execute("CREATE OR REPLACE TABLE m AS FROM fit_outliers('history')")
+    assert column(con, "FROM score_outliers('t', 'm')", "is_outlier") == [False, True]
+
+
+def test_copies_in_a_batch_do_not_hide_each_other(con):
+    load(con, np.arange(1, 21), "history")
+    con.execute("CREATE TABLE m AS FROM fit_outliers('history', columns => ['c00'])")
+    alone, copies = (scored(con, f"SELECT 1000 AS c00, 0 AS id FROM range({count})") for count in (1, 20))
+    assert copies == alone * 20
+    assert alone[0][2]
+
+
+def test_a_row_scores_alike_in_any_batch(con, sales):
+    expected = scored(con, "FROM sales")
+    assert sorted(scored(con, "FROM sales ORDER BY hash(id)")) == expected
+    for row in (0, 5, 899):
+        assert scored(con, f"FROM sales WHERE id = {row}") == [expected[row]]
+
+
+def test_columns_match_by_name(con, sales):
+    reordered = "SELECT place::DOUBLE[] AS place, 'new' AS extra, day, total AS TOTAL, units::DOUBLE AS units, method, region, id"
+    assert scored(con, reordered + " FROM sales") == scored(con, "FROM sales")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("* RENAME (total AS totals)", "needs column 'total', which these rows lack. Did you mean 'totals'"),
+        ("* EXCLUDE (region)", "needs column 'region'"),
+        ("* REPLACE (total::VARCHAR AS total)", "'total' is VARCHAR, but the model was fitted on DOUBLE"),
+        ("* REPLACE (1 AS day)", "'day' is INTEGER, but the model was fitted on DATE"),
+        ("* REPLACE ([1]::FLOAT[1] AS place)", r"needs 'place\[2\]'"),
+        ("* REPLACE ([1]::FLOAT[] AS place)", r"needs 'place\[2\]'"),
+    ],
+)
+def test_a_missing_or_retyped_column_is_an_error(con, sales, change, message):
+    with pytest.raises(duckdb.InvalidInputException, match=message):
+        scored(con, f"SELECT {change} FROM sales")
+
+
+def test_text_in_another_notation_is_an_error(con):
+    con.execute(
+        "CREATE TABLE t AS SELECT i || '.5' AS x FROM range(30) r(i); CREATE TABLE m AS FROM fit_outliers('t')"
+    )
+    with pytest.raises(duckdb.InvalidInputException, match="'x' holds '1,5', but its decimal mark is '.'"):
+        scored(con, "SELECT '1,5' AS x", wanted="*")
+
+
+@pytest.mark.parametrize("name", ["region", "method"])
+def test_what_is_unseen_is_scored_and_said(con, sales, name):
+    ((score, reason),) = scored(
+        con,
+        f"SELECT * REPLACE ('brand new' AS {name}) FROM sales LIMIT 1",
+        wanted="outlier_score, outlier_reason",
+    )
+    assert np.isfinite(score)
+    assert name in reason and "'brand new'" in reason
+
+
+def test_contamination_is_a_quota(con):
+    load(con, np.random.default_rng(0).normal(size=(2000, 3)), g=np.arange(2000) % 4 == 0)
+    flagged = "SELECT count_if(is_outlier) FROM {} GROUP BY g ORDER BY g"
+    assert rows(con, flagged.format("outliers('t', contamination => 0.07, per => ['g'])")) == [(105,), (35,)]
+    assert rows(con, flagged.format("outliers('t', contamination => 0.01, per => ['g'], top => 9)")) == [
+        (9,),
+        (5,),
+    ]
+    con.execute("CREATE TABLE m AS FROM fit_outliers('t', contamination => 0.07, per => ['g'])")
+    assert rows(con, flagged.format("score_outliers('t', 'm')")) == [(105,), (35,)]
+
+
+def test_the_model_does_not_depend_on_row_order(con):
+    con.execute(f"CREATE TABLE t AS {SALES.format(60_000)}; CREATE TABLE u AS FROM t ORDER BY hash(id)")
+    checksum = "SELECT texts FROM fit_outliers('{}', per => ['method'], seed => {}) WHERE part = 'checksum'"
+    assert (
+        rows(con, checksum.format("t", 0))
+        == rows(con, checksum.format("u", 0))
+        != rows(con, checksum.format("u", 1))
+    )
+
+
+def test_survives_parquet_shuffling_and_a_new_process(con, sales, tmp_path):
+    con.execute(
+        f"COPY (FROM m ORDER BY hash(part)) TO '{tmp_path}/m.parquet'; COPY sales TO '{tmp_path}/sales.parquet'"
+    )
+    query = f"SELECT {VERDICT} FROM score_outliers('sales.parquet', 'm.parquet')"
+    printed = run_python(f"import oddduck; print(oddduck.connect().sql({query!r}).fetchall())", cwd=tmp_path)
+    assert printed.strip() == str(scored(con, "FROM sales"))
+
+
+def test_a_version_1_model_still_opens(con):
+    """Never regenerate these two files: they stand for what users have stored."""
+    found = scores(
+        con, f"FROM score_outliers('{FIXTURES}/model_v1_scores.parquet', '{FIXTURES}/model_v1.parquet')"
+    )
+    np.testing.assert_allclose(found, scores(con, f"FROM '{FIXTURES}/model_v1_scores.parquet'"), rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ("UPDATE m SET format_version = 2", "format version 2, and this oddduck reads up to 1. Upgrade"),
+        ("UPDATE m SET format_version = NULL", "damaged"),
+        ("DELETE FROM m WHERE group_number = 2", "damaged .rows are missing or changed"),
+        ("DELETE FROM m WHERE part = 'checksum'", "damaged .'checksum' is missing"),
+        ("UPDATE m SET reals = [0] WHERE part = 'threshold'", "damaged"),
+        ("UPDATE m SET element_type = 'object'", "damaged"),
+        ("UPDATE m SET shape = [1e12]", "damaged"),
+        ("INSERT INTO m FROM m", "stand twice"),
+        ("ALTER TABLE m DROP reals", "damaged"),
+        ("ALTER TABLE m ALTER reals TYPE VARCHAR", "damaged"),
+        ("DELETE FROM m", "no oddduck model"),
+        ("CREATE OR REPLACE TABLE m AS FROM sales", "no oddduck model"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(con, sales, damage, message):
+    con.execute(damage)
+    with pytest.raises(duckdb.InvalidInputException, match=message):
+        scored(con, "FROM sales")
+
+
+def test_a_fuzzed_model_with_a_valid_checksum_scores_or_is_refused(con, sales):
+    rng, refused = random.Random(0), 0
+    original = [row for row in con.table("m").to_arrow_table().to_pylist() if row["part"] != "checksum"]
+    wild = {
+        "reals": [0.0, -1.0, 1e300, float("nan"), float("inf")],
+        "integers": [0, -1, 1, 2, 77, 2**31 - 1, -(2**40)],
+        "texts": [None, "", "{}", "[]", '{"column": 1, "type": null, "element": "x"}'],
+    }
+    for _ in range(250):
+        model = [dict(row) for row in original]
+        part = rng.choice(model)
+        for name, choices in wild.items():
+            values = part[name] = list(part[name])
+            if values and rng.random() < 0.2:
+                part[name] = values[1:]
+                part["shape"] = [len(values) - 1]
+            elif values:
+                values[rng.randrange(len(values))] = rng.choice(choices)
+        checksum = storage.checksum(storage.read_parts(pa.Table.from_pylist(model, storage.SCHEMA)))
+        model.append(
+            original[0] | {"part": "checksum", "texts": [checksum], "group_number": 0, "element_type": "text"}
+        )
+        con.register("fuzzed", pa.Table.from_pylist(model, storage.SCHEMA))
+        try:
+            found = scored(con, "FROM sales LIMIT 30", "fuzzed")
+        except duckdb.InvalidInputException as error:
+            assert "model" in str(error) and "unexpectedly" not in str(error) and "UDF" not in str(error), (
+                part["part"]
+            )
+            refused += 1
+        else:
+            assert len(found) == 30 and not any(score != score for _, score, _ in found)
+    assert 0 < refused < 250
