@@ -55,7 +55,8 @@ def serve(
         raise click.ClickException("The server needs an extra: pip install 'oddduck[server]'")
     if tls_key and not tls_cert:
         raise click.UsageError("--tls-key needs --tls-cert.")
-    from oddduck.server.listener import USER, Listener, tls_context
+    from oddduck.server.catalog import DATABASE, USER
+    from oddduck.server.listener import Listener, tls_context
 
     chosen_password = os.environ.get("ODDDUCK_PASSWORD")
     password = chosen_password or secrets.token_urlsafe(18)
@@ -70,7 +71,7 @@ def serve(
         if not chosen_password:
             click.echo(f"Password: {password}")
         address = f"[{host}]" if ":" in host else host
-        click.echo(f"Serving {database} at postgresql://{USER}@{address}:{bound_port}/oddduck")
+        click.echo(f"Serving {database} at postgresql://{USER}@{address}:{bound_port}/{DATABASE}")
         await listener.serve_until_cancelled()
 
     signal.signal(signal.SIGTERM, lambda number, frame: signal.raise_signal(signal.SIGINT))

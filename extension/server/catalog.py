@@ -1,0 +1,98 @@
+"""Postgres's catalog of the served file, built once as plain tables.
+
+DuckDB's own `pg_catalog` lacks much that drivers ask for, numbers types otherwise, and would list
+what clients must not see.
+"""
+
+from importlib.resources import files
+from typing import Any
+
+import duckdb
+from pg_mimic.arrays import ARRAY_OID
+from sqlglot import exp
+
+from oddduck.server.column_types import ColumnType
+from oddduck.server.guard import Path, split_name
+from oddduck.server.inventory import Inventory, Relation
+from oddduck.server.parsing import functions_sql
+
+USER = DATABASE = "oddduck"
+_FIRST_OID = 20_000
+
+
+class Catalog:
+    def __init__(self, cursor: duckdb.DuckDBPyConnection, inventory: Inventory) -> None:
+        relations, columns = [], []
+        for oid, relation in enumerate(inventory.served(), _FIRST_OID):
+            if described := _describe(cursor, inventory, relation):
+                relations.append(
+                    [oid, relation.schema, relation.served_schema, relation.name, relation.is_view]
+                )
+                for number, (name, kind, nullable, *_) in enumerate(described, 1):
+                    served = ColumnType.of(kind)
+                    columns.append([oid, number, name, served.oid, served.modifier, nullable == "NO"])
+        # On a cursor of its own, where no stored macro is in reach.
+        with cursor.cursor() as builder:
+            builder.execute("CREATE SCHEMA memory.postgres; USE memory.postgres")
+            builder.execute("SET VARIABLE file = ?", [inventory.database])
+            _load(builder, "relation_list", _RELATION, relations)
+            _load(builder, "column_list", _COLUMN, columns)
+            _load(builder, "array_list", {"element": "int", "oid": "int"}, list(ARRAY_OID.items()))
+            _load(builder, "function_list", {"name": "text", "arguments": "text"}, _signatures(inventory))
+            builder.execute((files("oddduck.server") / "catalog.sql").read_text("utf-8"))
+            builder.execute(functions_sql())
+            tables = builder.execute("SHOW TABLES").fetchall()
+            self._oids = dict(builder.execute("SELECT (kind, name), id FROM object_names").fetchall())
+            zones = builder.execute("SELECT name FROM pg_timezone_names").fetchall()
+            schemas = builder.execute("SELECT lower(nspname) FROM pg_namespace").fetchall()
+        self.paths = {("memory", "postgres", name) for (name,) in tables if name.startswith(("pg_", "info"))}
+        self.time_zones = {name.lower(): name for (name,) in zones}
+        self.schemas = {name for (name,) in schemas} | {"main"}
+
+    def resolve(self, path: Path) -> Path | None:
+        """The table that stands in for one of `pg_catalog` or `information_schema`."""
+        name = {(): path[-1], ("pg_catalog",): path[-1], ("information_schema",): "_".join(path)}.get(
+            path[:-1]
+        )
+        found = "memory", "postgres", name or ""
+        return found if found in self.paths else None
+
+    def oid(self, kind: str, name: str) -> int | None:
+        parts = [part for part in split_name(name.lower()) if part not in ("pg_catalog", "public")]
+        return self._oids.get((kind, ".".join(parts) or name.lower()))
+
+
+_RELATION = {
+    "oid": "int",
+    "stored_schema": "text",
+    "served_schema": "text",
+    "name": "text",
+    "is_view": "bool",
+}
+_COLUMN = {
+    "relation": "int",
+    "number": "int",
+    "name": "text",
+    "type": "int",
+    "modifier": "int",
+    "required": "bool",
+}
+
+
+def _describe(cursor: duckdb.DuckDBPyConnection, inventory: Inventory, relation: Relation) -> list[Any]:
+    table = exp.table_(relation.name, relation.schema, inventory.database, quoted=True)
+    try:
+        return cursor.execute(f"DESCRIBE {table.sql('duckdb')}").fetchall()
+    except duckdb.Error as error:  # a view that no longer binds
+        inventory.withheld[f"{relation.served_schema}.{relation.name}"] = str(error).splitlines()[0]
+        return []
+
+
+def _signatures(inventory: Inventory) -> list[Any]:
+    return [[name, ", ".join(parameters)] for name, parameters in inventory.functions.items()]
+
+
+def _load(cursor: duckdb.DuckDBPyConnection, table: str, types: dict[str, str], rows: list[Any]) -> None:
+    columns = ", ".join(f'unnest(?::{kind}[]) AS "{name}"' for name, kind in types.items())
+    values = [[row[index] for row in rows] for index in range(len(types))]
+    cursor.execute(f"CREATE TABLE {table} AS SELECT {columns}", values)

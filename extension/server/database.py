@@ -1,0 +1,107 @@
+"""The served file, open read-only in a DuckDB that can reach nothing else."""
+
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Collection
+from pathlib import Path
+
+import duckdb
+from sqlglot import exp
+
+from oddduck.registration import register
+from oddduck.server import guard
+from oddduck.server.cache import Cache
+from oddduck.server.catalog import Catalog
+from oddduck.server.inventory import Inventory, Reach
+from oddduck.server.limits import Limits
+
+_IDLE_CURSORS = 32
+
+
+class Database:
+    def __init__(self, path: Path, limits: Limits) -> None:
+        spill_folder = tempfile.mkdtemp(prefix="oddduck-")
+        weakref.finalize(self, shutil.rmtree, spill_folder, ignore_errors=True)
+        self._root = register(
+            duckdb.connect(
+                config={
+                    "autoinstall_known_extensions": False,
+                    "autoload_known_extensions": False,
+                    "allow_persistent_secrets": False,
+                    "python_enable_replacements": False,
+                    "temp_directory": spill_folder,
+                }
+            )
+        )
+        name = path.name.lstrip(".").split(".")[0]  # as DuckDB names it, which stored views may rely on
+        name += "_db" * (name.lower() in ("main", "memory", "system", "temp"))
+        self._root.execute(
+            f"""
+            ATTACH {_text(str(path))} AS {_quoted(name)} (TYPE duckdb, READ_ONLY);
+            SET allowed_configs = ['TimeZone', 'search_path', 'schema'];
+            SET enable_external_access = false;
+            SET lock_configuration = true;
+            """
+        )
+        self.inventory = Inventory(self._root, name)
+        schemas = ["main"] + ["public"] * any(schema == "public" for schema, _ in self.inventory.relations)
+        self._search_path = ",".join(f"{_quoted(name)}.{schema}" for schema in schemas)
+        self._idle: list[duckdb.DuckDBPyConnection] = []
+        self._lock = threading.Lock()
+        cursor = self.take_cursor("UTC")
+        self.catalog = Catalog(cursor, self.inventory)
+        self.cache = Cache(cursor, limits.cache_megabytes * 1_000_000)
+        self.give_back(cursor)
+
+    def take_cursor(self, time_zone: str) -> duckdb.DuckDBPyConnection:
+        """A cursor holds one open result, and a client may have several: so each result takes its own."""
+        with self._lock:
+            is_new = not self._idle
+            cursor = self._root.cursor() if is_new else self._idle.pop()
+        if is_new:
+            register(cursor).execute(f"SET search_path = {_text(self._search_path)}")
+        return cursor.execute(f"SET TimeZone = {_text(time_zone)}")
+
+    def give_back(self, cursor: duckdb.DuckDBPyConnection) -> None:
+        with self._lock:
+            if len(self._idle) < _IDLE_CURSORS:
+                self._idle.append(cursor)
+
+    def examine(self, cursor: duckdb.DuckDBPyConnection, sql: str) -> guard.Uses:
+        return guard.examine(cursor, sql, self.inventory.functions)
+
+    def check(self, cursor: duckdb.DuckDBPyConnection, sql: str, cached: Collection[guard.Path]) -> Reach:
+        """Raise unless a client may run this. Everything that comes from a client passes here."""
+        return self.inventory.check(self.examine(cursor, sql), self.catalog.paths | set(cached))
+
+
+class ServedFile:
+    """Follows the path. DuckDB's lock keeps writers out, but a new file can still be moved into place."""
+
+    def __init__(self, path: Path, limits: Limits) -> None:
+        self._path = path.absolute()
+        self._limits = limits
+        self._lock = threading.Lock()
+        self._version = self._read_version()
+        self._database = Database(self._path, limits)
+
+    def current(self) -> Database:
+        with self._lock:
+            if (version := self._read_version()) != self._version:
+                self._database = Database(self._path, self._limits)
+                self._version = version
+            return self._database
+
+    def _read_version(self) -> tuple[int, ...]:
+        status = self._path.stat()
+        return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _text(value: str) -> str:
+    return exp.Literal.string(value).sql("duckdb")
+
+
+def _quoted(name: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql("duckdb")

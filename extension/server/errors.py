@@ -1,0 +1,42 @@
+"""Failures as Postgres reports them: a message and a SQLSTATE."""
+
+import re
+
+import duckdb
+from pg_mimic.errors import PgError
+
+_STATES = (
+    (duckdb.ParserException, "42601"),
+    (duckdb.CatalogException, "42704"),
+    (duckdb.BinderException, "42000"),
+    (duckdb.PermissionException, "42501"),
+    (duckdb.ConversionException, "22P02"),
+    (duckdb.OutOfRangeException, "22003"),
+    (duckdb.OutOfMemoryException, "53200"),
+    (duckdb.InterruptException, "57014"),
+    (duckdb.NotImplementedException, "0A000"),
+    (duckdb.InternalException, "XX000"),
+)
+
+
+def refusal(message: str) -> PgError:
+    return PgError("42501", message)
+
+
+def not_reading() -> PgError:
+    return PgError("25006", "This server is read-only: it answers SELECT, WITH, VALUES and TABLE alone.")
+
+
+def unsupported(message: str, **fields: str) -> PgError:
+    return PgError("0A000", message, **fields)
+
+
+def past_limit(message: str) -> PgError:
+    return PgError("54000", message)
+
+
+def from_duckdb(error: duckdb.Error) -> PgError:
+    state = next((state for kind, state in _STATES if isinstance(error, kind)), "22000")
+    # The quoted line is of the translated SQL, which the client never wrote.
+    message = str(error).split("\n\nLINE ")[0]
+    return PgError(state, re.sub(r'\nDid you mean "[^"]*__oddduck_.*', "", message))

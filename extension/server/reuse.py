@@ -1,0 +1,121 @@
+"""Points a query's calls, and the stored views over calls, at their results in the cache."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+
+import duckdb
+from sqlglot import exp
+from sqlglot.optimizer.simplify import simplify
+
+from oddduck.server.database import Database
+from oddduck.server.guard import Path
+from oddduck.server.translation import render
+
+Scope = list[exp.CTE]  # the CTEs that a place in the query can see, outermost first
+
+
+class Reuse(ExitStack):
+    """The tables that it hands out stay until it is closed."""
+
+    def __init__(
+        self,
+        database: Database,
+        cursor: duckdb.DuckDBPyConnection,
+        time_zone: str,
+        wait: Callable[[], None] | None,
+    ) -> None:
+        """Without `wait` nothing is computed, and only what the cache already has is used."""
+        super().__init__()
+        self._database = database
+        self._cursor = cursor
+        self._time_zone = time_zone
+        self._wait = wait
+        self._tables: set[Path] = set()
+
+    def sql(self, query: exp.Expr) -> str:
+        """SQL for DuckDB that has passed the guard."""
+        sql = render(query)
+        if not self._database.check(self._cursor, sql, ()).calls_oddduck or not self._database.cache.capacity:
+            return sql
+        query = query.copy()
+        for table, scope in list(_tables(query, [])):
+            self._replace(table, scope)
+        sql = render(query)
+        self._database.check(self._cursor, sql, self._tables)
+        return sql
+
+    def _replace(self, table: exp.Table, scope: Scope) -> None:
+        inventory = self._database.inventory
+        if isinstance(table.this, exp.Anonymous):
+            name = table.this.name.lower()
+            if name not in inventory.functions or table.args.get("ordinality"):
+                return
+        else:
+            name = table.name
+            relation = inventory.resolve(tuple(part.name.lower() for part in table.parts or [table]))
+            is_cte = not table.db and any(cte.alias.lower() == name.lower() for cte in scope)
+            if is_cte or not relation or not relation.is_view:
+                return
+        sql = self._standing_alone(table, scope)
+        reach = self._database.check(self._cursor, sql, self._tables)
+        if reach.is_volatile or not reach.calls_oddduck:
+            return
+        try:
+            cached = self._database.cache.table(self._cursor, sql, self._time_zone, self._wait)
+            path = self.enter_context(cached)
+        except duckdb.BinderException:  # it leans on the query around it
+            return
+        if path:
+            self._tables.add(path)
+            if not table.alias:
+                table.set("alias", exp.TableAlias(this=exp.to_identifier(name, quoted=True)))
+            for key, part in zip(("catalog", "db", "this"), path, strict=True):
+                table.set(key, exp.to_identifier(part))
+
+    def _standing_alone(self, table: exp.Table, scope: Scope) -> str:
+        """A query of the table alone, inside the CTEs that it needs: they are part of what it means."""
+        bare = exp.Table(
+            **{key: table.args[key].copy() for key in ("this", "db", "catalog") if table.args.get(key)}
+        )
+        query = exp.select("*").from_(bare)
+        needed = self._names(render(query))
+        for cte in reversed(scope):
+            if needed is None or cte.alias.lower() in needed:
+                recursive = bool(cte.parent and cte.parent.args.get("recursive"))
+                query = exp.select("*").from_(query.subquery(copy=False), copy=False)
+                query.set("with_", exp.With(expressions=[cte.copy()], recursive=recursive))
+                needed = self._names(render(query))
+        return render(query)
+
+    def _names(self, sql: str) -> set[str] | None:
+        """The bare names that `sql` reads, or None where a stored macro might read any."""
+        uses = self._database.examine(self._cursor, sql)
+        if uses.functions & self._database.inventory.macros:
+            return None
+        return uses.maybe_ctes | {path[0] for path in uses.relations if len(path) == 1}
+
+
+def _tables(node: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Table, Scope]]:
+    """The tables worth computing, each after those in the CTEs that it can see."""
+    if _wants_no_rows(node):
+        return
+    if ctes := node.args.get("with_"):
+        for cte in ctes.expressions:
+            if not ctes.args.get("recursive"):
+                yield from _tables(cte, scope)
+            scope = [*scope, cte]
+    for child in node.iter_expressions():
+        if child is not ctes and child.find(exp.Table):
+            yield from _tables(child, scope)
+    if isinstance(node, exp.Table):
+        yield node, scope
+
+
+def _wants_no_rows(node: exp.Expr) -> bool:
+    """Tools ask for a query's columns with LIMIT 0 or WHERE 1 = 0, and DuckDB then runs no call."""
+    if not isinstance(node, exp.Select):
+        return False
+    limit, where = node.args.get("limit"), node.args.get("where")
+    if limit and limit.expression == exp.Literal.number(0):
+        return True
+    return bool(where and not where.find(exp.Column) and simplify(where.this.copy()) == exp.false())

@@ -1,0 +1,111 @@
+"""A connection's Postgres settings. None of them reaches DuckDB but the time zone."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from pg_mimic.errors import PgError
+
+from oddduck.server.errors import refusal
+
+VERSION = "16.0 (oddduck)"
+# Settings that clients may set only to what they are, however that is spelt.
+_FIXED = {
+    "bytea_output": ("hex", "hex"),
+    "client_encoding": ("UTF8", "utf-?8|unicode|sql_ascii"),
+    "datestyle": ("ISO, MDY", "iso(, ?[dmy]{3})?"),
+    "default_transaction_read_only": ("on", "on|true"),
+    "integer_datetimes": ("on", "on"),
+    "intervalstyle": ("postgres", "postgres"),
+    "is_superuser": ("off", "off"),
+    "lc_collate": ("C", "c"),
+    "max_identifier_length": ("255", "255"),
+    "max_index_keys": ("32", "32"),
+    "search_path": ("public", r"((\$user|pg_catalog), ?)*public(, ?pg_catalog)?"),
+    "server_encoding": ("UTF8", "utf8"),
+    "server_version": (VERSION, "(?!)"),
+    "server_version_num": ("160000", "(?!)"),
+    "standard_conforming_strings": ("on", "on|true"),
+    "transaction_read_only": ("on", "on|true"),
+}
+_FREE = {
+    "statement_timeout": "0",
+    "timezone": "UTC",
+    # Drivers set these as a matter of course. They have no effect here.
+    "application_name": "",
+    "client_min_messages": "notice",
+    "default_transaction_isolation": "read committed",
+    "extra_float_digits": "1",
+    "idle_in_transaction_session_timeout": "0",
+    "jit": "off",
+    "lock_timeout": "0",
+    "transaction_isolation": "read committed",
+}
+_SECONDS = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
+_DURATION = re.compile(r"(\d{1,12}(?:\.\d+)?) ?(ms|s|min|h|d)?")
+
+
+class Settings:
+    def __init__(self, time_zones: Mapping[str, str], process_id: int) -> None:
+        self.process_id = process_id
+        self._time_zones = time_zones
+        self._defaults = {name: value for name, (value, _) in _FIXED.items()} | _FREE
+        self._values = dict(self._defaults)
+        self._after_commit = dict(self._values)  # without what SET LOCAL did
+        self._after_rollback = dict(self._values)
+
+    def start(self, startup: Mapping[str, str]) -> None:
+        """Take the settings of a client's first message."""
+        options = re.findall(r"(?:-c ?|--)([\w.]+)=(\S*)", startup.get("options", ""))
+        for name, value in [*startup.items(), *options]:
+            if name.lower() in _FREE or name.lower() == "search_path":
+                self.set(name, value)
+            elif name.lower() in _FIXED:
+                with suppress(PgError):  # the client is told the real value, and adapts
+                    self.set(name, value)
+        self._defaults = dict(self._values)
+        self.end_transaction(commit=True)
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self._values
+
+    def __getitem__(self, name: str) -> str:
+        if name not in self:
+            raise PgError("42704", f'unrecognized configuration parameter "{name}"')
+        return self._values[name.lower()]
+
+    def items(self) -> list[tuple[str, str]]:
+        return sorted(self._values.items())
+
+    def set(self, name: str, value: str | None, local: bool = False) -> None:
+        """None means the default."""
+        current, name = self[name], name.lower()
+        if value is None:
+            value = self._defaults[name]
+        elif name in _FIXED:
+            if not re.fullmatch(_FIXED[name][1], value.lower()):
+                raise refusal(f"{name} is fixed at '{current}' on this server.")
+            value = current
+        elif name == "timezone":
+            value = self._time_zone(value)
+        elif name == "statement_timeout" and not _DURATION.fullmatch(value):
+            raise PgError("22023", f'invalid value for parameter "{name}": "{value}"')
+        self._values[name] = value
+        if not local:
+            self._after_commit[name] = value
+
+    def end_transaction(self, commit: bool) -> None:
+        self._values = dict(self._after_commit if commit else self._after_rollback)
+        self._after_commit, self._after_rollback = dict(self._values), dict(self._values)
+
+    def statement_seconds(self, limit: float) -> float:
+        """A client can shorten the server's limit, and never lengthen it."""
+        [(amount, unit)] = _DURATION.findall(self["statement_timeout"])
+        return min(float(amount) * _SECONDS[unit or "ms"] or limit, limit)
+
+    def _time_zone(self, value: str) -> str:
+        # Java names a whole-hour offset so, with the same sign as in the Etc zones.
+        name = re.sub(r"^(?:gmt|utc)([+-])0?(\d+)(?::00)?$", r"etc/gmt\1\2", value.lower())
+        if name not in self._time_zones:
+            raise PgError("22023", f"Unknown time zone '{value}'. Use a name such as 'Europe/Oslo'.")
+        return self._time_zones[name]

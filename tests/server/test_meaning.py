@@ -1,0 +1,87 @@
+"""A client's SQL means what it does in Postgres."""
+
+import re
+from decimal import Decimal
+
+import psycopg
+import pytest
+from postgres_answers import ANSWERS
+
+
+def as_compared(text):
+    """Numbers by value: DuckDB does not pad a quotient with zeros."""
+    return Decimal(text) if text and re.fullmatch(r"-?\d+(\.\d+)?(e[-+]\d+)?", text) else text
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    with server.connect() as connection:
+        yield connection
+
+
+@pytest.mark.parametrize(("sql", "answer"), ANSWERS)
+def test_answers_as_postgres_does(client, sql, answer):
+    value = client.execute(f"SELECT {sql}").pgresult.get_value(0, 0)
+    assert as_compared(value if value is None else value.decode()) == as_compared(answer)
+
+
+def test_headings(client):
+    sql = """SELECT 1, count(*), 1 AS Foo, 1 AS "Bar", max(id)::text, 1::int, CASE WHEN true THEN 1 END,
+        sum(id) / 2, upper('a') FROM sales"""
+    names = ["?column?", "count", "foo", "Bar", "max", "int4", "case", "?column?", "upper"]
+    assert [column.name for column in client.execute(sql).description] == names
+    around_a_star = client.execute("SELECT id + 1, *, lower(name), id FROM customers").description
+    assert [column.name for column in around_a_star] == ["?column?", "id", "name", "lower", "id"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "sales",
+        "public.sales",
+        '"public"."sales"',
+        "oddduck.public.SALES",
+        'archive."Old Sales"',
+        "knn_outliers('public.sales')",
+        "public.knn_outliers(sales)",
+        """knn_outliers('archive."Old Sales"')""",
+        "(WITH sales AS (SELECT * FROM public.sales) SELECT * FROM knn_outliers('sales')) AS inner_query",
+    ],
+)
+def test_names(client, source):
+    assert client.execute(f"SELECT count(*) FROM {source}").fetchall() == [(200,)]
+
+
+def test_columns_can_be_qualified_by_schema(client):
+    sql = "SELECT public.odd_sales.id FROM public.odd_sales WHERE odd_sales.outlier_rank = 1"
+    assert client.execute(sql).fetchall() == [(77,)]
+
+
+def test_duckdb_spellings_of_the_documentation_work(client):
+    sql = "FROM knn_outliers('sales', top := 1, columns => ['amount'], exclude => '{id}')"
+    assert [row[0] for row in client.execute(sql)] == [77]
+    assert client.execute("SELECT * EXCLUDE (id) FROM customers WHERE id = 1").fetchall() == [("Ann",)]
+    assert client.execute("VALUES (1, 'a')").fetchall() == [(1, "a")]
+    assert len(client.execute("TABLE customers").fetchall()) == 2
+
+
+def test_a_batch_keeps_its_statements_as_written(client):
+    cursor = client.execute("SELECT {'a': ';'} AS s; -- one; two\n SHOW timezone; /* ; */ SELECT 7 / 2;;")
+    assert [each.fetchall() for each in cursor.results()] == [[({"a": ";"},)], [("UTC",)], [(3,)]]
+
+
+@pytest.mark.parametrize(
+    "sql", ["to_char(1.5, '99D9')", "to_char(now(), 'DDth')", "'a' SIMILAR TO lower('A')"]
+)
+def test_what_cannot_be_translated_is_an_error(client, sql):
+    with pytest.raises(psycopg.errors.FeatureNotSupported):
+        client.execute(f"SELECT {sql}")
+
+
+def test_errors_name_their_cause(client):
+    with pytest.raises(psycopg.errors.UndefinedTable, match="sails"):
+        client.execute("SELECT * FROM outliers('sails')")
+    with pytest.raises(psycopg.Error, match="Did you mean 'amount'"):
+        client.execute("SELECT * FROM knn_outliers('sales', columns => ARRAY['amuont'])")
+    with pytest.raises(psycopg.errors.SyntaxError):
+        client.execute("SELECT (1")
