@@ -9,7 +9,7 @@ from oddduck.udfs.arrays import Bools, Floats, Ints
 from oddduck.udfs.columns.sampling import row_hashes, sample_rows
 from oddduck.udfs.lesod.stack import Stack, Verdicts, judge_stack
 from oddduck.udfs.lesod.subspaces import NOT_CHOSEN
-from oddduck.udfs.runtime.work import each, spans
+from oddduck.udfs.runtime.work import checkpoint, each, spans
 
 _ROWS_PER_STACK = 4096  # small groups are stacked, so that Python's share of the time stays small
 
@@ -69,6 +69,7 @@ def _sampled_original(values: Floats, rows: Ints, size: int, seed: int) -> Ints:
     """For each of `rows`: itself if it is sampled, else a sampled row with its values, else -1."""
     own = values if len(rows) == values.shape[1] else values[:, rows]
     sampled = sample_rows(own, size, seed)
+    checkpoint()
     hashes = row_hashes(own, seed)
     sampled = sampled[np.argsort(hashes[sampled])]
     known = hashes[sampled]

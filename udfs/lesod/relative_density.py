@@ -24,7 +24,7 @@ from oddduck.udfs.lesod.vector_math import DOUBLES, exp, total
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, store
 
-_STEPS_BETWEEN_CHECKPOINTS = 200_000_000  # a step is about a processor cycle
+_STEPS_BETWEEN_CHECKPOINTS = 100_000_000  # a step is about a processor cycle
 REACH, CEILING, SCORE = range(3)  # what `answer` can be asked for, cheapest first
 _GROUP, _LISTED = range(2)  # the parts of `Lists.state`
 # NumPy scalars, because Numba compiles a kernel anew for each Python literal that it is called with.
