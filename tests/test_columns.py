@@ -185,3 +185,10 @@ def test_groups_follow_the_collation(con, collation, groups):
     con.execute(f"""CREATE TABLE t (g VARCHAR COLLATE "{collation}", x DOUBLE);
         INSERT INTO t SELECT ['e', 'E', 'é', 'É'][1 + i % 4], i * i FROM range(20) AS r(i)""")
     assert len(rows(con, "FROM knn_outliers('t', k => 2, per => ['g'], top => 1)")) == groups
+
+
+@pytest.mark.parametrize("sql_type", ["FLOAT[10001]", "FLOAT[]"])
+def test_too_many_features_are_refused(con, sql_type):
+    con.execute(f"CREATE TABLE t AS SELECT range(i, i + 10001)::{sql_type} AS x FROM range(3) AS r(i)")
+    with pytest.raises(duckdb.Error, match="10,001 columns and array elements, and the limit is 10,000"):
+        rows(con, KNN)

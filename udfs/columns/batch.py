@@ -11,6 +11,8 @@ from oddduck.udfs.columns.column import Column, Field, Kind
 from oddduck.udfs.columns.selection import Selection, declared_width, element_of, name_order
 from oddduck.udfs.errors import OddduckError
 
+MOST_FEATURES = 10_000
+
 
 @dataclass
 class Batch:
@@ -49,6 +51,7 @@ class Batcher:
             (field for field in selection.schema if not selection.left_out(field)), key=name_order
         )
         self._list_widths: dict[Field, int] = {}
+        _check_width(sum(selection.width(field) for field in self._candidates))
 
     def batch(self, arrays: dict[str, pa.Array], first_row: int, rows: int) -> Batch:
         columns = [
@@ -73,12 +76,21 @@ class Batcher:
     def _list_width(self, field: Field, values: pa.Array) -> int:
         lengths = pc.unique(pc.list_value_length(values)).drop_null().to_pylist() or [0]
         width = self._list_widths.setdefault(field, lengths[0])
+        _check_width(width)
         if width == 0 or (lengths != [width] and values.null_count < len(values)):
             raise OddduckError(
                 f"The lists in column '{field.column}' are empty or differ in length, so their elements "
                 "cannot be compared. Cast it to a fixed-size array such as FLOAT[3], or leave it out."
             )
         return width
+
+
+def _check_width(features: int) -> None:
+    if features > MOST_FEATURES:
+        raise OddduckError(
+            f"The source has {features:,} columns and array elements, and the limit is {MOST_FEATURES:,}. "
+            "Choose some with columns or exclude."
+        )
 
 
 def _storage(values: pa.Array) -> pa.Array:

@@ -61,6 +61,11 @@ class Selection:
             return "unsupported", f"values of type {field.sql_type} have no order or magnitude"
         return None
 
+    def width(self, field: Field) -> int:
+        """How many features a column that is not left out may give; 1 for a list, whose length is not known yet."""
+        is_whole_array = field.kind is Kind.ARRAY and (self.named is None or self.is_named(field))
+        return (declared_width(field) or 1) if is_whole_array else 1
+
     def _has_named_element(self, field: Field) -> bool:
         is_array = field.kind in (Kind.ARRAY, Kind.LIST)
         return is_array and any(name.startswith(field.column + "[") for name in self.named or ())
