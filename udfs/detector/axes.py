@@ -33,6 +33,10 @@ class Axis:
     is_coarse: bool = True  # may be crossed with other axes
     is_nominal: bool = True  # a category or a time, not a magnitude
 
+    @property
+    def is_sign(self) -> bool:
+        return self.kind == RANGES and not (self.is_context or self.is_coarse)
+
 
 def fit_axes(features: Sequence[Feature], readings: Sequence[Reading], rows: int) -> list[Axis]:
     """Axis c tells whether column c is NULL; the others follow."""
@@ -48,8 +52,9 @@ def fit_axes(features: Sequence[Feature], readings: Sequence[Reading], rows: int
             axes.append(Axis(VALUES, column, len(values), values))
         elif len(reading.ordered) >= 2 * _ROWS_PER_RANGE:
             axes += _ranged(column, reading)
-            if reading.role is Role.MOMENT:
-                axes += _cycles(column, feature, reading)
+            axes += (
+                _cycles(column, feature, reading) if reading.role is Role.MOMENT else _sign(column, reading)
+            )
     return axes
 
 
@@ -61,9 +66,22 @@ def _ranged(column: int, reading: Reading) -> list[Axis]:
         return []
     axes = [Axis(RANGES, column, len(fine) - 1, fine, True, len(fine) - 1 <= most_coarse, is_time)]
     if not axes[0].is_coarse:
+        if not is_time:  # the outermost values are unlike the rest of their range
+            outermost = len(ordered) // 250
+            fine[0], fine[-1] = min(ordered[outermost], fine[1]), max(ordered[-1 - outermost], fine[-2])
         coarse = _edges(ordered, most_coarse)
         axes.append(Axis(RANGES, column, len(coarse) - 1, coarse, False, True, is_time))
     return axes
+
+
+def _sign(column: int, reading: Reading) -> list[Axis]:
+    """For a column that stops at zero: range 0 holds the values that look as if they had lost their sign."""
+    ordered = reading.ordered
+    small = ordered[len(ordered) // 20]
+    far_below, below, near = np.searchsorted(ordered, [-small, 0, np.nextafter(small, np.inf)])
+    if small < 0 or below > len(ordered) / 100 or below - far_below > (near - below) / 50:
+        return []
+    return [Axis(RANGES, column, 2, np.array([-np.inf, -small, np.inf]), False, False, False)]
 
 
 def _cycles(column: int, feature: Feature, reading: Reading) -> list[Axis]:

@@ -26,22 +26,26 @@ _TRIAL_ROWS = 2048
 _CALIBRATION_ROWS = 8192
 _TWINS = 0.98  # columns that correlate so strongly count once
 _SOFTENING = 0.25  # beyond about 1 / this many spreads, a coordinate grows as its square root
+_LOCALITY = 0.9  # at 2, distances would be wholly relative to the local density
 _LARGEST = 1e12
-_RANK_WEIGHT = 0.8  # a check's surprise counts for more than the same surprise here
+_RANK_WEIGHT = 0.9  # a check's surprise counts for more than the same surprise here
 _MEDIAN_SURPRISE = 0.3
+_CROWD = 3.0
 
 
 @dataclass(frozen=True)
 class Bulk:
     coordinates: Array
-    points: Singles  # [draw, row, coordinates and then the distance that stands in for 0]
+    points: (
+        Singles  # [draw, row, field]: the coordinates, a squared distance that stands in for 0, and a weight
+    )
     calibration: Floats  # a distance d deviates by (log(d + offset) - centre) / spread
     tails: Array
 
     def distances(self, deviations: Floats) -> Floats:
         """[distance, share of the largest coordinate in the row's length; row]"""
         found = np.empty((2, deviations.shape[1]))
-        _measure(self.coordinates, self.points, deviations, found)
+        _measure(placed(self.coordinates, deviations), self.points, found)
         return found
 
     def surprises(self, deviations: Floats) -> Floats:
@@ -53,7 +57,7 @@ class Bulk:
 def placed(coordinates: Array, deviations: Floats) -> Singles:
     """[coordinate, row], NaN where the row has no value."""
     places = np.empty((len(coordinates), deviations.shape[1]), np.float32)
-    _place(coordinates, deviations, 0, places)
+    _place(coordinates, deviations, places)
     return places
 
 
@@ -78,8 +82,9 @@ def fit_bulk(deviations: Floats, checks: Sequence[int], is_free: Sequence[bool],
     if len(kept) >= DRAW:
         first = _measured(coordinates, _drawn(coordinates, trial, 8, random), trial)
         kept = np.sort(np.argsort(first.astype(np.float32), kind="stable")[: int(_KEPT_SHARE * len(kept))])
-        coordinates["scale"] = np.where(is_free, 1 / (_mean_size(sizes[:, kept]) + overall / 10), 1)
+        coordinates["scale"] = np.where(is_free, 1.3 / (_mean_size(sizes[:, kept]) + 0.4 * overall), 1)
     points = _drawn(coordinates, trial.take(kept, axis=1), DRAW, random)
+    _weigh_by_density(points)
 
     distances = np.sort(_measured(coordinates, points, deviations))
     offset = distances[9 * len(distances) // 10] / 10 + 0.01
@@ -121,7 +126,19 @@ def _drawn(coordinates: Array, deviations: Floats, size: int, random: np.random.
         (places * np.sqrt(np.arange(2.0, 2 + places.shape[1]))).sum(axis=1), False, True, True
     )
     stand_ins = (np.square(places).sum(axis=1) + 1) * (copies[copy_of] == 1) * (rows > 1)
-    return np.column_stack((places, stand_ins)).astype(np.float32)[order[: draws * size].reshape(draws, size)]
+    return np.column_stack((places, stand_ins, np.ones(rows))).astype(np.float32)[
+        order[: draws * size].reshape(draws, size)
+    ]
+
+
+def _weigh_by_density(points: Singles) -> None:
+    """A distance counts for less near a point that is itself far from the others."""
+    found = np.empty((2, points.shape[0] * points.shape[1]))
+    _measure(
+        np.ascontiguousarray(points[:, :, :-2].reshape(found.shape[1], points.shape[2] - 2).T), points, found
+    )
+    loneliness = found[0] / (found[0].mean() + 1e-9) + 0.05
+    points[:, :, -1] = (loneliness**-_LOCALITY).reshape(points.shape[:2])
 
 
 def _measured(coordinates: Array, points: Singles, deviations: Floats) -> Floats:
@@ -131,26 +148,30 @@ def _measured(coordinates: Array, points: Singles, deviations: Floats) -> Floats
 
 
 @kernel
-def _place(coordinates: Array, deviations: Floats, start: int, places: Singles) -> None:
+def _place(coordinates: Array, deviations: Floats, places: Singles) -> None:
     for index in range(len(coordinates)):
         coordinate, place = coordinates[index], places[index]
-        deviation = deviations[coordinate["check"]][start:]
+        deviation = deviations[coordinate["check"]]
         centre, scale, weight = coordinate["centre"], coordinate["scale"], np.float32(coordinate["weight"])
-        for row in range(min(len(place), len(deviation))):
+        for row in range(len(place)):
             far = (deviation[row] - centre) * scale
             near = np.float32(_LARGEST if far > _LARGEST else (-_LARGEST if far < -_LARGEST else far))
             place[row] = weight * near / np.sqrt(np.float32(1) + np.float32(_SOFTENING) * abs(near))
 
 
 @kernel
-def _measure(coordinates: Array, points: Singles, deviations: Floats, found: Floats) -> None:
+def _measure(places: Singles, points: Singles, found: Floats) -> None:
     """Rows lie across the lanes, so each gets the same arithmetic wherever it stands."""
-    draws, size, width = points.shape[0], points.shape[1], len(coordinates)
+    draws, size, width = points.shape[0], points.shape[1], len(places)
     tile, nearest = np.zeros((width, _TILE), np.float32), np.empty(_TILE, np.float32)
     totals, largest, lengths = np.empty(_TILE), np.empty(_TILE), np.empty(_TILE)
     zero, huge = splat(np.float32(0)), splat(np.float32(1e30))
-    for start in range(0, deviations.shape[1], _TILE):
-        _place(coordinates, deviations, np.int64(start), tile)
+    for start in range(0, places.shape[1], _TILE):
+        rows = min(_TILE, places.shape[1] - start)
+        for index in range(width):
+            source, target = places[index][start:], tile[index]
+            for row in range(rows):
+                target[row] = source[row]
         for row in range(_TILE):
             totals[row], largest[row], lengths[row] = 0.0, 0.0, 1e-9
         for draw in range(draws):
@@ -164,9 +185,9 @@ def _measure(coordinates: Array, points: Singles, deviations: Floats, found: Flo
                         step_a = load(tile, index * _TILE + lane) - there
                         step_b = load(tile, index * _TILE + lane + _LANES) - there
                         a, b = a + max(step_a * step_a, zero), b + max(step_b * step_b, zero)  # drops NaN
-                    stand_in = splat(point[width])
-                    best_a = min(best_a, max(a, multiply_add(zero - a, huge, stand_in)))
-                    best_b = min(best_b, max(b, multiply_add(zero - b, huge, stand_in)))
+                    stand_in, weight = splat(point[width]), splat(point[width + 1])
+                    best_a = min(best_a, weight * max(a, multiply_add(zero - a, huge, stand_in)))
+                    best_b = min(best_b, weight * max(b, multiply_add(zero - b, huge, stand_in)))
                 store(nearest, lane, best_a)
                 store(nearest, lane + _LANES, best_b)
             for row in range(_TILE):
@@ -176,7 +197,7 @@ def _measure(coordinates: Array, points: Singles, deviations: Floats, found: Flo
                 square = tile[index, row] * tile[index, row]
                 lengths[row] += square if square > 0 else 0.0
                 largest[row] = square if square > largest[row] else largest[row]
-        for row in range(min(_TILE, deviations.shape[1] - start)):
+        for row in range(rows):
             found[0, start + row], found[1, start + row] = totals[row] / draws, largest[row] / lengths[row]
 
 
@@ -188,7 +209,7 @@ def _calibrate(calibration: Floats, tails: Array, found: Floats) -> None:
     for row in range(found.shape[1]):
         deviation = (math.log(found[0, row] + calibration[0]) - calibration[1]) / calibration[2]
         if deviation > start:
-            ranked, excess = surprise(tail, deviation)
+            ranked, excess = surprise(tail, deviation, _CROWD)
             # One far coordinate is for its own checks to judge.
             ranked += (
                 excess * min(max(1.5 - 2.5 * found[1, row], 0.0), 1.0) + math.log1p(deviation - start) / 100

@@ -6,6 +6,7 @@ the row's code is not the centre. For the other kinds it is the gain itself. NaN
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +37,9 @@ CHECK = np.dtype(
         ("discount", "f8"),  # taken off the surprise, since many checks give many chances
     ]
 )
-_RARITY_DISCOUNT = 0.7  # rare is not wrong
+# Added to the discount. A row can be unlike its peers for many good reasons, but seldom falls into a hole.
+_DOUBT = {RANGE: 0.0, PEERS: 0.2, FORMULA: 0.2, HOLE: -0.5, RULE: 0.0}
+_HOLE_LIMIT = 0.55  # surprise for each unit of sparsity: a shallow hole proves little, however rare
 _LARGEST = 1e300
 
 Term = tuple[float, int, int]
@@ -56,9 +59,10 @@ class Check:
 
 def packed(checks: Sequence[Check], axis_numbers: dict[int, int]) -> tuple[Array, Floats]:
     """The records, and their tables as one [centres, gains] array. Axes are renumbered."""
-    tailed = sum(check.kind in TAILED for check in checks)
-    rules = sum(check.kind == RULE for check in checks)
-    discounts = {RULE: math.log10(max(rules, 1)), RARITY: _RARITY_DISCOUNT}
+    counts = Counter(check.kind for check in checks if check.kind not in (COORDINATE, RARITY))
+    discounts = {
+        kind: max(math.log10(count * len(counts)) + _DOUBT[kind], 0.3) for kind, count in counts.items()
+    }
     records, first_cell = [], 0
     for check in checks:
         terms = [*check.terms, *[(0.0, 0, 0)] * (MOST_TERMS - len(check.terms))]
@@ -74,7 +78,7 @@ def packed(checks: Sequence[Check], axis_numbers: dict[int, int]) -> tuple[Array
                 len(axes),
                 axes + [0] * (MOST_AXES - len(axes)),
                 first_cell,
-                discounts.get(check.kind, math.log10(max(tailed, 2))),
+                discounts.get(check.kind, 0.0),
             )
         )
         first_cell += len(check.gains)
@@ -138,10 +142,13 @@ def to_surprises(checks: Array, tails: Any, deviations: Floats) -> None:
             for row in range(len(deviation)):
                 deviation[row] = weight * (deviation[row] - discount) if deviation[row] > discount else 0.0
             continue
+        crowd = 3.0 if kind in (PEERS, HOLE) else 1.7  # real groups often hold small kinds of their own
         upper, lower = tails[index, 0]["knots"][0], -tails[index, 1]["knots"][0]
         for row in range(len(deviation)):
             size, found = deviation[row], 0.0
             if size > upper or (size < lower and kind != HOLE):
-                ranked, excess = surprise(tails[index, 0 if size > upper else 1], min(abs(size), _LARGEST))
-                found = ranked + excess - discount
+                ranked, excess = surprise(
+                    tails[index, 0 if size > upper else 1], min(abs(size), _LARGEST), crowd
+                )
+                found = min(ranked + excess - discount, _HOLE_LIMIT * size if kind == HOLE else _LARGEST)
             deviation[row] = found if found > 0 else 0.0

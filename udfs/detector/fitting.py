@@ -1,6 +1,5 @@
 """Fits the detector to a sample: reads the columns, searches for checks, and calibrates them."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ from oddduck.udfs.arrays import Floats
 from oddduck.udfs.detector import axes as axis_tables
 from oddduck.udfs.detector import checks as check_tables
 from oddduck.udfs.detector.bulk import fit_bulk
-from oddduck.udfs.detector.checks import COORDINATE, RARITY, RULE, Check
+from oddduck.udfs.detector.checks import COORDINATE, RANGE, RARITY, RULE, Check
 from oddduck.udfs.detector.features import Feature
 from oddduck.udfs.detector.formulas import formula_checks
 from oddduck.udfs.detector.holes import hole_checks
@@ -22,8 +21,6 @@ from oddduck.udfs.detector.sample import Sample
 from oddduck.udfs.detector.tails import TAIL, fit_tails
 from oddduck.udfs.runtime.work import checkpoint, each, spans
 
-X = os.environ.get("X", "")
-
 
 def sample_size(feature_count: int) -> int:
     return min(max(2**20 // max(feature_count, 1), 2048), 32_768)
@@ -35,9 +32,15 @@ def fit(features: Sequence[Feature], values: Floats, population: int, seed: int)
     values = np.array(values, np.float64, order="C")
     sample = _sample(features, values, population)
     checkpoint()
-    ranges, among_peers = peer_checks(sample, range_checks(sample))
+    formulas = formula_checks(sample)
+    ranges, among_peers = peer_checks(sample, range_checks(sample), formulas)
     rarities = rarity_checks(sample)
-    checks = [*ranges.values(), *among_peers, *formula_checks(sample), *hole_checks(sample)]
+    checks = [
+        *ranges.values(),
+        *among_peers,
+        *(each_fit.check for each_fit in formulas),
+        *hole_checks(sample),
+    ]
     tailed = len(checks)
     checks += [*rule_checks(sample), *rarities]
     coordinates = _coordinates(sample, checks)
@@ -75,33 +78,23 @@ def _coordinates(sample: Sample, checks: list[Check]) -> list[int]:
     """The checks whose deviations place a row in the bulk. Adds those that serve nothing else."""
     chosen, context = [], []
     for index, check in enumerate(list(checks)):
-        if check.kind == check_tables.RANGE:
-            column = check.target % sample.columns
-            if (
-                "raw" in X
-                and sample.readings[column].is_measure
-                and (check.target != column or "rawall" in X)
-            ):
-                chosen.append(len(checks))
-                checks.append(
-                    Check(
-                        COORDINATE,
-                        column,
-                        (),
-                        np.zeros(1),
-                        np.array([1 / (np.nanstd(sample.levels[column]) + 1e-30)]),
-                    )
-                )
-                continue
-            (chosen if sample.readings[column].is_measure else context).append(index)
-        elif check.kind == RARITY and check.axes[0] >= sample.columns:
-            column = sample.axes[check.axes[0]].column
-            if sample.readings[column].role is Role.FLAG:
-                low, high = sample.readings[column].ordered[[0, -1]] * sample.scales["factor"][column]
-                chosen.append(len(checks))
-                checks.append(
-                    Check(COORDINATE, column, (), np.array([low]), np.array([1 / (high - low or 1)]))
-                )
-            else:
-                chosen.append(index)
+        is_label = check.kind == RARITY and sample.axes[check.axes[0]].kind in (
+            axis_tables.LABELS,
+            axis_tables.VALUES,
+        )
+        if not is_label and check.kind != RANGE:
+            continue
+        column = sample.axes[check.axes[0]].column if is_label else check.target % sample.columns
+        reading = sample.readings[column]
+        if reading.role is Role.FLAG or (
+            reading.is_heavy and not check.axes
+        ):  # distances need the plain scale
+            low, high = (
+                reading.ordered[[0, -1 - len(reading.ordered) // 20 * reading.is_heavy]]
+                * sample.scales["factor"][column]
+            )
+            chosen.append(len(checks))
+            checks.append(Check(COORDINATE, column, (), np.array([low]), np.array([1 / (high - low or 1)])))
+        else:
+            (chosen if is_label or reading.is_measure else context).append(index)
     return chosen or context

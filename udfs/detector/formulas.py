@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints
-from oddduck.udfs.detector.checks import FORMULA, MOST_TERMS, Check, Term
+from oddduck.udfs.detector.checks import FORMULA, MOST_TERMS, Term
 from oddduck.udfs.detector.peers import LEAST_SHARE, context_axes, explained_shares
 from oddduck.udfs.detector.readings import Role
 from oddduck.udfs.detector.sample import Sample
@@ -43,7 +43,7 @@ class _Pool:
     targets: int
 
 
-def formula_checks(sample: Sample) -> list[Check]:
+def formula_checks(sample: Sample) -> list[Fitted]:
     columns = [
         column
         for column, reading in enumerate(sample.readings)
@@ -62,7 +62,18 @@ def formula_checks(sample: Sample) -> list[Check]:
     fits = each(
         lambda formula: fit_magnitude(sample, FORMULA, formula[1], (), formula[2]), list(best.values())
     )
+    exact = [_columns(sample, fitted) for fitted in fits if fitted.check.step < 0]
+    # An exact formula says all there is to say about its columns; solved for another one it is only rough.
+    fits = [
+        each_fit
+        for each_fit in fits
+        if each_fit.check.step < 0 or not any(map(_columns(sample, each_fit).issubset, exact))
+    ]
     return _with_contexts(sample, fits)
+
+
+def _columns(sample: Sample, fitted: Fitted) -> set[int]:
+    return {fitted.check.target % sample.columns, *sample.term_columns(fitted.check.terms)}
 
 
 def _pool(sample: Sample, columns: list[int]) -> _Pool:
@@ -153,7 +164,7 @@ def _search(sample: Sample, pool: _Pool, targets: Ints) -> list[tuple[float, int
             if term >= 0
         )
         if fits[choice][0][place] < _WORTHWHILE * misfits[0, place] and _is_anchored(sample, row, terms):
-            found.append((np.log(misfits[choice, place] * spread) + _stretch(sample, row), row, terms))
+            found.append((np.log(misfits[choice, place] * spread) + sample.stretch(row), row, terms))
     return found
 
 
@@ -163,14 +174,6 @@ def _is_anchored(sample: Sample, row: int, terms: tuple[Term, ...]) -> bool:
         sample.readings[each % sample.columns].role is Role.MOMENT for each in (row, *(t[1] for t in terms))
     ]
     return not is_time[0] or any(is_time[1:])
-
-
-def _stretch(sample: Sample, row: int) -> float:
-    """The mean logarithm of the units per level, which makes misfits on both scales comparable."""
-    reading = sample.readings[row % sample.columns]
-    if row < sample.columns:
-        return -np.log(sample.scales["factor"][row])
-    return np.log(np.maximum(np.abs(reading.ordered[:: len(reading.ordered) // 64 + 1]), reading.knee)).mean()
 
 
 def _openings(pool: _Pool, targets: Ints, allowed: Bools) -> tuple[Ints, Ints, Floats]:
@@ -228,19 +231,19 @@ def _robust_fit(
     return spreads, weights[:, :-1, 0], residuals * kept
 
 
-def _with_contexts(sample: Sample, fits: list[Fitted]) -> list[Check]:
+def _with_contexts(sample: Sample, fits: list[Fitted]) -> list[Fitted]:
     """Give each formula the peer groups, if any, that shift or widen what it leaves."""
     contexts = context_axes(sample)
     if not fits or not contexts:
-        return [fitted.check for fitted in fits]
+        return fits
     columns = [fitted.check.target % sample.columns for fitted in fits]
-    shares = explained_shares(sample, [fitted.deviations for fitted in fits], columns, contexts)[0]
+    shares = explained_shares(sample, [fitted.deviations for fitted in fits], columns, contexts).max(axis=0)
 
-    def finished(place: int) -> Check:
+    def finished(place: int) -> Fitted:
         check = fits[place].check
         if check.step < 0 or shares[place].max() < LEAST_SHARE / 2:
-            return check
+            return fits[place]
         axes = (contexts[shares[place].argmax()],)
-        return fit_magnitude(sample, FORMULA, check.target, axes, check.terms).check
+        return fit_magnitude(sample, FORMULA, check.target, axes, check.terms)
 
     return each(finished, range(len(fits)))

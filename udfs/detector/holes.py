@@ -14,6 +14,7 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.detector.axes import RANGES, SPARE_CODES, cells_of
 from oddduck.udfs.detector.checks import HOLE, Check
+from oddduck.udfs.detector.readings import Role
 from oddduck.udfs.detector.sample import Sample
 from oddduck.udfs.runtime.compiled import kernel
 from oddduck.udfs.runtime.simd import bit_count
@@ -28,7 +29,8 @@ _LEAST_INFORMATION = 0.08  # nats a row
 _MOST_CHECKS = 12  # of each width
 _CHECKS_PER_COLUMN = 2
 _WIDTHS = (1, 2, 3, 5)  # of a cube, in ranges
-_SPARSE = math.log(4)  # a cube that is not this much emptier than chance is no evidence
+_SPARSE = math.log(16)  # unless some cube is this much emptier than chance, there is no hole
+_LEAST_STEP = 0.7  # sparsities that differ by less are alike
 _MOST_CELLS = 1 << 14
 
 
@@ -50,7 +52,8 @@ def _best(sample: Sample, axes: Sequence[int], sets: Ints, information: Floats) 
         chosen = tuple(axes[place] for place in places)
         columns = {sample.axes[axis].column for axis in chosen}
         is_new = len(columns) == len(chosen) and all(uses[column] < _CHECKS_PER_COLUMN for column in columns)
-        if is_new and math.prod(sample.table_shape(chosen)) <= _MOST_CELLS:
+        is_calendar = all(sample.readings[column].role in (Role.CALENDAR, Role.MOMENT) for column in columns)
+        if is_new and not is_calendar and math.prod(sample.table_shape(chosen)) <= _MOST_CELLS:
             yield chosen
             uses.update(columns)
             if uses.total() >= _MOST_CHECKS * len(chosen):
@@ -190,11 +193,12 @@ def _check(sample: Sample, axes: tuple[int, ...]) -> Check | None:
         emptiest = np.maximum(emptiest, _over_cubes(sparsity, reaches, np.maximum, -np.inf))
         total = _over_cubes(sparsity + 1j, reaches, np.add, 0)  # the imaginary part counts the cubes
         typical = np.maximum(typical, total.real / total.imag)
-    if emptiest.max() < 2 * _SPARSE:
+    if emptiest.max() < _SPARSE:
         return None
-    gains = np.where(emptiest > _SPARSE, np.maximum(emptiest + typical - _SPARSE, 0), 0)
+    gains = emptiest + typical
+    gains -= (gains * counts).sum() / counts.sum()
     gains = np.pad(gains, (0, SPARE_CODES), constant_values=np.nan).ravel()
-    return Check(HOLE, 0, axes, np.zeros(len(gains)), gains, step=-1.0)
+    return Check(HOLE, 0, axes, np.zeros(len(gains)), gains, _LEAST_STEP)
 
 
 def emptiest_cubes(codes: Array, sizes: Sequence[int], is_ordered: Sequence[bool]) -> Ints:

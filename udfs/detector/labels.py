@@ -1,9 +1,11 @@
 """Checks for values without a magnitude: how rare they are, and whether another column all but fixes them."""
 
+import math
+
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints
-from oddduck.udfs.detector.axes import LABELS, NULLNESS, VALUES
+from oddduck.udfs.detector.axes import LABELS, NULLNESS, SPARE_CODES, VALUES
 from oddduck.udfs.detector.checks import RARITY, RULE, Check
 from oddduck.udfs.detector.sample import Sample
 from oddduck.udfs.detector.spreads import FEWEST_PEERS
@@ -18,26 +20,51 @@ _MOST_BROKEN = 0.03  # of the rows that a rule covers
 _RULES_PER_TARGET = 2
 _TRUST = 5.0  # in rows: how far a group is expected to keep the rule as well as all groups do
 _RULE_WEIGHT = 1.4  # to break a rule is worse than to be as rare
-_NOVELTY = 1.5  # added for a value outside a set that the whole table showed to be closed
+_RARE_IS_NOT_WRONG = 0.8  # taken off the surprise of a count
+_LOST_SIGN = 0.3
+_NOVELTY = 1.0  # added for a value outside a set that the whole table showed to be closed
 
 
 def rarity_checks(sample: Sample) -> list[Check]:
-    """Check c is for NULLs in column c. Their surprise comes from counts alone, so it stays below the flag."""
-    rows, checks = sample.rows, []
+    """For rare NULLs, rare labels and lost signs. Counts alone give the first two no more than a mention."""
+    nulls, labels, signs = {}, {}, {}
     for index, axis in enumerate(sample.axes):
+        present = len(sample.readings[axis.column].ordered)
         if axis.kind == NULLNESS:
-            present = len(sample.readings[axis.column].ordered)
-            shares = np.array([present or 1, rows - present or 1, rows, rows]) / (rows + 1)
-            checks.append(Check(RARITY, 0, (index,), np.zeros(4), -np.log10(shares) * (shares < RARE)))
+            nulls[index] = np.array([present, sample.rows - present, sample.rows, sample.rows])
+        elif axis.is_sign:
+            negative = max(np.count_nonzero(sample.codes[index] == 0), 1)
+            signs[index] = np.array([_RULE_WEIGHT * math.log10(present / negative) + _LOST_SIGN, 0, 0, 0])
         elif axis.kind in (LABELS, VALUES) and sample.readings[axis.column].is_label:
-            counts = np.bincount(sample.codes[index], minlength=axis.size + 2)[: axis.size + 1]
-            ordered = np.sort(counts)
-            as_rare = np.cumsum(ordered)[np.searchsorted(ordered, np.maximum(counts, 1), "right") - 1]
-            gains = np.append(np.log10((rows + 1) / np.maximum(as_rare, 1)), np.nan)
-            if sample.is_whole and axis.size and counts[:-1].min() >= 5:
-                gains[axis.size] += _NOVELTY
-            checks.append(Check(RARITY, 0, (index,), np.zeros(len(gains)), gains))
-    return checks
+            labels[index] = np.bincount(sample.codes[index], minlength=axis.size + SPARE_CODES)
+    gains = _null_surprises(sample, nulls) | _label_surprises(sample, labels) | signs
+    return [Check(RARITY, 0, (index,), np.zeros(len(gain)), gain) for index, gain in gains.items()]
+
+
+def _null_surprises(sample: Sample, counts: dict[int, Ints]) -> dict[int, Floats]:
+    """A NULL among values, or a value among NULLs, is as surprising as it is rare to have any such."""
+    table = np.array(list(counts.values()))
+    is_rare = table < RARE * sample.rows
+    is_odd = np.zeros(sample.rows, bool)
+    for index, code in zip(*np.nonzero(is_rare & (table > 0)), strict=True):
+        is_odd |= sample.codes[index] == code
+    as_odd = np.sqrt(np.maximum(table, 1) * max(np.count_nonzero(is_odd), 1))
+    return dict(zip(counts, (np.log10(sample.rows / as_odd) - _RARE_IS_NOT_WRONG / 2) * is_rare, strict=True))
+
+
+def _label_surprises(sample: Sample, counts: dict[int, Ints]) -> dict[int, Floats]:
+    """By the share of rows whose label is as rare, so that a long tail of labels surprises little."""
+    with_rare = sum(
+        bool(each[:-SPARE_CODES].min(initial=sample.rows) < RARE * sample.rows) for each in counts.values()
+    )
+    discount, surprises = _RARE_IS_NOT_WRONG + math.log10(max(with_rare, 1)), {}
+    for index, each_count in counts.items():
+        ordered = np.sort(each_count[:-1])
+        as_rare = np.cumsum(ordered)[np.searchsorted(ordered, np.maximum(each_count, 1), "right") - 1]
+        surprises[index] = gains = np.log10((sample.rows + 1) / np.maximum(as_rare, 1)) - discount
+        is_closed = sample.is_whole and len(ordered) > 1 and ordered[1] >= 5
+        gains[-2:] = gains[-2] + is_closed * (_NOVELTY + discount), np.nan
+    return surprises
 
 
 def rule_checks(sample: Sample) -> list[Check]:

@@ -10,7 +10,7 @@ from oddduck.udfs.arrays import Array, Floats
 from oddduck.udfs.detector import stored
 from oddduck.udfs.detector.axes import codes_of
 from oddduck.udfs.detector.bulk import Bulk
-from oddduck.udfs.detector.checks import COORDINATE, RULE, deviations_of, to_surprises
+from oddduck.udfs.detector.checks import COORDINATE, HOLE, RULE, deviations_of, to_surprises
 from oddduck.udfs.detector.features import Feature
 from oddduck.udfs.detector.levels import levels_of
 from oddduck.udfs.runtime.work import each, spans
@@ -18,7 +18,7 @@ from oddduck.udfs.runtime.work import each, spans
 _BLOCK_VALUES = 1 << 17  # a block's working arrays stay in cache
 _FEWEST_BLOCK_ROWS = 128
 _BLOCKS_PER_TASK = 4
-_SUPPORT = 0.05  # the weight of the weaker of the two kinds of evidence
+_SUPPORT = 0.05  # the least weight of the weaker of the bulk and the checks
 
 
 @dataclass(frozen=True)
@@ -75,14 +75,28 @@ def score(model: Model, values: Floats) -> Floats:
     scores = np.empty(values.shape[1])
     block = max(_BLOCK_VALUES // (len(model.checks) + 3 * len(values)), _FEWEST_BLOCK_ROWS) // 64 * 64
 
+    tailed = np.count_nonzero(model.checks["kind"] < COORDINATE) + np.count_nonzero(
+        model.checks["kind"] == HOLE
+    )
+
     def score_span(span: tuple[int, int]) -> None:
         for start in range(*span, block):
             deviations = model.measured(values[:, start : start + block])[2]
             overall = model.bulk.surprises(deviations)
             to_surprises(model.checks, model.tails, deviations)
-            strongest = deviations.max(axis=0)
-            combined = np.maximum(overall, strongest) + _SUPPORT * np.minimum(overall, strongest)
-            scores[start : start + block] = combined
+            fitted, counted = (part.max(axis=0, initial=0) for part in np.split(deviations, [tailed]))
+            scores[start : start + block] = _combined(overall, fitted, counted, model.threshold)
 
     each(score_span, spans(len(scores), block * _BLOCKS_PER_TASK))
     return scores
+
+
+def _combined(overall: Floats, fitted: Floats, counted: Floats, threshold: float) -> Floats:
+    """The stronger of the bulk and the checks, moved towards the threshold by the weaker.
+
+    Among many fitted checks some always object a little, so they fade quickly below the threshold.
+    """
+    share = np.minimum(fitted / threshold, 1)
+    strongest = np.maximum(fitted * share * share, counted)
+    high, low = np.maximum(overall, strongest), np.minimum(overall, strongest)
+    return high + low * (np.maximum(1 - high / threshold, 0) + _SUPPORT)

@@ -40,7 +40,9 @@ def _range_check(sample: Sample, column: int) -> Fitted:
     return fitted
 
 
-def peer_checks(sample: Sample, ranges: dict[int, Fitted]) -> tuple[dict[int, Check], list[Check]]:
+def peer_checks(
+    sample: Sample, ranges: dict[int, Fitted], formulas: Sequence[Fitted]
+) -> tuple[dict[int, Check], list[Check]]:
     """The range checks, with groups that stand apart judged on their own; and the checks among peers."""
     checks = {column: fitted.check for column, fitted in ranges.items()}
     columns = [column for column in ranges if sample.readings[column].is_measure]
@@ -69,7 +71,21 @@ def peer_checks(sample: Sample, ranges: dict[int, Fitted]) -> tuple[dict[int, Ch
 
     found = each(singles, range(len(columns)))
     best = [fits[0] for fits in found if fits]
-    return checks, [fitted.check for fits in found for fitted in fits] + _pair_checks(sample, best)
+    by_column = {formula.check.target % sample.columns: formula for formula in formulas}
+    return checks, [
+        fitted.check
+        for fitted in (*(fitted for fits in found for fitted in fits), *_pair_checks(sample, best))
+        if not _is_superseded(sample, fitted, by_column.get(fitted.check.target % sample.columns))
+    ]
+
+
+def _is_superseded(sample: Sample, fitted: Fitted, formula: Fitted | None) -> bool:
+    """Ranges of a column are a rough stand-in for a formula that has it as a term and fits as well."""
+    if formula is None:
+        return False
+    terms = sample.term_columns(formula.check.terms)
+    rough, exact = (np.log(each.spread) + sample.stretch(each.check.target) for each in (fitted, formula))
+    return exact < rough + 0.05 and any(sample.axes[axis].column in terms for axis in fitted.check.axes)
 
 
 def _setting_apart(whole: Check, groups: Check) -> Check:
@@ -83,7 +99,7 @@ def _setting_apart(whole: Check, groups: Check) -> Check:
     return replace(whole, axes=groups.axes, centres=centres, gains=gains)
 
 
-def _pair_checks(sample: Sample, singles: Sequence[Fitted]) -> list[Check]:
+def _pair_checks(sample: Sample, singles: Sequence[Fitted]) -> list[Fitted]:
     """Add a second column to each best peer group, where that explains much of what is left."""
     coarse = {axis.column: index for index, axis in enumerate(sample.axes) if axis.is_coarse}
     contexts = [index for index in context_axes(sample, coarse=True)]
@@ -94,7 +110,7 @@ def _pair_checks(sample: Sample, singles: Sequence[Fitted]) -> list[Check]:
     shares = explained_shares(sample, [fitted.deviations for fitted in singles], columns, contexts)[0]
     sizes = np.array([sample.axes[axis].size for axis in contexts])
 
-    def pair(place: int) -> Check | None:
+    def pair(place: int) -> Fitted | None:
         single = singles[place]
         (first,) = single.check.axes
         first = first if sample.axes[first].is_coarse else coarse[sample.axes[first].column]
@@ -103,9 +119,9 @@ def _pair_checks(sample: Sample, singles: Sequence[Fitted]) -> list[Check]:
         if not fits[second] or shares[place, second] < LEAST_SHARE:
             return None
         both = fit_magnitude(sample, PEERS, single.check.target, (first, contexts[second]))
-        return both.check if both.spread < 0.9 * single.spread else None
+        return both if both.spread < 0.9 * single.spread else None
 
-    return [check for check in each(pair, range(len(singles))) if check]
+    return [both for both in each(pair, range(len(singles))) if both]
 
 
 def context_axes(sample: Sample, coarse: bool = False) -> list[int]:

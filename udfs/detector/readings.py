@@ -164,7 +164,7 @@ def _with_scale(number: Reading) -> Reading:
         return number
     negative, not_positive = np.searchsorted(ordered, 0.0), np.searchsorted(ordered, 0.0, "right")
     nonzero = np.concatenate((ordered[:negative], ordered[not_positive:]))
-    if len(nonzero) < _FEWEST_FOR_SHAPE:
+    if len(nonzero) < _FEWEST_FOR_SHAPE / 3:
         return number
     if not_positive - negative > len(ordered) / 4:
         number = replace(number, why="it is a magnitude whose zeros are common, and so ordinary")

@@ -1,10 +1,14 @@
 """The sample as every search for checks sees it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.detector.axes import SPARE_CODES, Axis, cells_of
+from oddduck.udfs.detector.checks import Term
 from oddduck.udfs.detector.readings import Reading
 
 
@@ -43,3 +47,15 @@ class Sample:
             return reading.resolution * float(self.scales[column]["factor"])
         middle = abs(float(reading.ordered[len(reading.ordered) // 2]))
         return min(reading.resolution / max(middle, reading.knee), 1.0)
+
+    def stretch(self, level_row: int) -> float:
+        """The mean logarithm of the units per level, which makes spreads on both scales comparable."""
+        if level_row < self.columns:
+            return -math.log(self.scales["factor"][level_row])
+        reading = self.readings[level_row - self.columns]
+        return np.log(
+            np.maximum(np.abs(reading.ordered[:: len(reading.ordered) // 64 + 1]), reading.knee)
+        ).mean()
+
+    def term_columns(self, terms: Sequence[Term]) -> set[int]:
+        return {row % self.columns for term in terms for row in term[1:] if row < 2 * self.columns}

@@ -13,8 +13,9 @@ from oddduck.udfs.runtime.compiled import kernel
 FEWEST_PEERS = 6
 _POOLED_WEIGHT = 5.0  # in rows: how far a group's spread is drawn to that of all groups
 _FEWEST_EXCEPTIONS = 8  # so many departures from a common value have a spread of their own
+_FEW = 3
 _RULE_SHARE = 0.03  # fewer departures than this from what other columns predict break a rule
-_STEPS_PER_SPREAD = 0.15  # under such a rule, one step is several spreads
+_STEPS_PER_SPREAD = 0.1  # under such a rule, one step is several spreads
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ def _pooled_spread(sizes: Floats, resolution: float, is_alone: bool) -> tuple[fl
     if quartile > rounding:
         return quartile, rounding, False
     departures = len(sizes) - int(np.searchsorted(sizes, 3 * rounding))
-    if departures >= _FEWEST_EXCEPTIONS and (is_alone or departures > _RULE_SHARE * len(sizes)):
+    is_common = departures > _RULE_SHARE * len(sizes)
+    if (is_alone or is_common) and departures >= (_FEW if is_alone and is_common else _FEWEST_EXCEPTIONS):
         return float(sizes[-(departures // 2)]), rounding, False
     return (max(resolution, rounding), rounding, False) if is_alone else (rounding, rounding, True)
 
@@ -92,7 +94,10 @@ def _by_cell(values: Floats, cells: Ints, size: int) -> tuple[Floats, Floats, Fl
 
 @kernel
 def _summarise(ordered: Floats, cells: Ints, summary: Floats) -> None:
-    """Each cell's median, the upper quartile of the distances from it, and its count."""
+    """Each cell's median, spread and count.
+
+    The spread is the upper quartile of the distances from the median, or more where over a few rows lie far out.
+    """
     size = summary.shape[1]
     ends, grouped = np.zeros(size + 1, np.int64), np.empty(len(ordered))
     for row in range(len(ordered)):
@@ -109,10 +114,12 @@ def _summarise(ordered: Floats, cells: Ints, summary: Floats) -> None:
         low, high = ends[cell] - count, ends[cell] - 1
         if count:
             centre = grouped[low + (count - 1) // 2] / 2 + grouped[low + count // 2] / 2
-            for _ in range(count - 1 - 3 * (count - 1) // 4):
+            for skipped in range(count - 1 - 3 * (count - 1) // 4):
+                if skipped == max(_FEW, count // 25):
+                    summary[1, cell] = max(centre - grouped[low], grouped[high] - centre) / 2
                 if centre - grouped[low] > grouped[high] - centre:
                     low += 1
                 else:
                     high -= 1
             summary[0, cell] = centre
-            summary[1, cell] = max(centre - grouped[low], grouped[high] - centre)
+            summary[1, cell] = max(centre - grouped[low], grouped[high] - centre, summary[1, cell])

@@ -117,7 +117,7 @@ def _check_bulk(parts: Mapping[str, Array]) -> None:
         "coordinates",
     )
     _require(
-        points.size > 0 and points.shape[2] == len(coordinates) + 1 and np.isfinite(points).all(), "points"
+        points.size > 0 and points.shape[2] == len(coordinates) + 2 and np.isfinite(points).all(), "points"
     )
     _require(
         calibration.shape == (3,) and _within(calibration, np.array([1e-9, -99, 1e-9]), 1e30).all(),

@@ -29,6 +29,9 @@ _USUAL_SCALE = 0.6  # between a normal and an exponential tail
 _USUAL_WEIGHT = 6.0  # in rows
 _LEAST_SCALE = 0.12
 _SHAPE_VARIANCE = 0.06
+_FEW = 6
+_LEAP = 2.0
+_LEAST_SOLITUDE, _SOLITUDE = 0.7, 3.0  # an excess beyond this much grows only as its logarithm
 _LN10 = math.log(10)
 
 
@@ -66,7 +69,15 @@ def _fit_tails(ordered: Floats, steps: Floats, tails: Array) -> None:
 @subroutine
 def _fit_tail(falling: Floats, beyond: int, rows: int, step: float, tail: Any) -> None:
     high = max(beyond // 20, min(beyond // 2 + 1, 5, beyond))
+    if beyond < _FEW and beyond < rows // 20:  # they may all be wrong
+        high = beyond
     low = min(max(beyond // 2, 4 * high), beyond)
+    # Move outwards for as long as the tail goes on smoothly: wrong rows would show as a leap.
+    while high >= max(2 * _FEW, rows // 125) and step >= 0:
+        if falling[high // 2] - falling[high] > _LEAP * (falling[high] - falling[2 * high] + step):
+            break
+        high //= 2
+        low = min(low, 16 * high)
     middle = int(math.sqrt((high + 1) * (low + 1))) - 1
     scale, shape = _USUAL_SCALE, 0.0
     if high < middle < low and step >= 0:
@@ -87,8 +98,11 @@ def _fit_tail(falling: Floats, beyond: int, rows: int, step: float, tail: Any) -
 
 
 @subroutine
-def surprise(tail: Any, deviation: float) -> tuple[float, float]:
-    """The part that the row's rank earns, and the part for its excess. It must lie beyond the first knot."""
+def surprise(tail: Any, deviation: float, crowd: float) -> tuple[float, float]:
+    """The part that the row's rank earns, and the part for its excess. It must lie beyond the first knot.
+
+    An excess counts for least while more than 10 ** -crowd of the rows go as far.
+    """
     knots, base, top, shape = tail["knots"], tail["base"], tail["top"], tail["shape"]
     predicted = base + math.log1p(shape * (deviation - knots[0]) / tail["scale"]) / (shape * _LN10)
     knot = 1
@@ -100,5 +114,5 @@ def surprise(tail: Any, deviation: float) -> tuple[float, float]:
         ranked = base + (top - base) * place / (_KNOTS - 1)
     if predicted <= ranked:
         return predicted, 0.0
-    solitude = min(max(ranked - 1.0, 0.8), 3.0) if ranked < top - 0.7 else 3.0
+    solitude = min(_LEAST_SOLITUDE + max(ranked - crowd, 0.0), _SOLITUDE) if ranked < top - 0.7 else _SOLITUDE
     return ranked, solitude * math.log1p((predicted - ranked) / solitude)

@@ -168,22 +168,29 @@ class Findings:
         is_unseen = own == size and self._model.features[column].labels is not None
         value = wording.label(case.text(column) or "") if is_unseen else wording.text(row.values[column])
         if kind == NULLNESS:
-            expected, alike = ("NULL" if usual else "a value"), ("NULL there" if own else "a value there")
+            expected = "NULL" if usual else "a value"
         else:
             expected = wording.text(self.groups.value_of(axis, usual)) if 0 <= usual < size else "NULL"
-            alike = "that value"
         matching = counts[usual] if is_rule else counts[own] - row.is_sampled
         peers, detail = self._peers(
             case, check.columns, spans, [column] * (kind != NULLNESS), count, matching
         )
-        said = f"; {peers} {_have(matching)} {expected if is_rule else alike}"
+        if is_rule:
+            said = f"; {peers} {_have(matching)} {expected}"
+        elif is_unseen:
+            said = ", which is unseen in " + peers.removeprefix("none of ")
+        else:
+            said = (
+                f", unlike any{peers.removeprefix('none')}" if count and not matching else f", like {peers}"
+            )
+            said = f" rather than NULL{said}" if kind == NULLNESS and not own else said
+        is_common = is_rule or kind == NULLNESS
         detail |= {
             "value": value,
-            "expected": expected if is_rule or kind == NULLNESS else f"a commoner value, such as {expected}",
+            "expected": expected if is_common else f"a common value, such as {expected}",
         }
         detail["evidence"] = "rule" if is_rule else "rarity"
-        unseen = ", which is unseen" * (is_unseen and not self._is_sample)
-        return Finding(check.columns, f"{wording.name} is {value}{unseen}{said}", detail)
+        return Finding(check.columns, f"{wording.name} is {value}{said}", detail)
 
     def _find_counts(self, axis: int, spans: tuple[Span, ...]) -> list[int]:
         codes = self.groups.codes[axis, self.groups.members(spans)]
@@ -193,22 +200,34 @@ class Findings:
         check, row = self.check(index), case.row
         corners = self._cubes(index)[tuple(row.codes[axis] for axis in check.axes)].tolist()
         spans = [(axis, *ends) for axis, ends in zip(check.axes, corners, strict=True)]
-        # A range reads best as the subject, and categories as its peer group.
-        subject, *others = sorted(spans, key=lambda span: self.groups.axes[span[0]][0] != RANGES)
-        axis, first, last = subject
-        kind, column, size, _ = self.groups.axes[axis]
-        counts, overall = self._counts(axis, tuple(others)), self._counts(axis, ())
-        count = sum(counts[:size]) - row.is_sampled
-        matching = sum(counts[first : last + 1]) - row.is_sampled
-        share = sum(overall[first : last + 1]) / max(sum(overall[:size]), 1)
+        # Say it of the column, a magnitude if possible, of which the others lead one to expect most.
+        subjects = [span for span in spans if self.groups.axes[span[0]][0] == RANGES] or spans
+        subject = max(subjects, key=lambda span: self._by_chance(span, spans, row)[2])
+        others, (count, matching, expected) = (
+            [span for span in spans if span != subject],
+            self._by_chance(subject, spans, row),
+        )
+        kind, column, _, _ = self.groups.axes[subject[0]]
         columns = [column, *(self.groups.column_of(span[0]) for span in others)]
         peers, detail = self._peers(case, columns, others, [column] * (kind != NULLNESS), count, matching)
         inside, wording = self.groups.condition(subject, row).words, self.groups.wordings[column]
         detail |= {"evidence": "hole", "value": wording.text(row.values[column]), "expected": f"not {inside}"}
         if kind == RANGES:
             detail["low"], detail["high"] = self.groups.bounds(subject, row)
-        said = f"{peers} {_have(matching)} {inside}, where chance would give {share * count:,.0f}"
+        said = f"{peers} {_have(matching)} {inside}, where chance would give {expected:,.0f}"
         return Finding(columns, f"{wording.name} is {detail['value']}; {said}", detail)
+
+    def _by_chance(self, subject: Span, spans: Sequence[Span], row: Row) -> tuple[int, int, float]:
+        """The other rows in all spans but the subject; those in the subject too; and how many chance would put there."""
+        axis, first, last = subject
+        size = self.groups.axes[axis][2]
+        counts, overall = (
+            self._counts(axis, tuple(span for span in spans if span != subject)),
+            self._counts(axis, ()),
+        )
+        count = sum(counts[: size + 1]) - row.is_sampled
+        share = sum(overall[first : last + 1]) / max(sum(overall[: size + 1]), 1)
+        return count, sum(counts[first : last + 1]) - row.is_sampled, share * count
 
     def _find_cubes(self, index: int) -> Any:
         axes = self.check(index).axes
@@ -295,9 +314,9 @@ def _usual_range(residuals: Floats, own: float, is_sampled: bool) -> tuple[int, 
 
 
 def _portion(matching: int, count: int) -> str:
-    if 2 * matching > count:
+    if 4 * matching > 3 * count:
         return f"all but {count - matching:,}"
-    return f"only {matching:,}" if matching else "none"
+    return f"{'only ' * (10 * matching < count)}{matching:,}" if matching else "none"
 
 
 def _have(matching: int) -> str:

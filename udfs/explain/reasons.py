@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Floats
-from oddduck.udfs.detector.axes import NULLNESS
+from oddduck.udfs.detector.axes import NULLNESS, RANGES
 from oddduck.udfs.detector.bulk import placed
 from oddduck.udfs.detector.checks import COORDINATE, RANGE, RARITY, to_surprises
 from oddduck.udfs.detector.model import Model
@@ -66,16 +66,16 @@ class _Chooser:
         kinds, first_axes = model.checks["kind"], model.axes[model.checks["axes"][:, 0]]
         self._is_range = kinds == RANGE
         self._is_null = (kinds == RARITY) & (first_axes["kind"] == NULLNESS)
-        # A flag's coordinate is told as the rarity of its value.
-        is_label = (kinds == RARITY) & ~self._is_null
-        by_column = dict(
-            zip(first_axes["column"][is_label].tolist(), np.flatnonzero(is_label).tolist(), strict=True)
+        # Coordinates and signs have no figures of their own: the column's range, or else its rarity, tells them.
+        is_silent = (kinds == COORDINATE) | ((kinds == RARITY) & (first_axes["kind"] == RANGES))
+        columns = np.where(
+            kinds == RARITY, first_axes["column"], model.checks["target"] % len(model.features)
         )
-        told = [
-            by_column.get(int(model.checks["target"][check]), check) if kinds[check] == COORDINATE else check
-            for check in model.bulk.coordinates["check"].tolist()
-        ]
-        self._told_by = np.array(told, np.int64)
+        tellers = np.flatnonzero((self._is_range | (kinds == RARITY)) & ~self._is_null & ~is_silent)
+        by_column = np.zeros(len(model.features), np.int64)
+        by_column[columns[tellers]] = tellers
+        self._told_by = np.where(is_silent, by_column[columns], np.arange(len(kinds)))
+        self._is_range = self._is_range[self._told_by]
 
     def evidence(self, values: Floats) -> Iterator[tuple[Row, float, Ranked, Ranked, Ranked]]:
         """Each row with the bulk's surprise, its strongest checks, its rare NULLs and its farthest coordinates."""
@@ -87,16 +87,16 @@ class _Chooser:
         # A cell that is odd in itself upsets every check that reads it, and is the cause of them all.
         is_cause = self._is_range[:, None] & (surprises > _NOTABLE)
         preferred = np.where(is_cause, _SIMPLER * surprises + 1e3 * (surprises > model.threshold), surprises)
-        every, nulls = np.arange(len(surprises)), np.flatnonzero(self._is_null)
+        nulls = np.flatnonzero(self._is_null)
         rows = map(
             Row, values.T.tolist(), levels.T.tolist(), codes.T.tolist(), self._findings.groups.holds(values)
         )
         return zip(
             rows,
             overall.tolist(),
-            _strongest(every, preferred, surprises, _CANDIDATES),
+            _strongest(self._told_by, preferred, surprises, _CANDIDATES),
             _strongest(nulls, surprises[nulls], surprises[nulls], MOST_COLUMNS),
-            _strongest(self._told_by, distances, distances, MOST_COLUMNS),
+            _strongest(self._told_by[model.bulk.coordinates["check"]], distances, distances, MOST_COLUMNS),
             strict=True,
         )
 
