@@ -77,7 +77,7 @@ def checked_options(parameters: Mapping[str, Any]) -> "CubeOptions":
 
 
 class _DuckDB:
-    """A `Database`. Its scratch tables are temporary, so they spill to disk and leave the user's file alone."""
+    """A `Database`. Its scratch tables are temporary, so they spill to disk and leave the file alone."""
 
     dialect = DUCKDB
 

@@ -30,7 +30,7 @@ def ranges_of(values, tiles):
 
 
 def all_cubes(matrix, dims, tiles):
-    """Every non-empty cube as (columns, rows inside, expected, sparsity), sparsest first, then in name order."""
+    """Every non-empty cube as (columns, rows inside, expected, sparsity), by sparsity and then name."""
     matrix = np.where(np.isinf(matrix).any(axis=1, keepdims=True), np.nan, matrix)
     codes = [ranges_of(column.tolist(), tiles) for column in matrix.T]
     depths = [Counter(code for code in column if code is not None) for column in codes]

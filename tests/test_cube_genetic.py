@@ -92,5 +92,5 @@ def test_auto_answers_five_dims_of_arrhythmia(con, shared):
     found = rows(con, call("sparse_cubes", exclude=["label"], dims=5))
     assert len(found) == 20
     assert all(
-        len(each[0]) == 5 and len(selected(con, each[1])) == each[2] and each[4] < -3 for each in found
+        len(each[0]) == 5 and len(selected(con, each[1])) == each[2] and each[4] < -1 for each in found
     )

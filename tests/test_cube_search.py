@@ -49,11 +49,14 @@ def test_one_seed_gives_the_same_cubes_over_many_batches(con, monkeypatch, metho
 def test_default_columns_are_those_of_sparse_cubes(con):
     con.execute("""CREATE TABLE t AS SELECT
         i AS serial, i % 50 AS shop_id, (hash(i) % 90)::INT AS age, 1 AS same, NULL::DOUBLE AS nothing,
-        CASE WHEN i % 3 = 0 THEN age END AS mostly_null, CASE WHEN i % 3 > 0 THEN 'nan'::DOUBLE ELSE age END AS nans,
+        CASE WHEN i % 3 = 0 THEN age END AS mostly_null,
+        CASE WHEN i % 3 > 0 THEN 'nan'::DOUBLE ELSE age END AS nans,
         'kind ' || i % 3 AS category, lpad(age::VARCHAR, 5, '0') AS postcode, md5(i::VARCHAR) AS digest,
-        (i * 7)::VARCHAR AS order_no, i * i AS invoice_number, age || CASE WHEN i = 5 THEN 'B' ELSE '' END AS flat,
+        (i * 7)::VARCHAR AS order_no, i * i AS invoice_number,
+        age || CASE WHEN i = 5 THEN 'B' ELSE '' END AS flat,
         CASE WHEN i % 9 = 0 THEN 'n/a' ELSE (age + i % 7) || ',5' END AS amount, '12' AS same_text,
-        DATE '2020-01-01' + age + (i % 11)::INT AS day, i % 7 < 2 AS flag, [age + i % 13, 1]::FLOAT[2] AS embedding,
+        DATE '2020-01-01' + age + (i % 11)::INT AS day, i % 7 < 2 AS flag,
+        [age + i % 13, 1]::FLOAT[2] AS embedding,
         [i] AS list, {a: i} AS nested, age AS outlier_score, md5(i::VARCHAR)::UUID AS token
         FROM range(600) AS r(i)""")
     used = {name for each in assert_same(con, cubes=None) for name in each[0]}

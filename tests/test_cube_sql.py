@@ -26,7 +26,9 @@ def test_ranges_equal_brute_force_and_those_in_memory(con, seed, count, tiles):
         for code in np.unique(codes[~np.isnan(codes)]):
             inside = values[codes == code]
             wanted.append((name, code + 1, inside.min(), inside.max(), len(inside)))
-    query = f"SELECT * REPLACE (low::DOUBLE AS low, high::DOUBLE AS high) {call('equidepth_ranges', ranges=tiles)}"
+    query = "SELECT * REPLACE (low::DOUBLE AS low, high::DOUBLE AS high) " + call(
+        "equidepth_ranges", ranges=tiles
+    )
     assert rows(con, query) == wanted
     table = cut(matrix.T.copy(), np.array([0, count]), tiles)
     assert [
@@ -67,8 +69,8 @@ def test_columns_are_chosen_by_type_alone(con, mixed):
     assert names(con) == ["column_name", "id", "It's[1]", "It's[2]", "same"]
     assert names(con, exclude=["ID", "column_name"]) == ["It's[1]", "It's[2]", "same"]
     assert names(con, columns=["list", "SAME"]) == ["list[1]", "same"]
-    query = "SELECT DISTINCT column_name FROM equidepth_ranges('t', columns => ['it''s'], exclude => ['IT''S[1]'])"
-    assert rows(con, query) == [("It's[2]",)]
+    query = "FROM equidepth_ranges('t', columns => ['it''s'], exclude => ['IT''S[1]'])"
+    assert set(column(con, query, "column_name")) == {"It's[2]"}
 
 
 def test_a_constant_column_is_one_range(con, mixed):

@@ -166,7 +166,7 @@ def test_per_columns_come_first_in_their_own_types(con):
         ({"dims": 7, "method": "exact"}, r"exact search over 1\.3e\+15 cubes.*method => 'genetic'"),
         ({"method": "genetic", "population": 10_000, "generations": 100_000}, "would not finish"),
         ({"dims": 4, "cubes": None}, "Ask for fewer with cubes"),
-        ({"dims": 3, "columns": ["c00", "c01"]}, "needs at least 3 columns, and there are 2"),
+        ({"dims": 3, "columns": ["c00", "c01"]}, "dims => 3 needs that many columns, and there are 2"),
         ({"ranges": 1}, "ranges must be a whole number from 2"),
         ({"cubes": 0}, "cubes must be"),
         ({"crossover": "uniform"}, "'optimized', 'two_point'"),

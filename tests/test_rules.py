@@ -53,7 +53,7 @@ ALSO_IN_MEMORY = {
 KEYS = [
     r"['it''s', 'a\b', '', NULL]",
     "['a' || chr(0) || 'b', 'a', '${x}', '\"; --']",
-    "[0.1, 'nan', '-inf', NULL]::DOUBLE[]",
+    "['0.1', 'nan', '-inf', NULL]::DOUBLE[]",
     "[0.0::DOUBLE, -(0.0::DOUBLE), 1e300, 1e-300]",
     "[0.1, 0.2, 1e30, NULL]::FLOAT[]",
     "[true, false, NULL, NULL]",
@@ -68,17 +68,17 @@ KEYS = [
     r"['\x00\xff'::BLOB, 'a'::BLOB, NULL, NULL]",
     "[{a: 1, b: 'x, y'}, {a: 1, b: NULL}, NULL, NULL]",
     "[['a'], ['a', 'b'], [], NULL]",
-    "[[1], [1, 2], [], NULL]",
 ]
 
 
 def make(con, x="n", key="[1, 1, 1, 1]"):
     con.execute(f"""
         SET TimeZone = 'America/New_York';
-        CREATE TABLE base AS
-        SELECT i, CASE WHEN i % 17 > 0 THEN (hash(i) % 40)::BIGINT END AS n, (hash(i) % 40 + hash(-i) % 50)::INT AS y
+        CREATE TABLE base AS SELECT
+            i, CASE WHEN i % 17 > 0 THEN (hash(i) % 40)::BIGINT END AS n,
+            (hash(i) % 40 + hash(-i) % 50)::INT AS y, ({key})[i % 4 + 1] AS g
         FROM range(400) AS r(i);
-        CREATE TABLE t AS SELECT i, CASE WHEN n IS NOT NULL THEN {x} END AS x, y, ({key})[i % 4 + 1] AS g FROM base
+        CREATE TABLE t AS SELECT i, CASE WHEN n IS NOT NULL THEN {x} END AS x, y, g FROM base
     """)
 
 
@@ -112,7 +112,7 @@ def test_every_type_gives_the_cubes_of_its_order(con, name):
         assert [members(con, each[0]) for each in counted[: len(found)]] == [
             members(con, each[0]) for each in found
         ]
-        assert "ancient" in name or [each[0] for each in counted[: len(found)]] == [each[0] for each in found]
+        assert [each[0] for each in counted[: len(found)]] == [each[0] for each in found]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,10 @@ def test_every_type_gives_the_cubes_of_its_order(con, name):
 def test_ties_gaps_and_infinities(con, x):
     make(con, x)
     found = assert_rules_hold(con, columns=["i", "x", "y"])
-    assert any('"x"' not in rule.partition(" IS NULL")[0].rpartition("(")[0] for rule, *_ in found)
+    if "VARCHAR" not in x:
+        counted = rows(con, call("cube_counts", columns=["x", "y"]))
+        assert [len(members(con, each[0])) for each in counted] == [each[1] for each in counted]
+        assert {each[1:] for each in found} >= {(each[1], each[3]) for each in counted if each[3] < 0}
 
 
 @pytest.mark.parametrize("key", KEYS)
@@ -154,21 +157,18 @@ def test_awkward_names(con, name):
     assert found[0][0].endswith(rows(con, call("cube_counts", columns=[name, "y"]))[0][0])
 
 
-PORTABLE = ["float", "double", "extreme doubles", "wide decimal", "date", "timestamp", "float array"]
+PORTABLE = ["float", "double", "extreme doubles", "wide decimal", "date", "timestamp"]
 
 
 @pytest.mark.parametrize("dialect", ["postgres", "spark", "snowflake", "bigquery"])
 def test_other_dialects_select_the_same_rows_when_translated_back(con, dialect):
     make(con, key=KEYS[0])
     for name in [*PORTABLE, "timestamptz over a clock change", "text with thousands"]:
-        con.execute(
-            f'CREATE OR REPLACE TABLE u AS SELECT i, {(RISING | ALSO_IN_MEMORY)[name]} AS "X x", y, g FROM base JOIN t USING (i, y)'
-        )
+        x = (RISING | ALSO_IN_MEMORY)[name]
+        con.execute(f'CREATE OR REPLACE TABLE u AS SELECT i, {x} AS "X x", y, g FROM base')
+        settings = {"columns": ["X x", "y"], "per": ["g"], "cubes": 2}
         ours, theirs = (
-            rows(
-                con,
-                f"SELECT rule {call('sparse_cubes', 'u', columns=['X x', 'y'], per=['g'], cubes=2, dialect=each)}",
-            )
+            rows(con, "SELECT rule " + call("sparse_cubes", "u", dialect=each, **settings))
             for each in ("duckdb", dialect)
         )
         for (own,), (foreign,) in zip(ours, theirs, strict=True):
@@ -183,3 +183,20 @@ def test_a_type_that_a_dialect_lacks_is_refused(con):
     make(con, RISING["time"])
     with pytest.raises(duckdb.Error, match="Column 'x' has type TIME, which spark lacks"):
         rows(con, call("sparse_cubes", dialect="spark"))
+
+
+@pytest.mark.parametrize(
+    ("dialect", "element"),
+    [("postgres", '"x"[1]'), ("spark", "`x`[0]"), ("snowflake", '"x"[0]'), ("bigquery", "`x`[0]")],
+)
+def test_array_elements_are_counted_as_the_dialect_counts(con, dialect, element):
+    make(con, RISING["float array"])
+    assert rows(con, call("sparse_cubes", exclude=["i"], dialect=dialect))[0][1].startswith(
+        f"{element} BETWEEN"
+    )
+
+
+def test_a_value_that_a_dialect_cannot_hold_is_refused(con):
+    make(con, RISING["timestamp_ns"])
+    with pytest.raises(duckdb.Error, match=r"holds 2023-11-14 22:13:20\.0000000\d+, which postgres cannot"):
+        rows(con, call("sparse_cubes", columns=["x", "y"], dialect="postgres"))

@@ -35,7 +35,7 @@ class Settings:
     seed: int
 
     def cubes_counted(self, dims: Ints, ranges: Ints) -> tuple[Floats, Floats]:
-        """Roughly how many cubes breeding and local search count, given the ranges of all columns together."""
+        """Roughly how many cubes breeding and local search count, given all columns' ranges together."""
         runs = self.restarts + 1.0
         bred = runs * (self.generations + 1) * self.population * dims**2 / 2
         climbers = self.local_search * (runs * _CLIMBERS_PER_RUN + _FINAL_CLIMBERS)

@@ -12,6 +12,7 @@ from oddduck.udfs.runtime.work import checkpoint, each
 MOST_RANGES = 1000
 NO_RANGE = 0xFFFF
 WORD = 64  # rows in one word of a bitset
+_BLOCK = 1024  # rows that stay in the first-level cache
 _SORTED_ALONE = 2048  # smaller groups are sorted many to a call
 
 
@@ -156,17 +157,20 @@ def _cut_column(
             lows[code] = ordered[place]
             place += depths[slot + code]
             highs[code] = ordered[place - 1]
-        for row in range(start, stop):
-            value = column[row]
-            if np.isnan(value):
-                continue
-            code, left = 0, found
-            while left > 1:
-                half = left >> 1
-                code += half * (highs[code + half - 1] < value)
-                left -= half
-            codes[row] = code
-            if value == lows[code]:
-                ends[slot + code, 0] = row
-            if value == highs[code]:
-                ends[slot + code, 1] = row
+        for first in range(start, stop, _BLOCK):
+            last = min(first + _BLOCK, stop)
+            values, block_codes = column[first:last], codes[first:last]
+            for index in range(len(values)):
+                block_codes[index] = NO_RANGE if np.isnan(values[index]) else 0
+            # A pass per range has no branches, so it vectorises and beats a binary search.
+            for code in range(found):
+                low, high, at_low, at_high = lows[code], highs[code], -1, -1
+                for index in range(len(values)):
+                    value = values[index]
+                    block_codes[index] += value > high
+                    at_low = max(at_low, index if value == low else -1)
+                    at_high = max(at_high, index if value == high else -1)
+                if at_low >= 0:
+                    ends[slot + code, 0] = first + at_low
+                if at_high >= 0:
+                    ends[slot + code, 1] = first + at_high

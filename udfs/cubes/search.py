@@ -66,7 +66,7 @@ def find_cubes(backend: Backend, request: Request) -> Cubes:
     ranges = backend.ranges
     if request.dims and request.dims > len(ranges.depths):
         raise OddduckError(
-            f"dims => {request.dims} needs at least {request.dims} columns, and there are {len(ranges.depths)}."
+            f"dims => {request.dims} needs that many columns, and there are {len(ranges.depths)}."
         )
     dims = sparsity.default_dims(ranges.judged, request.ranges, (ranges.counts > 1).sum(axis=0))
     if request.dims:
@@ -112,8 +112,8 @@ def _choose_methods(
     size = results * _BYTES_PER_RESULT_COLUMN * (dims.max() + 1)
     if size > request.memory_limit:
         raise OddduckError(
-            f"This search could return {results:,.0f} cubes, which need {size_text(size)}; the memory_limit is "
-            f"{size_text(request.memory_limit)}. Ask for fewer with cubes => n."
+            f"This search could return {results:,.0f} cubes, which need {size_text(size)}; "
+            f"the memory_limit is {size_text(request.memory_limit)}. Ask for fewer with cubes => n."
         )
     return is_exact, is_genetic
 
@@ -123,7 +123,7 @@ def _too_long(cost: Cost, is_exact: Bools, is_genetic: Bools) -> OddduckError:
     where = f" in {groups:,} groups" if groups > 1 else ""
     if is_genetic.any():
         return OddduckError(
-            f"A genetic search among {cost.cubes.sum():.2g} cubes{where} would not finish with these settings. "
+            f"A genetic search among {cost.cubes.sum():.2g} cubes{where} would not finish. "
             "Lower population, generations, restarts or dims, or use fewer columns, groups or rows."
         )
     return OddduckError(

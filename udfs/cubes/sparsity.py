@@ -73,7 +73,7 @@ def columns_and_ranges(records: Floats) -> tuple[Ints, Ints]:
 def records_of(
     cut: Ranges, groups: Ints, columns: Ints, ranges: Ints, counts: Ints, complete: Ints
 ) -> Floats:
-    """The records of counted cubes, whose columns may be in any order. An empty cube's sparsity is infinite."""
+    """The records of counted cubes, with columns in any order. An empty one gets a sparsity of infinity."""
     columns, ranges = np.divmod(np.sort(columns * MOST_RANGES + ranges, axis=1), MOST_RANGES)
     slots, depths, totals = cut.first_slot[groups], np.ones(len(groups)), np.ones(len(groups))
     for column, code in zip(columns.T, ranges.T, strict=True):  # in the kernel's order, for its rounding

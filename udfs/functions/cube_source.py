@@ -68,8 +68,9 @@ def _check_memory(range_counts: Ints, rows: int, request: Request) -> None:
     size = int(range_counts.max(axis=1).sum()) * rows / 8
     if size * min(threads(), 2) > request.memory_limit:
         raise OddduckError(
-            f"With ranges => {request.ranges} the bitsets of {rows:,} rows need {size_text(size)}, too much for "
-            f"the memory_limit of {size_text(request.memory_limit)}. Use fewer ranges, or oddduck.search_cubes."
+            f"With ranges => {request.ranges} the bitsets of {rows:,} rows need {size_text(size)}, "
+            f"too much for the memory_limit of {size_text(request.memory_limit)}. "
+            "Use fewer ranges, or oddduck.search_cubes."
         )
 
 

@@ -65,9 +65,10 @@ def finite_rows(values: str, groups: str, keys: int, infinite: Sequence[str]) ->
 
 def ranges(rows: str, index: int, field: Field, tiles: int, is_grouped: bool) -> str:
     """One feature's ranges in order. Equal values share the middle one of the tiles that they fell in."""
+    partition = "PARTITION BY g " if is_grouped else ""
     return f"""
         WITH tiled AS (
-            SELECT g, v{index} AS v, ntile({tiles}) OVER ({"PARTITION BY g " * is_grouped}ORDER BY v{index}) AS tile
+            SELECT g, v{index} AS v, ntile({tiles}) OVER ({partition}ORDER BY v{index}) AS tile
             FROM ({rows}) AS r
             WHERE v{index} IS NOT NULL
         ),
@@ -105,15 +106,16 @@ def cell_counts(
     Set s has its columns' places in `columns`, counted from 1, as p0, p1... A cube's cell is its ranges
     read as digits in `base`.
     """
-    cell = "CAST(list_extract(codes, p0) AS BIGINT)"
+    cell = "CAST(codes[p0] AS BIGINT)"
     for place in range(1, dims):
-        cell = f"({cell}) * {base} + list_extract(codes, p{place})"
+        cell = f"({cell}) * {base} + codes[p{place}]"
+    codes = ", ".join(f"r{column}" for column in columns)
     where = "" if group is None else f"WHERE g = {group}"
     return f"""
         SELECT g, s, cell, count(*) AS n
         FROM (
             SELECT g, s, {cell} AS cell
-            FROM (SELECT g, [{", ".join(f"r{column}" for column in columns)}] AS codes FROM {coded} {where}) AS c
+            FROM (SELECT g, [{codes}] AS codes FROM {coded} {where}) AS c
             CROSS JOIN {sets}
         ) AS cells
         WHERE cell IS NOT NULL

@@ -24,6 +24,12 @@ _MISSING_TYPES = {
     "snowflake": ("TIMETZ", "INTERVAL"),
     "bigquery": ("TIMETZ", "INTERVAL"),
 }
+_MISSING_MOMENTS = {
+    "postgres": r"\.\d{7}",
+    "spark": r"\.\d{7}|BC|infinity",
+    "snowflake": r"BC|infinity|^24:",
+    "bigquery": r"\.\d{7}|BC|infinity|^24:|^\d{5}",
+}
 _SECONDS_IN = {"year": 360 * 86_400, "month": 30 * 86_400, "day": 86_400}
 
 
@@ -102,29 +108,47 @@ def _mapped(texts: pa.Array, change: Callable[[str], str], where: pa.Array | Non
 def _tidied(field: Field, texts: pa.Array) -> pa.Array:
     """Arrow's spelling made DuckDB's, so that a rule reads the same whichever of them wrote it."""
     if field.sql_type in FLOATS:
-        is_rare = pc.or_(pc.match_substring(texts, "e"), pc.match_substring(texts, "0.0000"))
-        is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-"))
-        if pc.any(is_whole).as_py():
-            texts = pc.if_else(is_whole, joined(texts, ".0"), texts)
-        return _mapped(texts, lambda text: repr(float(text)), is_rare) if pc.any(is_rare).as_py() else texts
+        sizes = np.abs(texts.cast(pa.float64()).to_numpy())
+        if (sizes == np.floor(sizes)).any():
+            texts = pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")), joined(texts, ".0"), texts)
+        is_extreme = ((sizes > 0) & (sizes < 1e-4)) | (sizes >= 1e10)
+        return (
+            _mapped(texts, lambda text: repr(float(text)), pa.array(is_extreme))
+            if is_extreme.any()
+            else texts
+        )
     if field.kind is Kind.NUMBER:
         return _mapped(texts, lambda text: f"{Decimal(text):f}", pc.match_substring(texts, "E"))
+    if field.kind in (Kind.DATE, Kind.TIMESTAMP):
+        return _mapped(texts, _before_christ, pc.match_substring_regex(texts, r"^(-\d|0000)"))
     if field.kind is Kind.TIME:
         return pc.replace_substring_regex(texts, r"(\.\d*[1-9])0+$|\.0+$", r"\1")
     return texts
 
 
+def _before_christ(text: str) -> str:
+    """NumPy counts 1 BC as the year 0."""
+    return re.sub(r"^(-?\d+)(-\d\d-\d\d)", lambda date: f"{1 - int(date[1]):04}{date[2]} (BC)", text)
+
+
 def _foreign_literals(field: Field, sql_type: str, texts: pa.Array, dialect: str) -> pa.Array:
     sql_type = re.sub(r"_[MN]?S$", "", sql_type)
+    remedy = "Cast it to a number in a CTE, or list it in exclude."
     if sql_type in _MISSING_TYPES.get(dialect, ()):
         raise OddduckError(
-            f"Column '{field.name}' has type {field.sql_type}, which {dialect} lacks. "
-            "Cast it to a number in a CTE, or list it in exclude."
+            f"Column '{field.name}' has type {field.sql_type}, which {dialect} lacks. {remedy}"
         )
+    if field.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.TIME):
+        unwritable = texts.filter(pc.match_substring_regex(texts, _MISSING_MOMENTS[dialect]))
+        if len(unwritable):
+            raise OddduckError(
+                f"Column '{field.name}' holds {unwritable[0]}, which {dialect} cannot. {remedy}"
+            )
+        texts = pc.replace_substring_regex(texts, r" \(BC\)(.*)", r"\1 BC")
     if sql_type == "FLOAT":  # some have only doubles, and all compare singles with doubles exactly
         sql_type, texts = "DOUBLE", _mapped(texts, lambda text: repr(float(np.float32(text))))
     elif sql_type == "TIMESTAMPTZ":
-        texts = pc.replace_substring_regex(texts, r"\+00$", "+00:00")
+        texts = pc.replace_substring(texts, "+00", "+00:00")
     elif sql_type == "INTERVAL" and dialect == "spark":
         return _mapped(texts, lambda text: f"INTERVAL '{_seconds(text):f}' SECOND")
     elif sql_type.startswith("DECIMAL") and dialect == "bigquery":

@@ -49,7 +49,8 @@ class Subject:
         point, group = self.notation.value
         digits = f"replace({bare}, '{group}', '')"
         digits = digits if point == "." else f"replace({digits}, '{point}', '.')"
-        return f"CASE WHEN regexp_matches({bare}, {regex(self.notation.pattern)}) THEN CAST({digits} AS DOUBLE) END"
+        is_number = f"regexp_matches({bare}, {regex(self.notation.pattern)})"
+        return f"CASE WHEN {is_number} THEN CAST({digits} AS DOUBLE) END"
 
 
 def is_plain(texts: pa.Array) -> bool:

@@ -52,8 +52,9 @@ def _candidates(database: Database, selection: Selection) -> list[Field]:
             widths = [declared_width(field)]
             if field.kind is Kind.LIST:
                 name = identifier(field)
-                query = f"SELECT DISTINCT array_length({name}) AS n FROM {database.table} WHERE {name} IS NOT NULL"
-                widths = fetch(database, f"{query} LIMIT 2")["n"].to_pylist() or [1]
+                query = f"SELECT DISTINCT array_length({name}) AS n FROM {database.table}"
+                query += f" WHERE {name} IS NOT NULL LIMIT 2"
+                widths = fetch(database, query)["n"].to_pylist() or [1]
             stand_ins[field.column] = pa.array([[0] * (width or 0) for width in widths])
     return list(batcher.batch(stand_ins, 0, 1).columns)
 
