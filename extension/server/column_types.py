@@ -43,8 +43,8 @@ _AS_TEXT = {
     pg.BYTEA: "'\\x' || lower(hex({0}))",
     pg.JSON: "{0}::JSON::VARCHAR",
 }
-_ARRAY_AS_TEXT = r"""'{{' || array_to_string(list_transform(list_transform({0}, lambda element: {1}), lambda text:
-    CASE
+_ARRAY_AS_TEXT = r"""'{{' || array_to_string(list_transform(
+    list_transform({0}, lambda element: {1}), lambda text: CASE
         WHEN text IS NULL THEN 'NULL'
         WHEN regexp_matches(text, '(?i)^(null)?$|[{{}},"\\\s\v]')
             THEN '"' || regexp_replace(text, '["\\]', '\\\0', 'g') || '"'
@@ -75,7 +75,8 @@ _AS_INTEGERS = {
     pg.TIMESTAMP: (f"[{_MICROSECONDS}]", (pg.INT8,)),
     pg.TIMESTAMPTZ: (f"[{_MICROSECONDS}]", (pg.INT8,)),
     pg.INTERVAL: (
-        "[(hour({0}) * 60 + minute({0})) * 60000000 + microsecond({0}), day({0}), year({0}) * 12 + month({0})]",
+        "[(hour({0}) * 60 + minute({0})) * 60000000 + microsecond({0}), "
+        "day({0}), year({0}) * 12 + month({0})]",
         (pg.INT8, pg.INT4, pg.INT4),
     ),
 }

@@ -43,7 +43,7 @@ class Connection(connection.Connection):
             await self._send_startup_completion()
             await self._command_loop()
         finally:
-            self._worker.later(lambda: self._session.portals.clear())
+            self._worker.later(lambda: self._session.close_portals())
             self._worker.close()
 
     async def _dispatch(self, tag: bytes, payload: bytes) -> None:
@@ -67,7 +67,7 @@ class Connection(connection.Connection):
         if tag in (messages.QUERY, messages.SYNC):
             if session.status == IDLE:
                 session.settings.end_transaction(commit=not failed)
-                self._worker.later(session.close_portals_of_transaction)
+                self._worker.later(partial(session.close_portals, even_held=False))
             self._report_settings()
 
     def _fail(self, state: str, message: str) -> None:

@@ -16,6 +16,7 @@ from oddduck.server.cache import Cache
 from oddduck.server.catalog import Catalog
 from oddduck.server.inventory import Inventory, Reach
 from oddduck.server.limits import Limits
+from oddduck.udfs.bridge import calls
 
 _IDLE_CURSORS = 32
 
@@ -65,6 +66,9 @@ class Database:
         return cursor.execute(f"SET TimeZone = {_text(time_zone)}")
 
     def give_back(self, cursor: duckdb.DuckDBPyConnection) -> None:
+        """Also ends the cursor's query, and frees what its unfinished calls hold."""
+        [(registration,)] = cursor.execute("SELECT __oddduck_registration()").fetchall()
+        calls.drop_registration(registration)
         with self._lock:
             if len(self._idle) < _IDLE_CURSORS:
                 self._idle.append(cursor)

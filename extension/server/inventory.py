@@ -145,7 +145,8 @@ class Inventory:
             UNION ALL
             SELECT t.schema_name, t.table_name, NULL, list(column_default) FILTER (
                 contains(t.sql, ' GENERATED ALWAYS AS') AND column_default NOT LIKE 'nextval(''%'')')
-            FROM system.main.duckdb_tables() t JOIN system.main.duckdb_columns() USING (database_name, table_oid)
+            FROM system.main.duckdb_tables() t
+            JOIN system.main.duckdb_columns() USING (database_name, table_oid)
             WHERE database_name = $1 GROUP BY ALL ORDER BY 1, 2
             """,
             [self.database],

@@ -71,8 +71,8 @@ class Naming:
             return exp.Literal.number(self._settings.process_id)
         elif name == OWN + "version":
             return exp.Literal.string(f"PostgreSQL {self._settings['server_version']}")
-        elif name == OWN + "current_setting" and node.expressions and node.expressions[0].is_string:
-            setting = node.expressions[0].name
+        elif name == OWN + "current_setting" and node.expressions and _uncast(node.expressions[0]).is_string:
+            setting = _uncast(node.expressions[0]).name
             is_excused = node.expressions[1:] == [exp.true()] and setting not in self._settings
             return cast(exp.null() if is_excused else exp.Literal.string(self._settings[setting]), "VARCHAR")
         elif name in (OWN + "current_setting", OWN + "set_config"):
@@ -91,8 +91,7 @@ class Naming:
                 value.replace(constant(array_items(value.name), 0))
 
     def _table_argument(self, value: exp.Expr) -> exp.Expr:
-        while isinstance(value, exp.Cast | exp.Paren):
-            value = value.this
+        value = _uncast(value)
         if isinstance(value, exp.Column):
             parts = [part.name for part in value.parts]
         elif value.is_string:
@@ -102,7 +101,7 @@ class Naming:
         return exp.Literal.string(".".join(f'"{part}"' for part in self._real_path(parts) or parts))
 
     def _object_identifier(self, node: exp.Cast) -> exp.Expr | None:
-        """Postgres's `reg` types are a number and a name at once. A name gives the number, and the reverse."""
+        """Postgres's `reg` types are a number and a name at once: here, each gives the other."""
         kind, value = node.to.sql().lower(), node.this
         if kind in ("oid", "xid"):
             return cast(value, "BIGINT")
@@ -110,8 +109,7 @@ class Naming:
             return value
         if kind not in ("regclass", "regtype", "regnamespace"):
             return None
-        while isinstance(value, exp.Cast) and value.this.is_string:
-            value = value.this
+        value = _uncast(value) if _uncast(value).is_string else value
         if not value.is_string:
             is_for_number = isinstance(node.parent, exp.Cast) and node.parent.to.sql().lower() == "oid"
             if is_for_number:
@@ -121,3 +119,10 @@ class Naming:
         if oid is None:
             raise PgError("42P01" if kind == "regclass" else "42704", f'"{value.name}" does not exist')
         return exp.Literal.number(oid)
+
+
+def _uncast(value: exp.Expr) -> exp.Expr:
+    """Drivers cast even the constants that are needed before the query runs."""
+    while isinstance(value, exp.Cast | exp.Paren):
+        value = value.this
+    return value

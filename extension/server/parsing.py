@@ -48,6 +48,8 @@ def parse(statement: str) -> exp.Expr:
     try:
         query, *others = _POSTGRES.parser().parse(list(_marked(_tokens(statement))), statement)
     except ParseError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise error.__cause__ from None
         found = error.errors[0] if error.errors else {}
         where = f' at or near "{found["highlight"]}"' if found.get("highlight") else ""
         raise PgError("42601", f"syntax error{where}") from error

@@ -88,7 +88,7 @@ class QueryResult(Result):
         self._query = translate(query, Naming(self._database.inventory, self._database.catalog, settings))
         with self._working(self._database) as cursor:
             self.columns = _headed(self._settle_types(self._database, cursor), wanted)
-        self._release(self._database)
+        self._release()
 
     def fetch(self, count: int, binary: Sequence[bool]) -> Sequence[Row]:
         if (database := self._database) is None:
@@ -100,7 +100,6 @@ class QueryResult(Result):
                 raise unsupported("A cursor cannot change between text and binary.")
             rows = cursor.fetchmany(count)
         if len(rows) < count:
-            self._release(database)
             self.close()
         if not any(binary):
             return rows
@@ -113,8 +112,8 @@ class QueryResult(Result):
         ]
 
     def close(self) -> None:
-        """An unfinished cursor is not used again: dropping it frees what its calls hold."""
-        self._cursor = self._database = None
+        self._release()
+        self._database = None
 
     def _start(self, database: Database, cursor: duckdb.DuckDBPyConnection, binary: Sequence[bool]) -> None:
         self._binary = binary
@@ -128,7 +127,7 @@ class QueryResult(Result):
             cursor.execute(f"SELECT {', '.join(values)} FROM ({sql}) AS result({', '.join(names)})")
 
     def _settle_types(self, database: Database, cursor: duckdb.DuckDBPyConnection) -> list[Column]:
-        """Describe the query, falling back wherever a function of first choice does not suit its arguments."""
+        """Describe the query, falling back wherever a function of first choice does not bind."""
         choices = [
             (node, node.name) for node in self._query.find_all(exp.Anonymous) if node.name in FALLBACKS
         ]
@@ -164,15 +163,15 @@ class QueryResult(Result):
             self._worker.checkpoint()
             yield self._cursor
         except BaseException:
+            self._worker.watch(None)
             self.close()
             raise
-        finally:
-            self._worker.watch(None)
+        self._worker.watch(None)
 
-    def _release(self, database: Database) -> None:
-        if self._cursor is not None:
-            database.give_back(self._cursor)
-            self._cursor = None
+    def _release(self) -> None:
+        cursor, self._cursor = self._cursor, None
+        if cursor is not None and self._database is not None:
+            self._database.give_back(cursor)
 
 
 def _headed(columns: list[Column], wanted: list[tuple[str | None, bool]]) -> list[Column]:

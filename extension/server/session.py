@@ -124,11 +124,12 @@ class Session:
     def _end_transaction(self, commit: bool) -> None:
         self.status = IDLE
         self.settings.end_transaction(commit)
-        self.close_portals_of_transaction()
+        self.close_portals(even_held=False)
 
-    def close_portals_of_transaction(self) -> None:
-        for name in [name for name, portal in self.portals.items() if not portal.outlives_transaction]:
-            self.close_portal(name)
+    def close_portals(self, even_held: bool = True) -> None:
+        for name, portal in list(self.portals.items()):
+            if even_held or not portal.outlives_transaction:
+                self.close_portal(name)
 
     def _refuse_if_failed(self, text: str) -> None:
         if self.status == FAILED and not _LEAVES_FAILURE.match(text):
@@ -164,7 +165,7 @@ class Session:
     def _discard(self) -> None:
         self._reset("ALL")
         self.statements.clear()
-        self.portals.clear()
+        self.close_portals()
 
     def _deallocate(self, name: str) -> Result:
         if name.upper() == "ALL":
@@ -178,7 +179,7 @@ class Session:
         return FetchResult(self.portal(_unquoted(name)).result, rows)
 
     def _close(self, name: str) -> Result:
-        act = self.portals.clear if name.upper() == "ALL" else lambda: self.close_portal(_unquoted(name))
+        act = self.close_portals if name.upper() == "ALL" else lambda: self.close_portal(_unquoted(name))
         return Result("CLOSE CURSOR", act)
 
 

@@ -14,6 +14,8 @@ _FIXED = {
     "bytea_output": ("hex", "hex"),
     "client_encoding": ("UTF8", "utf-?8|unicode|sql_ascii"),
     "datestyle": ("ISO, MDY", "iso(, ?[dmy]{3})?"),
+    "default_table_access_method": ("heap", "heap"),
+    "default_tablespace": ("", ""),
     "default_transaction_read_only": ("on", "on|true"),
     "integer_datetimes": ("on", "on"),
     "intervalstyle": ("postgres", "postgres"),

@@ -25,7 +25,7 @@ class Worker:
         self._lock = threading.Lock()  # so that no interrupt reaches a cursor that has been given back
 
     async def run(self, job: Callable[[], Outcome]) -> Outcome:
-        """If the awaiting task is cancelled or the client goes, the job is stopped without being waited for."""
+        """If the awaiting task is cancelled or the client goes, the job is stopped and not waited for."""
         future = self._thread.submit(job)
         awaited = asyncio.wrap_future(future)
         try:

@@ -1,4 +1,4 @@
-"""What follows SELECT, where DuckDB and Postgres differ or might, with the text that PostgreSQL 15 answers."""
+"""What follows SELECT, where DuckDB and Postgres may differ, with the text that PostgreSQL 15 answers."""
 
 ANSWERS = [
     ("7 / 2", "3"),

@@ -22,7 +22,8 @@ CREATE TABLE sales (
     sold TIMESTAMP, tags VARCHAR[]
 );
 INSERT INTO sales
-SELECT i, 1 + i % 2, if(i = 77, 9000, 10 + i * 37 % 50), 1 + i * 13 % 17 / 4, TIMESTAMP '2024-01-01' + to_days(i % 90), ['a']
+SELECT i, 1 + i % 2, if(i = 77, 9000, 10 + i * 37 % 50), 1 + i * 13 % 17 / 4,
+    TIMESTAMP '2024-01-01' + to_days(i % 90), ['a']
 FROM range(200) AS r(i);
 COMMENT ON TABLE sales IS 'One row a sale';
 COMMENT ON COLUMN sales.amount IS 'In euros';

@@ -60,8 +60,8 @@ def test_stored_views_use_the_cache(server, runs):
 
 
 def test_a_cte_is_part_of_the_call(client, runs):
-    sql = """WITH base AS (SELECT * FROM sales WHERE id < {}), picked AS (SELECT * FROM base), other AS (SELECT {})
-        SELECT count(*) FROM knn_outliers('picked'), other"""
+    sql = """WITH base AS (SELECT * FROM sales WHERE id < {}), picked AS (SELECT * FROM base),
+        other AS (SELECT {}) SELECT count(*) FROM knn_outliers('picked'), other"""
     for bound, other in [(30, 1), (40, 1), (30, 2)]:
         assert client.execute(sql.format(bound, other)).fetchall() == [(bound,)]
     assert len(runs) == 2
@@ -72,8 +72,10 @@ def test_a_cte_is_part_of_the_call(client, runs):
     [
         "WITH sales AS (FROM public.sales LIMIT {}) SELECT count(*) FROM knn_outliers('sales')",
         "WITH odd_sales AS (FROM sales LIMIT {}) SELECT count(*) FROM odd_sales",
-        "WITH sales AS (FROM public.sales LIMIT {}), s AS (FROM all_sales()) SELECT count(*) FROM knn_outliers('s')",
-        "WITH s AS (FROM sales LIMIT 9) FROM (WITH s AS (FROM s LIMIT {}) SELECT count(*) FROM knn_outliers('s')) t",
+        "WITH sales AS (FROM public.sales LIMIT {}), s AS (FROM all_sales()) "
+        "SELECT count(*) FROM knn_outliers('s')",
+        "WITH s AS (FROM sales LIMIT 9) "
+        "FROM (WITH s AS (FROM s LIMIT {}) SELECT count(*) FROM knn_outliers('s')) t",
         "WITH a AS (FROM knn_outliers('sales') LIMIT {}) SELECT count(*) FROM knn_outliers('a')",
         """WITH RECURSIVE b(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM b WHERE x < {})
             SELECT count(*) FROM knn_outliers('b', columns => ['x'])""",

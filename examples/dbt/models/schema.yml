@@ -1,0 +1,10 @@
+models:
+  - name: orders
+    data_tests:
+      - no_outliers:
+          arguments:
+            exclude: [order_id]
+          config:
+            store_failures: true
+  - name: scored_orders
+    description: Each order with its score, its rank and, if it is odd, the reason.
