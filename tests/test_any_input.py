@@ -82,7 +82,6 @@ NAMES = [
 CLEAR_ERRORS = (
     "None of the columns",
     "have no NULL",
-    "needs at least",
     "1e308 times",
     "dims",
 )

@@ -150,7 +150,7 @@ def test_default_k_shrinks_and_an_explicit_one_does_not(con):
     load(con, [1, 2, 3, 4, 1000])
     assert column(con, "FROM knn_outliers('t', scale => 'none')") == [2, 1, 1, 2, 997]
     assert column(con, "WITH one AS (FROM t LIMIT 1) FROM knn_outliers('one')") == [None]
-    with pytest.raises(duckdb.Error, match="k = 5 needs at least 6 rows"):
+    with pytest.raises(duckdb.Error, match="k = 5 needs 6 rows"):
         rows(con, "FROM knn_outliers('t', k => 5)")
 
 

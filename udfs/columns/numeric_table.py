@@ -38,13 +38,21 @@ class NumericTable:
     def rows(self) -> int:
         return self.values.shape[1]
 
-    def too_few_complete_rows(self, complete: int, k: int) -> OddduckError:
-        nulls = np.isnan(self.values).sum(axis=1)
-        worst = [self.names[index] for index in np.argsort(-nulls, kind="stable") if nulls[index]]
-        return OddduckError(
-            f"Only {complete:,} of {self.rows:,} rows have no NULL, and k = {k} needs {k + 1}. "
-            f"Leave out the columns with the most NULLs, first to last: exclude => {listed(worst)}."
-        )
+    def refuse_as_too_small(self, k: int, is_default: bool) -> None:
+        """Say why there are no k complete rows to judge a row by. A lone row under the default k just scores NULL."""
+        is_finite = np.isfinite(self.values)
+        rows = int((is_finite.any(axis=0) & ~np.isinf(self.values).any(axis=0)).sum())
+        if rows > k:
+            nulls = np.isnan(self.values).sum(axis=1)
+            worst = [self.names[index] for index in np.argsort(-nulls, kind="stable") if nulls[index]]
+            raise OddduckError(
+                f"Only {is_finite.all(axis=0).sum():,} of {self.rows:,} rows have no NULL, and k = {k} needs {k + 1}. "
+                f"Leave out the columns with the most NULLs, first to last: exclude => {listed(worst)}."
+            )
+        if self.rows and not is_default:
+            raise OddduckError(
+                f"k = {k:,} needs {k + 1:,} rows with finite values, and there are {rows:,}. Lower k or leave it out."
+            )
 
 
 def numeric_table(
@@ -60,7 +68,8 @@ def numeric_table(
     del survey
     rows = sum(batch.rows for batch in batches)
 
-    order, starts, keys = None, np.array([0, rows] if rows else [0]), [()] if rows else []
+    order, starts = None, np.array([0, rows] if rows else [0])
+    keys: list[Key] = [()] if rows else []
     if selection.per and rows:
         group = np.concatenate([groups.of(batch.keys, batch.rows) for batch in batches])
         order, starts = by_group(group, len(groups.numbers))

@@ -43,7 +43,7 @@ def row_hashes(values: Floats | Sequence[Floats], seed: int) -> Words:
 
 
 def uniform(hashes: Words) -> Floats:
-    return (hashes >> np.uint64(11)) * 2.0**-53
+    return (hashes >> np.uint64(11)).astype(np.float64) * 2.0**-53
 
 
 def priority_limit(size: int, population: int | Ints) -> float | Floats:

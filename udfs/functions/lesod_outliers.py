@@ -6,14 +6,13 @@ from typing import Annotated
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Ints, Singles
+from oddduck.udfs.arrays import Ints
 from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Top, Whole
 from oddduck.udfs.bridge.ranking import rank
-from oddduck.udfs.bridge.results import AddedColumn, RowResults, name_lists, only_for
+from oddduck.udfs.bridge.results import AddedColumn, RowResults
 from oddduck.udfs.bridge.source import Source
-from oddduck.udfs.columns.numeric_table import NumericTable
-from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.errors import OddduckError, size_text
+from oddduck.udfs.functions.blame import outlier_columns
 from oddduck.udfs.lesod import cost
 from oddduck.udfs.lesod.plan import judge, plan
 from oddduck.udfs.lesod.stack import Stack, Verdicts
@@ -41,19 +40,20 @@ def run(source: Source, options: Options) -> RowResults:
     planned = plan(table.values, table.starts, options.k, options.sample_size, options.seed)
     if planned.stacks:
         _refuse_if_too_large(planned.stacks[0], len(table.uses), source.memory_limit)
-    elif table.rows and not options.per:
-        _refuse_if_too_small(table, options.k)
+    elif not options.per:
+        table.refuse_as_too_small(options.k or 1, is_default=not options.k)
     verdicts = judge(table.values, planned, options.top)
 
     ranking = rank(verdicts.scores, table.starts, options.top)
-    explained = ranking.to_explain(
-        options.explain, lambda rows: row_hashes(table.values[:, rows], options.seed)
+    columns = outlier_columns(
+        table,
+        ranking,
+        options.explain,
+        lambda rows: verdicts.margins[:, rows].T,
+        _MOST_COLUMNS_NAMED,
+        _CLEAR_SHARE,
     )
-    strongest = name_lists(table.names, _strongest(verdicts.margins[:, explained].T))
-    added = {
-        "outlier_columns": only_for(explained, strongest, table.rows),
-        "outlier_subspace": _subspaces(table.names, verdicts),
-    }
+    added = {"outlier_columns": columns, "outlier_subspace": _subspaces(table.names, verdicts)}
     return RowResults(ranking, table.source_rows, added)
 
 
@@ -69,27 +69,6 @@ def _refuse_if_too_large(stack: Stack, columns: int, memory_limit: int) -> None:
         f"An exact search among {stack.reference.shape[1]:,} rows of {columns:,} columns "
         f"with k = {stack.k:,} needs {need}. Use a smaller sample_size, such as 5000, or a smaller k."
     )
-
-
-def _refuse_if_too_small(table: NumericTable, k: int | None) -> None:
-    """Under the default k, a row with no other to compare it to scores NULL."""
-    finite = np.isfinite(table.values)
-    complete = int(finite.all(axis=0).sum())
-    with_values = int((finite.any(axis=0) & ~np.isinf(table.values).any(axis=0)).sum())
-    if with_values > (k or 1):
-        raise table.too_few_complete_rows(complete, k or 1)
-    if k:
-        raise OddduckError(
-            f"k = {k:,} needs {k + 1:,} rows with finite values, and there are {with_values:,}. "
-            "Lower k or leave it out."
-        )
-
-
-def _strongest(margins: Singles) -> Ints:
-    """For [row, feature] margins, the features with a clear one, largest first, then -1."""
-    order = np.argsort(-margins, axis=1, kind="stable")[:, :_MOST_COLUMNS_NAMED]
-    largest = np.take_along_axis(margins, order, axis=1)
-    return np.where((largest > 0) & (largest >= _CLEAR_SHARE * largest[:, :1]), order, -1)
 
 
 def _subspaces(names: list[str], verdicts: Verdicts) -> AddedColumn:

@@ -54,7 +54,7 @@ class _Explainer:
             (rows, self._by_detector(model, rows, is_new)) for model, rows in self._model.by_model(encoded)
         ]
         infinite = np.flatnonzero(encoded.has_infinity)
-        parts.append((infinite, pa.Table.from_pylist([self._infinity(row) for row in infinite], SCHEMA)))
+        parts.append((infinite, pa.Table.from_pylist([self._infinity(row) for row in infinite.tolist()], SCHEMA)))
         place = np.full(encoded.batch.rows, -1)
         judged = np.concatenate([rows for rows, _ in parts])
         place[judged] = np.arange(len(judged))

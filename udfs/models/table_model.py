@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from oddduck.udfs import detector
-from oddduck.udfs.arrays import Bools, Floats, Ints
+from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.groups import Key, by_group, distinct_keys
@@ -41,8 +41,8 @@ class Encoded:
     batch: Batch
     values: Floats  # [feature, row]
     groups: Ints  # the model's group numbers; one past the last for a group that it has not seen
-    has_infinity: Bools
-    has_value: Bools
+    has_infinity: Array
+    has_value: Array
 
 
 @dataclass(frozen=True)

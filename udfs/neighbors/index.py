@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddduck.udfs.arrays import Bools, Floats, Ints
+from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.columns.scaling import scaling
 from oddduck.udfs.neighbors.coordinates import Frame, frame
 from oddduck.udfs.neighbors.duplicates import first_equals
@@ -27,8 +27,8 @@ class Index:
 def index_rows(
     values: Floats,
     starts: Ints,
-    is_complete: Bools | None,
-    is_asked: Bools | None,
+    is_complete: Array | None,
+    is_asked: Array | None,
     scale: str,
     metric: int,
     uses_boxes: bool,
@@ -44,7 +44,7 @@ def index_rows(
     rows = np.flatnonzero(copies)
     copies = copies[rows]
 
-    def tree_of(chosen: Frame, rows: Ints, copies: Ints) -> Tree:
+    def tree_of(chosen: Frame, rows: Ints, copies: Array) -> Tree:
         return build(
             chosen.points(values, rows, starts), rows, copies, np.searchsorted(rows, starts), not uses_boxes
         )

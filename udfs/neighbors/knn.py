@@ -1,128 +1,163 @@
 """Each row's distance to its k-th neighbour, by nested loop, index or partition."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.columns.leaders import Leaders
+from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.neighbors import partitions
-from oddduck.udfs.neighbors.index import Index, diagonals
+from oddduck.udfs.neighbors.census import Census
+from oddduck.udfs.neighbors.index import Index, diagonals, index_rows
 from oddduck.udfs.neighbors.search import Question, search
 from oddduck.udfs.neighbors.tree import Tree
 from oddduck.udfs.runtime.work import each, spans, threads
 
 METHODS = ("auto", "nested_loop", "index", "partition")
+MOST_COMPARISONS = 1e15  # of one value with another: hours on a few cores
+_LEAVES_TRIED = 8
+_MOST_FEATURES_FOR_PARTITION = 12
 _WAVE_GROWTH = 3
 _MOST_LEAVES_AT_ONCE = 128
 _NO_BLAME = np.empty((0, 0))
 
 
-@dataclass(frozen=True)
 class Neighbours:
-    index: Index
-    ks: Ints  # for each group; less than its number of complete rows
-    method: str
+    """A search of a [feature, row] matrix. A group with no more complete rows than its k is not judged."""
 
-    def distances(self, top: int | None) -> Floats:
-        """Each indexed row's distance. With `top`, a row that cannot rank that well in its group may get 0."""
-        distances = np.zeros(len(self.index.firsts))
-        leaders = _Leaders(top, len(self.ks))
-        for asking in self._askers():
-            self._search_in_waves(asking, leaders, distances)
-        return distances[self.index.firsts]
+    def __init__(
+        self, values: Floats, rows: Census, ks: Ints, scale: str, metric: int, method: str, top: int | None
+    ) -> None:
+        if method == "auto":
+            method = "partition" if top and len(values) <= _MOST_FEATURES_FOR_PARTITION else "index"
+        self._values, self._rows, self._method, self._top = values, rows, method, top
+        self._ks = ks * (rows.complete > ks)
+        self._is_asked = rows.is_asked
+        if not self._ks.all():
+            in_judged_group = np.repeat(self._ks > 0, np.diff(rows.starts))
+            self._is_asked = in_judged_group if rows.is_asked is None else in_judged_group & rows.is_asked
+        if len(rows.infinite_rows):  # they take no part in judging the others
+            values = values.copy()
+            values[:, rows.infinite_rows] = np.nan
+        self._index: Index | None = None
+        if self._ks.any():
+            uses_boxes = method != "nested_loop"
+            self._index = index_rows(
+                values, rows.starts, rows.is_complete, self._is_asked, scale, metric, uses_boxes
+            )
+
+    def distances(self) -> Floats:
+        """NaN for a row that is not judged. Under `top`, one that cannot rank that well in its group may get 0."""
+        distances = np.zeros(self._values.shape[1])
+        if self._index:
+            leaders = Leaders(self._top or 0, len(self._ks))
+            for question in self._questions(self._index):
+                self._search(self._index, question, leaders, distances)
+            distances = distances[self._index.firsts]
+        if self._is_asked is not None:
+            distances[~self._is_asked] = np.nan
+        distances[self._rows.infinite_rows] = np.inf
+        return distances
 
     def blame(self, rows: Ints) -> Floats:
         """[row, feature]: how much of the way to its k neighbours each feature accounts for."""
-        firsts, back = np.unique(self.index.firsts[rows], return_inverse=True)
-        is_wanted = np.zeros(len(self.index.firsts) + 1, bool)
+        blame = np.isinf(self._values[:, rows].T).astype(float)
+        if not self._index:
+            return blame
+        firsts, back = np.unique(self._index.firsts[rows], return_inverse=True)
+        is_wanted = np.zeros(len(self._index.firsts) + 1, bool)
         is_wanted[firsts] = True
-        blame = np.zeros((len(firsts), len(self.index.space.values)))
-        for asking in self._askers():
-            slots = np.flatnonzero(is_wanted[asking.rows])
-            blame[np.searchsorted(firsts, asking.rows[slots])] = self._blame_slots(asking, slots)
-        return blame[back]
+        of_firsts = np.zeros((len(firsts), len(self._values)))
+        for question in self._questions(self._index):
+            slots = np.flatnonzero(is_wanted[question.asking.rows])
+            of_firsts[np.searchsorted(firsts, question.asking.rows[slots])] = _blame_slots(question, slots)
+        return blame + of_firsts[back]
 
-    def _askers(self) -> list[Tree]:
-        return [self.index.complete] + ([self.index.incomplete] if self.index.incomplete else [])
+    def _questions(self, index: Index) -> list[Question]:
+        return [
+            Question(
+                index.space,
+                index.frame.rounding,
+                index.complete,
+                asking,
+                has_nulls=asking is not index.complete,
+                uses_boxes=self._method != "nested_loop",
+                ks=self._ks,
+                cutoffs=np.zeros(len(self._ks)),
+                ceilings=np.full(len(asking.sizes), np.inf),
+            )
+            for asking in (index.complete, index.incomplete)
+            if asking
+        ]
 
-    def _question(self, asking: Tree) -> Question:
-        index = self.index
-        return Question(
-            index.space,
-            index.frame.rounding,
-            index.complete,
-            asking,
-            has_nulls=asking is not index.complete,
-            uses_boxes=self.method != "nested_loop",
-            ks=self.ks,
-            cutoffs=np.zeros(len(self.ks)),
-            ceilings=np.full(len(asking.sizes), np.inf),
-        )
-
-    def _search_in_waves(self, asking: Tree, leaders: "_Leaders", distances: Floats) -> None:
-        """Sparse leaves go first, since their rows raise the cutoff that lets most others be dropped."""
-        question, frame, groups = self._question(asking), self.index.frame, asking.groups
-        if self.method == "partition" and not question.has_nulls:
-            lower, upper, rows = partitions.bounds(asking, question.space.metric, frame.rounding, self.ks)
+    def _search(self, index: Index, question: Question, leaders: Leaders, distances: Floats) -> None:
+        asking, frame, groups = question.asking, index.frame, question.asking.groups
+        if self._method == "partition" and not question.has_nulls:
+            lower, upper, rows = partitions.bounds(asking, question.space.metric, frame.rounding, self._ks)
             question.ceilings[:] = upper
-            if leaders.top:
-                question.cutoffs[:] = partitions.cutoffs(lower, rows, groups, leaders.top, len(self.ks))
-        leaves = np.flatnonzero(asking.sizes)
-        width = asking.points.shape[2]
-        waves = [leaves]
-        if leaders.top:
-            leaves = leaves[np.lexsort((-diagonals(asking)[leaves], groups[leaves]))]
-            place = np.arange(len(leaves)) - np.searchsorted(groups[leaves], groups[leaves])
-            first_wave = max(2 * leaders.top // width + 1, 2)
-            wave = np.ceil(np.emath.logn(_WAVE_GROWTH, np.maximum((place + 1) / first_wave, 1)))
-            waves = [np.sort(leaves[wave == number]) for number in range(int(wave.max()) + 1)]
-        for leaves in waves:
+            if self._top:
+                question.cutoffs[:] = partitions.cutoffs(lower, rows, groups, self._top, len(self._ks))
+        if not self._top:
+            _refuse_if_endless(question, distances)
+            _search_leaves(question, np.flatnonzero(asking.sizes), distances, "searching")
+            return
+        for leaves in _waves(asking, self._top):
             np.maximum(question.cutoffs, leaders.cutoffs / frame.units * frame.extent, out=question.cutoffs)
             leaves = leaves[question.ceilings[leaves] >= question.cutoffs[groups[leaves]]]
-            lanes = (np.uint64(2**64 - 1) >> (64 - asking.sizes[leaves]).astype(np.uint64)).view(np.int64)
-            each(
-                lambda part, leaves=leaves, lanes=lanes: search(
-                    question, leaves[part], lanes[part], distances, _NO_BLAME
-                ),  # type: ignore[misc]
-                _tasks(len(leaves)),
-                "searching",
-            )
-            if leaders.top:
-                rows = asking.rows.reshape(-1, width)[leaves]
-                leaders.add(np.where(rows >= 0, distances[rows], 0), groups[leaves])
+            _search_leaves(question, leaves, distances, "searching")
+            rows = asking.rows.reshape(len(groups), -1)[leaves]
+            leaders.add(distances[rows[rows >= 0]], np.repeat(groups[leaves], asking.sizes[leaves]))
 
-    def _blame_slots(self, asking: Tree, slots: Ints) -> Floats:
-        question, width = self._question(asking), asking.points.shape[2]
-        leaves, starts = np.unique(slots // width, return_index=True)
-        lanes = np.bitwise_or.reduceat(1 << slots % width, starts)
-        blame, unused = np.zeros((len(slots), len(question.space.values))), np.empty(len(self.index.firsts))
+
+def _waves(asking: Tree, top: int) -> list[Ints]:
+    """Sparse leaves go first, since their rows raise the cutoff that lets most others be dropped."""
+    leaves = np.flatnonzero(asking.sizes)
+    leaves = leaves[np.lexsort((-diagonals(asking)[leaves], asking.groups[leaves]))]
+    groups = asking.groups[leaves]
+    place = np.arange(1, len(leaves) + 1) - np.searchsorted(groups, groups)
+    first_wave = max(2 * top // asking.points.shape[2] + 1, 2)
+    wave = np.ceil(np.log(np.maximum(place / first_wave, 1)) / np.log(_WAVE_GROWTH))
+    return [np.sort(leaves[wave == number]) for number in range(int(wave.max()) + 1)]
+
+
+def _search_leaves(question: Question, leaves: Ints, distances: Floats, stage: str = "") -> int:
+    """Returns the number of comparisons made."""
+    lanes = (np.uint64(2**64 - 1) >> (64 - question.asking.sizes[leaves]).astype(np.uint64)).view(np.int64)
+    return sum(
         each(
-            lambda part: search(question, leaves[part], lanes[part], unused, blame[starts[part.start] :]),
-            _tasks(len(leaves)),
+            lambda part: search(question, leaves[part], lanes[part], distances, _NO_BLAME),
+            _tasks(leaves),
+            stage,
         )
-        return blame
+    )
 
 
-def _tasks(leaves: int) -> list[slice]:
-    size = min(max(leaves // (8 * threads()), 1), _MOST_LEAVES_AT_ONCE)
-    return [slice(*span) for span in spans(leaves, size)]
+def _refuse_if_endless(question: Question, distances: Floats) -> None:
+    """How well the boxes prune shows only in a trial."""
+    asking, axes = question.asking, question.tree.points.shape[1]
+    if float(len(asking.rows)) * len(question.tree.rows) * axes < MOST_COMPARISONS:
+        return
+    leaves = np.flatnonzero(asking.sizes)
+    tried = leaves[:: -(-len(leaves) // _LEAVES_TRIED)]
+    expected = _search_leaves(question, tried, distances) * len(leaves) / len(tried)
+    if expected > MOST_COMPARISONS:
+        raise OddduckError(
+            f"An exact search for each of {asking.sizes.sum():,} rows of {axes:,} columns needs about {expected:.0e} "
+            f"comparisons, and the limit is {MOST_COMPARISONS:.0e}. Use top, fewer columns, or outliers."
+        )
 
 
-class _Leaders:
-    """Each group's `top` greatest distances so far."""
+def _blame_slots(question: Question, slots: Ints) -> Floats:
+    width, (features, rows) = question.asking.points.shape[2], question.space.values.shape
+    leaves, starts = np.unique(slots // width, return_index=True)
+    lanes = np.bitwise_or.reduceat(1 << slots % width, starts)
+    blame, unused = np.zeros((len(slots), features)), np.empty(rows)
+    each(
+        lambda part: search(question, leaves[part], lanes[part], unused, blame[starts[part.start] :]),
+        _tasks(leaves),
+    )
+    return blame
 
-    def __init__(self, top: int | None, group_count: int) -> None:
-        self.top = top
-        self.cutoffs = np.zeros(group_count)
-        self._distances, self._groups = np.empty(0), np.empty(0, np.int64)
 
-    def add(self, distances: Floats, groups: Ints) -> None:
-        """Take a [leaf, lane] matrix of distances, and each leaf's group."""
-        leaves, lanes = np.nonzero(distances > self.cutoffs[groups, None])
-        distances = np.concatenate([self._distances, distances[leaves, lanes]])
-        groups = np.concatenate([self._groups, groups[leaves]])
-        order = np.lexsort((-distances, groups))
-        place = np.arange(1, len(order) + 1) - np.searchsorted(groups[order], groups[order])
-        last, best = order[place == self.top], order[place <= (self.top or 0)]
-        self.cutoffs[groups[last]] = distances[last]
-        self._distances, self._groups = distances[best], groups[best]
+def _tasks(leaves: Ints) -> list[slice]:
+    size = min(max(len(leaves) // (8 * threads()), 1), _MOST_LEAVES_AT_ONCE)
+    return [slice(*span) for span in spans(len(leaves), size)]

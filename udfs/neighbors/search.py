@@ -60,11 +60,12 @@ _HOME = -1  # on the stack, the leaf of the queries
 _WORK_BETWEEN_PAUSES = 1 << 25  # in leaf scans times axes: some hundredths of a second
 
 
-def search(question: Question, leaves: Ints, lanes: Ints, distances: Floats, blame: Floats) -> None:
+def search(question: Question, leaves: Ints, lanes: Ints, distances: Floats, blame: Floats) -> int:
     """Write the distance of each query to distances[its row]; a dropped query writes nothing.
 
     `lanes` has a bit for each query of each of the `leaves`. Unless `blame` is empty, its rows
     receive, query by query, each feature's share in the distances to the k neighbours.
+    Returns about how many comparisons of two values that took.
     """
     points = question.tree.points
     _, axes, width = points.shape
@@ -77,11 +78,15 @@ def search(question: Question, leaves: Ints, lanes: Ints, distances: Floats, bla
         np.empty(question.tree.depth + 3, np.int64),
         np.zeros(2, np.int64),
     )
-    done = 0
+    done = spent = 0
     while done < len(leaves):
         checkpoint()
         blamed = int(np.bitwise_count(lanes[:done].view(np.uint64)).sum()) if len(blame) else 0
-        done += _search(question, found, scratch, leaves[done:], lanes[done:], distances, blame[blamed:])
+        finished, work = _search(
+            question, found, scratch, leaves[done:], lanes[done:], distances, blame[blamed:]
+        )
+        done, spent = done + finished, spent + work
+    return spent * width
 
 
 @bare_kernel
@@ -93,10 +98,10 @@ def _search(
     lanes: Ints,
     distances: Floats,
     blame: Floats,
-) -> int:
-    """Work until it is time for a checkpoint, perhaps in mid-walk, and return the number of leaves finished."""
+) -> tuple[int, int]:
+    """Go on until it is time for a checkpoint, perhaps in mid-walk. Returns the leaves finished and the work."""
     tree, asking, metric, stack = question.tree, question.asking, question.space.metric, scratch.stack
-    budget, blamed = _WORK_BETWEEN_PAUSES, 0
+    work = blamed = 0
     for index in range(len(leaves)):
         home = leaves[index]
         group = asking.groups[home]
@@ -106,9 +111,9 @@ def _search(
             stack[0], stack[1] = group, _HOME
             pending = 1 if question.has_nulls else 2  # a row's own leaf gives it a good first bound
         while pending and live:
-            if budget < 0:
+            if work > _WORK_BETWEEN_PAUSES:
                 scratch.walk[0], scratch.walk[1] = pending, live
-                return index
+                return index, work
             pending -= 1
             node, near = stack[pending], live
             child = ~home if node == _HOME else item(tree.children, node)
@@ -124,7 +129,7 @@ def _search(
                 stack[pending], stack[pending + 1] = child + (not right_first), child + right_first
                 pending += 2
             elif near:
-                budget -= (bit_count(near) + 4) * (tree.points.shape[1] + 16)
+                work += (bit_count(near) + 4) * (tree.points.shape[1] + found.nearest.shape[1])
                 live &= ~_visit(question, found, scratch, home, ~child, near)
         scratch.walk[0] = 0
         asked = lanes[index]
@@ -137,7 +142,7 @@ def _search(
                 if len(blame):
                     _apportion(question, found, query, group, distance, blame[blamed])
             blamed += 1
-    return len(leaves)
+    return len(leaves), work
 
 
 @bare_subroutine
