@@ -1,5 +1,9 @@
-"""Loads the nycflights13 tables (CC0): every flight that left New York in 2013, with planes and weather."""
+"""Loads the nycflights13 tables (CC0): every flight that left New York in 2013, with planes and weather.
 
+`python examples/nycflights.py flights.duckdb` stores them all in that file.
+"""
+
+import sys
 import tempfile
 import zipfile
 from importlib.metadata import distribution
@@ -29,3 +33,11 @@ def load(con: duckdb.DuckDBPyConnection, name: str) -> None:
             )""",
             [str(path)],
         )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit("Name the DuckDB file to fill, such as flights.duckdb.")
+    with duckdb.connect(sys.argv[1]) as database:
+        for table in TABLES:
+            load(database, table)

@@ -142,12 +142,15 @@ def test_text_stays_text_in_the_terminal_and_in_a_spreadsheet():
     assert {row["change"] for row in written} == {"-1.5"}
 
 
-def test_sql_prints_the_last_statements_rows():
+def test_sql_prints_each_statements_rows():
     query = "CREATE TABLE t AS FROM 'orders.csv'; SELECT price, NULL::TEXT AS n FROM outliers('t', top => 1);"
     assert run("sql", query).stdout == " price  n\n------  ----\n9000.5  NULL\n"
     assert run("sql", "-", input=query).stdout == run("sql", query).stdout
     assert run("sql", "SELECT 1 AS a, 2 AS a").stdout == "a  a_1\n-  ---\n1    2\n"
     assert run("sql", "DESCRIBE 'orders.csv'").stdout.count("\n") == 5
+    assert run("sql", "SELECT 1 AS a; SELECT 2 AS b").stdout == "a\n-\n1\n\nb\n-\n2\n"
+    assert run("sql", "PIVOT (SELECT 'k' AS a, 7 AS b) ON a USING sum(b)").stdout.split()[::2] == ["k", "7"]
+    assert run("sql", "EXPLAIN FROM range(3)").stdout.count("\n") > 3
     assert run("sql", "FROM absent").exit_code == 2
 
 

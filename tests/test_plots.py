@@ -116,9 +116,9 @@ def test_the_cube_grid_has_the_true_counts():
     x, y = (np.argsort(np.argsort(TABLE[name].to_numpy())) // 500 for name in "xy")
     counts = np.histogram2d(x, y, 4)[0].astype(int)
     shown = {
-        tuple(round(each) for each in text.get_position()): text.get_text().replace("empty", "0")
+        text.xy: text.get_text().replace("empty", "0")
         for text in axes.texts
-        if not text.get_text().startswith("of")
+        if not text.get_text().startswith("(")
     }
     assert shown == {cell: str(count) for cell, count in np.ndenumerate(counts)}
     sparsity = (counts - 125) / np.sqrt(125 * 15 / 16)

@@ -114,6 +114,16 @@ def test_edge_cases_get_a_page(con, tmp_path, query, words):
     assert all(rows(con, each) for each in page.queries)
 
 
+def test_excluded_columns_stay_off_the_page(tmp_path):
+    page = Page(
+        oddduck.report(
+            two_kinds().slice(11, 80).rename_columns(["id", "a", "b"]), tmp_path / "r.html", exclude=["ID"]
+        )
+    )
+    assert page.count("details") == 1
+    assert MARKUP not in page.text
+
+
 def test_the_callers_database_is_never_written_over(tmp_path):
     with oddduck.connect(tmp_path / "d.duckdb") as con:
         con.execute("CREATE TABLE t AS SELECT 1.5 AS x")

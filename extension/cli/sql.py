@@ -39,9 +39,9 @@ _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 def sql(
     query: str, database: str | None, paths: tuple[str, ...], output: Path | None, **reading: Any
 ) -> None:
-    """Run QUERY with the functions loaded, and print the last statement's rows.
+    """Run QUERY with the functions loaded, and print each statement's rows.
 
-    Give - to read the query from standard input.
+    Give - to read it from standard input. --output takes the last statement's rows.
     """
     query = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if query == "-" else query
     with duckdb.connect() as parser:
@@ -63,14 +63,20 @@ def sql(
             for path in paths:
                 file = File(path, **reading)
                 space.rows(f"CREATE TEMP VIEW {quoted(view_name(file))} AS FROM {read_file(space, file)}")
-            result = _last_rows(space, query)
         print_notes(space)
-        if output and result is None:
-            raise OddduckError("The last statement gives no rows to write.")
-        if output and result:
-            write_table(space, result, output)
-        elif result:
-            _print(space, result)
+        gap = ""
+        for statement in statements:
+            with attended(space):
+                result = _rows_of(space, statement)
+                if output and statement is statements[-1]:
+                    if result is None:
+                        raise OddduckError("The last statement gives no rows to write.")
+                    write_table(space, result, output)
+                    return
+            if result:
+                click.echo(gap, nl=False)
+                _print(space, result)
+                gap = "\n"
 
 
 def _texts(query: str) -> list[str]:
@@ -79,9 +85,9 @@ def _texts(query: str) -> list[str]:
     return [text.replace("''", "'") or name.replace('""', '"') or word for text, name, word in found]
 
 
-def _last_rows(space: Workspace, query: str) -> str | None:
-    relation = space.connection.sql(query)
-    if relation is None:
+def _rows_of(space: Workspace, statement: duckdb.Statement) -> str | None:
+    relation = space.connection.sql(statement)
+    if relation is None or (statement.type not in _READS and relation.columns in (["Count"], ["Success"])):
         return None
     return space.table(f"FROM {space.attach(relation)}")
 

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patches import Rectangle
 
 from oddduck.api.calling import stored
 from oddduck.reporting.dimensions import find_field
-from oddduck.reporting.style import INK, MUTED, ODD, Picture, canvas, figure_text, label
+from oddduck.reporting.style import MUTED, ODD, Picture, canvas, figure_text, label
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import identifier, string
 from oddduck.workspace import Workspace
@@ -62,42 +63,32 @@ def draw_cubes(
         edges = np.arange(len(across) + 1) - 0.5, np.arange(len(up) + 1) - 0.5
         axes.pcolormesh(*edges, sparsity, cmap=_COLOURS, norm=Normalize(-reach, reach), edgecolors="white")
         for y, x in np.ndindex(sparsity.shape):
-            if (x, y) not in cells:
-                axes.text(x, y, "empty", ha="center", va="center", color=MUTED, size=8)
-                continue
-            count, expected, value = cells[x, y]
-            weight = "bold" if value <= _SPARSE else "normal"
-            axes.text(
-                x,
-                y + 0.12 * has_room,
-                f"{count:,}",
-                ha="center",
-                va="center",
-                weight=weight,
-                size=10 if has_room else 8,
-            )
-            if has_room:
-                axes.text(
-                    x,
-                    y - 0.2,
-                    f"of {figure_text(round(expected, 1 if expected < 10 else 0))}",
-                    ha="center",
-                    va="center",
-                    color=INK,
-                    alpha=0.7,
-                    size=7.5,
-                )
-            if value <= _SPARSE:
-                axes.add_patch(
-                    Rectangle((x - 0.47, y - 0.46), 0.94, 0.92, fill=False, edgecolor=ODD, linewidth=1.2)
-                )
+            if (x, y) in cells:
+                _fill_cell(axes, x, y, cells[x, y], has_room)
+            else:
+                _write(axes, x, y, "empty", color=MUTED, size=8)
         axes.set_xticks(range(len(across)), [_span(each, "\nto ") for each in across], size=8.5)
         axes.set_yticks(range(len(up)), [_span(each, " to ") for each in up], size=8.5)
         axes.set(xlabel=label(fields[0].name), ylabel=label(fields[1].name))
-        axes.set_title(f"Rows found{', of those expected' * has_room}. Sparse cells are outlined.")
+        axes.set_title(f"Rows found{' (and expected by chance)' * has_room}. Sparse cells are outlined.")
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
     return picture
+
+
+def _fill_cell(axes: Axes, x: int, y: int, cube: Sequence[float], has_room: bool) -> None:
+    count, expected, sparsity = cube
+    weight = "bold" if sparsity <= _SPARSE else "normal"
+    _write(axes, x, y, f"{count:,}", rise=5 * has_room, weight=weight, size=10 if has_room else 8)
+    if has_room:
+        rounded = round(expected, 1 if expected < 10 else 0)
+        _write(axes, x, y, f"({figure_text(rounded)})", rise=-7, alpha=0.75, size=8)
+    if sparsity <= _SPARSE:
+        axes.add_patch(Rectangle((x - 0.47, y - 0.46), 0.94, 0.92, fill=False, edgecolor=ODD, linewidth=1.2))
+
+
+def _write(axes: Axes, x: int, y: int, text: str, rise: float = 0, **style: Any) -> None:
+    axes.annotate(text, (x, y), (0, rise), textcoords="offset points", ha="center", va="center", **style)
 
 
 def _span(bounds: Sequence[str], joint: str) -> str:

@@ -60,7 +60,7 @@ class Scale:
             axis.set_major_locator(ticker.FixedLocator(self._decades(self.linear_width)))
             axis.set_minor_locator(ticker.NullLocator())
         else:
-            axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=self.is_whole))
+            axis.set_major_locator(ticker.MaxNLocator(7, steps=[1, 2, 5, 10], integer=self.is_whole))
         if self.is_date:
             locator = dates.AutoDateLocator(minticks=3, maxticks=7)
             axis.set_major_locator(locator)
@@ -94,7 +94,7 @@ class Categories:
             axes.set_yticks(places, [label(each, 24) for each in self.labels])
             axes.set(ylim=(last, -0.6), ylabel=label(self.name))
         else:
-            texts = [label(each, 16) for each in self.labels]
+            texts = [label(each, 24) for each in self.labels]
             slant = {"rotation": 30, "ha": "right"} if max(map(len, texts)) * len(texts) > 55 else {}
             axes.set_xticks(places, texts, **slant)  # type: ignore[arg-type]
             axes.set(xlim=(-0.6, last), xlabel=label(self.name))

@@ -28,7 +28,7 @@ def write_report(space: Workspace, subject: Subject, result: str, profile: str, 
     [(rows, flagged, unscored)] = space.rows(
         f"SELECT count(*), count(*) FILTER (is_outlier), count(*) - count(outlier_score) FROM {result}"
     )
-    naming = naming_columns(roles, space.types(result))
+    naming = naming_columns(roles, subject.shown_types(space, result))
     patterns, pattern_count = find_patterns(space, subject, result, naming, flagged > 0)
     # Each pattern's first picture is drawn before any pattern's second.
     waiting = sorted(

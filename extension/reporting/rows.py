@@ -1,5 +1,6 @@
 """One row among its peers, in the columns that expose it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from oddduck.udfs.errors import OddduckError
 from oddduck.workspace import Workspace
 
 _BARS = 70
+_FEW_CELLS = 121  # so few have room to show their counts by size
 _CELLS = (170, 100)
 
 
@@ -84,14 +86,22 @@ def _peers(predicate: str | None) -> _Peers:
         return _Peers()
     if not isinstance(condition, exp.Condition) or condition.find(exp.Query):
         return _Peers()
+    return _Peers(f"coalesce(({predicate}\n), false)", _peer_name(condition))
+
+
+def _peer_name(condition: exp.Condition) -> str:
+    """The predicate itself, if it is short and plain once its tests for having a value are gone."""
     for cast in list(condition.find_all(exp.Cast)):
         if isinstance(cast.this, exp.Literal):
             cast.replace(exp.var(cast.this.name))
-    words = condition.sql("duckdb").replace('"', "")
-    return _Peers(
-        f"coalesce(({predicate}\n), false)",
-        label(f"rows with {words}", 50) if len(words) <= 36 else "its peer group",
+    parts = condition.flatten() if isinstance(condition, exp.And) else [condition]
+    texts = (part.sql("duckdb").replace('"', "") for part in parts)
+    words = " and ".join(
+        text for text in texts if not re.match(r"(?i)isfinite\(|NOT .* IS NULL$|true$", text)
     )
+    if not words:
+        return "all rows"
+    return label(f"rows with {words}", 50) if len(words) <= 36 and "(" not in words else "its peer group"
 
 
 def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension, peers: _Peers) -> None:
@@ -135,9 +145,9 @@ def _points(
         if not len(count):
             continue
         weight = np.log(count) / np.log(max(most, 2))
-        if isinstance(along, Categories):
-            style: dict[str, Any] = {"s": 14 + 330 * weight**2, "linewidths": 0, "alpha": 0.8}
-        elif isinstance(up, Categories):
+        if len(cells) <= _FEW_CELLS and most > 3:
+            style: dict[str, Any] = {"s": 22 + 260 * weight**2, "linewidths": 0, "alpha": 0.8}
+        elif isinstance(up, Categories) and isinstance(along, Scale):
             style = {"s": 110, "marker": "|", "linewidths": 1.8, "alpha": 0.55 + 0.45 * weight}
         else:
             style = {"s": 9 if len(cells) > 800 else 18, "linewidths": 0, "alpha": 0.55 + 0.45 * weight}

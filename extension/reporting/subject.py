@@ -11,6 +11,7 @@ import duckdb
 from oddduck.api.sources import Data
 from oddduck.files.file import File
 from oddduck.files.reading import view_name
+from oddduck.udfs.columns.selection import ADDED_COLUMNS, folded
 from oddduck.udfs.sqlgen.literals import quoted, string
 from oddduck.workspace import Workspace
 
@@ -23,6 +24,13 @@ class Subject:
     parameters: Mapping[str, Any]
     command: str = ""  # runs a query from standard input, in which `name` has its meaning
     remark: str = ""
+
+    def shown_types(self, space: Workspace, result: str) -> dict[str, str]:
+        """The source's columns, without those in `exclude`: their values stay off the page."""
+        excluded = self.parameters.get("exclude")
+        names = [excluded] if isinstance(excluded, str) else () if excluded is None else excluded
+        withheld = {*ADDED_COLUMNS, *map(folded, names)}
+        return {name: each for name, each in space.types(result).items() if folded(name) not in withheld}
 
     @property
     def call(self) -> str:
