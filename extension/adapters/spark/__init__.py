@@ -1,0 +1,1 @@
+"""The functions of `oddduck.spark`. They use the DataFrame API alone."""

@@ -1,0 +1,85 @@
+"""search_cubes: the queries that DuckDB would run, translated, on Spark's own engine."""
+
+import uuid
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import pyarrow as pa
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as f
+
+from oddduck.adapters.spark.rows import numbered
+from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
+from oddduck.cube_search import checked_options
+from oddduck.udfs.columns.column import Field, Kind
+from oddduck.udfs.columns.selection import Selection, select
+from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.functions.cube_database import search_database
+
+
+def search_cubes(spark: SparkSession, table: DataFrame | str, **parameters: Any) -> DataFrame:
+    """What `sparse_cubes` returns for these parameters, with only ranges and counts reaching the driver.
+
+    `table` is a DataFrame, or the name of a table or view. Rules are in Spark's SQL unless `dialect`
+    says otherwise.
+    """
+    options = checked_options({"dialect": _Spark.dialect, **parameters})
+    try:
+        data = spark.table(table) if isinstance(table, str) else table
+        schema = fields_of(data)
+    except AnalysisException as error:
+        raise OddduckError(str(error).splitlines()[0]) from None
+    check_finished(data)
+    _check_types(select(schema, options.columns, options.exclude, options.per))
+    with ExitStack() as cleanups:
+        found = search_database(_Spark(data, cleanups), options)
+    types = [data.schema[field.column].dataType for field in found.per]
+    rows = numbered(spark.createDataFrame(found.rows))
+    keys = [rows[place].cast(spark_type) for place, spark_type in enumerate(types)]
+    return rows.select(*keys, *rows.columns[len(keys) :]).toDF(*found.rows.column_names)
+
+
+def _check_types(selection: Selection) -> None:
+    check_keys(selection)
+    for field in selection.schema:
+        if field.kind is Kind.INTERVAL and (field in selection.per or not selection.left_out(field)):
+            raise OddduckError(
+                f"In Spark, search_cubes cannot use the interval column '{field.column}'. "
+                "Cast it to a number, or list it in exclude."
+            )
+
+
+class _Spark:
+    """A `Database`. Its scratch tables are temporary views, cached on the executors where they are large."""
+
+    dialect = "spark"
+
+    def __init__(self, data: DataFrame, cleanups: ExitStack) -> None:
+        self._spark, self._cleanups = data.sparkSession, cleanups
+        self._schema = fields_of(data)
+        self._prefix = f"__oddduck_{uuid.uuid4().hex}"
+        self._views: set[str] = set()
+        # Dropping a view uncaches its plan, so the plan must not be one that the caller may have cached.
+        self.table = self._view("source", data.withColumn(self._prefix, f.lit(0)))
+
+    def schema(self) -> Sequence[Field]:
+        return self._schema
+
+    def fetch(self, query: str) -> pa.Table:
+        return self._spark.sql(query).toArrow()
+
+    def store(self, query: str) -> str:
+        return self._view(f"stored{len(self._views)}", self._spark.sql(query).persist())
+
+    def upload(self, name: str, rows: pa.Table) -> str:
+        return self._view(name, f.broadcast(self._spark.createDataFrame(rows)))
+
+    def _view(self, suffix: str, rows: DataFrame) -> str:
+        name = f"{self._prefix}_{suffix}"
+        rows.createOrReplaceTempView(name)
+        if name not in self._views:
+            self._views.add(name)
+            self._cleanups.callback(self._spark.catalog.dropTempView, name)
+        return name

@@ -1,0 +1,45 @@
+"""Sums up a DataFrame in one mergeable state, which is all that reaches the driver."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, Self, TypeVar
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as f
+
+_MERGERS = 32
+
+
+class Mergeable(Protocol):
+    def merge(self, other: Self) -> None: ...
+
+
+State = TypeVar("State", bound=Mergeable)
+
+
+def fold(data: DataFrame, summarise: Callable[[Iterable[pa.RecordBatch]], State]) -> State:
+    """Summarise each partition, and merge the results on the executors in two rounds."""
+
+    def start(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        yield _packed(summarise(batches))
+
+    states = data.mapInArrow(start, "state binary")
+    # Spark joins mergers that have little to do, as their number is not forced on it.
+    spread = states.withColumn("merger", f.spark_partition_id() % _MERGERS).repartition("merger")
+    merged = spread.mapInArrow(_merged, "state binary").repartition(1).mapInArrow(_merged, "state binary")
+    found = merged.collect()
+    return pickle.loads(found[0].state) if found else summarise([])
+
+
+def _merged(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    states = (pickle.loads(each.as_buffer()) for batch in batches for each in batch["state"])
+    if (total := next(states, None)) is not None:
+        for state in states:
+            total.merge(state)
+        yield _packed(total)
+
+
+def _packed(state: Any) -> pa.RecordBatch:
+    """These bytes pass only between the tasks of one job, as Spark's own pickled functions do."""
+    return pa.record_batch({"state": pa.array([pickle.dumps(state, pickle.HIGHEST_PROTOCOL)], pa.binary())})

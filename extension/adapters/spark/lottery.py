@@ -1,0 +1,87 @@
+"""Finds the distinct rows that the draws may take, from their hashes and their counts of copies."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from oddduck.adapters.spark.folding import fold
+from oddduck.adapters.spark.rows import Reader, runs
+from oddduck.udfs.arrays import Ints, Words
+from oddduck.udfs.columns.sampling import priority_limit, uniform
+from oddduck.udfs.models.drawing import Drawing
+from oddduck.udfs.models.sampler import Shortlist
+
+
+class Lottery:
+    """The groups of all draws share one numbering, in which the pool of all rows comes last.
+
+    Populations only grow as more is added, and limits fall, so a row that loses once has lost for good.
+    """
+
+    def __init__(self, drawing: Drawing) -> None:
+        group_counts = [len(drawing.groups.numbers)] + [1] * drawing.pools
+        self._starts = np.cumulative_sum(group_counts, include_initial=True)
+        self._reach = np.repeat([priority_limit(size, 1) for size in drawing.sizes], group_counts)
+        self._populations = np.zeros(len(self._reach), np.int64)
+        self._parts = [(np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.int64))]
+
+    def add(self, hashes: Words, groups: Ints, copies: Ints) -> None:
+        """A distinct row must come only once, with all its copies."""
+        np.add.at(self._populations, groups, copies)
+        self._keep(hashes, groups, copies)
+
+    def merge(self, other: "Lottery") -> None:
+        self._populations += other._populations
+        self._keep(*other._winners())
+
+    @property
+    def copies(self) -> int:
+        """How many rows the shortlists will let through."""
+        return int(self._winners()[2].sum())
+
+    def shortlists(self) -> list[Shortlist]:
+        hashes, groups, _ = self._winners()
+        shortlists = []
+        for start, stop in pairwise(self._starts):
+            chosen = (start <= groups) & (groups < stop)
+            shortlists.append(
+                Shortlist(hashes[chosen], groups[chosen] - start, self._populations[start:stop])
+            )
+        return shortlists
+
+    def _keep(self, hashes: Words, groups: Ints, copies: Ints) -> None:
+        self._parts.append((hashes, groups, copies))
+        if sum(len(part[0]) for part in self._parts[1:]) > len(self._parts[0][0]):
+            self._winners()
+
+    def _winners(self) -> tuple[Words, Ints, Ints]:
+        hashes, groups, copies = map(np.concatenate, zip(*self._parts, strict=True))
+        wins = uniform(hashes) < self._reach[groups] / self._populations[groups] * copies
+        self._parts = [(hashes[wins], groups[wins], copies[wins])]
+        return self._parts[0]
+
+
+def held_lottery(reader: Reader, rows: DataFrame, drawing: Drawing) -> Lottery:
+    """Spark counts the copies, so a hash and a group number are all that it shuffles of a row."""
+    pool = len(drawing.groups.numbers)
+
+    def tickets(arriving: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in reader.batches(arriving):
+            _, _, hashes, draws = drawing.read(batch)
+            known = draws[0] < pool  # a volatile source may have changed
+            for groups, start in zip(draws, (0, pool), strict=False):
+                numbers = (groups[known] + start).astype(np.int32)
+                yield pa.record_batch({"hash": hashes[known].view(np.int64), "number": numbers})
+
+    def summarise(arriving: Iterable[pa.RecordBatch]) -> Lottery:
+        lottery = Lottery(drawing)
+        for run in runs(arriving):
+            hashes, groups, copies = (column.to_numpy() for column in run.columns)
+            lottery.add(hashes.view(np.uint64), groups, copies)
+        return lottery
+
+    hashed = reader.narrowed(rows).mapInArrow(tickets, "hash bigint, number int")
+    return fold(hashed.groupBy("hash", "number").count(), summarise)
