@@ -69,7 +69,11 @@ def optimized_crossover(pairs: Sequence[Pair], judge: Judge, random: Random) -> 
             for child, pair in zip(children, pairs, strict=True)
         ]
         children = _sparsest_of_each(longer, judge, random)
-    return children + [_complement(child, pair) for child, pair in zip(children, pairs, strict=True)]
+    return [
+        each
+        for child, pair in zip(children, pairs, strict=True)
+        for each in (child, _complement(child, pair))
+    ]
 
 
 def _sparsest_of_each(options: Sequence[Sequence[String]], judge: Judge, random: Random) -> list[String]:

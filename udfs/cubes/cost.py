@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.cubes.ranges import WORD, Ranges
 
 
@@ -36,7 +36,7 @@ def exact_cost(ranges: Ranges, dims: Ints) -> Cost:
     )
 
 
-def _sums_of_products(factors: Ints, dims: Ints) -> Floats:
+def _sums_of_products(factors: Array, dims: Ints) -> Floats:
     """For each group, the sum over all sets of `dims` columns of their product; then for 1 and 2 fewer."""
     sums = np.zeros((dims.max() + 3, len(dims)))  # the last two lines stand for sets of -2 and -1 columns
     sums[0] = 1

@@ -204,7 +204,7 @@ def search(
     written = 0
     for group in groups:
         start, stop, slot = starts[group], starts[group + 1], first_slot[group]
-        cell[GROUP], size, columns = group, np.int64(0), 0
+        cell[GROUP], size, columns = group, 0, 0
         for column in range(len(codes)):
             usable[columns] = column
             columns += range_counts[column, group] > 1

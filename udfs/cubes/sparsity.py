@@ -80,7 +80,9 @@ def records_of(
         depths *= cut.depths[column, slots + code]
         totals *= cut.present[column, groups]
     with np.errstate(invalid="ignore"):
-        expected, sparsity = expected_and_sparsity(counts * 1.0, complete * 1.0, depths, totals)
+        expected, sparsity = expected_and_sparsity(
+            counts.astype(float), complete.astype(float), depths, totals
+        )
     return np.column_stack(
         [groups, np.where(counts > 0, sparsity, np.inf), columns, ranges, counts, expected]
     )

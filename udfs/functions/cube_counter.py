@@ -15,7 +15,7 @@ from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen import cube_queries
 from oddduck.udfs.sqlgen.database import Database, fetch
 
-_STEPS_PER_ROW, _STEPS_PER_CUBE = 40, 1000  # for each column set
+_STEPS_PER_ROW, _STEPS_PER_CUBE = 100, 1000  # for each column set
 _CUBES_PER_QUERY = 1 << 18
 _MOST_CUBES_HELD = 1 << 23
 _MOST_CUBES_OF_A_SET = 1 << 25
@@ -59,7 +59,7 @@ class InDatabase:
     def exact(self, groups: Ints, dims: int, most: int, cost: Cost) -> Floats:
         is_usable = np.zeros(self.ranges.counts.shape, bool)
         is_usable[:, groups] = self.ranges.counts[:, groups] > 1
-        best = Sparsest(dims, most, is_usable.shape[1])
+        best = Sparsest(dims, most, len(self.ranges.judged))
         all_sets = combinations(np.flatnonzero(is_usable.any(axis=1)).tolist(), dims)
         for sets, group, number, cells, counts in self._counted(all_sets, dims, None):
             _, table = np.unique(group * len(sets) + number, return_inverse=True)

@@ -63,7 +63,7 @@ class RuleWriter:
     def _finite_parts(self, cubes: Cubes, dialect: str) -> list[pa.Array]:
         """A row with an infinity is in no cube, even if the infinity lies in some other column."""
         parts = []
-        for column in np.flatnonzero(self.holds_infinity.any(axis=1)):
+        for column in np.flatnonzero(self.holds_infinity.any(axis=1)).tolist():
             subject = self.subjects[column]
             if (texts := subject.infinities(dialect)) is None:
                 continue

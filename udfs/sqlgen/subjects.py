@@ -63,7 +63,7 @@ def regex(pattern: str) -> str:
     """An RE2 pattern as a literal, without the syntax that other engines lack."""
 
     def either_case(match: re.Match[str]) -> str:
-        return "(" + re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", match[1]) + ")"
+        return "(" + "".join(f"[{each}{each.upper()}]" if each.isalpha() else each for each in match[1]) + ")"
 
     pattern = re.sub(r"\\x\{(\w+)\}", lambda match: chr(int(match[1], 16)), pattern)
     return string(re.sub(r"\(\?i:((?:[^()]|\([^()]*\))*)\)", either_case, pattern))
