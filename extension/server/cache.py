@@ -26,12 +26,12 @@ class _Entry:
 
 
 class Cache:
-    def __init__(self, cursor: duckdb.DuckDBPyConnection, capacity: int) -> None:
-        cursor.execute("CREATE SCHEMA memory.results")
+    def __init__(self, janitor: duckdb.DuckDBPyConnection, capacity: int) -> None:
+        janitor.execute("CREATE SCHEMA memory.results")
         self.capacity = capacity
         self._entries: OrderedDict[Path, _Entry] = OrderedDict()
         self._lock = threading.Lock()
-        self._janitor = cursor.cursor()  # no client's cancel can reach it
+        self._janitor = janitor  # a cursor that no client's cancel can reach
 
     @contextmanager
     def table(

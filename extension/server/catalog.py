@@ -12,7 +12,7 @@ from pg_mimic.arrays import ARRAY_OID
 from sqlglot import exp
 
 from oddduck.server.column_types import ColumnType
-from oddduck.server.guard import Path, split_name
+from oddduck.server.guard import Path, folded, split_name
 from oddduck.server.inventory import Inventory, Relation
 from oddduck.server.parsing import functions_sql
 
@@ -44,10 +44,10 @@ class Catalog:
             tables = builder.execute("SHOW TABLES").fetchall()
             self._oids = dict(builder.execute("SELECT (kind, name), id FROM object_names").fetchall())
             zones = builder.execute("SELECT name FROM pg_timezone_names").fetchall()
-            schemas = builder.execute("SELECT lower(nspname) FROM pg_namespace").fetchall()
+            schemas = builder.execute("SELECT nspname FROM pg_namespace").fetchall()
         self.paths = {("memory", "postgres", name) for (name,) in tables if name.startswith(("pg_", "info"))}
         self.time_zones = {name.lower(): name for (name,) in zones}
-        self.schemas = {name for (name,) in schemas} | {"main"}
+        self.schemas = {folded(name): name for (name,) in schemas} | {"main": "public"}
 
     def resolve(self, path: Path) -> Path | None:
         """The table that stands in for one of `pg_catalog` or `information_schema`."""

@@ -137,13 +137,13 @@ UNION ALL SELECT 'regnamespace', lower(nspname), oid FROM pg_namespace;
 
 -- The odd column names keep a macro's arguments from being captured by its subquery.
 CREATE TABLE facts AS
-SELECT oid AS fact_oid, short_name AS fact_name, served_schema = 'public' AS fact_visible, definition AS fact_definition,
+SELECT oid AS fact_oid, short_name AS fact_name, served_schema AS fact_schema, definition AS fact_definition,
     NULL::TEXT[] AS fact_columns
 FROM relations
-UNION ALL SELECT oid, name, served_schema = 'public', definition, column_names FROM keys
-UNION ALL SELECT oid, sql_name, true, NULL, NULL FROM type_list
-UNION ALL SELECT oid, nspname, true, NULL, NULL FROM pg_namespace
-UNION ALL SELECT oid, proname, true, NULL, proargnames FROM pg_proc;
+UNION ALL SELECT oid, name, served_schema, definition, column_names FROM keys
+UNION ALL SELECT oid, sql_name, 'pg_catalog', NULL, NULL FROM type_list
+UNION ALL SELECT oid, nspname, 'pg_catalog', NULL, NULL FROM pg_namespace
+UNION ALL SELECT oid, proname, 'pg_catalog', NULL, proargnames FROM pg_proc;
 CREATE TABLE fact_names(fact_kind, fact_name, fact_oid) AS FROM object_names;
 CREATE TABLE fact_comments(fact_oid, fact_class, fact_column, fact_comment) AS FROM pg_description;
 

@@ -30,6 +30,7 @@ _REPORTED = {"TimeZone", "application_name"}
 
 class Connection(connection.Connection):
     stream: Stream
+    _ignore_until_sync: bool  # set by an error
 
     async def serve(self, file: ServedFile, statement_seconds: float) -> None:
         """Take over once the client has logged in."""
@@ -88,6 +89,7 @@ class Connection(connection.Connection):
             if result.columns is not None:
                 self._describe(result.columns, [])
             await self._send_rows(Portal(result, [False] * len(result.columns or [])), 0)
+            await self.stream.drain()
 
     async def _handle_parse(self, parsed: messages.ParsedParse) -> None:
         def prepare() -> None:
@@ -170,7 +172,7 @@ class Connection(connection.Connection):
                 await self.stream.drain()
                 count = max(min(_BATCH_VALUES // len(portal.binary), _BATCH_BYTES * rows // len(data)), 1)
         except BaseException:
-            self._worker.later(result.close)
+            self._worker.later(result.abandon)
             raise
         self.stream.write(messages.make_portal_suspended())
 

@@ -1,5 +1,6 @@
 """The served file, open read-only in a DuckDB that can reach nothing else."""
 
+import hashlib
 import shutil
 import tempfile
 import threading
@@ -17,8 +18,10 @@ from oddduck.server.catalog import Catalog
 from oddduck.server.inventory import Inventory, Reach
 from oddduck.server.limits import Limits
 from oddduck.udfs.bridge import calls
+from oddduck.udfs.errors import OddduckError
 
 _IDLE_CURSORS = 32
+_REMEMBERED_STATEMENTS = 1000
 
 
 class Database:
@@ -51,9 +54,10 @@ class Database:
         self._search_path = ",".join(f"{_quoted(name)}.{schema}" for schema in schemas)
         self._idle: list[duckdb.DuckDBPyConnection] = []
         self._lock = threading.Lock()
+        self._examined: dict[bytes, guard.Uses] = {}
         cursor = self.take_cursor("UTC")
         self.catalog = Catalog(cursor, self.inventory)
-        self.cache = Cache(cursor, limits.cache_megabytes * 1_000_000)
+        self.cache = Cache(self._root.cursor(), limits.cache_megabytes * 1_000_000)
         self.give_back(cursor)
 
     def take_cursor(self, time_zone: str) -> duckdb.DuckDBPyConnection:
@@ -74,7 +78,13 @@ class Database:
                 self._idle.append(cursor)
 
     def examine(self, cursor: duckdb.DuckDBPyConnection, sql: str) -> guard.Uses:
-        return guard.examine(cursor, sql, self.inventory.functions)
+        """A statement is examined when it is described and again when it runs, so answers are kept."""
+        digest = hashlib.sha256(sql.encode()).digest()
+        if (uses := self._examined.get(digest)) is None:
+            if len(self._examined) >= _REMEMBERED_STATEMENTS:
+                self._examined.clear()
+            uses = self._examined[digest] = guard.examine(cursor, sql, self.inventory.functions)
+        return uses
 
     def check(self, cursor: duckdb.DuckDBPyConnection, sql: str, cached: Collection[guard.Path]) -> Reach:
         """Raise unless a client may run this. Everything that comes from a client passes here."""
@@ -99,7 +109,10 @@ class ServedFile:
             return self._database
 
     def _read_version(self) -> tuple[int, ...]:
-        status = self._path.stat()
+        try:
+            status = self._path.stat()
+        except OSError as error:
+            raise OddduckError(f"The served file cannot be read: {error.strerror}.") from error
         return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
 
 

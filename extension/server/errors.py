@@ -5,6 +5,12 @@ import re
 import duckdb
 from pg_mimic.errors import PgError
 
+_STATES_BY_WORDS = {
+    "Referenced column": "42703",
+    "Function with name": "42883",
+    "No function matches": "42883",
+    "Division by zero": "22012",
+}
 _STATES = (
     (duckdb.ParserException, "42601"),
     (duckdb.CatalogException, "42704"),
@@ -39,4 +45,5 @@ def from_duckdb(error: duckdb.Error) -> PgError:
     state = next((state for kind, state in _STATES if isinstance(error, kind)), "22000")
     # The quoted line is of the translated SQL, which the client never wrote.
     message = str(error).split("\n\nLINE ")[0]
+    state = next((each for words, each in _STATES_BY_WORDS.items() if words in message), state)
     return PgError(state, re.sub(r'\nDid you mean "[^"]*__oddduck_.*', "", message))

@@ -2,7 +2,7 @@
 
 import re
 
-from sqlglot import exp
+from sqlglot import exp, parse_one
 
 from oddduck.server.errors import unsupported
 
@@ -64,7 +64,7 @@ def _written(value: exp.Expr, code: str, trimmed: bool) -> exp.Expr:
     if name in _COMPUTED:
         sql, width = _COMPUTED[name]
         padded = f"lpad(({sql})::VARCHAR, {width}, '0')"
-        text = exp.replace_placeholders(exp.maybe_parse(padded, dialect="duckdb"), value.copy())
+        text = exp.replace_placeholders(parse_one(padded, dialect="duckdb"), value.copy())
     else:
         text = _call("strftime", value.copy(), exp.Literal.string(_strftime_code(code)))
     if name not in _WORDS:

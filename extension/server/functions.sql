@@ -19,11 +19,12 @@ CREATE MACRO array_length(items) AS nullif(len(items), 0)::INT, (items, dimensio
 CREATE MACRO cardinality(items) AS len(items)::INT;
 CREATE MACRO width_bucket(x, low, high, count) AS
     CASE WHEN x IS NOT NULL THEN least(greatest(floor((x - low) * count / (high - low)) + 1, 0), count + 1)::INT END;
+CREATE MACRO pg_sleep(seconds) AS sleep_ms((seconds * 1000)::BIGINT)::TEXT;
 CREATE MACRO quote_ident(x) AS
     CASE WHEN regexp_full_match(x, '[a-z_][a-z0-9_]*') THEN x ELSE '"' || replace(x, '"', '""') || '"' END;
 CREATE MACRO quote_literal(x) AS '''' || replace(x::TEXT, '''', '''''') || '''';
 
--- The catalog's.
+-- The catalog's. naming.py adds the argument `search_path`.
 CREATE MACRO object_name(id) AS (SELECT fact_name FROM memory.postgres.facts WHERE fact_oid = id::BIGINT);
 CREATE MACRO object_id(kind, x) AS (
     SELECT min(fact_oid) FROM memory.postgres.fact_names
@@ -35,7 +36,8 @@ CREATE MACRO format_type(id, modifier) AS replace(
     memory.postgres.object_name(id), 'numeric',
     CASE WHEN modifier > 0 THEN format('numeric({},{})', (modifier - 4) >> 16, (modifier - 4) & 65535) ELSE 'numeric' END
 );
-CREATE MACRO pg_table_is_visible(id) AS id IN (SELECT fact_oid FROM memory.postgres.facts WHERE fact_visible);
+CREATE MACRO pg_table_is_visible(id, search_path) AS
+    id IN (SELECT fact_oid FROM memory.postgres.facts WHERE list_contains(search_path, fact_schema));
 CREATE MACRO pg_type_is_visible(id) AS true;
 CREATE MACRO pg_function_is_visible(id) AS true;
 CREATE MACRO pg_collation_is_visible(id) AS true;
@@ -67,7 +69,7 @@ CREATE MACRO pg_table_size(id) AS NULL::BIGINT;
 CREATE MACRO pg_relation_size(id) AS NULL::BIGINT;
 CREATE MACRO pg_total_relation_size(id) AS NULL::BIGINT;
 CREATE MACRO pg_indexam_has_property(id, property) AS true;
-CREATE MACRO current_schemas(implicit) AS if(implicit, ['pg_catalog', 'public'], ['public']);
+CREATE MACRO current_schemas(implicit, search_path) AS if(implicit, ['pg_catalog'] || search_path, search_path);
 CREATE MACRO _pg_expandarray(items) AS unnest(list_transform(items, lambda item, place: {x: item, n: place::INT}));
 CREATE MACRO has_table_privilege(relation, privilege) AS privilege ILIKE '%select%',
     (role, relation, privilege) AS privilege ILIKE '%select%';

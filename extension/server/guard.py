@@ -16,7 +16,7 @@ from pg_mimic.errors import PgError
 from oddduck.server.errors import not_reading, refusal
 
 RESERVED = "__oddduck_"
-Path = tuple[str, ...]  # a name with its qualifiers, in lower case
+Path = tuple[str, ...]  # a name with its qualifiers, folded
 Signatures = Mapping[str, list[str]]  # the parameters of each of oddduck's functions
 Node = dict[str, Any]
 
@@ -24,7 +24,8 @@ _QUERIES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE
 _SOURCES = {"BASE_TABLE", "TABLE_FUNCTION", "SUBQUERY", "JOIN", "PIVOT", "EXPRESSION_LIST", "EMPTY"}
 _ACTING_SCALARS = {"json_serialize_plan", "nextval", "setseed", "setval", "write_log"}
 _CLOCK_KEYWORDS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
-_NAME_PART = r'"[^"]+"|[^."]+'
+# In a function's argument, DuckDB 1.5 drops a doubled quote, and would read another table than was checked.
+_NAME_PART = r'"[^"]+"|[^."]+' if duckdb.__version__.startswith("1.") else r'"(?:[^"]|"")+"|[^."]+'
 
 
 @dataclass
@@ -55,16 +56,23 @@ def examine(cursor: duckdb.DuckDBPyConnection, sql: str, ours: Signatures, in_ma
     return uses
 
 
+def folded(name: str) -> str:
+    """A name as DuckDB compares it: É and é are two names."""
+    return name.encode().lower().decode()
+
+
 def split_name(text: str) -> list[str]:
     """The parts of a table's name as given to a function, such as 'sales."Q1 orders"'."""
     if not re.fullmatch(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*", text):
         raise PgError("42602", f"'{text}' is not the name of a table, view or CTE.")
-    return [part.strip('"') for part in re.findall(_NAME_PART, text)]
+    return [
+        part.removeprefix('"').removesuffix('"').replace('""', '"') for part in re.findall(_NAME_PART, text)
+    ]
 
 
 def names_a_table(parameters: list[str], position: int, name: str | None) -> bool:
     """Whether an argument, passed by position or else by name, is one that a function reads rows from."""
-    parameter = name.lower() if name else parameters[min(position, len(parameters) - 1)]
+    parameter = folded(name) if name else parameters[min(position, len(parameters) - 1)]
     return parameter in (parameters[0], "model")
 
 
@@ -73,7 +81,7 @@ def _nodes(parsed: Node) -> Iterator[tuple[Node, frozenset[str]]]:
     waiting: list[tuple[Any, frozenset[str]]] = [(parsed, frozenset())]
     while waiting:
         item, ctes = waiting.pop()
-        if isinstance(item, str) and RESERVED in item.lower():
+        if isinstance(item, str) and RESERVED in folded(item):
             raise refusal(f"Names that contain {RESERVED} are reserved.")
         if isinstance(item, list):
             waiting += [(each, ctes) for each in item]
@@ -81,7 +89,7 @@ def _nodes(parsed: Node) -> Iterator[tuple[Node, frozenset[str]]]:
             waiting.append((item["alias"], ctes))
         elif isinstance(item, dict):
             if "cte_map" in item:
-                ctes |= {entry["key"].lower() for entry in item["cte_map"]["map"]}
+                ctes |= {folded(entry["key"]) for entry in item["cte_map"]["map"]}
             yield item, ctes
             waiting += [(each, ctes) for each in item.values() if each]
 
@@ -89,8 +97,8 @@ def _nodes(parsed: Node) -> Iterator[tuple[Node, frozenset[str]]]:
 def _note(node: Node, uses: Uses, ours: Signatures, in_macro: bool) -> list[Path]:
     """Record a node's functions, and return the relations that it reads."""
     if "function_name" in node:
-        uses.functions.add(node["function_name"].lower())
-    if node.get("class") == "COLUMN_REF" and node["column_names"][-1].lower() in _CLOCK_KEYWORDS:
+        uses.functions.add(folded(node["function_name"]))
+    if node.get("class") == "COLUMN_REF" and folded(node["column_names"][-1]) in _CLOCK_KEYWORDS:
         uses.is_volatile = True
     if "cte_map" not in node and "sample" not in node:
         return []
@@ -100,10 +108,10 @@ def _note(node: Node, uses: Uses, ours: Signatures, in_macro: bool) -> list[Path
     if node["type"] == "BASE_TABLE":
         parts = node["catalog_name"], node["schema_name"], node["table_name"]
         path = node["qualified_name"]["path"] if "qualified_name" in node else filter(None, parts)
-        return [tuple(part.lower() for part in path)]
+        return [tuple(folded(part) for part in path)]
     if node["type"] != "TABLE_FUNCTION":
         return []
-    name = node["function"]["function_name"].lower()
+    name = folded(node["function"]["function_name"])
     uses.table_functions.add(name)
     if name not in ours:
         return []
@@ -118,9 +126,9 @@ def _note(node: Node, uses: Uses, ours: Signatures, in_macro: bool) -> list[Path
 
 def _table_argument(function: str, argument: Node, in_macro: bool) -> Path:
     if argument["class"] == "COLUMN_REF" and not in_macro:  # in a macro it could stand for anything
-        return tuple(part.lower() for part in argument["column_names"])
+        return tuple(folded(part) for part in argument["column_names"])
     if argument["class"] == "CONSTANT":
         text = argument["literal"].get("text") if "literal" in argument else argument["value"].get("value")
         if isinstance(text, str):
-            return tuple(split_name(text.lower()))
+            return tuple(split_name(folded(text)))
     raise refusal(f"On this server {function} takes a table's name as a plain string, such as 'sales'.")

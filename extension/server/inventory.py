@@ -13,7 +13,7 @@ import duckdb
 from pg_mimic.errors import PgError
 
 from oddduck.server.errors import refusal
-from oddduck.server.guard import RESERVED, Path, Uses, examine
+from oddduck.server.guard import RESERVED, Path, Uses, examine, folded
 from oddduck.udfs.errors import OddduckError
 
 _HARMLESS_TABLE_FUNCTIONS = {
@@ -28,8 +28,7 @@ _HARMLESS_TABLE_FUNCTIONS = {
 _READS_CLOCK_OR_SESSION = re.compile(
     r"current_.*|get_current_.*|now|today|age|ago|transaction_timestamp|txid_current|pg_.*_time"
 )
-_IDENTIFIER = r'(?:"(?:[^"]|"")*"|[^"])*?'
-_VIEW_HEAD = re.compile(rf"CREATE {_IDENTIFIER} AS ", re.DOTALL)
+_VIEW_HEAD = re.compile(r'^CREATE (?:"[^"]*"|[^"])*? AS ')
 
 
 @dataclass(frozen=True)
@@ -74,13 +73,14 @@ class Inventory:
     def resolve(self, path: Path) -> Relation | None:
         """The stored table or view that a client's or DuckDB's name means."""
         *qualifiers, name = path
-        if qualifiers[:1] == [self.database.lower()] and (qualifiers[0], name) not in self.relations:
+        if qualifiers[:1] == [folded(self.database)] and (qualifiers[0], name) not in self.relations:
             qualifiers.pop(0)
         if qualifiers == ["public"]:
             return self.relations.get(("public", name)) or self.relations.get(("main", name))
         if not qualifiers:
             return self.relations.get(("main", name)) or self.relations.get(("public", name))
-        return self.relations.get((qualifiers[-1], name)) if qualifiers[:-1] in self._catalogs else None
+        is_here = qualifiers[:-1] in ([], [folded(self.database)])
+        return self.relations.get((qualifiers[-1], name)) if is_here else None
 
     def served(self) -> list[Relation]:
         return [each for each in self.relations.values() if each not in self._faults]
@@ -100,9 +100,9 @@ class Inventory:
             allowed = _HARMLESS_TABLE_FUNCTIONS | self.functions.keys() | self._table_macros
             if others := uses.table_functions - allowed:
                 raise refusal(f"The table function {min(others)} is not available on this server.")
-            # Out of its CTE's scope, such a name would mean DuckDB's own view.
-            if system := uses.maybe_ctes & self._system_views:
-                raise refusal(f"The name {min(system)} is reserved.")
+            for name in uses.maybe_ctes:  # out of the CTE's scope, these would mean a file or DuckDB's view
+                if "." in name or name in self._system_views:
+                    raise refusal(f"A CTE cannot be named {name} on this server.")
             calls_oddduck |= bool(uses.table_functions & self.functions.keys())
             is_volatile |= uses.is_volatile or bool(uses.functions & self._volatile)
             paths = uses.relations | {(name,) for name in uses.maybe_ctes}
@@ -120,9 +120,10 @@ class Inventory:
 
     def _read_functions(self, cursor: duckdb.DuckDBPyConnection) -> None:
         for database, name, kind, parameters, body, stability in cursor.execute(
-            "SELECT database_name, lower(function_name), function_type, parameters, macro_definition, "
+            "SELECT database_name, function_name, function_type, parameters, macro_definition, "
             "stability FROM system.main.duckdb_functions()"
         ).fetchall():
+            name = folded(name)
             if database == self.database:
                 self._definitions[name].append(body if kind == "table_macro" else f"SELECT {body}")
                 self.macros.add(name)
@@ -137,7 +138,6 @@ class Inventory:
         self._table_macros -= self._built_in
 
     def _read_relations(self, cursor: duckdb.DuckDBPyConnection) -> None:
-        self._catalogs = [], [self.database.lower()]
         self._namesakes: dict[str, list[Relation]] = defaultdict(list)
         for schema, name, view_sql, expressions in cursor.execute(
             """
@@ -152,18 +152,21 @@ class Inventory:
             [self.database],
         ).fetchall():
             relation = Relation(schema, name, view_sql is not None)
-            self.relations[schema.lower(), name.lower()] = relation
-            self._namesakes[name.lower()].append(relation)
+            self.relations[folded(schema), folded(name)] = relation
+            self._namesakes[folded(name)].append(relation)
             self._definitions[relation] = [f"SELECT {each}" for each in expressions or []]
             if view_sql is not None:
                 self._definitions[relation].append(_VIEW_HEAD.sub("", view_sql, count=1))
-        internal = cursor.execute("SELECT view_name FROM system.main.duckdb_views() WHERE internal")
+        internal = cursor.execute(
+            "SELECT view_name FROM system.main.duckdb_views() "
+            "WHERE internal AND schema_name != 'information_schema'"
+        )
         self._system_views = {name for (name,) in internal.fetchall()} - self._namesakes.keys()
 
     def _vet(self, cursor: duckdb.DuckDBPyConnection) -> None:
         for stored, definitions in self._definitions.items():
             try:
-                if RESERVED in _label(stored).lower():
+                if RESERVED in folded(_label(stored)):
                     raise refusal(f"Names that contain {RESERVED} are reserved.")
                 in_macro = isinstance(stored, str)
                 self._uses[stored] = [examine(cursor, sql, self.functions, in_macro) for sql in definitions]

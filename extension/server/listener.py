@@ -14,7 +14,7 @@ from pg_mimic import PgServer, messages
 from pg_mimic.auth import IdentityProvider, ScramSha256AuthPlugin
 from pg_mimic.errors import PgError
 from pg_mimic.stream import ConnectionClosed
-from scramp.core import saslprep
+from scramp.core import saslprep  # type: ignore[import-untyped]
 
 from oddduck.server.catalog import USER
 from oddduck.server.connection import Connection
@@ -61,10 +61,12 @@ class Listener(PgServer):
 
     async def listen(self, host: str, port: int) -> int:
         """Start to accept clients, and return the port."""
-        address = str(socket.getaddrinfo(host or None, port, flags=socket.AI_PASSIVE)[0][4][0])
-        if not self._tls and not ipaddress.ip_address(address).is_loopback:
-            raise OddduckError(f"{address} is not a loopback address, so it needs TLS: give --tls-cert.")
-        server = await self.start_server(address, port)
+        found = socket.getaddrinfo(host or None, port, flags=socket.AI_PASSIVE)
+        addresses = sorted({str(address[0]) for *_, address in found})
+        for address in addresses:
+            if not self._tls and not ipaddress.ip_address(address).is_loopback:
+                raise OddduckError(f"{address} is not a loopback address, so it needs TLS: give --tls-cert.")
+        server = await self.start_server(addresses, port)
         return server.sockets[0].getsockname()[1]
 
     async def serve_until_cancelled(self) -> None:

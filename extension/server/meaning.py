@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pg_mimic import types as pg
-from sqlglot import exp
+from sqlglot import exp, parse_one
 
 from oddduck.server import formats
 from oddduck.server.errors import unsupported
@@ -132,7 +132,7 @@ def _operator(node: exp.Operator) -> exp.Expr:
     symbol = node.text("operator")
     if not re.fullmatch(r"[-+*<>=~!|]+", symbol):
         raise unsupported(f"The operator {symbol} is not supported.")
-    template = exp.maybe_parse(f"(a {symbol} b)", dialect="postgres")
+    template = parse_one(f"(a {symbol} b)", dialect="postgres")
     for column in list(template.find_all(exp.Column)):
         column.replace(node.this if column.name == "a" else node.expression)
     return template

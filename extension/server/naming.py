@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from oddduck.server.catalog import DATABASE, USER, Catalog
 from oddduck.server.errors import unsupported
-from oddduck.server.guard import names_a_table, split_name
+from oddduck.server.guard import folded, names_a_table, split_name
 from oddduck.server.inventory import Inventory
 from oddduck.server.meaning import call
 from oddduck.server.parameters import array_items, cast, constant
@@ -18,7 +18,6 @@ _FACTS: dict[type[exp.Expr], str] = {
     exp.CurrentCatalog: DATABASE,
     exp.CurrentDatabase: DATABASE,
     exp.CurrentRole: USER,
-    exp.CurrentSchema: "public",
     exp.CurrentUser: USER,
     exp.SessionUser: USER,
 }
@@ -29,19 +28,22 @@ class Naming:
         self._inventory = inventory
         self._catalog = catalog
         self._settings = settings
+        self._search_path = [name for name in settings.search_path() if name in catalog.schemas] or ["public"]
 
     def rewrite(self, node: exp.Expr) -> exp.Expr | None:
         if type(node) in _FACTS:
             return exp.Literal.string(_FACTS[type(node)])
+        if isinstance(node, exp.CurrentSchema):
+            return exp.Literal.string(self._catalog.schemas[self._search_path[0]])
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
-            if path := self._real_path([part.name for part in node.parts]):
+            if path := self._real_path([part.name for part in node.parts], node):
                 node.set("alias", node.args.get("alias") or exp.TableAlias(this=node.this.copy()))
                 for key, part in zip(("catalog", "db", "this"), path, strict=True):
                     node.set(key, exp.to_identifier(part, quoted=True))
-        elif isinstance(node, exp.Column) and node.db.lower() in self._catalog.schemas:
+        elif isinstance(node, exp.Column) and folded(node.db) in self._catalog.schemas:
             node.set("db", None)
             node.set("catalog", None)
-        elif isinstance(node, exp.Bracket) and node.this.name.lower() in ("indoption", "i_indoption"):
+        elif isinstance(node, exp.Bracket) and folded(node.this.name) in ("indoption", "i_indoption"):
             return exp.Literal.number(0)  # drivers both subscript this vector of zeros and read it as text
         elif isinstance(node, exp.Cast):
             return self._object_identifier(node)
@@ -49,17 +51,21 @@ class Naming:
             return self._function(node)
         return None
 
-    def _real_path(self, parts: list[str]) -> tuple[str, ...] | None:
+    def _real_path(self, parts: list[str], place: exp.Expr) -> tuple[str, ...] | None:
         """DuckDB's name for a table, unless the client's will do as it is."""
-        path = tuple(part.lower() for part in parts)
+        path = tuple(folded(part) for part in parts)
         path = path[1:] if len(path) == 3 and path[0] == DATABASE else path
-        if relation := self._inventory.resolve(path):
-            return (self._inventory.database, relation.schema, relation.name) if len(path) > 1 else None
+        if len(path) == 1 and _is_cte(path[0], place):
+            return None
+        paths = [(schema, *path) for schema in self._search_path] if len(path) == 1 else []
+        for relation in filter(None, map(self._inventory.resolve, [*paths, path])):
+            return self._inventory.database, relation.schema, relation.name
         return self._catalog.resolve(path)
 
     def _function(self, node: exp.Anonymous) -> exp.Expr | None:
-        name = node.name.lower()
+        name = folded(node.name)
         if name in self._inventory.functions:
+            node.set("this", name)  # one spelling, for the cache
             self._arguments(node, self._inventory.functions[name])
             if isinstance(node.parent, exp.Table):
                 node.parent.set("db", None)
@@ -67,6 +73,10 @@ class Naming:
         elif name == "pg_partition_ancestors" and len(node.expressions) == 1:  # a table is its only one
             oid = cast(node.expressions[0], "BIGINT")
             return call("generate_series", oid, oid.copy()) if isinstance(node.parent, exp.Table) else oid
+        elif name in (OWN + "pg_table_is_visible", OWN + "current_schemas"):
+            node.append(
+                "expressions", constant([self._catalog.schemas[each] for each in self._search_path], 0)
+            )
         elif name == "pg_backend_pid":
             return exp.Literal.number(self._settings.process_id)
         elif name == OWN + "version":
@@ -98,13 +108,18 @@ class Naming:
             parts = split_name(value.name)
         else:
             return value.copy()  # for the guard to refuse
-        return exp.Literal.string(".".join(f'"{part}"' for part in self._real_path(parts) or parts))
+        path = self._real_path(parts, value) or parts
+        return exp.Literal.string(
+            ".".join(exp.to_identifier(part, quoted=True).sql("duckdb") for part in path)
+        )
 
     def _object_identifier(self, node: exp.Cast) -> exp.Expr | None:
         """Postgres's `reg` types are a number and a name at once: here, each gives the other."""
         kind, value = node.to.sql().lower(), node.this
         if kind in ("oid", "xid"):
             return cast(value, "BIGINT")
+        if value.name == "indkey" and node.to.is_type("text", "varchar"):  # a vector, as Postgres writes it
+            return call("array_to_string", value, exp.Literal.string(" "))
         if kind == "regproc":
             return value
         if kind not in ("regclass", "regtype", "regnamespace"):
@@ -126,3 +141,16 @@ def _uncast(value: exp.Expr) -> exp.Expr:
     while isinstance(value, exp.Cast | exp.Paren):
         value = value.this
     return value
+
+
+def _is_cte(name: str, place: exp.Expr) -> bool:
+    """A CTE is seen by its query and by later CTEs, and under RECURSIVE by all."""
+    while (parent := place.parent) is not None:
+        if isinstance(parent, exp.With):
+            ctes = parent.expressions if parent.args.get("recursive") else parent.expressions[: place.index]
+        else:
+            ctes = parent.ctes if isinstance(parent, exp.Query) and not isinstance(place, exp.With) else []
+        if any(folded(cte.alias) == name for cte in ctes):
+            return True
+        place = parent
+    return False

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from itertools import groupby
 
 from pg_mimic.errors import PgError
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokens import Token, TokenType  # type: ignore[attr-defined]
 
 from oddduck.server.errors import not_reading
 
@@ -31,15 +32,9 @@ def _own_functions() -> set[str]:
 
 def split(text: str) -> list[str]:
     """The statements of a batch, as they were written."""
-    statements: list[str] = []
-    start = None
-    for token in _tokens(text):
-        if token.token_type != TokenType.SEMICOLON:
-            start = token.start if start is None else start
-        elif start is not None:
-            statements.append(text[start : token.start].rstrip())
-            start = None
-    return statements if start is None else [*statements, text[start:].rstrip()]
+    runs = groupby(_tokens(text), lambda token: token.token_type == TokenType.SEMICOLON)
+    statements = [list(tokens) for is_between, tokens in runs if not is_between]
+    return [text[tokens[0].start : tokens[-1].end + 1].rstrip() for tokens in statements]
 
 
 def parse(statement: str) -> exp.Expr:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import duckdb
 from pg_mimic import types as pg
+from pg_mimic.errors import PgError
 from sqlglot import exp
 
 from oddduck.server.column_types import ColumnType
@@ -47,6 +48,10 @@ class Result:
     def close(self) -> None:
         pass
 
+    def abandon(self) -> None:
+        """Close after a failure, in which rows may have been lost."""
+        self.close()
+
 
 class TextResult(Result):
     def __init__(self, names: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -73,6 +78,9 @@ class FetchResult(Result):
         self._left -= len(rows)
         return rows
 
+    def abandon(self) -> None:
+        self._cursor.abandon()
+
 
 class QueryResult(Result):
     columns: list[Column]
@@ -84,6 +92,7 @@ class QueryResult(Result):
         self._worker = worker
         self._cursor: duckdb.DuckDBPyConnection | None = None
         self._binary: Sequence[bool] | None = None
+        self._is_abandoned = False
         wanted = headings(query)
         self._query = translate(query, Naming(self._database.inventory, self._database.catalog, settings))
         with self._working(self._database) as cursor:
@@ -91,6 +100,8 @@ class QueryResult(Result):
         self._release()
 
     def fetch(self, count: int, binary: Sequence[bool]) -> Sequence[Row]:
+        if self._is_abandoned:
+            raise PgError("55000", "This cursor has failed. Declare it again.")
         if (database := self._database) is None:
             return []
         with self._working(database) as cursor:
@@ -114,6 +125,10 @@ class QueryResult(Result):
     def close(self) -> None:
         self._release()
         self._database = None
+
+    def abandon(self) -> None:
+        self._is_abandoned = True
+        self.close()
 
     def _start(self, database: Database, cursor: duckdb.DuckDBPyConnection, binary: Sequence[bool]) -> None:
         self._binary = binary

@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlglot.optimizer.simplify import simplify
 
 from oddduck.server.database import Database
-from oddduck.server.guard import Path
+from oddduck.server.guard import Path, folded
 from oddduck.server.translation import render
 
 Scope = list[exp.CTE]  # the CTEs that a place in the query can see, outermost first
@@ -34,11 +34,8 @@ class Reuse(ExitStack):
 
     def sql(self, query: exp.Expr) -> str:
         """SQL for DuckDB that has passed the guard."""
-        sql = render(query)
-        if not self._database.check(self._cursor, sql, ()).calls_oddduck or not self._database.cache.capacity:
-            return sql
         query = query.copy()
-        for table, scope in list(_tables(query, [])):
+        for table, scope in list(_tables(query, [])) if self._database.cache.capacity else []:
             self._replace(table, scope)
         sql = render(query)
         self._database.check(self._cursor, sql, self._tables)
@@ -47,13 +44,13 @@ class Reuse(ExitStack):
     def _replace(self, table: exp.Table, scope: Scope) -> None:
         inventory = self._database.inventory
         if isinstance(table.this, exp.Anonymous):
-            name = table.this.name.lower()
+            name = folded(table.this.name)
             if name not in inventory.functions or table.args.get("ordinality"):
                 return
         else:
             name = table.name
-            relation = inventory.resolve(tuple(part.name.lower() for part in table.parts or [table]))
-            is_cte = not table.db and any(cte.alias.lower() == name.lower() for cte in scope)
+            relation = inventory.resolve(tuple(folded(part.name) for part in table.parts or [table]))
+            is_cte = not table.db and any(folded(cte.alias) == folded(name) for cte in scope)
             if is_cte or not relation or not relation.is_view:
                 return
         sql = self._standing_alone(table, scope)
@@ -77,22 +74,21 @@ class Reuse(ExitStack):
         bare = exp.Table(
             **{key: table.args[key].copy() for key in ("this", "db", "catalog") if table.args.get(key)}
         )
-        query = exp.select("*").from_(bare)
-        needed = self._names(render(query))
+        query = exp.Select(expressions=[exp.Star()], from_=exp.From(this=bare))
+        sql = render(query.copy())
         for cte in reversed(scope):
-            if needed is None or cte.alias.lower() in needed:
+            if self._may_read(sql, folded(cte.alias)):
                 recursive = bool(cte.parent and cte.parent.args.get("recursive"))
                 query = exp.select("*").from_(query.subquery(copy=False), copy=False)
                 query.set("with_", exp.With(expressions=[cte.copy()], recursive=recursive))
-                needed = self._names(render(query))
-        return render(query)
+                sql = render(query.copy())
+        return sql
 
-    def _names(self, sql: str) -> set[str] | None:
-        """The bare names that `sql` reads, or None where a stored macro might read any."""
+    def _may_read(self, sql: str, name: str) -> bool:
+        """A stored macro sees its caller's CTEs, so it may read any."""
         uses = self._database.examine(self._cursor, sql)
-        if uses.functions & self._database.inventory.macros:
-            return None
-        return uses.maybe_ctes | {path[0] for path in uses.relations if len(path) == 1}
+        has_macro = bool(uses.functions & self._database.inventory.macros)
+        return has_macro or name in uses.maybe_ctes or (name,) in uses.relations
 
 
 def _tables(node: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Table, Scope]]:

@@ -179,8 +179,9 @@ class Session:
         return FetchResult(self.portal(_unquoted(name)).result, rows)
 
     def _close(self, name: str) -> Result:
-        act = self.close_portals if name.upper() == "ALL" else lambda: self.close_portal(_unquoted(name))
-        return Result("CLOSE CURSOR", act)
+        if name.upper() == "ALL":
+            return Result("CLOSE CURSOR ALL", self.close_portals)
+        return Result("CLOSE CURSOR", lambda: self.close_portal(_unquoted(name)))
 
 
 def _unquoted(name: str) -> str:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pg_mimic.errors import PgError
 
 from oddduck.server.errors import refusal
+from oddduck.server.guard import folded
 
 VERSION = "16.0 (oddduck)"
 # Settings that clients may set only to what they are, however that is spelt.
@@ -23,7 +24,6 @@ _FIXED = {
     "lc_collate": ("C", "c"),
     "max_identifier_length": ("255", "255"),
     "max_index_keys": ("32", "32"),
-    "search_path": ("public", r"((\$user|pg_catalog), ?)*public(, ?pg_catalog)?"),
     "server_encoding": ("UTF8", "utf8"),
     "server_version": (VERSION, "(?!)"),
     "server_version_num": ("160000", "(?!)"),
@@ -31,6 +31,7 @@ _FIXED = {
     "transaction_read_only": ("on", "on|true"),
 }
 _FREE = {
+    "search_path": "public",
     "statement_timeout": "0",
     "timezone": "UTC",
     # Drivers set these as a matter of course. They have no effect here.
@@ -60,7 +61,7 @@ class Settings:
         """Take the settings of a client's first message."""
         options = re.findall(r"(?:-c ?|--)([\w.]+)=(\S*)", startup.get("options", ""))
         for name, value in [*startup.items(), *options]:
-            if name.lower() in _FREE or name.lower() == "search_path":
+            if name.lower() in _FREE:
                 self.set(name, value)
             elif name.lower() in _FIXED:
                 with suppress(PgError):  # the client is told the real value, and adapts
@@ -99,6 +100,9 @@ class Settings:
     def end_transaction(self, commit: bool) -> None:
         self._values = dict(self._after_commit if commit else self._after_rollback)
         self._after_commit, self._after_rollback = dict(self._values), dict(self._values)
+
+    def search_path(self) -> list[str]:
+        return [folded(name.strip().strip('"')) for name in self["search_path"].split(",")]
 
     def statement_seconds(self, limit: float) -> float:
         """A client can shorten the server's limit, and never lengthen it."""

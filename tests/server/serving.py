@@ -13,7 +13,7 @@ import oddduck
 from oddduck.server.limits import Limits
 from oddduck.server.listener import Listener
 
-PASSWORD = "correct horse"
+PASSWORD = "correct-horse"
 SHOP = """
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name VARCHAR NOT NULL UNIQUE);
 INSERT INTO customers VALUES (1, 'Ann'), (2, 'Bo');

@@ -117,3 +117,11 @@ def test_open_cursors_and_prepared_statements_are_limited(client, monkeypatch):
         client.execute(f"DECLARE c{number} CURSOR WITH HOLD FOR SELECT 1")
     with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="cursors"):
         client.execute("DECLARE one_more CURSOR WITH HOLD FOR SELECT 1")
+
+
+def test_a_failed_cursor_never_looks_finished(client):
+    client.execute(f"DECLARE c CURSOR WITH HOLD FOR {ENDLESS}; SET statement_timeout = 300")
+    with pytest.raises(psycopg.errors.QueryCanceled):
+        client.execute("FETCH ALL FROM c")
+    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState):
+        client.execute("FETCH ALL FROM c")

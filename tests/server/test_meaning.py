@@ -3,9 +3,11 @@
 import re
 from decimal import Decimal
 
+import duckdb
 import psycopg
 import pytest
 from postgres_answers import ANSWERS
+from serving import make_file, serving
 
 
 def as_compared(text):
@@ -85,3 +87,43 @@ def test_errors_name_their_cause(client):
         client.execute("SELECT * FROM knn_outliers('sales', columns => ARRAY['amuont'])")
     with pytest.raises(psycopg.errors.SyntaxError):
         client.execute("SELECT (1")
+
+
+def test_the_search_path_finds_other_schemas(server):
+    with server.connect(options="-csearch_path=archive") as client:
+        sql = (
+            """SELECT current_schema(), count(*) FROM "Old Sales" JOIN knn_outliers('Old Sales') USING (id)"""
+        )
+        assert client.execute(sql).fetchall() == [("archive", 200)]
+        assert client.execute('WITH "Old Sales" AS (SELECT 1) SELECT * FROM "Old Sales"').fetchall() == [(1,)]
+        visible = "SELECT relname FROM pg_class WHERE pg_table_is_visible(oid)"
+        assert client.execute(visible).fetchall() == [("Old Sales",)]
+        client.execute("SET search_path TO memory, system, pg_catalog")
+        for table in ('"Old Sales"', "duckdb_views"):
+            with pytest.raises(psycopg.errors.UndefinedTable):
+                client.execute(f"SELECT * FROM {table}")
+
+
+def test_awkward_names(tmp_path):
+    stored = """
+        CREATE TABLE "É" AS SELECT 1 AS x; CREATE TABLE "é" AS SELECT 2 AS x;
+        CREATE TABLE "a ""b"" AS c" AS SELECT 3 AS x; CREATE VIEW "v AS ""w" (x) AS SELECT 4;
+        CREATE SCHEMA public; CREATE TABLE public."select" AS SELECT 5 AS x;
+        CREATE TABLE "it's a.b" AS SELECT 6 AS x;
+    """
+    names = ['"É"', '"é"', '"a ""b"" AS c"', '"v AS ""w"', '"select"', '"it\'s a.b"']
+    with serving(make_file(tmp_path / "my shop's.v2.duckdb", stored)) as server, server.connect() as client:
+        for x, name in enumerate(names, 1):
+            assert client.execute(f"SELECT * FROM {name}, public.{name} AS again").fetchall() == [(x, x)]
+            if '""' in name and duckdb.__version__.startswith("1."):
+                with pytest.raises(psycopg.errors.InvalidName):
+                    client.execute("SELECT x FROM knn_outliers(%s)", [name])
+            else:
+                assert client.execute("SELECT x FROM knn_outliers(%s)", [name]).fetchall() == [(x,)]
+        assert client.execute("WITH columns AS (SELECT 1) SELECT * FROM columns").fetchall() == [(1,)]
+        assert len(client.execute("SELECT * FROM pg_class").fetchall()) == len(names)
+
+
+def test_an_empty_file_is_served(tmp_path):
+    with serving(make_file(tmp_path / "memory.duckdb", "")) as server:
+        assert server.ask("SELECT count(*) FROM information_schema.columns") == [(0,)]

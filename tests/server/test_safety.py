@@ -37,7 +37,6 @@ ACTING = [
     "PRAGMA enable_profiling",
     "SET enable_external_access = true",
     "SET GLOBAL threads = 1",
-    "SET search_path = memory",
     "SET transaction_read_only = off",
     "SET VARIABLE x = 1",
     "RESET lock_configuration",

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 from pathlib import Path
-from urllib.parse import quote
 
 import pytest
 from serving import PASSWORD
@@ -12,7 +11,7 @@ from serving import PASSWORD
 
 @pytest.mark.skipif("SUPERSET_PYTHON" not in os.environ, reason="runs under make test-superset")
 def test_superset_charts_outliers(server, tmp_path):
-    url = f"postgresql://oddduck:{quote(PASSWORD)}@127.0.0.1:{server.port}/oddduck"
+    url = f"postgresql://oddduck:{PASSWORD}@127.0.0.1:{server.port}/oddduck"
     done = subprocess.run(
         [os.environ["SUPERSET_PYTHON"], Path(__file__).with_name("superset_client.py"), url],
         env=os.environ | {"SUPERSET_HOME": str(tmp_path)},

@@ -1,0 +1,83 @@
+"""`oddduck serve` as psycopg sees it: rows a second, a repeat against the first call, 20 clients at once."""
+
+import os
+import secrets
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+
+import duckdb
+import psycopg
+
+from benchmarks.harness import duration, header, once, row, seconds
+from benchmarks.interfaces import FUNCTIONS, ORDERS
+
+SIZES = (1_000, 100_000, 1_000_000)
+CLIENTS = 20
+CHART = "SELECT shop, count(*), max(outlier_score) FROM {} WHERE units > %s GROUP BY shop"
+
+
+@contextmanager
+def _serving(rows: int) -> Iterator[str]:
+    """The URL of a server of its own process, with the table t."""
+    password = secrets.token_hex()
+    with tempfile.TemporaryDirectory() as folder:
+        with duckdb.connect(f"{folder}/shop.duckdb") as con:
+            con.execute(ORDERS.format(rows))
+        command = [sys.executable, "-m", "oddduck", "serve", f"{folder}/shop.duckdb", "--port", "0"]
+        environment = os.environ | {"ODDDUCK_PASSWORD": password}
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                yield f"{server.stdout.readline().split()[-1]}?password={password}"
+            finally:
+                server.terminate()
+
+
+def _ask(client: psycopg.Connection, sql: str, *values: object, binary: bool = False) -> float:
+    return once(lambda: client.execute(sql, values, binary=binary).fetchall())
+
+
+def _repeats(client: psycopg.Connection, rows: int) -> None:
+    for function in FUNCTIONS:
+        _ask(client, CHART.format(f"{function}('t', seed => 1)"), 0)  # loads the kernels
+        first, *repeats = [_ask(client, CHART.format(f"{function}('t')"), units) for units in range(10)]
+        repeat = statistics.median(repeats)
+        row(function, f"{rows:,}", duration(first), duration(repeat), f"{first / repeat:.0f}x")
+
+
+def _throughput(client: psycopg.Connection) -> None:
+    header("result", "format", "rows a second")
+    for columns, title in [("order_id", "1 column"), ("*", "8 columns")]:
+        for binary in (False, True):
+            taken = seconds(partial(_ask, client, f"SELECT {columns} FROM t LIMIT 500000", binary=binary))
+            row(f"500,000 rows, {title}", "binary" if binary else "text", f"{500_000 / taken:,.0f}")
+
+
+def _crowd(url: str) -> None:
+    def dashboard(number: int) -> list[float]:
+        with psycopg.connect(url, autocommit=True) as client:
+            return [_ask(client, CHART.format("outliers('t', seed => 2)"), units) for units in range(10)]
+
+    header(f"{CLIENTS} clients, 10 charts each", "all done in", "median chart", "slowest chart")
+    for title in ("call not yet computed", "call in the cache"):
+        times: list[float] = []
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            total = once(lambda: [*map(times.extend, pool.map(dashboard, range(CLIENTS)))])  # noqa: B023
+        row(title, duration(total), duration(statistics.median(times)), duration(max(times)))
+
+
+def run() -> None:
+    header("function", "rows", "first chart", "repeat with another filter", "gain")
+    for rows in SIZES:
+        with _serving(rows) as url, psycopg.connect(url, autocommit=True) as client:
+            _repeats(client, rows)
+            if rows == SIZES[-1]:
+                print()
+                _throughput(client)
+                print()
+                _crowd(url)
