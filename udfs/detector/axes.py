@@ -77,7 +77,7 @@ def _ranged(column: int, reading: Reading) -> list[Axis]:
 def _sign(column: int, reading: Reading) -> list[Axis]:
     """For a column that stops at zero: range 0 holds the values that look as if they had lost their sign."""
     ordered = reading.ordered
-    small = ordered[len(ordered) // 20]
+    small = ordered[len(ordered) // 40]
     far_below, below, near = np.searchsorted(ordered, [-small, 0, np.nextafter(small, np.inf)])
     if small < 0 or below > len(ordered) / 100 or below - far_below > (near - below) / 50:
         return []

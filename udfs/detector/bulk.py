@@ -24,7 +24,7 @@ _TILE = 4 * _LANES
 _KEPT_SHARE = 0.85  # the oddest rows are never drawn
 _TRIAL_ROWS = 2048
 _CALIBRATION_ROWS = 8192
-_TWINS = 0.98  # columns that correlate so strongly count once
+_TWINS = 0.995  # columns that correlate so strongly count once
 _SOFTENING = 0.25  # beyond about 1 / this many spreads, a coordinate grows as its square root
 _LOCALITY = 0.9  # at 2, distances would be wholly relative to the local density
 _LARGEST = 1e12
@@ -45,7 +45,7 @@ class Bulk:
     def distances(self, deviations: Floats) -> Floats:
         """[distance, share of the largest coordinate in the row's length; row]"""
         found = np.empty((2, deviations.shape[1]))
-        _measure(placed(self.coordinates, deviations), self.points, found)
+        _measure(placed(self.coordinates, deviations), self.coordinates["weight"].copy(), self.points, found)
         return found
 
     def surprises(self, deviations: Floats) -> Floats:
@@ -82,7 +82,7 @@ def fit_bulk(deviations: Floats, checks: Sequence[int], is_free: Sequence[bool],
     if len(kept) >= DRAW:
         first = _measured(coordinates, _drawn(coordinates, trial, 8, random), trial)
         kept = np.sort(np.argsort(first.astype(np.float32), kind="stable")[: int(_KEPT_SHARE * len(kept))])
-        coordinates["scale"] = np.where(is_free, 1.3 / (_mean_size(sizes[:, kept]) + 0.4 * overall), 1)
+        coordinates["scale"] = np.where(is_free, 2 / (_mean_size(sizes[:, kept]) + overall / 4), 1)
     points = _drawn(coordinates, trial.take(kept, axis=1), DRAW, random)
     _weigh_by_density(points)
 
@@ -135,7 +135,10 @@ def _weigh_by_density(points: Singles) -> None:
     """A distance counts for less near a point that is itself far from the others."""
     found = np.empty((2, points.shape[0] * points.shape[1]))
     _measure(
-        np.ascontiguousarray(points[:, :, :-2].reshape(found.shape[1], points.shape[2] - 2).T), points, found
+        np.ascontiguousarray(points[:, :, :-2].reshape(found.shape[1], points.shape[2] - 2).T),
+        np.ones(points.shape[2]),
+        points,
+        found,
     )
     loneliness = found[0] / (found[0].mean() + 1e-9) + 0.05
     points[:, :, -1] = (loneliness**-_LOCALITY).reshape(points.shape[:2])
@@ -160,7 +163,7 @@ def _place(coordinates: Array, deviations: Floats, places: Singles) -> None:
 
 
 @kernel
-def _measure(places: Singles, points: Singles, found: Floats) -> None:
+def _measure(places: Singles, weights: Floats, points: Singles, found: Floats) -> None:
     """Rows lie across the lanes, so each gets the same arithmetic wherever it stands."""
     draws, size, width = points.shape[0], points.shape[1], len(places)
     tile, nearest = np.zeros((width, _TILE), np.float32), np.empty(_TILE, np.float32)
@@ -193,10 +196,11 @@ def _measure(places: Singles, points: Singles, found: Floats) -> None:
             for row in range(_TILE):
                 totals[row] += np.sqrt(nearest[row])
         for index in range(width):
+            twins = 1 / weights[index] ** 2
             for row in range(_TILE):
                 square = tile[index, row] * tile[index, row]
                 lengths[row] += square if square > 0 else 0.0
-                largest[row] = square if square > largest[row] else largest[row]
+                largest[row] = twins * square if twins * square > largest[row] else largest[row]
         for row in range(rows):
             found[0, start + row], found[1, start + row] = totals[row] / draws, largest[row] / lengths[row]
 

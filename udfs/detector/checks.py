@@ -37,8 +37,10 @@ CHECK = np.dtype(
         ("discount", "f8"),  # taken off the surprise, since many checks give many chances
     ]
 )
-# Added to the discount. A row can be unlike its peers for many good reasons, but seldom falls into a hole.
-_DOUBT = {RANGE: 0.0, PEERS: 0.2, FORMULA: 0.2, HOLE: -0.5, RULE: 0.0}
+# Added to the discount. A row can be unlike its peers for many good reasons, but seldom breaks a rule.
+_DOUBT = {RANGE: 0.0, PEERS: 0.2, FORMULA: 0.2, HOLE: 0.3, RULE: -0.3}
+LEAST_DISCOUNT = -0.25
+_FEWEST_CHANCES = 7  # so that a narrow table gets no more false alarms than a wide one
 _HOLE_LIMIT = 0.55  # surprise for each unit of sparsity: a shallow hole proves little, however rare
 _LARGEST = 1e300
 
@@ -55,13 +57,15 @@ class Check:
     step: float = 0.0  # see `fit_tails`
     terms: tuple[Term, ...] = ()
     period: float = 0.0
+    credit: float = 0.0  # lessens the discount
 
 
 def packed(checks: Sequence[Check], axis_numbers: dict[int, int]) -> tuple[Array, Floats]:
     """The records, and their tables as one [centres, gains] array. Axes are renumbered."""
     counts = Counter(check.kind for check in checks if check.kind not in (COORDINATE, RARITY))
     discounts = {
-        kind: max(math.log10(count * len(counts)) + _DOUBT[kind], 0.3) for kind, count in counts.items()
+        kind: math.log10(max(count * len(counts), _FEWEST_CHANCES)) + _DOUBT[kind]
+        for kind, count in counts.items()
     }
     records, first_cell = [], 0
     for check in checks:
@@ -78,7 +82,7 @@ def packed(checks: Sequence[Check], axis_numbers: dict[int, int]) -> tuple[Array
                 len(axes),
                 axes + [0] * (MOST_AXES - len(axes)),
                 first_cell,
-                discounts.get(check.kind, 0.0),
+                max(discounts.get(check.kind, 0.0) - check.credit, LEAST_DISCOUNT),
             )
         )
         first_cell += len(check.gains)

@@ -67,11 +67,13 @@ def fit(features: Sequence[Feature], values: Floats, population: int, seed: int)
 
 
 def _sample(features: Sequence[Feature], values: Floats, population: int) -> Sample:
-    readings = [read(feature, column) for feature, column in zip(features, values, strict=True)]
-    checkpoint()
+    readings = each(lambda column: read(features[column], values[column]), range(len(features)))
     scales, axes = fit_scales(readings), axis_tables.fit_axes(features, readings, values.shape[1])
+    checkpoint()
     codes = axis_tables.codes_of(*axis_tables.packed(axes), values)
-    return Sample(readings, scales, levels_of(scales, values), axes, codes, population == values.shape[1])
+    return Sample(
+        readings, values, scales, levels_of(scales, values), axes, codes, population == values.shape[1]
+    )
 
 
 def _coordinates(sample: Sample, checks: list[Check]) -> list[int]:

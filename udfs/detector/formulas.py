@@ -15,7 +15,7 @@ from oddduck.udfs.detector.peers import LEAST_SHARE, context_axes, explained_sha
 from oddduck.udfs.detector.readings import Role
 from oddduck.udfs.detector.sample import Sample
 from oddduck.udfs.detector.spreads import Fitted, fit_magnitude
-from oddduck.udfs.runtime.work import each, spans
+from oddduck.udfs.runtime.work import checkpoint, each, spans
 
 _FEWEST_ROWS = 20
 _MOST_ROWS = 1536
@@ -101,8 +101,10 @@ def _pool(sample: Sample, columns: list[int]) -> _Pool:
 
     shared = np.maximum(present @ present.T, 1)
     means = values @ present.T / shared
+    checkpoint()
     variances = np.maximum(np.square(values) @ present.T / shared - means**2, 1e-9)
     correlations = (values @ values.T / shared - means * means.T) / np.sqrt(variances * variances.T)
+    checkpoint()
     correlations *= shared >= _FEWEST_ROWS
     costs = np.where(factors[:, 1] == ones, _TERM_COST, _TERM_COST * _PRODUCT_COST)
     costs *= np.maximum(is_present.mean(axis=1), 0.01) ** -0.5  # a term that is often NULL checks few rows
@@ -111,18 +113,21 @@ def _pool(sample: Sample, columns: list[int]) -> _Pool:
 
 
 def _allowed(sample: Sample, pool: _Pool, targets: Ints) -> Bools:
-    """[target, term]. Times and positions on a circle predict only their like."""
+    """[target, term]. Times and positions on a circle predict only their like, and products no logarithm."""
     families = np.array([2 if each.role is Role.MOMENT else each.period > 0 for each in sample.readings])
     owners = np.where(pool.factors == 2 * sample.columns, -1, pool.factors % sample.columns)
     own, family = owners[targets, :1], families[owners[:, 0]]
     is_other = (owners[:, 0] != own) & (owners[:, 1] != own) & (pool.spreads > 0)
-    return is_other & ((family == 0) | (family == families[own]))
+    suits_scale = (owners[:, 1] < 0) | (pool.factors[targets, :1] < sample.columns)
+    return is_other & suits_scale & ((family == 0) | (family == families[own]))
 
 
 def _search(sample: Sample, pool: _Pool, targets: Ints) -> list[tuple[float, int, tuple[Term, ...]]]:
     """For the targets that have a formula: its misfit, their row of the levels, and its terms."""
     allowed = _allowed(sample, pool, targets)
-    single, pair, left = _openings(pool, targets, allowed)
+    is_logarithm = pool.factors[:, 0] >= sample.columns
+    costs = pool.costs * np.where(is_logarithm == is_logarithm[targets, None], 1, _TERM_COST)
+    single, pair, left = _openings(pool, targets, allowed, costs)
     is_promising = left < 0.85 - 10 / pool.values.shape[1]
     if not is_promising.any():
         return []
@@ -176,16 +181,20 @@ def _is_anchored(sample: Sample, row: int, terms: tuple[Term, ...]) -> bool:
     return not is_time[0] or any(is_time[1:])
 
 
-def _openings(pool: _Pool, targets: Ints, allowed: Bools) -> tuple[Ints, Ints, Floats]:
+def _openings(pool: _Pool, targets: Ints, allowed: Bools, costs: Floats) -> tuple[Ints, Ints, Floats]:
     """By correlations: each target's best term, its best two, and the share of variance that those leave."""
     with_target = pool.correlations[targets] * allowed
-    left_by_one = np.where(allowed, (1.001 - with_target**2) * pool.costs**2, np.inf)
+    left_by_one = np.where(allowed, (1.001 - with_target**2) * costs**2, np.inf)
     leads = np.argsort(left_by_one, axis=1, kind="stable")[:, :_LEADS]
     lead = np.take_along_axis(with_target, leads, axis=1)[:, :, None]
     between = pool.correlations[leads]
     left = np.maximum(1 - lead**2 - (with_target[:, None] - lead * between) ** 2 / (1.0001 - between**2), 0)
     is_allowed = allowed[:, None] & np.take_along_axis(allowed, leads, axis=1)[:, :, None]
-    costed = np.where(is_allowed, (left + 0.001) * (pool.costs * pool.costs[leads][:, :, None]) ** 2, np.inf)
+    costed = np.where(
+        is_allowed,
+        (left + 0.001) * (costs[:, None] * np.take_along_axis(costs, leads, axis=1)[:, :, None]) ** 2,
+        np.inf,
+    )
     first, second = np.divmod(costed.reshape(len(targets), -1).argmin(axis=1), len(pool.values))
     each_target = np.arange(len(targets))
     single, pair = np.full((2, len(targets), MOST_TERMS), -1)

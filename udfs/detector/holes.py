@@ -26,9 +26,10 @@ _MOST_CODES = 64
 _PAIR_ROWS = 2048
 _TRIPLE_WORDS = 8  # of 64 rows each: a pattern that leaves holes is plain in so few
 _LEAST_INFORMATION = 0.08  # nats a row
+_CREDIT = 6.0  # surprise for each nat: the stronger a pattern, the more it means to break it
 _MOST_CHECKS = 12  # of each width
 _CHECKS_PER_COLUMN = 2
-_WIDTHS = (1, 2, 3, 5)  # of a cube, in ranges
+_WIDTHS = (1, 2, 3, 4, 5)  # of a cube, in ranges
 _SPARSE = math.log(16)  # unless some cube is this much emptier than chance, there is no hole
 _LEAST_STEP = 0.7  # sparsities that differ by less are alike
 _MOST_CELLS = 1 << 14
@@ -42,19 +43,26 @@ def hole_checks(sample: Sample) -> list[Check]:
     if sample.rows < _FEWEST_ROWS or len(axes) < 2:
         return []
     chosen = [*_best(sample, axes, *_pairs(sample, axes)), *_best(sample, axes, *_triples(sample, axes))]
-    return [check for check in each(lambda each_set: _check(sample, each_set), chosen) if check]
+    return [check for check in each(lambda pattern: _check(sample, *pattern), chosen) if check]
 
 
-def _best(sample: Sample, axes: Sequence[int], sets: Ints, information: Floats) -> Iterator[tuple[int, ...]]:
+def _best(
+    sample: Sample, axes: Sequence[int], sets: Ints, information: Floats
+) -> Iterator[tuple[tuple[int, ...], float]]:
     uses: Counter[int] = Counter()
     strong = np.flatnonzero(information > _LEAST_INFORMATION)
-    for places in sets[strong[np.argsort(-information[strong].round(9), kind="stable")]].tolist():
-        chosen = tuple(axes[place] for place in places)
+    for index in strong[np.argsort(-information[strong].round(9), kind="stable")].tolist():
+        chosen = tuple(axes[place] for place in sets[index])
         columns = {sample.axes[axis].column for axis in chosen}
         is_new = len(columns) == len(chosen) and all(uses[column] < _CHECKS_PER_COLUMN for column in columns)
         is_calendar = all(sample.readings[column].role in (Role.CALENDAR, Role.MOMENT) for column in columns)
-        if is_new and not is_calendar and math.prod(sample.table_shape(chosen)) <= _MOST_CELLS:
-            yield chosen
+        if (
+            is_new
+            and not is_calendar
+            and math.prod(sample.axes[axis].size for axis in chosen) > 4
+            and math.prod(sample.table_shape(chosen)) <= _MOST_CELLS
+        ):
+            yield chosen, float(information[index])
             uses.update(columns)
             if uses.total() >= _MOST_CHECKS * len(chosen):
                 return
@@ -185,7 +193,7 @@ def _over_cubes(by_cube: Array, reaches: Sequence[int], combine: np.ufunc, neutr
     return by_cube
 
 
-def _check(sample: Sample, axes: tuple[int, ...]) -> Check | None:
+def _check(sample: Sample, axes: tuple[int, ...], information: float) -> Check | None:
     counts = _counts(sample.codes[list(axes)], [sample.axes[axis].size for axis in axes])
     # The emptiest cube around a cell finds any hole; the mean of them tells its middle from its rim.
     emptiest = typical = np.full(counts.shape, -np.inf)
@@ -198,7 +206,15 @@ def _check(sample: Sample, axes: tuple[int, ...]) -> Check | None:
     gains = emptiest + typical
     gains -= (gains * counts).sum() / counts.sum()
     gains = np.pad(gains, (0, SPARE_CODES), constant_values=np.nan).ravel()
-    return Check(HOLE, 0, axes, np.zeros(len(gains)), gains, _LEAST_STEP)
+    return Check(
+        HOLE,
+        0,
+        axes,
+        np.zeros(len(gains)),
+        gains,
+        _LEAST_STEP,
+        credit=min(_CREDIT * (information - _LEAST_INFORMATION), 1.5),
+    )
 
 
 def emptiest_cubes(codes: Array, sizes: Sequence[int], is_ordered: Sequence[bool]) -> Ints:

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints
-from oddduck.udfs.detector.axes import LABELS, NULLNESS, SPARE_CODES, VALUES
+from oddduck.udfs.detector.axes import LABELS, NULLNESS, RANGES, SPARE_CODES, VALUES
 from oddduck.udfs.detector.checks import RARITY, RULE, Check
+from oddduck.udfs.detector.readings import Role
 from oddduck.udfs.detector.sample import Sample
 from oddduck.udfs.detector.spreads import FEWEST_PEERS
 from oddduck.udfs.runtime.compiled import kernel
@@ -21,7 +22,7 @@ _RULES_PER_TARGET = 2
 _TRUST = 5.0  # in rows: how far a group is expected to keep the rule as well as all groups do
 _RULE_WEIGHT = 1.4  # to break a rule is worse than to be as rare
 _RARE_IS_NOT_WRONG = 0.8  # taken off the surprise of a count
-_LOST_SIGN = 0.3
+_LOST_SIGN = 0.5
 _NOVELTY = 1.0  # added for a value outside a set that the whole table showed to be closed
 
 
@@ -63,6 +64,9 @@ def _label_surprises(sample: Sample, counts: dict[int, Ints]) -> dict[int, Float
         as_rare = np.cumsum(ordered)[np.searchsorted(ordered, np.maximum(each_count, 1), "right") - 1]
         surprises[index] = gains = np.log10((sample.rows + 1) / np.maximum(as_rare, 1)) - discount
         is_closed = sample.is_whole and len(ordered) > 1 and ordered[1] >= 5
+        gains -= _RARE_IS_NOT_WRONG * (
+            sample.readings[sample.axes[index].column].role is Role.FLAG
+        )  # flags mark rare events
         gains[-2:] = gains[-2] + is_closed * (_NOVELTY + discount), np.nan
     return surprises
 
@@ -88,7 +92,7 @@ def rule_checks(sample: Sample) -> list[Check]:
         for context in contexts:
             if axes[context].column != axes[target].column:
                 _, _, covered, broken = _majorities(sample, target, context, rows)
-                if covered >= counts.sum() / 4 and broken < covered * min(_MOST_BROKEN, by_guess / 4):
+                if covered >= counts.sum() / 4 and broken < covered * min(_MOST_BROKEN, by_guess / 20):
                     ranked.append(((broken + 1) / covered**2, context))
         return [_rule(sample, target, context) for _, context in sorted(ranked)[:_RULES_PER_TARGET]]
 
@@ -111,6 +115,10 @@ def _rule(sample: Sample, target: int, context: int) -> Check:
         np.maximum(counts, 1) - 1 + _TRUST
     )
     holds = (counts >= FEWEST_PEERS) & (4 * misses < counts) & (np.arange(len(counts)) < len(counts) - 2)
+    if sample.axes[context].kind == RANGES:  # where the label changes, the range beside it is in doubt too
+        changes = usual[1:-SPARE_CODES] != usual[: -SPARE_CODES - 1]
+        holds[1:-SPARE_CODES] &= ~changes
+        holds[: -SPARE_CODES - 1] &= ~changes
     return Check(RULE, target, (context,), usual, np.where(holds, -_RULE_WEIGHT * np.log10(chance), 0.0))
 
 

@@ -10,7 +10,7 @@ from oddduck.udfs.arrays import Array, Floats
 from oddduck.udfs.detector import stored
 from oddduck.udfs.detector.axes import codes_of
 from oddduck.udfs.detector.bulk import Bulk
-from oddduck.udfs.detector.checks import COORDINATE, HOLE, RULE, deviations_of, to_surprises
+from oddduck.udfs.detector.checks import COORDINATE, RARITY, RULE, deviations_of, to_surprises
 from oddduck.udfs.detector.features import Feature
 from oddduck.udfs.detector.levels import levels_of
 from oddduck.udfs.runtime.work import each, spans
@@ -18,6 +18,7 @@ from oddduck.udfs.runtime.work import each, spans
 _BLOCK_VALUES = 1 << 17  # a block's working arrays stay in cache
 _FEWEST_BLOCK_ROWS = 128
 _BLOCKS_PER_TASK = 4
+_CORROBORATION = 0.5  # the most that a check loses when the row is otherwise wholly typical
 _SUPPORT = 0.05  # the least weight of the weaker of the bulk and the checks
 
 
@@ -75,9 +76,7 @@ def score(model: Model, values: Floats) -> Floats:
     scores = np.empty(values.shape[1])
     block = max(_BLOCK_VALUES // (len(model.checks) + 3 * len(values)), _FEWEST_BLOCK_ROWS) // 64 * 64
 
-    tailed = np.count_nonzero(model.checks["kind"] < COORDINATE) + np.count_nonzero(
-        model.checks["kind"] == HOLE
-    )
+    tailed = np.count_nonzero(~np.isin(model.checks["kind"], (COORDINATE, RARITY)))
 
     def score_span(span: tuple[int, int]) -> None:
         for start in range(*span, block):
@@ -96,7 +95,8 @@ def _combined(overall: Floats, fitted: Floats, counted: Floats, threshold: float
 
     Among many fitted checks some always object a little, so they fade quickly below the threshold.
     """
+    fitted = np.maximum(fitted - np.maximum(_CORROBORATION - overall / 3, 0), 0)
     share = np.minimum(fitted / threshold, 1)
-    strongest = np.maximum(fitted * share * share, counted)
+    strongest = np.maximum(fitted * share * share * share, counted)
     high, low = np.maximum(overall, strongest), np.minimum(overall, strongest)
     return high + low * (np.maximum(1 - high / threshold, 0) + _SUPPORT)

@@ -28,7 +28,7 @@ def range_checks(sample: Sample) -> dict[int, Fitted]:
         for column, reading in enumerate(sample.readings)
         if reading.is_measure or reading.role in (Role.MOMENT, Role.CALENDAR)
     ]
-    return dict(zip(columns, [_range_check(sample, column) for column in columns], strict=True))
+    return dict(zip(columns, each(lambda column: _range_check(sample, column), columns), strict=True))
 
 
 def _range_check(sample: Sample, column: int) -> Fitted:
@@ -85,7 +85,11 @@ def _is_superseded(sample: Sample, fitted: Fitted, formula: Fitted | None) -> bo
         return False
     terms = sample.term_columns(formula.check.terms)
     rough, exact = (np.log(each.spread) + sample.stretch(each.check.target) for each in (fitted, formula))
-    return exact < rough + 0.05 and any(sample.axes[axis].column in terms for axis in fitted.check.axes)
+    axes = [sample.axes[axis] for axis in fitted.check.axes]
+    is_exact = formula.check.step < 0  # then any magnitude may be a copy of a term
+    return exact < rough + 0.05 and any(
+        axis.column in terms or (is_exact and not axis.is_nominal) for axis in axes
+    )
 
 
 def _setting_apart(whole: Check, groups: Check) -> Check:

@@ -33,6 +33,7 @@ _COUNT_WORDS = _RATE_WORDS | {"num", "of", "in", "by"}
 _SECONDS_PER_YEAR = 365.25 * SECONDS_PER_DAY
 _YEARS_OF_SLACK = 5  # dates are context: only one that is decades away is odd in itself
 _FEWEST_FOR_SHAPE = 30
+_COMMON_SHARE = 0.3
 _STRAY_SHARE = 0.01  # so few values may break a pattern without changing the column's role
 
 
@@ -60,6 +61,7 @@ class Reading:
     is_hhmm: bool = False
     slack: float = 0.0  # the least spread that the column is taken to have
     legal: tuple[int, int] | None = None
+    common: float | None = None  # a value, such as 0, that a large share of the rows have
 
     @property
     def is_label(self) -> bool:
@@ -87,6 +89,18 @@ def read(feature: Feature, column: Floats) -> Reading:
         why = "it is context for other columns, and odd in itself only when decades away"
         return Reading(Role.MOMENT, why, ordered, step, slack=_YEARS_OF_SLACK * _SECONDS_PER_YEAR)
     number = Reading(Role.NUMBER, "it is a magnitude", ordered, _resolution(distinct, counts))
+    if (
+        len(distinct) > 1
+        and counts.max() > _COMMON_SHARE * len(ordered)
+        and len(ordered) >= _FEWEST_FOR_SHAPE
+    ):
+        common = float(distinct[counts.argmax()])
+        number = replace(
+            number,
+            common=common,
+            why=f"it is a magnitude that is often {common:g}"
+            + ", and common zeros are ordinary" * (common == 0),
+        )
     if feature.kind is Kind.TIME:
         return replace(number, role=Role.CLOCK, why="times of day wrap at midnight", period=SECONDS_PER_DAY)
     is_whole = feature.kind is not Kind.INTERVAL and bool((distinct == np.floor(distinct)).all())
@@ -166,8 +180,6 @@ def _with_scale(number: Reading) -> Reading:
     nonzero = np.concatenate((ordered[:negative], ordered[not_positive:]))
     if len(nonzero) < _FEWEST_FOR_SHAPE / 3:
         return number
-    if not_positive - negative > len(ordered) / 4:
-        number = replace(number, why="it is a magnitude whose zeros are common, and so ordinary")
     body = nonzero[(np.arange(2.5, 48) / 50 * len(nonzero)).astype(np.intp)]
     sizes = np.abs(body)
     is_positive = not_positive <= max(1, _STRAY_SHARE * len(ordered))

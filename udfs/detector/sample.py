@@ -15,6 +15,7 @@ from oddduck.udfs.detector.readings import Reading
 @dataclass(frozen=True)
 class Sample:
     readings: Sequence[Reading]
+    values: Floats
     scales: Array
     levels: Floats
     axes: Sequence[Axis]

@@ -56,10 +56,25 @@ def fit_magnitude(
     if axes:
         own = np.where(spreads > rounding, spreads, pooled)
         spreads = pooled * (own / pooled) ** (counts / (counts + _POOLED_WEIGHT)) * (1 + 2 / (counts + 1))
-    gains = 1 / spreads if axes else np.array([1 / pooled])
+    else:
+        spreads = np.array([pooled])
+    if kind != RANGE and reading.common is not None and len(sizes):
+        spreads = np.maximum(spreads, _least_spread(sample, target, sizes))
+    gains = 1 / spreads
     step = -1.0 if is_rule else min(resolution / pooled, 2.0)
     check = Check(kind, target, axes, centres, gains, step, terms, period)
     return Fitted(check, residuals, residuals * gains[cells], pooled)
+
+
+def _least_spread(sample: Sample, target: int, ordered_sizes: Floats) -> float:
+    """Where one value is common, groups that nearly all have it must still allow the others.
+
+    That is, unless the check predicts those too.
+    """
+    column = target % sample.columns
+    levels, is_common = sample.levels[target], sample.values[column] == sample.readings[column].common
+    departures = np.abs(levels[~is_common & (levels == levels)] - levels[is_common.argmax()])
+    return min(float(np.median(departures)) / 2, float(ordered_sizes[-1 - len(ordered_sizes) // 50]) / 2)
 
 
 def _wrapped(differences: Floats, period: float) -> Floats:

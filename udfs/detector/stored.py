@@ -90,7 +90,10 @@ def _check_axes(features: Sequence[Feature], axes: Array, edge_count: int) -> No
 def _check_checks(records: Array, axes: Array, tables: Array, scales: Array) -> None:
     kind = records["kind"]
     _require(len(records) > 0 and len(axes) > 0 and len(tables) == 2, "checks")
-    _require(_within(kind, 0, checks.RARITY + 1) & _within(records["discount"], 0, 20), "checks")
+    _require(
+        _within(kind, 0, checks.RARITY + 1) & _within(records["discount"], checks.LEAST_DISCOUNT, 20),
+        "checks",
+    )
     _require(_within(records["term_count"], 0, checks.MOST_TERMS + 1), "checks")
     _require(_within(records["axis_count"], kind > checks.COORDINATE, checks.MOST_AXES + 1), "checks")
     _require(_within(records["axes"], 0, len(axes)), "checks")
@@ -113,11 +116,14 @@ def _check_bulk(parts: Mapping[str, Array]) -> None:
     )
     _require(_within(coordinates["check"], 0, len(parts["checks"])), "coordinates")
     _require(
-        _within(coordinates["twin"], 0, len(coordinates)) & _within(coordinates["weight"], 0, 2),
+        _within(coordinates["twin"], 0, len(coordinates)) & _within(coordinates["weight"], 1e-3, 2),
         "coordinates",
     )
     _require(
-        points.size > 0 and points.shape[2] == len(coordinates) + 2 and np.isfinite(points).all(), "points"
+        points.size > 0
+        and points.shape[2] == len(coordinates) + 2
+        and bool((np.abs(points) < 1e20).all() and (points[:, :, -2:] >= 0).all()),
+        "points",
     )
     _require(
         calibration.shape == (3,) and _within(calibration, np.array([1e-9, -99, 1e-9]), 1e30).all(),

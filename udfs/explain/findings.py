@@ -109,7 +109,9 @@ class Findings:
         if check.terms:
             level = row.levels[check.target] - own
             levels = (level + residuals[first], level + residuals[last], level)
-            low, high, predicted = (value_at(self._model.scales, check.target, each) for each in levels)
+            low, high, predicted = (
+                value_at(self._model.scales, check.target, float(each)) for each in levels
+            )
             low_text, high_text, predicted_text, _ = wording.texts(low, high, predicted, value, digits=4)
             expected = predicted_text if low_text == high_text else f"{low_text} to {high_text}"
             margin = "" if low_text == high_text else f"{expected}, "
