@@ -11,7 +11,7 @@ import duckdb
 from oddduck.spark import fit_outliers, score_outliers
 from tests.spark.local_cluster import local_cluster
 
-ROWS, COLUMNS, FILES, REPEATS = 8_000_000, 10, 8, 3
+ROWS, COLUMNS, FILES, REPEATS = 4_000_000, 10, 8, 3
 
 
 def run(rows: int = ROWS) -> None:
