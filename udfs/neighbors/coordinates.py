@@ -18,7 +18,9 @@ from oddduck.udfs.runtime.work import each, spans
 # The largest coordinate, whose square leaves room for the sum; and the least distance that underflow spares.
 _EXTENT = {np.float32: (2.0**50, 2.0**-58), np.float64: (2.0**503, 2.0**-525)}
 _VALUES_AT_ONCE = 1 << 17
-_ROWS_FOR_AXES = 1024
+_ROWS_FOR_AXES = 512
+_MOST_TIES_TO_ROTATE = 0.2
+_LEAST_SHRINKING = 0.45  # of the side of a box around the rows, in the geometric mean
 _LARGEST = float(np.finfo(np.float64).max)
 
 
@@ -66,12 +68,17 @@ class Frame:
         return points
 
     def along_principal_axes(self, values: Floats, rows: Ints, starts: Ints) -> "Frame":
-        """Rotated so that the first coordinates vary most, if the tree is likely to gain by it."""
+        """Rotated to the principal axes, if the boxes then fit the rows much more tightly."""
         sample = self._unrotated(values, rows[:: -(-len(rows) // _ROWS_FOR_AXES)], starts)
+        if np.mean(sample[1:] == sample[:-1]) > _MOST_TIES_TO_ROTATE:  # the gaps between values prune better
+            return self
         sample -= sample.mean(axis=0)
         covariance = sample.T @ sample
-        variances, axes = np.linalg.eigh(covariance)
-        return replace(self, axes=np.ascontiguousarray(axes[:, ::-1]))
+        variances = np.diag(covariance) + 1
+        _, log_volume = np.linalg.slogdet(covariance + np.diag(variances / 100))
+        if (log_volume - np.log(variances).sum()) / len(variances) > 2 * np.log(_LEAST_SHRINKING):
+            return self
+        return replace(self, axes=np.ascontiguousarray(np.linalg.eigh(covariance)[1][:, ::-1]))
 
     def _unrotated(self, values: Floats, rows: Ints, starts: Ints) -> Floats:
         points = np.empty((len(rows), len(self.features)))
