@@ -253,6 +253,15 @@ def _with_contexts(sample: Sample, fits: list[Fitted]) -> list[Fitted]:
         if check.step < 0 or shares[place].max() < LEAST_SHARE / 2:
             return fits[place]
         axes = (contexts[shares[place].argmax()],)
-        return fit_magnitude(sample, FORMULA, check.target, axes, check.terms)
+        grouped = fit_magnitude(sample, FORMULA, check.target, axes, check.terms)
+        is_unknown = np.isnan(grouped.check.centres)
+        if (
+            sample.axes[axes[0]].is_nominal and not is_unknown.all()
+        ):  # later times and new categories still get the formula
+            grouped.check.centres[is_unknown] = check.centres[0]
+            grouped.check.gains[is_unknown] = min(
+                check.gains[0], np.quantile(grouped.check.gains[~is_unknown], 0.1)
+            )
+        return grouped
 
     return each(finished, range(len(fits)))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints, Singles
+from oddduck.udfs.detector.axes import RANGES
 from oddduck.udfs.detector.checks import PEERS, RANGE, Check
 from oddduck.udfs.detector.readings import Role
 from oddduck.udfs.detector.sample import Sample
@@ -18,6 +19,7 @@ _MOST_CONTEXTS = 128
 _SCREEN_BUDGET = 1 << 26  # additions
 _NOMINAL_CHECKS = 2
 _FEWEST_FOR_PAIRS = 200
+_FAULT = 30.0  # spreads: a range of rows centred so far off sets no standard
 _SET_APART = 2.5  # spreads from the centre of all rows
 
 
@@ -52,6 +54,9 @@ def peer_checks(
     shares = explained_shares(sample, [ranges[column].deviations for column in columns], columns, contexts)
     is_nominal = np.array([sample.axes[axis].is_nominal for axis in contexts])
 
+    # A stretch of time in which every value is far off is more likely a fault than a kind of its own.
+    is_category = is_nominal & np.array([sample.axes[axis].kind != RANGES for axis in contexts])
+
     def singles(place: int) -> list[Fitted]:
         column, (body, tail) = columns[place], shares[:, place]
         nominal = np.argsort(-body * is_nominal, kind="stable")[:_NOMINAL_CHECKS].tolist()
@@ -61,8 +66,12 @@ def peer_checks(
             for index in dict.fromkeys(chosen)
             if body[index] >= LEAST_SHARE
         }
-        apart = int((tail * is_nominal).argmax())
-        if is_nominal[apart] and tail[apart] >= LEAST_SHARE:
+        for index, fitted in found.items():
+            if not is_category[index]:
+                whole, centres = checks[column], fitted.check.centres
+                centres[np.abs(centres - whole.centres) * whole.gains > _FAULT] = np.nan
+        apart = int((tail * is_category).argmax())
+        if is_category[apart] and tail[apart] >= LEAST_SHARE:
             groups = found.get(apart) or fit_magnitude(
                 sample, PEERS, checks[column].target, (contexts[apart],)
             )

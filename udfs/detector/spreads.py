@@ -37,9 +37,10 @@ def fit_magnitude(
         values = values - weight * sample.levels[left] * sample.levels[right]
     shape = sample.table_shape(axes)
     cells = sample.cells(axes)
-    centres, spreads, counts = _by_cell(values, cells, math.prod(shape))
+    widest = _width(sample.levels[target]) if axes else 0.0
+    centres, spreads, counts = _by_cell(values, cells, math.prod(shape), widest)
     if period:  # a group that straddles the cut is whole once it is turned to its first centre
-        turned, spreads, _ = _by_cell(_wrapped(values - centres[cells], period), cells, len(centres))
+        turned, spreads, _ = _by_cell(_wrapped(values - centres[cells], period), cells, len(centres), widest)
         centres += turned
     if axes:
         is_known = np.zeros(shape, bool)
@@ -77,6 +78,13 @@ def _least_spread(sample: Sample, target: int, ordered_sizes: Floats) -> float:
     return min(float(np.median(departures)) / 2, float(ordered_sizes[-1 - len(ordered_sizes) // 50]) / 2)
 
 
+def _width(levels: Floats) -> float:
+    """Roughly the spread of the whole column."""
+    ordered = np.sort(levels[:1024])
+    count = int(np.searchsorted(ordered, np.nan))
+    return float(ordered[9 * count // 10] - ordered[count // 10]) / 2 if count else 0.0
+
+
 def _wrapped(differences: Floats, period: float) -> Floats:
     return differences - period * np.rint(differences / period) if period else differences
 
@@ -97,21 +105,22 @@ def _pooled_spread(sizes: Floats, resolution: float, is_alone: bool) -> tuple[fl
     return (max(resolution, rounding), rounding, False) if is_alone else (rounding, rounding, True)
 
 
-def _by_cell(values: Floats, cells: Ints, size: int) -> tuple[Floats, Floats, Floats]:
+def _by_cell(values: Floats, cells: Ints, size: int, widest: float) -> tuple[Floats, Floats, Floats]:
     summary = np.zeros((3, size))
     if size == 1:
-        _summarise(np.sort(values), cells, summary)
+        _summarise(np.sort(values), cells, widest, summary)
     else:
         order = np.argsort(np.where(values == values, values, np.inf))  # NaN would slow the sort
-        _summarise(values[order], cells[order], summary)
+        _summarise(values[order], cells[order], widest, summary)
     return summary[0], summary[1], summary[2]
 
 
 @kernel
-def _summarise(ordered: Floats, cells: Ints, summary: Floats) -> None:
+def _summarise(ordered: Floats, cells: Ints, widest: float, summary: Floats) -> None:
     """Each cell's median, spread and count.
 
-    The spread is the upper quartile of the distances from the median, or more where over a few rows lie far out.
+    The spread is the upper quartile of the distances from the median, or up to `widest` where more than a few
+    rows lie far out, as a second kind of row within the group would.
     """
     size = summary.shape[1]
     ends, grouped = np.zeros(size + 1, np.int64), np.empty(len(ordered))
@@ -131,7 +140,7 @@ def _summarise(ordered: Floats, cells: Ints, summary: Floats) -> None:
             centre = grouped[low + (count - 1) // 2] / 2 + grouped[low + count // 2] / 2
             for skipped in range(count - 1 - 3 * (count - 1) // 4):
                 if skipped == max(_FEW, count // 25):
-                    summary[1, cell] = max(centre - grouped[low], grouped[high] - centre) / 2
+                    summary[1, cell] = min(max(centre - grouped[low], grouped[high] - centre) / 2, widest)
                 if centre - grouped[low] > grouped[high] - centre:
                     low += 1
                 else:

@@ -30,6 +30,8 @@ _USUAL_WEIGHT = 6.0  # in rows
 _LEAST_SCALE = 0.12
 _SHAPE_VARIANCE = 0.06
 _FEW = 6
+_HANDFUL = 0.65  # as a logarithm: so few rows are no crowd, however small the table
+_ABSURD = 8.0  # times the deviation at which the tail starts
 _LEAP = 2.0
 _LEAST_SOLITUDE, _SOLITUDE = 0.7, 3.0  # an excess beyond this much grows only as its logarithm
 _LN10 = math.log(10)
@@ -74,7 +76,7 @@ def _fit_tail(falling: Floats, beyond: int, rows: int, step: float, tail: Any) -
     low = min(max(beyond // 2, 4 * high), beyond)
     # Move outwards for as long as the tail goes on smoothly: wrong rows would show as a leap.
     while high >= max(2 * _FEW, rows // 125) and step >= 0:
-        if falling[high // 2] - falling[high] > _LEAP * (falling[high] - falling[2 * high] + step):
+        if falling[high // 4] - falling[high] > 2 * _LEAP * (falling[high] - falling[2 * high] + step):
             break
         high //= 2
         low = min(low, 16 * high)
@@ -114,5 +116,7 @@ def surprise(tail: Any, deviation: float, crowd: float) -> tuple[float, float]:
         ranked = base + (top - base) * place / (_KNOTS - 1)
     if predicted <= ranked:
         return predicted, 0.0
-    solitude = min(_LEAST_SOLITUDE + max(ranked - crowd, 0.0), _SOLITUDE) if ranked < top - 0.7 else _SOLITUDE
-    return ranked, solitude * math.log1p((predicted - ranked) / solitude)
+    by_share, by_count = _LEAST_SOLITUDE + ranked - crowd, _SOLITUDE - 3 * (top - ranked - _HANDFUL)
+    solitude = min(max(by_share, by_count, _LEAST_SOLITUDE), _SOLITUDE)
+    absurdity = math.log10(max(deviation / (_ABSURD * (knots[0] + 1)), 1.0))  # no crowd excuses this
+    return ranked, solitude * math.log1p((predicted - ranked) / solitude) + min(absurdity, predicted - ranked)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from oddduck.udfs.explain.peer_groups import PeerGroups, Row, Span
 
 MOST_COLUMNS = 3
 _NEARLY_AS_FAR = 0.75  # peers this far out, relative to the row, are left out of the expected range
-_LEAST_IN_RANGE = 0.8  # but never more than a fifth of them
+_MOST_LEFT_OUT = 0.12  # but no more than this share of them
+_ALONE = 0.95  # and none, if all stay within this share of the row's distance
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Findings:
         residuals, values = self._residuals(index, spans, centre)
         own = _residual(check, row.levels, centre)
         count, first, last, within = _usual_range(residuals, own, row.is_sampled)
-        wording, value = self.groups.wordings[column], row.values[column]
+        wording, value = self.groups.wordings[column], self.groups.wordings[column].exact(row.values[column])
         present = _present(check, len(row.values))
         peers, detail = self._peers(case, check.columns, spans, present, count, within)
         if not within:
@@ -124,7 +125,7 @@ class Findings:
                 "value": wording.text(value),
             }
         else:
-            low, high = float(values[first]), float(values[last])
+            low, high = wording.exact(float(values[first])), wording.exact(float(values[last]))
             low_text, high_text, detail["value"] = wording.texts(low, high, value)
             expected = low_text if low == high else f"{low_text} to {high_text}"
             said = f"; {peers} " + (
@@ -295,24 +296,25 @@ def _usual_range(residuals: Floats, own: float, is_sampled: bool) -> tuple[int, 
 
     The range is that of all the others, unless some are about as far out as the row itself.
     """
-    first, last = 0, len(residuals) - 1
     count = len(residuals) - is_sampled
     if count <= 0:
         return 0, 0, 0, 0
-    reach = _NEARLY_AS_FAR * own
-    spared = int((1 - _LEAST_IN_RANGE) * count / 2) + is_sampled
-    if own > 0:
-        is_alone = residuals[last - is_sampled] < 0.95 * own
-        last = last - is_sampled if is_alone else max(int(residuals.searchsorted(reach)) - 1, last - spared)
-    else:
-        is_alone = residuals[first + is_sampled] > 0.95 * own
-        first = first + is_sampled if is_alone else min(int(residuals.searchsorted(reach, "right")), spared)
-    first, last = (
-        int(residuals.searchsorted(residuals[first])),
-        int(residuals.searchsorted(residuals[last], "right")) - 1,
-    )
-    holds_row = is_sampled and residuals[first] <= own <= residuals[last]
-    return count, first, last, last - first + 1 - int(holds_row)
+    own_place = int(residuals.searchsorted(own)) if is_sampled else len(residuals)
+
+    def place(other: int) -> int:
+        return min(other + (other >= own_place), len(residuals) - 1)
+
+    def others_below(limit: float, side: Literal["left", "right"]) -> int:
+        found = int(residuals.searchsorted(limit, side))
+        return found - (found > own_place)
+
+    first, last, spared = 0, count - 1, int(_MOST_LEFT_OUT * count) + (count > 4)
+    if own > 0 and residuals[place(last)] > _ALONE * own:
+        last = max(others_below(_NEARLY_AS_FAR * own, "left") - 1, last - spared)
+    elif own < 0 and residuals[place(first)] < _ALONE * own:
+        first = min(others_below(_NEARLY_AS_FAR * own, "right"), spared)
+    first, last = place(first), place(last)
+    return count, first, last, others_below(residuals[last], "right") - others_below(residuals[first], "left")
 
 
 def _portion(matching: int, count: int) -> str:

@@ -64,7 +64,8 @@ class PeerGroups:
     def bounds(self, span: Span, row: Row) -> tuple[float, float]:
         """Short bounds that hold the row and exactly the sample's rows in a span of ranges."""
         low, high = self._bounds(span)
-        value = row.values[self.column_of(span[0])]
+        column = self.column_of(span[0])
+        value = self.wordings[column].exact(row.values[column])
         return min(low, value), max(high, value)
 
     def condition(self, span: Span, row: Row) -> Condition:

@@ -42,6 +42,10 @@ class Wording:
             return _time_text(self._kind, value)
         return f"{value + 0:.0f}" if value.is_integer() and abs(value) < 1e15 else _number_text(value, digits)
 
+    def exact(self, value: float) -> float:
+        """The double nearest to the source's value, which Arrow's cast of a decimal can miss."""
+        return float(f"{value:.15g}") if self._field.sql_type.startswith("DECIMAL") else value
+
     def label(self, text: str) -> str:
         if self._kind is Kind.INTEGER:
             return text
@@ -90,6 +94,7 @@ class Wording:
 
     def rounded_out(self, value: float, neighbour: float) -> float:
         """A short number from `value` towards `neighbour`, which it never reaches."""
+        value, neighbour = self.exact(value), self.exact(neighbour)
         if self._kind in _TIMES or value.is_integer():
             return value
         rounding = ROUND_CEILING if neighbour > value else ROUND_FLOOR
