@@ -1,0 +1,173 @@
+"""How well `outliers` finds the right rows, through SQL and with its defaults, beside IsolationForest."""
+
+import json
+import runpy
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import IsolationForest
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from benchmarks import accuracy_tables as tables
+from benchmarks.harness import DATA, Connection, connect, header, row
+
+_SEEDS = (0, 1, 2)
+
+
+def run() -> None:
+    con = connect()
+    clean_tables(con)
+    planted_errors(con)
+    if not DATA.is_dir():
+        print("\nThe other tables need the data in ../shared.")
+        return
+    hidden_outliers(con)
+    known_rows(con)
+    adbench(con)
+
+
+def judged(con: Connection, table: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    con.register("t", table)
+    return con.sql(f"FROM outliers('t', seed => {seed})").df()
+
+
+def forest(table: pd.DataFrame, seed: int = 0) -> np.ndarray:
+    """It takes only numbers, so categories become their codes and NULLs the median."""
+    numbers = pd.DataFrame(
+        {
+            name: column.astype(float) if column.dtype.kind in "biuf" else column.rank(method="dense")
+            for name, column in table.items()
+        }
+    )
+    matrix = numbers.fillna(numbers.median()).to_numpy(float)
+    return -IsolationForest(random_state=seed).fit(matrix).score_samples(matrix)
+
+
+def quality(truth: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
+    return roc_auc_score(truth, scores), average_precision_score(truth, scores)
+
+
+def real_table(name: str) -> pd.DataFrame:
+    return pd.read_parquet(DATA / "tables" / f"{name}.parquet")
+
+
+def clean_tables(con: Connection) -> None:
+    header("flagged in clean tables of 8 correlated columns", "100 rows", "1,000 rows", "100,000 rows")
+    for kind in ("normal", "lognormal", "Poisson"):
+        shares = [
+            np.mean(
+                [judged(con, tables.clean(kind, rows, seed)).is_outlier.mean() for seed in range(repeats)]
+            )
+            for rows, repeats in ((100, 100), (1000, 20), (100_000, 2))
+        ]
+        row(kind, *(f"{share:.3%}" for share in shares))
+
+
+def planted_errors(con: Connection) -> None:
+    sources = {"orders": tables.orders(), "sensors": tables.sensors()}
+    sources |= {name: tables.bundled(name) for name in ("wine", "breast_cancer", "diabetes")}
+    if DATA.is_dir():
+        sources |= {name: real_table(name) for name in ("weather", "penguins")}
+    header(
+        "errors planted in",
+        "rows",
+        "average precision",
+        "IsolationForest",
+        "errors flagged",
+        "other rows flagged",
+    )
+    by_kind = defaultdict(list)
+    for name, table in sources.items():
+        numbers = table.select_dtypes("number").drop(columns=["day", "hour"], errors="ignore")
+        measures = [column for column in numbers if table[column].nunique() > 12]
+        results = []
+        for seed in range(10, 13 if len(table) > 5000 else 20):
+            damaged, kinds = tables.with_errors(table, measures, seed)
+            found, is_error = judged(con, damaged), kinds != ""
+            ours, theirs = quality(is_error, found.outlier_score)[1], quality(is_error, forest(damaged))[1]
+            results.append(
+                (ours, theirs, found.is_outlier[is_error].mean(), found.is_outlier[~is_error].mean())
+            )
+            for kind in tables.ERRORS:
+                by_kind[kind] += found.is_outlier[kinds == kind].tolist()
+        ours, theirs, recall, false_alarms = np.mean(results, axis=0)
+        row(name, f"{len(table):,}", f"{ours:.2f}", f"{theirs:.2f}", f"{recall:.0%}", f"{false_alarms:.2%}")
+    header("kind of error", "planted", "flagged")
+    for kind, flags in by_kind.items():
+        row(kind, len(flags), f"{np.mean(flags):.0%}")
+
+
+def hidden_outliers(con: Connection) -> None:
+    planted = runpy.run_path(str(DATA.parent / "planted.py"))["planted"]
+    header(
+        "columns", "hidden in", "ROC-AUC", "worst seed", "IsolationForest", "`outlier_columns` exactly right"
+    )
+    for columns, width in ((10, 2), (40, 2), (100, 2), (12, 3), (30, 3), (60, 3)):
+        ours, theirs, named = [], [], []
+        for seed in range(10, 15):
+            matrix, truth = planted(5000, columns, width, seed)
+            table = pd.DataFrame(matrix, columns=[f"c{index:03}" for index in range(columns)])
+            found, is_hidden = judged(con, table), np.isin(np.arange(len(table)), list(truth))
+            ours.append(quality(is_hidden, found.outlier_score)[0])
+            theirs.append(quality(is_hidden, forest(table))[0])
+            for place, hidden in truth.items():
+                said = found.outlier_columns[place]
+                named.append(np.ndim(said) > 0 and sorted(said) == list(table.columns[hidden]))
+        figures = (f"{figure:.3f}" for figure in (np.mean(ours), min(ours), np.mean(theirs)))
+        row(columns, width, *figures, f"{np.mean(named):.0%}")
+
+
+def known_rows(con: Connection) -> None:
+    cases = json.loads((DATA / "tables" / "known_rows.json").read_text())
+    header("table", "wrong rows", "allowed rank", "worst rank, seeds 0, 1, 2", "flagged", "IsolationForest")
+    flagged = {}
+    for name in dict.fromkeys(case["table"] for case in cases):
+        path, wrong = (
+            DATA / "tables" / f"{name}.parquet",
+            [c for c in cases if (c["table"], c["kind"]) == (name, "wrong")],
+        )
+        for seed in _SEEDS:
+            con.execute(f"CREATE OR REPLACE TABLE found_{seed} AS FROM outliers('{path}', seed => {seed})")
+        rows, _ = flagged[name] = con.execute(
+            "SELECT count(*), count_if(is_outlier) FROM found_0"
+        ).fetchall()[0]
+        theirs = pd.Series(forest(real_table(name))).rank(ascending=False, method="min").to_numpy()
+        for case in wrong:
+            query = f"SELECT rowid, outlier_rank, is_outlier FROM found_{{}} WHERE {case['predicate']}"
+            found = [con.sql(query.format(seed)).df() for seed in _SEEDS]
+            ranks = ", ".join(str(each.outlier_rank.max()) for each in found)
+            flags = f"{found[0].is_outlier.sum()} of {len(found[0])}"
+            row(
+                name,
+                f"`{case['predicate']}`",
+                max(20, rows // 500),
+                ranks,
+                flags,
+                f"{theirs[found[0].rowid].max():,.0f}",
+            )
+    header("table", "rows", "flagged", "share")
+    for name, (rows, count) in flagged.items():
+        row(name, f"{rows:,}", count, f"{count / rows:.2%}")
+
+
+def adbench(con: Connection) -> None:
+    """Every third set in name order was held out of all tuning."""
+    header("ADBench set", "ROC-AUC", "IsolationForest", "average precision", "IsolationForest")
+    results = []
+    for place, path in enumerate(sorted((DATA / "adbench").glob("*.parquet"))):
+        table = pd.read_parquet(path)
+        truth = table.pop("label")
+        ours = np.mean([quality(truth, judged(con, table, seed).outlier_score) for seed in _SEEDS], axis=0)
+        theirs = np.mean([quality(truth, forest(table, seed)) for seed in _SEEDS], axis=0)
+        results.append((ours[0], theirs[0], ours[1], theirs[1]))
+        row(path.stem + " (held out)" * (place % 3 == 2), *(f"{figure:.3f}" for figure in results[-1]))
+    is_held_out = np.arange(len(results)) % 3 == 2
+    for name, chosen in (
+        ("tuning sets", ~is_held_out),
+        ("held-out sets", is_held_out),
+        ("all sets", slice(None)),
+    ):
+        row(
+            f"**mean of {name}**", *(f"**{figure:.3f}**" for figure in np.array(results)[chosen].mean(axis=0))
+        )
