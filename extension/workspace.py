@@ -1,6 +1,7 @@
 """A connection, with scratch tables that are gone when the work is done."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -91,6 +92,8 @@ def private_connection(database: str = ":memory:", read_only: bool = False) -> d
 @contextmanager
 def workspace(connection: duckdb.DuckDBPyConnection | None = None) -> Iterator[Workspace]:
     """Work on the caller's connection or a new one. Any error of DuckDB's becomes an OddduckError."""
+    if isinstance(connection, str | os.PathLike):
+        raise OddduckError("connection must be an open DuckDB connection, as from oddduck.connect(path).")
     try:
         connection = private_connection() if connection is None else register(connection)
         with ExitStack() as cleanups:

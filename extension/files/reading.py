@@ -45,7 +45,9 @@ def read_file(space: Workspace, file: File) -> str:
         raise OddduckError(f"{first} is no DuckDB file, so it has no table '{file.table}'.")
     if mark.startswith(b"PAR1") or suffix == ".parquet":
         names = ", ".join(string(glob.escape(str(path))) for path in paths)
-        return space.view(f"FROM read_parquet([{names}], union_by_name = true)")
+        # When DuckDB 1.5 copies a plan, it takes each file's name for a glob again.
+        keep = space.table if any(glob.escape(str(path)) != str(path) for path in paths) else space.view
+        return keep(f"FROM read_parquet([{names}], union_by_name = true)")
     if suffix in _SPREADSHEETS:
         raise OddduckError(f"{first} is a spreadsheet. Save the sheet as CSV, and read that.")
     return (read_json if suffix in _JSON else read_delimited)(space, paths, file)

@@ -91,7 +91,7 @@ class Categories:
     def dress(self, axes: Axes, which: str) -> None:
         places, last = range(len(self.labels)), len(self.labels) - 0.4
         if which == "y":
-            axes.set_yticks(places, [label(each, 24) for each in self.labels])
+            axes.set_yticks(places, [label(each, 20) for each in self.labels])
             axes.set(ylim=(last, -0.6), ylabel=label(self.name))
         else:
             texts = [label(each, 24) for each in self.labels]

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from sqlglot import exp
 
 from oddduck.reporting.dimensions import Categories, Dimension, Scale, dimension, find_field
-from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, canvas, count_axis, label, legend_above
+from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, add_legend, canvas, count_axis, label
 from oddduck.udfs.errors import OddduckError
 from oddduck.workspace import Workspace
 
@@ -72,7 +72,7 @@ def draw_row(space: Workspace, result: str, row: str, columns: Sequence[str] | N
             if isinstance(along, Categories) and isinstance(up, Scale):  # names read best across
                 up, along = along, up
             _points(space, axes, result, row, along, up, peers)
-        legend_above(axes)
+        add_legend(picture)
     return picture
 
 

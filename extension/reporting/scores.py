@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddduck.reporting.dimensions import scale
-from oddduck.reporting.style import ODD, OTHERS, Picture, canvas, count_axis, figure_text, legend_above
+from oddduck.reporting.style import ODD, OTHERS, Picture, add_legend, canvas, count_axis, figure_text
 from oddduck.udfs.errors import OddduckError
 from oddduck.workspace import Workspace
 
@@ -51,5 +51,5 @@ def draw_scores(space: Workspace, result: str, size: tuple[float, float] = (6.4,
             )
         if infinite:
             axes.set_xlabel(f"{axes.get_xlabel()} ({infinite:,} more at infinity)")
-        legend_above(axes)
+        add_legend(picture)
     return picture

@@ -81,8 +81,5 @@ def count_axis(axes: Axes, most: int) -> None:
     axes.set_ylabel("rows")
 
 
-def legend_above(axes: Axes) -> None:
-    axes.legend(
-        loc="lower left", bbox_to_anchor=(0, 1), ncols=3,
-        borderaxespad=0.2, borderpad=0, handletextpad=0.4, columnspacing=1.2, handlelength=1.2,
-    )  # fmt: skip
+def add_legend(picture: Figure) -> None:
+    picture.legend(loc="outside lower center", ncols=3, borderpad=0, handletextpad=0.4, handlelength=1.2)
