@@ -78,7 +78,8 @@ def make(con, x="n", key="[1, 1, 1, 1]"):
             i, CASE WHEN i % 17 > 0 THEN (hash(i) % 40)::BIGINT END AS n,
             (hash(i) % 40 + hash(-i) % 50)::INT AS y, ({key})[i % 4 + 1] AS g
         FROM range(400) AS r(i);
-        CREATE TABLE t AS SELECT i, CASE WHEN n IS NOT NULL THEN {x} END AS x, y, g FROM base
+        CREATE TABLE t AS SELECT i, {x} AS x, y, g FROM base WHERE n IS NOT NULL;
+        INSERT INTO t SELECT i, NULL, y, g FROM base WHERE n IS NULL
     """)
 
 
@@ -143,8 +144,8 @@ def test_group_keys(con, key):
     make(con, key=key)
     found = assert_rules_hold(con, columns=["x", "y"], per=["g"], ranges=2)
     scored = call("cube_outliers", columns=["x", "y"], per=["g"], ranges=2, cubes=None)
-    for rule, *_ in found:
-        assert rows(con, f"SELECT i {scored} WHERE outlier_rule = ? ORDER BY i", [rule]) == members(con, rule)
+    by_rule = dict(rows(con, f"SELECT outlier_rule, list_sort(list(row(i))) {scored} GROUP BY ALL"))
+    assert [by_rule[rule] for rule, *_ in found] == [members(con, rule) for rule, *_ in found]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,11 @@ CREATE OR REPLACE TEMP MACRO __oddduck_sort_key(x, y := false) AS
 
 -- A value as text, and as bytes that sort as DuckDB compares it, so that all types fit one column.
 CREATE OR REPLACE TEMP MACRO __oddduck_cell(x) AS {
-    text: CASE WHEN typeof(x) NOT IN ('VARCHAR', 'BLOB') THEN x::VARCHAR END,
+    text: CASE
+        WHEN typeof(x) = 'TIMESTAMP WITH TIME ZONE'  -- in UTC: a local time's text may drop its offset's seconds
+            THEN coalesce(make_timestamp(epoch_us(TRY_CAST(x AS TIMESTAMPTZ)))::VARCHAR || '+00', x::VARCHAR)
+        WHEN typeof(x) NOT IN ('VARCHAR', 'BLOB') THEN x::VARCHAR
+    END,
     sort_key: CASE
         WHEN typeof(x) = 'INTERVAL' THEN __oddduck_sort_key(normalized_interval(x::VARCHAR::INTERVAL))
         WHEN typeof(x) = 'TIME WITH TIME ZONE' THEN __oddduck_sort_key(timetz_byte_comparable(x::VARCHAR::TIMETZ))

@@ -17,6 +17,7 @@ from oddduck.udfs.cubes.ranges import cut
 from oddduck.udfs.cubes.search import Cubes, Request, find_cubes
 from oddduck.udfs.errors import OddduckError, size_text
 from oddduck.udfs.runtime.work import each, threads
+from oddduck.udfs.sqlgen.literals import sortable
 from oddduck.udfs.sqlgen.rules import RuleWriter
 from oddduck.udfs.sqlgen.subjects import Subject, is_plain
 
@@ -103,5 +104,6 @@ def _ranks(column: Column) -> Floats:
         distinct = connection.from_arrow(
             pa.table({"text": encoded.dictionary, "place": np.arange(len(encoded.dictionary))})
         )
-        ranked = distinct.select(f"place, dense_rank() OVER (ORDER BY text::{column.field.sql_type}) AS rank")
+        order = sortable(f"text::{column.field.sql_type}", column.field)
+        ranked = distinct.select(f"place, dense_rank() OVER (ORDER BY {order}) AS rank")
         return ranked.order("place").fetchnumpy()["rank"].astype(float)[encoded.indices]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.sqlgen.database import fetchable
-from oddduck.udfs.sqlgen.literals import FLOATS, key_subject
+from oddduck.udfs.sqlgen.literals import FLOATS, key_subject, sortable
 from oddduck.udfs.sqlgen.subjects import Subject
 
 
@@ -65,19 +65,22 @@ def finite_rows(values: str, groups: str, keys: int, infinite: Sequence[str]) ->
 
 def ranges(rows: str, index: int, field: Field, tiles: int, is_grouped: bool) -> str:
     """One feature's ranges in order. Equal values share the middle one of the tiles that they fell in."""
+    order = sortable(f"v{index}", field)
+    low, high = (
+        fetchable(f"{end}(v)" if order == f"v{index}" else f"arg_{end}(v, {sortable('v', field)})", field)
+        for end in ("min", "max")
+    )
     partition = "PARTITION BY g " if is_grouped else ""
     return f"""
         WITH tiled AS (
-            SELECT g, v{index} AS v, ntile({tiles}) OVER ({partition}ORDER BY v{index}) AS tile
+            SELECT g, v{index} AS v, ntile({tiles}) OVER ({partition}ORDER BY {order}) AS tile
             FROM ({rows}) AS r
             WHERE v{index} IS NOT NULL
         ),
         labelled AS (
             SELECT g, v, (min(tile) + max(tile)) >> 1 AS label, count(*) AS copies FROM tiled GROUP BY g, v
         )
-        SELECT
-            g, label, {fetchable("min(v)", field)} AS low, {fetchable("max(v)", field)} AS high,
-            CAST(sum(copies) AS BIGINT) AS depth
+        SELECT g, label, {low} AS low, {high} AS high, CAST(sum(copies) AS BIGINT) AS depth
         FROM labelled
         GROUP BY g, label
         ORDER BY g, label

@@ -29,7 +29,10 @@ class Database(Protocol):
 
 
 def fetch(database: Database, query: str) -> pa.Table:
-    return database.fetch(translated(query, database.dialect))
+    rows = database.fetch(translated(query, database.dialect))
+    # Arrow can do little with string views, which a connection may be set to give.
+    plain = [each.cast(pa.large_string()) if each.type == pa.string_view() else each for each in rows.columns]
+    return pa.table(plain, names=rows.column_names)
 
 
 def store(database: Database, query: str) -> str:

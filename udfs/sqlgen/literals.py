@@ -69,6 +69,11 @@ def literals(field: Field, texts: pa.Array, dialect: str = DUCKDB) -> pa.Array:
     return _foreign_literals(field, sql_type, texts, dialect)
 
 
+def sortable(expression: str, field: Field) -> str:
+    """What to order by. DuckDB 1.5 does not always order times with a zone as it compares them."""
+    return f"timetz_byte_comparable({expression})" if field.sql_type == "TIME WITH TIME ZONE" else expression
+
+
 def key_subject(field: Field) -> tuple[str, Field]:
     """What rows of one group have in common, and a field of that expression's type.
 
