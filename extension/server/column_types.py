@@ -1,7 +1,11 @@
 """The Postgres type of each DuckDB type, and the SQL that writes a value as Postgres would."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from struct import Struct
+from typing import Any
 
 from pg_mimic import types as pg
 from pg_mimic.arrays import ARRAY_OID, ELEMENT_OID
@@ -31,6 +35,10 @@ _FLOAT = (
     "WHEN {0} = trunc({0}) THEN regexp_replace({0}::VARCHAR, '\\.0$', '') ELSE {0}::VARCHAR END"
 )
 _ERA = "CASE WHEN contains({0}, '(') THEN replace({0}, ' (BC)', '') || ' BC' ELSE {0} END"
+# JSON has no bare Infinity or NaN. Each match gets two marks: those around a word become quotes.
+_JSON = r"""CASE WHEN regexp_matches({0}, 'Infinity|NaN') THEN replace(replace(regexp_replace(
+    {0}, '("(?:[^"\\]|\\.)*")|(-?Infinity|NaN)', '\1' || chr(1) || '\2' || chr(1), 'g'
+), repeat(chr(1), 2), ''), chr(1), '"') ELSE {0} END"""
 _AS_TEXT = {
     pg.BOOL: "CASE WHEN {0} THEN 't' WHEN NOT {0} THEN 'f' END",
     pg.FLOAT4: _FLOAT,
@@ -41,7 +49,7 @@ _AS_TEXT = {
     pg.TIMESTAMPTZ: _ERA.format("{0}::TIMESTAMPTZ::VARCHAR"),
     pg.INTERVAL: "replace({0}::VARCHAR, 'month', 'mon')",
     pg.BYTEA: "'\\x' || lower(hex({0}))",
-    pg.JSON: "{0}::JSON::VARCHAR",
+    pg.JSON: _JSON.format("{0}::JSON::VARCHAR"),
 }
 _ARRAY_AS_TEXT = r"""'{{' || array_to_string(list_transform(
     list_transform({0}, lambda element: {1}), lambda text: CASE
@@ -55,7 +63,6 @@ _ARRAY_AS_TEXT = r"""'{{' || array_to_string(list_transform(
 _AS_VALUE = {
     pg.TEXT: "{0}::VARCHAR",
     pg.NUMERIC: "{0}::VARCHAR",
-    pg.JSON: _AS_TEXT[pg.JSON],
     pg.TIME: "{0}::TIME",
     pg.TIMESTAMP: "{0}::TIMESTAMP",
     pg.TIMESTAMPTZ: "timezone('UTC', {0}::TIMESTAMPTZ)",
@@ -66,20 +73,21 @@ _MICROSECONDS = (
     "CASE {0} WHEN 'infinity' THEN 9223372036854775807 WHEN '-infinity' THEN -9223372036854775808 "
     "ELSE epoch_us({0}) - 946684800000000 END"
 )
-_AS_INTEGERS = {
-    pg.DATE: (
-        "[CASE {0} WHEN 'infinity' THEN 2147483647 WHEN '-infinity' THEN -2147483648 "
-        "ELSE {0} - DATE '2000-01-01' END]",
-        (pg.INT4,),
-    ),
-    pg.TIMESTAMP: (f"[{_MICROSECONDS}]", (pg.INT8,)),
-    pg.TIMESTAMPTZ: (f"[{_MICROSECONDS}]", (pg.INT8,)),
-    pg.INTERVAL: (
-        "[(hour({0}) * 60 + minute({0})) * 60000000 + microsecond({0}), "
-        "day({0}), year({0}) * 12 + month({0})]",
-        (pg.INT8, pg.INT4, pg.INT4),
-    ),
+_AS_INTEGER = {
+    pg.DATE: "CASE {0} WHEN 'infinity' THEN 2147483647 WHEN '-infinity' THEN -2147483648 "
+    "ELSE {0} - DATE '2000-01-01' END",
+    pg.TIMESTAMP: _MICROSECONDS,
+    pg.TIMESTAMPTZ: _MICROSECONDS,
+    pg.INTERVAL: "CASE WHEN {0} IS NOT NULL THEN [(hour({0}) * 60 + minute({0})) * 60000000 "
+    "+ microsecond({0}), day({0}), year({0}) * 12 + month({0})] END",
 }
+_PACKERS: dict[int, Callable[[Any], bytes]] = {
+    **dict.fromkeys((pg.INT4, pg.DATE), pg.pack_int32),
+    **dict.fromkeys((pg.INT8, pg.TIMESTAMP, pg.TIMESTAMPTZ), Struct("!q").pack),
+    pg.FLOAT8: Struct("!d").pack,
+    pg.INTERVAL: lambda parts: Struct("!qii").pack(*parts),
+}
+_SAME_IN_BINARY = (pg.TEXT, pg.JSON)
 
 
 @dataclass(frozen=True)
@@ -101,18 +109,19 @@ class ColumnType:
     def select(self, value: str, binary: bool) -> str:
         """SQL that gives a text value's bytes, or what `to_binary` takes."""
         element = ELEMENT_OID.get(self.oid)
-        if not binary:
+        if not binary or self.oid in _SAME_IN_BINARY:
             text = _AS_TEXT.get(element or self.oid, "{0}::VARCHAR")
             sql = _ARRAY_AS_TEXT.format(value, text.format("element")) if element else text.format(value)
             return f"encode({sql})"
-        if self.oid in _AS_INTEGERS:
-            return f"CASE WHEN {value} IS NOT NULL THEN {_AS_INTEGERS[self.oid][0].format(value)} END"
+        if self.oid in _AS_INTEGER:
+            return _AS_INTEGER[self.oid].format(value)
         plain = _AS_VALUE.get(element or self.oid, "{0}")
         if element:
             return f"list_transform({value}, lambda element: {plain.format('element')})"
         return plain.format(value)
 
-    def to_binary(self, value: object) -> bytes:
-        if self.oid in _AS_INTEGERS and isinstance(value, list):
-            return b"".join(map(pg.encode_value_binary, _AS_INTEGERS[self.oid][1], value))
-        return pg.encode_value_binary(self.oid, value)
+    def to_binary(self, values: Sequence[Any]) -> Sequence[bytes | None]:
+        if self.oid in _SAME_IN_BINARY:
+            return values
+        pack = _PACKERS.get(self.oid) or partial(pg.encode_value_binary, self.oid)
+        return [None if value is None else pack(value) for value in values]

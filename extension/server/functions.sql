@@ -6,7 +6,8 @@ CREATE MACRO text_as_numeric(x) AS x::DOUBLE;
 CREATE MACRO summand_as(probe, x) AS x;
 CREATE MACRO summand(x) AS memory.postgres.summand_as(x, x);
 CREATE OR REPLACE MACRO summand_as(probe, x) AS x,
-    (probe INTEGER, x) AS x, (probe BIGINT, x) AS x::DECIMAL(19, 0), (probe DOUBLE, x) AS x;
+    (probe INTEGER, x) AS x, (probe BIGINT, x) AS x::DECIMAL(19, 0), (probe HUGEINT, x) AS x::DECIMAL(38, 0),
+    (probe BIGNUM, x) AS x::VARCHAR::DECIMAL(38, 0), (probe DOUBLE, x) AS x;
 CREATE MACRO aggregate_as_summand(x) AS x * 1::DECIMAL(1, 0);
 CREATE MACRO first_match(x, pattern, part) AS CASE WHEN regexp_matches(x, pattern) THEN regexp_extract(x, pattern, part) END;
 CREATE MACRO substring_from(x, start) AS CASE WHEN start IS NOT NULL THEN substring(x, greatest(start::BIGINT, 1)) END,

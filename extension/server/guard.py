@@ -129,6 +129,6 @@ def _table_argument(function: str, argument: Node, in_macro: bool) -> Path:
         return tuple(folded(part) for part in argument["column_names"])
     if argument["class"] == "CONSTANT":
         text = argument["literal"].get("text") if "literal" in argument else argument["value"].get("value")
-        if isinstance(text, str):
+        if isinstance(text, str) and text:
             return tuple(split_name(folded(text)))
     raise refusal(f"On this server {function} takes a table's name as a plain string, such as 'sales'.")

@@ -16,7 +16,7 @@ from oddduck.server.meaning import FALLBACKS
 from oddduck.server.naming import Naming
 from oddduck.server.reuse import Reuse
 from oddduck.server.settings import Settings
-from oddduck.server.translation import headings, translate
+from oddduck.server.translation import Heading, headings, translate
 from oddduck.server.worker import Worker
 
 Row = Sequence[bytes | None]
@@ -112,15 +112,13 @@ class QueryResult(Result):
             rows = cursor.fetchmany(count)
         if len(rows) < count:
             self.close()
-        if not any(binary):
+        if not rows or not any(binary):
             return rows
-        return [
-            [
-                column.type.to_binary(value) if is_binary and value is not None else value
-                for column, is_binary, value in zip(self.columns, binary, row, strict=True)
-            ]
-            for row in rows
+        encoded = [
+            column.type.to_binary(values) if is_binary else values
+            for column, is_binary, values in zip(self.columns, binary, zip(*rows, strict=True), strict=True)
         ]
+        return list(zip(*encoded, strict=True))
 
     def close(self) -> None:
         self._release()
@@ -189,13 +187,17 @@ class QueryResult(Result):
             self._database.give_back(cursor)
 
 
-def _headed(columns: list[Column], wanted: list[tuple[str | None, bool]]) -> list[Column]:
+def _headed(columns: list[Column], wanted: list[Heading]) -> list[Column]:
     """Apply Postgres's headings from both ends, as far as the stars, whose width is not known."""
-    stars = [index for index, (name, _) in enumerate(wanted) if name == "*"]
+    stars = [index for index, heading in enumerate(wanted) if heading.is_star]
     if not stars and len(wanted) != len(columns):
         return columns
     places = [*range(stars[0]), *range(stars[-1] + 1 - len(wanted), 0)] if stars else range(len(wanted))
     for place in places:
-        (name, is_numeric), column = wanted[place], columns[place]
-        columns[place] = Column(name or column.name, ColumnType(pg.NUMERIC) if is_numeric else column.type)
+        heading, kind = wanted[place], columns[place].type
+        if heading.is_numeric:
+            kind = ColumnType(pg.NUMERIC)
+        elif heading.is_sum and kind == ColumnType.of("HUGEINT"):  # after `summand`, only of small integers
+            kind = ColumnType(pg.INT8)
+        columns[place] = Column(heading.name or columns[place].name, kind)
     return columns

@@ -1,6 +1,7 @@
 """Turns a Postgres query's tree into one that means the same to DuckDB."""
 
 import re
+from typing import NamedTuple
 
 from sqlglot import ErrorLevel, exp
 from sqlglot.errors import UnsupportedError
@@ -35,18 +36,26 @@ def render(query: exp.Expr) -> str:
         raise unsupported(str(error)) from error
 
 
-def headings(query: exp.Expr) -> list[tuple[str | None, bool]]:
-    """For each item of the select list, Postgres's name for it and whether it is cast to `numeric`.
+class Heading(NamedTuple):
+    """What Postgres would say of an item of the select list."""
 
-    A star has no name. Columns keep the case that they are stored in, so they have none either.
-    """
+    name: str | None  # a column has none, and keeps the case that it is stored in
+    is_star: bool
+    is_numeric: bool
+    is_sum: bool
+
+
+def headings(query: exp.Expr) -> list[Heading]:
     while isinstance(query, exp.SetOperation | exp.Subquery):
         query = query.this
-    items = query.expressions if isinstance(query, exp.Select) else []
-    return [
-        ("*" if item.is_star or item.find(exp.Columns) else _heading(item), is_bare_numeric(item.unalias()))
-        for item in items
-    ]
+    found = []
+    for item in query.expressions if isinstance(query, exp.Select) else []:
+        value = item.unalias()
+        while isinstance(value, exp.Window | exp.Filter):
+            value = value.this
+        is_star = item.is_star or bool(item.find(exp.Columns))
+        found.append(Heading(_heading(item), is_star, is_bare_numeric(value), isinstance(value, exp.Sum)))
+    return found
 
 
 def _heading(item: exp.Expr) -> str | None:

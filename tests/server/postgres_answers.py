@@ -63,7 +63,7 @@ ANSWERS = [
     ("date '2024-03-05' + 1", "2024-03-06"),
     ("timestamp '2024-03-05' + interval '1 month 2 hours'", "2024-04-05 02:00:00"),
     ("interval '1 year 2 months 3 days 04:05:06'", "1 year 2 mons 3 days 04:05:06"),
-    ("timestamptz '2024-03-05 10:00+02'", "2024-03-05 08:00:00+00"),
+    ("timestamptz '2024-03-05 10:00:00+02'", "2024-03-05 08:00:00+00"),
     ("timestamp '2024-03-05 10:00' AT TIME ZONE 'Asia/Tokyo'", "2024-03-05 01:00:00+00"),
     ("'infinity'::date", "infinity"),
     ("x FROM (VALUES (1), (NULL), (2)) t(x) ORDER BY x DESC LIMIT 1", None),

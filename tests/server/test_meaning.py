@@ -127,3 +127,13 @@ def test_awkward_names(tmp_path):
 def test_an_empty_file_is_served(tmp_path):
     with serving(make_file(tmp_path / "memory.duckdb", "")) as server:
         assert server.ask("SELECT count(*) FROM information_schema.columns") == [(0,)]
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_types_of_sums_and_numerics(client, binary):
+    sql = """SELECT sum(id), sum(id::bigint), sum(id::ubigint), sum(id::hugeint), sum(amount), sum(weight),
+        max(weight)::numeric FROM sales"""
+    amount = 9000 + sum(10 + i * 37 % 50 for i in range(200) if i != 77)
+    row = client.execute(sql, binary=binary).fetchone()
+    assert row == (19900, 19900, 19900, 19900, amount, 598, 5)
+    assert list(map(type, row)) == [int, Decimal, Decimal, Decimal, Decimal, float, Decimal]

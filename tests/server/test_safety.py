@@ -108,7 +108,7 @@ def guarded(folder):
         CREATE VIEW archive.of_neighbour AS FROM archive.customers;
         CREATE TABLE doomed (x INT); CREATE VIEW of_nothing AS FROM doomed; DROP TABLE doomed;
         CREATE MACRO twice(x) AS 2 * x;
-        CREATE MACRO worst(n) AS TABLE FROM knn_outliers('sales', top => n);
+        CREATE MACRO worst(n) AS TABLE FROM knn_outliers('sales') WHERE outlier_rank <= n;
         CREATE SEQUENCE numbers;
         CREATE TABLE generated (x INT DEFAULT nextval('numbers'), y AS (twice(x)));
         INSERT INTO generated DEFAULT VALUES;

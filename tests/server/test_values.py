@@ -32,7 +32,7 @@ STORED = [
     ("TIME '01:02:03.5'", "time", time(1, 2, 3, 500_000)),
     ("TIMESTAMP_NS '2024-01-02 03:04:05.123456'", "timestamp", datetime(2024, 1, 2, 3, 4, 5, 123_456)),
     ("TIMESTAMP_S '2024-01-02 03:04:05'", "timestamp", datetime(2024, 1, 2, 3, 4, 5)),
-    ("TIMESTAMPTZ '2024-01-02 03:00+02'", "timestamptz", datetime(2024, 1, 2, 1, tzinfo=UTC)),
+    ("TIMESTAMPTZ '2024-01-02 03:00:00+02'", "timestamptz", datetime(2024, 1, 2, 1, tzinfo=UTC)),
     ("INTERVAL '1 year 2 months 3 days -1.5 seconds'", "interval", timedelta(365 + 60 + 3, -1.5)),
     (f"UUID '{KEY}'", "uuid", KEY),
     ("[1, NULL]", "int4[]", [1, None]),
@@ -40,9 +40,10 @@ STORED = [
     ("['0.5', 'inf']::DOUBLE[2]", "float8[]", [0.5, inf]),
     ("[1.25]", "numeric[]", [Decimal("1.25")]),
     ("['\\x00'::BLOB]", "bytea[]", [b"\x00"]),
-    ("[TIMESTAMPTZ '2024-01-02 03:00+02']", "timestamptz[]", [datetime(2024, 1, 2, 1, tzinfo=UTC)]),
+    ("[TIMESTAMPTZ '2024-01-02 03:00:00+02']", "timestamptz[]", [datetime(2024, 1, 2, 1, tzinfo=UTC)]),
     ("[[1], [2, 3]]", "json", [[1], [2, 3]]),
     ("{a: 1, b: ['x']}", "json", {"a": 1, "b": ["x"]}),
+    ("{a: '-inf'::DOUBLE, b: '\"NaN'}", "json", {"a": "-Infinity", "b": '"NaN'}),
     ("[{a: 1}]", "json", [{"a": 1}]),
     ("MAP {'k': 2}", "json", {"k": 2}),
     ("'{\"a\": null}'::JSON", "json", {"a": None}),
@@ -120,7 +121,7 @@ def test_a_statement_is_described_before_it_has_parameters(client):
 
 
 def test_the_time_zone_is_each_connection_s_own(server):
-    sql = "SELECT (timestamptz '2024-01-01 23:00+00')::date"
+    sql = "SELECT (timestamptz '2024-01-01 23:00:00+00')::date"
     with server.connect(options="-c TimeZone=Asia/Tokyo") as east, server.connect() as utc:
         assert east.execute(sql).fetchone() == (date(2024, 1, 2),)
         assert utc.execute(sql).fetchone() == (date(2024, 1, 1),)
