@@ -90,7 +90,9 @@ def members(con, rule, table="t"):
 def assert_rules_hold(con, **parameters):
     """The rules select as many rows as were counted, and search_cubes finds the same."""
     query = call("sparse_cubes", cubes=None, **parameters)
-    as_text = "SELECT COLUMNS(*)::VARCHAR FROM result"
+    as_text = (
+        "SELECT regexp_replace(COLUMNS(*)::VARCHAR, '^-0[.]0$', '0.0') FROM result"  # one key, two texts
+    )
     found = rows(con, f"SELECT rule, row_count, sparsity {query}")
     assert found
     assert [len(members(con, rule)) for rule, *_ in found] == [count for _, count, _ in found]
