@@ -42,4 +42,4 @@ $(VENV)/duckdb-1.5: | $(BIN)/python
 
 $(VENV)/superset:
 	$(PYTHON) -m venv $@
-	$@/bin/python -m pip install --quiet 'apache-superset==6.1.*' rich flask-caching==2.3.1 psycopg2-binary
+	$@/bin/python -m pip install --quiet 'apache-superset==6.1.*' cachetools rich flask-caching==2.3.1 psycopg2-binary

@@ -192,3 +192,10 @@ def test_too_many_features_are_refused(con, sql_type):
     con.execute(f"CREATE TABLE t AS SELECT range(i, i + 10001)::{sql_type} AS x FROM range(3) AS r(i)")
     with pytest.raises(duckdb.Error, match="10,001 columns and array elements, and the limit is 10,000"):
         rows(con, KNN)
+
+
+@pytest.mark.parametrize("sql_type", ["DECIMAL(9, 2)", "DECIMAL(18, 5)", "DECIMAL(38, 9)"])
+def test_decimals_are_the_doubles_that_duckdb_makes_of_them(con, sql_type):
+    con.execute(f"""CREATE TABLE t AS SELECT nullif((i - 200) * i / 100, 0)::{sql_type} AS x FROM range(500) r(i);
+        CREATE TABLE doubles AS SELECT x::DOUBLE AS x FROM t""")
+    np.testing.assert_array_equal(scores(con, KNN), scores(con, KNN.replace("'t'", "'doubles'")))

@@ -90,6 +90,8 @@ class Column:
             values = pc.struct_field(values, "number")
         elif pa.types.is_temporal(values.type):
             return _seconds(values)
+        elif pa.types.is_decimal(values.type):
+            return _nearest_doubles(values)
         return _doubles(values)
 
     def texts(self) -> pa.Array:
@@ -123,6 +125,16 @@ def _list_text(elements: list[str | None]) -> str:
 
 def _doubles(values: pa.Array) -> Floats:
     return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _nearest_doubles(decimals: pa.Array) -> Floats:
+    """Arrow's own cast is slow, and turns 63.69 into 63.690000000000005."""
+    wide = decimals.cast(pa.decimal128(38, decimals.type.scale)) if decimals.type.bit_width != 128 else decimals
+    low, high = np.frombuffer(wide.buffers()[1], np.int64, 2 * len(wide), 16 * wide.offset).reshape(-1, 2).T
+    numbers = (low + (high + (low < 0)) * 2.0**64) / 10.0**wide.type.scale
+    if wide.null_count:
+        numbers[wide.is_null().to_numpy(zero_copy_only=False)] = np.nan
+    return numbers
 
 
 def _seconds(values: pa.Array) -> Floats:

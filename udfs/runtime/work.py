@@ -7,7 +7,7 @@ and run on plain threads.
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -76,7 +76,7 @@ def each(task: Callable[[Item], Result], items: Sequence[Item], stage: str = "")
         except BaseException as failure:
             failures.append(failure)
 
-    started = [threading.Thread(target=drain, daemon=True) for _ in range(helpers)]
+    started = [threading.Thread(target=copy_context().run, args=(drain,), daemon=True) for _ in range(helpers)]
     for thread in started:
         thread.start()
     drain()
