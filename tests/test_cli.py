@@ -180,8 +180,9 @@ def command(*words, quiet_seconds=0):
 
 
 def test_a_pipe_gets_no_progress_and_no_colour():
+    expected = run("scan", "orders.csv").stdout  # first, so that any compiling is over
     done = subprocess.run(command("scan", "orders.csv"), capture_output=True, text=True, timeout=120)
-    assert (done.stdout, done.stderr) == (run("scan", "orders.csv").stdout, "")
+    assert (done.stdout, done.stderr) == (expected, "")
 
 
 @needs_terminal
