@@ -79,7 +79,8 @@ def _sign(column: int, reading: Reading) -> list[Axis]:
     ordered = reading.ordered
     small = ordered[len(ordered) // 40]
     far_below, below, near = np.searchsorted(ordered, [-small, 0, np.nextafter(small, np.inf)])
-    if small < 0 or below > len(ordered) / 100 or below - far_below > (near - below) / 50:
+    is_wall = near - below >= 10 and below - far_below <= (near - below) / 50
+    if not is_wall or below > len(ordered) / 100:
         return []
     return [Axis(RANGES, column, 2, np.array([-np.inf, -small, np.inf]), False, False, False)]
 

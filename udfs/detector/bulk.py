@@ -1,7 +1,7 @@
 """How far a row lies from the others over all columns together.
 
 The distance is to the nearest of a few sample rows, averaged over several such draws. Small draws seldom hold
-a rare row, so a cluster of outliers cannot vouch for itself. This orders the many rows that no check objects to.
+a rare row, so a cluster of outliers cannot vouch for itself. This orders the rows that no check objects to.
 """
 
 import math
@@ -27,6 +27,7 @@ _CALIBRATION_ROWS = 8192
 _TWINS = 0.995  # columns that correlate so strongly count once
 _SOFTENING = 0.25  # beyond about 1 / this many spreads, a coordinate grows as its square root
 _LOCALITY = 0.9  # at 2, distances would be wholly relative to the local density
+_FAR = 30.0  # spreads
 _LARGEST = 1e12
 _RANK_WEIGHT = 0.9  # a check's surprise counts for more than the same surprise here
 _MEDIAN_SURPRISE = 0.3
@@ -62,7 +63,7 @@ def placed(coordinates: Array, deviations: Floats) -> Singles:
 
 
 def fit_bulk(deviations: Floats, checks: Sequence[int], is_free: Sequence[bool], seed: int) -> Bulk:
-    """`deviations` are those of `checks`, which become the coordinates. Those that are not free keep their scale."""
+    """`deviations` are those of `checks`. A coordinate that is not free keeps its scale."""
     random = np.random.default_rng(seed % 2**63)
     deviations = np.ascontiguousarray(deviations[:, :_CALIBRATION_ROWS])
     trial = np.ascontiguousarray(deviations[:, :_TRIAL_ROWS])
@@ -71,9 +72,8 @@ def fit_bulk(deviations: Floats, checks: Sequence[int], is_free: Sequence[bool],
     ordered, counts = np.sort(trial, axis=1), (trial == trial).sum(axis=1)
     coordinates["centre"] = np.nan_to_num(ordered[np.arange(len(checks)), np.maximum(counts - 1, 0) // 2])
     sizes = np.minimum(np.abs(trial - coordinates["centre"][:, None]), _LARGEST)
-    overall = _mean_size(
-        np.minimum(sizes, 30 + np.nan_to_num(np.sort(sizes)[:, -1 - sizes.shape[1] // 200, None], nan=100))
-    )
+    largest_usual = np.nan_to_num(np.sort(sizes)[:, -1 - sizes.shape[1] // 200, None], nan=_FAR)
+    overall = _mean_size(np.minimum(sizes, largest_usual + _FAR))  # one absurd value must not set the scale
     overall[overall < 1e-9] = 1
     coordinates["scale"] = np.where(is_free, 1 / overall, 1)
     _count_twins_once(coordinates, trial)

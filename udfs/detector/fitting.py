@@ -7,6 +7,7 @@ import numpy as np
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.detector import axes as axis_tables
 from oddduck.udfs.detector import checks as check_tables
+from oddduck.udfs.detector.axes import LABELS, VALUES
 from oddduck.udfs.detector.bulk import fit_bulk
 from oddduck.udfs.detector.checks import COORDINATE, RANGE, RARITY, RULE, Check
 from oddduck.udfs.detector.features import Feature
@@ -20,6 +21,8 @@ from oddduck.udfs.detector.readings import Role, read
 from oddduck.udfs.detector.sample import Sample
 from oddduck.udfs.detector.tails import TAIL, fit_tails
 from oddduck.udfs.runtime.work import checkpoint, each, spans
+
+_VALUES_PER_TASK = 1 << 18
 
 
 def sample_size(feature_count: int) -> int:
@@ -56,11 +59,12 @@ def fit(features: Sequence[Feature], values: Floats, population: int, seed: int)
         return check_tables.deviations_of(records[chosen], tables, axes, sample.levels, codes)
 
     tails, steps = np.zeros((len(checks), 2), TAIL), np.array([check.step for check in checks])
-    for_tails = [slice(*span) for span in spans(tailed, max((1 << 18) // sample.rows, 1))]
-    for part, fitted in zip(
-        for_tails, each(lambda part: fit_tails(deviations(part), steps[part]), for_tails), strict=True
-    ):
-        tails[part] = fitted
+
+    def calibrate(span: tuple[int, int]) -> None:
+        part = slice(*span)
+        tails[part] = fit_tails(deviations(part), steps[part])
+
+    each(calibrate, spans(tailed, max(_VALUES_PER_TASK // sample.rows, 1)))
     is_free = [checks[index].kind != RARITY for index in coordinates]
     bulk = fit_bulk(deviations(coordinates), coordinates, is_free, seed)
     return Model(features, values, population, sample.scales, axes, edges, records, tables, tails, bulk)
@@ -78,25 +82,24 @@ def _sample(features: Sequence[Feature], values: Floats, population: int) -> Sam
 
 def _coordinates(sample: Sample, checks: list[Check]) -> list[int]:
     """The checks whose deviations place a row in the bulk. Adds those that serve nothing else."""
-    chosen, context = [], []
+    chosen: list[int] = []
+    context: list[int] = []
     for index, check in enumerate(list(checks)):
-        is_label = check.kind == RARITY and sample.axes[check.axes[0]].kind in (
-            axis_tables.LABELS,
-            axis_tables.VALUES,
-        )
+        is_label = check.kind == RARITY and sample.axes[check.axes[0]].kind in (LABELS, VALUES)
         if not is_label and check.kind != RANGE:
             continue
         column = sample.axes[check.axes[0]].column if is_label else check.target % sample.columns
         reading = sample.readings[column]
-        if reading.role is Role.FLAG or (
-            reading.is_heavy and not check.axes
-        ):  # distances need the plain scale
-            low, high = (
-                reading.ordered[[0, -1 - len(reading.ordered) // 20 * reading.is_heavy]]
-                * sample.scales["factor"][column]
-            )
+        if reading.role is Role.FLAG or (reading.is_heavy and not check.axes):
             chosen.append(len(checks))
-            checks.append(Check(COORDINATE, column, (), np.array([low]), np.array([1 / (high - low or 1)])))
+            checks.append(_on_plain_scale(sample, column))
         else:
             (chosen if is_label or reading.is_measure else context).append(index)
     return chosen or context
+
+
+def _on_plain_scale(sample: Sample, column: int) -> Check:
+    reading = sample.readings[column]
+    skipped = len(reading.ordered) // 20 if reading.is_heavy else 0
+    low, high = reading.ordered[[skipped, -1 - skipped]] * sample.scales["factor"][column]
+    return Check(COORDINATE, column, (), np.array([low]), np.array([1 / (high - low or 1)]))

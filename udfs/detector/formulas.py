@@ -237,7 +237,7 @@ def _robust_fit(
         spreads = np.sort(sizes, axis=1)[quartile]
         kept = is_usable & (sizes <= 2.5 * spreads[:, None] + 1e-9)
     spreads = np.where(counts >= _FEWEST_ROWS, np.maximum(spreads, floors + 1e-9), np.inf)
-    return spreads, weights[:, :-1, 0], residuals * kept
+    return spreads, weights[:, :-1, 0].astype(float), residuals * kept
 
 
 def _with_contexts(sample: Sample, fits: list[Fitted]) -> list[Fitted]:

@@ -124,7 +124,7 @@ def _triples(sample: Sample, axes: Sequence[int]) -> tuple[Ints, Floats]:
     codes = sample.codes[axes, : 64 * _TRIPLE_WORDS]
     rows = codes.shape[1]
     thirds = np.zeros((len(axes), 3, 64 * _TRIPLE_WORDS), bool)
-    for place, (axis, code) in enumerate(zip(axes, codes, strict=True)):
+    for place, code in enumerate(codes):
         counts = np.bincount(code)
         third = (
             (3 * (np.cumsum(counts) - counts / 2) / rows).astype(np.intp) if len(counts) > 3 else np.arange(3)
@@ -176,7 +176,8 @@ def _cubes(counts: Ints, is_ordered: Sequence[bool]) -> Iterator[tuple[list[int]
         ]
         inside, shares = counts, []
         for margin, reach in zip(margins, reaches, strict=True):
-            inside = np.moveaxis(sum(inside[at : len(margin) - reach + 1 + at] for at in range(reach)), 0, -1)
+            shifted = [inside[at : len(margin) - reach + 1 + at] for at in range(reach)]
+            inside = np.moveaxis(reduce(np.add, shifted), 0, -1)
             shares.append(np.convolve(margin, np.ones(reach), "valid"))
         expected = rows * reduce(np.multiply.outer, shares)
         yield reaches, np.log((expected + 1) / np.maximum(inside, 1))  # the row itself is one of those inside

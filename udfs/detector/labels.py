@@ -34,7 +34,7 @@ def rarity_checks(sample: Sample) -> list[Check]:
         if axis.kind == NULLNESS:
             nulls[index] = np.array([present, sample.rows - present, sample.rows, sample.rows])
         elif axis.is_sign:
-            negative = max(np.count_nonzero(sample.codes[index] == 0), 1)
+            negative = max(int(np.count_nonzero(sample.codes[index] == 0)), 1)
             signs[index] = np.array([_RULE_WEIGHT * math.log10(present / negative) + _LOST_SIGN, 0, 0, 0])
         elif axis.kind in (LABELS, VALUES) and sample.readings[axis.column].is_label:
             labels[index] = np.bincount(sample.codes[index], minlength=axis.size + SPARE_CODES)
@@ -64,9 +64,8 @@ def _label_surprises(sample: Sample, counts: dict[int, Ints]) -> dict[int, Float
         as_rare = np.cumsum(ordered)[np.searchsorted(ordered, np.maximum(each_count, 1), "right") - 1]
         surprises[index] = gains = np.log10((sample.rows + 1) / np.maximum(as_rare, 1)) - discount
         is_closed = sample.is_whole and len(ordered) > 1 and ordered[1] >= 5
-        gains -= _RARE_IS_NOT_WRONG * (
-            sample.readings[sample.axes[index].column].role is Role.FLAG
-        )  # flags mark rare events
+        if sample.readings[sample.axes[index].column].role is Role.FLAG:  # flags exist to mark rare events
+            gains -= _RARE_IS_NOT_WRONG
         gains[-2:] = gains[-2] + is_closed * (_NOVELTY + discount), np.nan
     return surprises
 
@@ -124,7 +123,7 @@ def _rule(sample: Sample, target: int, context: int) -> Check:
 
 @kernel
 def _vote(codes: Array, size: int, groups: Array, tally: Ints) -> tuple[int, int]:
-    """Each group's majority (Boyer and Moore), lead, rows and exceptions; then the last two over all groups."""
+    """Tally each group's majority (Boyer and Moore), lead, rows and exceptions; total the last two."""
     usual, lead, counts, misses = tally[0], tally[1], tally[2], tally[3]
     for row in range(len(codes)):
         code, group = np.int64(codes[row]), groups[row]

@@ -66,7 +66,7 @@ class Model:
     @classmethod
     def from_arrays(cls, features: Sequence[Feature], arrays: Mapping[str, Array]) -> "Model":
         """Raises ValueError if the arrays are damaged."""
-        parts = stored.restored(features, arrays)
+        parts: dict[str, Any] = stored.restored(features, arrays)
         bulk = Bulk(**{name[5:]: parts.pop(name) for name in list(parts) if name.startswith("bulk_")})
         return cls(features, population=int(parts.pop("population")[0]), bulk=bulk, **parts)
 

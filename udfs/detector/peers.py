@@ -115,7 +115,7 @@ def _setting_apart(whole: Check, groups: Check) -> Check:
 def _pair_checks(sample: Sample, singles: Sequence[Fitted]) -> list[Fitted]:
     """Add a second column to each best peer group, where that explains much of what is left."""
     coarse = {axis.column: index for index, axis in enumerate(sample.axes) if axis.is_coarse}
-    contexts = [index for index in context_axes(sample, coarse=True)]
+    contexts = context_axes(sample, coarse=True)
     singles = [fitted for fitted in singles if fitted.check.step >= 0]
     if sample.rows < _FEWEST_FOR_PAIRS or not singles or not contexts:
         return []
@@ -168,9 +168,9 @@ def explained_shares(
     shares = np.zeros((len(contexts), 3 * len(signed)))
     by_row = np.ascontiguousarray(views.reshape(3 * len(signed), -1).T, np.float32)
     _between_groups(by_row, sample.codes, np.array(contexts), sizes, shares)
-    shares = shares.T.reshape(3, len(signed), len(contexts))
-    shares *= np.array(columns)[:, None] != [sample.axes[axis].column for axis in contexts]
-    return np.stack([np.maximum(shares[0], shares[1]), shares[2]])
+    by_view = shares.T.reshape(3, len(signed), len(contexts))
+    by_view *= np.array(columns)[:, None] != [sample.axes[axis].column for axis in contexts]
+    return np.stack([np.maximum(by_view[0], by_view[1]), by_view[2]])
 
 
 @kernel

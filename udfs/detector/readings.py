@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats
+from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
 from oddduck.udfs.columns.roles import name_words
 from oddduck.udfs.detector.features import Feature
@@ -143,7 +143,7 @@ def _by_name(number: Reading, feature: Feature, is_whole: bool) -> Reading | Non
     return None
 
 
-def _by_values(number: Reading, feature: Feature, distinct: Floats, counts: Floats) -> Reading | None:
+def _by_values(number: Reading, feature: Feature, distinct: Floats, counts: Ints) -> Reading | None:
     rows = len(number.ordered)
     is_common = counts >= max(5, _STRAY_SHARE * rows)
     if len(distinct) == 2 and (is_common.all() or (distinct[0] == 0 and distinct[1] == 1)):
@@ -158,7 +158,7 @@ def _by_values(number: Reading, feature: Feature, distinct: Floats, counts: Floa
     return None
 
 
-def _resolution(distinct: Floats, counts: Floats) -> float:
+def _resolution(distinct: Floats, counts: Ints) -> float:
     if len(distinct) <= 2:  # no step to go by
         size = abs(distinct[counts.argmax()]) or abs(distinct).max() or 10.0
         return max(float(size) / 10, 1e-305)

@@ -21,8 +21,7 @@ _STEPS_PER_SPREAD = 0.1  # under such a rule, one step is several spreads
 @dataclass(frozen=True)
 class Fitted:
     check: Check
-    residuals: Floats  # each row's distance from its group's centre; NaN without enough peers
-    deviations: Floats
+    deviations: Floats  # NaN for a row without enough peers
     spread: float  # over all groups
 
 
@@ -51,9 +50,8 @@ def fit_magnitude(
     resolution = sample.resolution(target)
     sizes = np.abs(residuals[residuals == residuals])
     pooled, rounding, is_rule = _pooled_spread(sizes, resolution, kind == RANGE)
-    pooled = max(
-        pooled, reading.slack * float(sample.scales["factor"][target % sample.columns]) * (kind == RANGE)
-    )
+    if kind == RANGE:
+        pooled = max(pooled, reading.slack * float(sample.scales["factor"][target % sample.columns]))
     if axes:
         own = np.where(spreads > rounding, spreads, pooled)
         spreads = pooled * (own / pooled) ** (counts / (counts + _POOLED_WEIGHT)) * (1 + 2 / (counts + 1))
@@ -64,7 +62,7 @@ def fit_magnitude(
     gains = 1 / spreads
     step = -1.0 if is_rule else min(resolution / pooled, 2.0)
     check = Check(kind, target, axes, centres, gains, step, terms, period)
-    return Fitted(check, residuals, residuals * gains[cells], pooled)
+    return Fitted(check, residuals * gains[cells], pooled)
 
 
 def _least_spread(sample: Sample, target: int, ordered_sizes: Floats) -> float:

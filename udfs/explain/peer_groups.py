@@ -1,6 +1,6 @@
 """The rows of a model's sample that a row is compared with."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -31,7 +31,7 @@ class PeerGroups:
         self.wordings = [Wording(feature) for feature in model.features]
         self.axes: list[tuple[int, int, int, int]] = model.axes.tolist()
         self.codes = codes_of(model.axes, model.edges, model.sample)
-        self.has_nulls = np.isnan(model.sample).any(axis=1).tolist()
+        self.has_nulls = [bool(np.isnan(column).any()) for column in model.sample]
         self._keys = set(row_keys(model.sample))
         self._bounds, self._condition = cache(self._find_bounds), cache(self._write_condition)
         self._ordered = cache(lambda column: np.sort(model.sample[column]))
@@ -95,6 +95,6 @@ class PeerGroups:
         return wording.hour(code) if kind == HOURS else wording.weekday(code)
 
 
-def row_keys(values: Floats) -> list[bytes]:
+def row_keys(values: Floats) -> Sequence[Hashable]:
     by_row = np.ascontiguousarray(np.where(values == values, values + 0.0, np.nan).T)
     return by_row.view(np.dtype((np.void, 8 * len(values)))).ravel().tolist()

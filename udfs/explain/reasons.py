@@ -10,10 +10,12 @@ import pyarrow as pa
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.detector.axes import NULLNESS, RANGES
 from oddduck.udfs.detector.bulk import placed
-from oddduck.udfs.detector.checks import COORDINATE, RANGE, RARITY, to_surprises
+from oddduck.udfs.detector.checks import COORDINATE, HOLE, RANGE, RARITY, RULE, to_surprises
 from oddduck.udfs.detector.model import Model
+from oddduck.udfs.explain.counts import Counts
 from oddduck.udfs.explain.details import DETAIL_ARROW_TYPE
 from oddduck.udfs.explain.findings import MOST_COLUMNS, Case, Finding, Findings
+from oddduck.udfs.explain.magnitudes import Magnitudes
 from oddduck.udfs.explain.peer_groups import Row
 from oddduck.udfs.runtime.work import checkpoint, spans
 
@@ -27,9 +29,7 @@ _SCHEMA = pa.schema(
 _BLOCK_ROWS = 256
 _WORTH_REMEMBERING = 4096  # sample rows
 _CANDIDATES = 6
-_SIMPLER = (
-    1.5  # a check of one cell is preferred to one of several columns that is less than this much stronger
-)
+_SIMPLER = 1.5  # a check of several columns must be this much stronger than one of a single cell
 _NOTABLE = 1.0  # a row with less surprise than this is ordinary
 _OVERALL_LEAD = 0.75  # a check explains better than the bulk, even with only this share of its surprise
 
@@ -38,11 +38,11 @@ _OVERALL_LEAD = 0.75  # a check explains better than the bulk, even with only th
 def explain(
     model: Model, values: Floats, cell_text: Callable[[int, int], str | None], group: str
 ) -> pa.Table:
-    """A row of explanations for each row of `values`. `group` is the predicate of their `per` group, or ''."""
-    findings = model.memo.get("findings") or Findings(model)
+    """A row of explanations for each row of `values`. `group` is their `per` group's predicate, or ''."""
+    chooser = model.memo.get("chooser") or _Chooser(model)
     if model.sample.shape[1] >= _WORTH_REMEMBERING:
-        model.memo["findings"] = findings
-    chooser, tables = _Chooser(model, findings), [_SCHEMA.empty_table()]
+        model.memo["chooser"] = chooser
+    tables = [_SCHEMA.empty_table()]
     for start, stop in spans(values.shape[1], _BLOCK_ROWS):
         checkpoint()
         said = [
@@ -61,12 +61,15 @@ Ranked = Sequence[tuple[int, float]]  # checks with their strength, strongest fi
 
 
 class _Chooser:
-    def __init__(self, model: Model, findings: Findings) -> None:
-        self._model, self._findings = model, findings
+    def __init__(self, model: Model) -> None:
+        self._model, self._findings = model, Findings(model)
+        counts = Counts(self._findings)
+        self._magnitudes = Magnitudes(self._findings)
+        self._by_counts = {HOLE: counts.of_hole, RULE: counts.of_label, RARITY: counts.of_label}
         kinds, first_axes = model.checks["kind"], model.axes[model.checks["axes"][:, 0]]
         self._is_range = kinds == RANGE
         self._is_null = (kinds == RARITY) & (first_axes["kind"] == NULLNESS)
-        # Coordinates and signs have no figures of their own: the column's range, or else its rarity, tells them.
+        # Coordinates and signs have no figures of their own: the column's range or rarity tells them.
         is_silent = (kinds == COORDINATE) | ((kinds == RARITY) & (first_axes["kind"] == RANGES))
         columns = np.where(
             kinds == RARITY, first_axes["column"], model.checks["target"] % len(model.features)
@@ -78,7 +81,7 @@ class _Chooser:
         self._is_range = self._is_range[self._told_by]
 
     def evidence(self, values: Floats) -> Iterator[tuple[Row, float, Ranked, Ranked, Ranked]]:
-        """Each row with the bulk's surprise, its strongest checks, its rare NULLs and its farthest coordinates."""
+        """Each row, its surprise in the bulk, its strongest checks, rare NULLs and farthest coordinates."""
         model = self._model
         levels, codes, surprises = model.measured(values)
         overall = model.bulk.surprises(surprises)
@@ -133,9 +136,10 @@ class _Chooser:
         found: list[Finding] = []
         named: set[int] = set()
         for index in checks:
-            columns = self._findings.check(index).columns
+            check = self._findings.check(index)
+            columns = check.columns
             if not found or (named.isdisjoint(columns) and len(named) + len(columns) <= MOST_COLUMNS):
-                found.append(self._findings.of(index, case))
+                found.append(self._by_counts.get(check.kind, self._magnitudes.of)(index, case))
                 named.update(found[-1].columns)
         return found
 
