@@ -1,42 +1,18 @@
 """search_cubes: sparse cubes of a table that stays in its database."""
 
-from collections.abc import Mapping, Sequence, Set
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import duckdb
 import pyarrow as pa
 
 from oddduck.api.calling import opened
+from oddduck.api.options import checked
 from oddduck.api.sources import Data
-from oddduck.udfs.bridge.parameters import parse
 from oddduck.udfs.columns.column import Field
-from oddduck.udfs.errors import OddduckError, suggestion
 from oddduck.udfs.sqlgen.dialects import DUCKDB
 from oddduck.udfs.sqlgen.literals import quoted
 from oddduck.workspace import Workspace
-
-if TYPE_CHECKING:
-    from oddduck.udfs.functions.cube_options import CubeOptions
-
-# The same as in sql/sparse_cubes.sql.
-DEFAULTS: dict[str, Any] = {
-    "dims": None,
-    "ranges": 5,
-    "cubes": 20,
-    "method": "auto",
-    "dialect": DUCKDB,
-    "population": 100,
-    "generations": 20,
-    "restarts": 10,
-    "crossover": "optimized",
-    "column_mutation": 0.2,
-    "range_mutation": 0.2,
-    "local_search": True,
-    "columns": None,
-    "exclude": None,
-    "per": None,
-    "seed": 0,
-}
 
 
 def search_cubes(
@@ -47,8 +23,9 @@ def search_cubes(
     `table` names a table, view or file, which may be larger than memory, or is a DataFrame or relation.
     """
     from oddduck.udfs.functions.cube_database import search_database  # brings Numba with it
+    from oddduck.udfs.functions.cube_options import CubeOptions
 
-    options = checked_options(parameters)
+    options = checked(CubeOptions, "sparse_cubes", parameters)
     with opened(connection, table) as (space, [name]):
         found = search_database(_DuckDB(space, name), options)
     types = {field.column: field.sql_type for field in found.per}
@@ -57,23 +34,6 @@ def search_cubes(
         for name in found.rows.column_names
     ]
     return space.connection.from_arrow(found.rows).select(", ".join(selected))
-
-
-def checked_options(parameters: Mapping[str, Any]) -> "CubeOptions":
-    from oddduck.udfs.functions.cube_options import CubeOptions
-
-    given = dict(DEFAULTS)
-    for name, value in parameters.items():
-        if name not in given:
-            raise OddduckError(f"search_cubes has no parameter '{name}'.{suggestion(name, given)}")
-        given[name] = (
-            value.tolist()
-            if hasattr(value, "tolist")
-            else list(value)
-            if isinstance(value, tuple | Set)
-            else value
-        )
-    return parse(CubeOptions, given)
 
 
 class _DuckDB:

@@ -16,7 +16,7 @@ from oddduck import udfs
 from oddduck.udfs.bridge import calls
 from oddduck.udfs.bridge.entry_points import ENTRY_POINTS, EVALUATED_IN_PLANNING
 
-_SQL_FOLDER = Path(udfs.__file__).parents[1] / "sql"  # beside udfs, in a checkout and when installed
+SQL_FOLDER = Path(udfs.__file__).parents[1] / "sql"  # beside udfs, in a checkout and when installed
 _lock = threading.Lock()
 _next_registration = itertools.count(1)
 _registrations: weakref.WeakKeyDictionary[duckdb.DuckDBPyConnection, int] = weakref.WeakKeyDictionary()
@@ -68,7 +68,7 @@ def _create_udfs(connection: duckdb.DuckDBPyConnection) -> None:
 @cache
 def _macros() -> str:
     """Every macro's SQL, each after the macros that it calls."""
-    texts = [path.read_text("utf-8") for path in sorted(_SQL_FOLDER.rglob("*.sql"))]
+    texts = [path.read_text("utf-8") for path in sorted(SQL_FOLDER.rglob("*.sql"))]
     defined_in = {name: text for text in texts for name in re.findall(r"TEMP MACRO (\w+)", text)}
     needs = {
         text: [

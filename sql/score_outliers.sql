@@ -12,10 +12,7 @@ __oddduck_loaded AS MATERIALIZED (
     )
 ),
 __oddduck_scored_rows AS (
-    SELECT *, coalesce(
-        __oddduck_scored(__oddduck_call, __oddduck_values),
-        error(__oddduck_failure(__oddduck_call))
-    ) AS __oddduck_added
+    SELECT *, __oddduck_scored(__oddduck_call, __oddduck_values) AS __oddduck_added
     FROM __oddduck_pack('__oddduck_source', '__oddduck_loaded', {columns: NULL, per: 'any'})
 )
 SELECT * EXCLUDE (__oddduck_added), __oddduck_added.*
@@ -25,6 +22,8 @@ FROM (
         'outlier_score', 'outlier_rank', 'outlier_columns', 'is_outlier', 'outlier_reason', 'outlier_details'
     ))
     FROM __oddduck_scored_rows
+    -- Not coalesce: DuckDB 1.5 loses the strings of a struct that passes through it.
+    WHERE CASE WHEN __oddduck_added IS NULL THEN error(__oddduck_failure(__oddduck_call)) ELSE true END
 );
 
 COMMENT ON MACRO TABLE score_outliers IS

@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -16,6 +15,7 @@ from hypothesis import strategies as st
 
 import oddduck
 from oddduck import cube_search
+from oddduck.api.options import defaults
 from oddduck.cube_search import search_cubes
 from oddduck.udfs.functions import cube_counter
 
@@ -95,16 +95,9 @@ def test_refusals(con):
         search_cubes(con, "missing")
 
 
-def test_defaults_are_those_of_the_macros():
-    for function in ("sparse_cubes", "cube_outliers"):
-        text = (Path(__file__).parents[1] / f"sql/{function}.sql").read_text()
-        declared = {
-            name: duckdb.sql(f"SELECT {value}").fetchall()[0][0]
-            for name, value in re.findall(r"(\w+) := ([^,\s]+)", text)
-        }
-        assert {name: str(declared[name]) for name in declared.keys() - {"top"}} == {
-            name: str(value) for name, value in cube_search.DEFAULTS.items()
-        }
+def test_both_cube_macros_have_the_same_defaults():
+    assert defaults("cube_outliers") == defaults("sparse_cubes") | {"top": None}
+    assert (defaults("sparse_cubes")["method"], defaults("sparse_cubes")["ranges"]) == ("auto", 5)
 
 
 def test_read_only_files_frames_and_empty_tables(tmp_path):

@@ -1,17 +1,16 @@
 """Runs one SQL function and keeps its rows."""
 
 import inspect
-import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import duckdb
 
+from oddduck.api.options import plain
 from oddduck.api.progress import showing_progress
 from oddduck.api.sources import Data, source_name
-from oddduck.udfs.errors import OddduckError, suggestion
 from oddduck.udfs.sqlgen.literals import quoted
 from oddduck.workspace import Workspace, workspace
 
@@ -58,22 +57,5 @@ def _run(
     space: Workspace, verb: str, function: str, sources: Sequence[str], parameters: Mapping[str, Any]
 ) -> duckdb.DuckDBPyRelation:
     arguments = ["?"] * len(sources) + [f"{quoted(name)} => ?" for name in parameters]
-    values = [*sources, *map(_plain, parameters.values())]
-    try:
-        return space.connection.sql(f"{verb} {function}({', '.join(arguments)})", params=values)
-    except duckdb.BinderException as error:
-        signature = str(error).partition(f"\t{function}(")[2]
-        known = re.findall(r'(\w+)"? :=', signature)
-        for name in parameters if signature else ():
-            if name.lower() not in known:
-                raise OddduckError(
-                    f"{function} has no parameter '{name}'.{suggestion(name, known)}"
-                ) from None
-        raise
-
-
-def _plain(value: Any) -> Any:
-    """NumPy and pandas values, tuples and sets as DuckDB takes them."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return list(value) if isinstance(value, tuple | Set) else value
+    values = [*sources, *plain(function, parameters).values()]
+    return space.connection.sql(f"{verb} {function}({', '.join(arguments)})", params=values)

@@ -12,11 +12,12 @@ from pyspark.sql import functions as f
 
 from oddduck.adapters.spark.rows import numbered
 from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
-from oddduck.cube_search import checked_options
+from oddduck.api.options import checked
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import Selection, select
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.functions.cube_database import search_database
+from oddduck.udfs.functions.cube_options import CubeOptions
 
 
 def search_cubes(spark: SparkSession, table: DataFrame | str, **parameters: Any) -> DataFrame:
@@ -25,7 +26,7 @@ def search_cubes(spark: SparkSession, table: DataFrame | str, **parameters: Any)
     `table` is a DataFrame, or the name of a table or view. Rules are in Spark's SQL unless `dialect`
     says otherwise.
     """
-    options = checked_options({"dialect": _Spark.dialect, **parameters})
+    options = checked(CubeOptions, "sparse_cubes", {"dialect": _Spark.dialect, **parameters})
     try:
         data = spark.table(table) if isinstance(table, str) else table
         schema = fields_of(data)

@@ -5,9 +5,9 @@ detector is then fitted on the driver, from the samples that DuckDB would have d
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Unpack
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -17,24 +17,20 @@ from oddduck.adapters.spark.folding import fold
 from oddduck.adapters.spark.lottery import held_lottery
 from oddduck.adapters.spark.rows import Reader, numbered, with_widths
 from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
-from oddduck.api.calling import _plain
+from oddduck.api.options import checked
 from oddduck.api.parameters import Fit
-from oddduck.udfs.bridge.parameters import parse
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.groups import Groups
 from oddduck.udfs.columns.selection import Selection, select
 from oddduck.udfs.columns.survey import Survey
-from oddduck.udfs.errors import OddduckError, suggestion
+from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.functions.fit_outliers import Options
 from oddduck.udfs.models.drawing import MOST_GROUPS, Drawing, Drawn, check_group_count
 from oddduck.udfs.models.fitting import Plan, drawing_for, model_of
 from oddduck.udfs.models.sampler import Shortlist
 from oddduck.udfs.models.storage import SCHEMA, to_rows
 from oddduck.udfs.runtime.work import Work, working
-
-# The same as in sql/fit_outliers.sql.
-_DEFAULTS = {"contamination": None, "columns": None, "exclude": None, "per": None, "seed": 0}
 
 
 def fit_outliers(data: DataFrame, **parameters: Unpack[Fit]) -> DataFrame:
@@ -53,7 +49,7 @@ def fit_outliers(data: DataFrame, **parameters: Unpack[Fit]) -> DataFrame:
     Raises:
         OddduckError: With the cause in one line.
     """
-    options = _options(parameters)
+    options = checked(Options, "fit_outliers", parameters)
     selection = _selection(data, options)
     rows = numbered(data)
     census = _census(rows, selection)
@@ -67,12 +63,6 @@ def fit_outliers(data: DataFrame, **parameters: Unpack[Fit]) -> DataFrame:
     with working(Work(threads=os.cpu_count() or 1)):
         model = model_of(census.survey, plan, drawing, shortlists, drawn)
     return data.sparkSession.createDataFrame(to_rows(model))
-
-
-def _options(parameters: Mapping[str, Any]) -> Options:
-    for name in parameters.keys() - _DEFAULTS.keys():
-        raise OddduckError(f"fit_outliers has no parameter '{name}'.{suggestion(name, _DEFAULTS)}")
-    return parse(Options, _DEFAULTS | {name: _plain(value) for name, value in parameters.items()})
 
 
 def _selection(data: DataFrame, options: Options) -> Selection:
