@@ -5,6 +5,7 @@ An axis of size s gives each row a code below s; s for a value that it does not 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
@@ -20,7 +21,15 @@ SPARE_CODES = 2
 
 _ROWS_PER_RANGE = 40
 _MOST_RANGES = 64
+_QUANTILES = 50
+_VALLEY = 20.0  # times as wide as the steps between quantiles nearby
 _NO_EDGES = np.empty(0)
+
+
+class Use(Enum):
+    GROUPS = auto()
+    SIGN = auto()
+    CLUSTERS = auto()
 
 
 @dataclass(frozen=True)
@@ -32,10 +41,7 @@ class Axis:
     is_context: bool = True  # may define peer groups alone
     is_coarse: bool = True  # may be crossed with other axes
     is_nominal: bool = True  # a category or a time, not a magnitude
-
-    @property
-    def is_sign(self) -> bool:
-        return self.kind == RANGES and not (self.is_context or self.is_coarse)
+    use: Use = Use.GROUPS
 
 
 def fit_axes(features: Sequence[Feature], readings: Sequence[Reading], rows: int) -> list[Axis]:
@@ -53,7 +59,9 @@ def fit_axes(features: Sequence[Feature], readings: Sequence[Reading], rows: int
         elif len(reading.ordered) >= 2 * _ROWS_PER_RANGE:
             axes += _ranged(column, reading)
             axes += (
-                _cycles(column, feature, reading) if reading.role is Role.MOMENT else _sign(column, reading)
+                _cycles(column, feature, reading)
+                if reading.role is Role.MOMENT
+                else _sign(column, reading) + _clusters(column, reading)
             )
     return axes
 
@@ -82,7 +90,21 @@ def _sign(column: int, reading: Reading) -> list[Axis]:
     is_wall = near - below >= 10 and below - far_below <= (near - below) / 50
     if not is_wall or below > len(ordered) / 100:
         return []
-    return [Axis(RANGES, column, 2, np.array([-np.inf, -small, np.inf]), False, False, False)]
+    return [Axis(RANGES, column, 2, np.array([-np.inf, -small, np.inf]), False, False, False, Use.SIGN)]
+
+
+def _clusters(column: int, reading: Reading) -> list[Axis]:
+    """Ranges that meet in the valleys, if any, between clusters of a column's values."""
+    ordered = reading.ordered
+    if reading.period or len(ordered) < 4 * _QUANTILES or np.count_nonzero(np.diff(ordered)) < _QUANTILES:
+        return []
+    marks = ordered[np.arange(1, _QUANTILES) * len(ordered) // _QUANTILES]
+    steps = marks[1:] / 2 - marks[:-1] / 2
+    beside = np.maximum(np.maximum(steps[:-4], steps[4:]), reading.resolution)
+    is_widest = (steps[2:-2] > steps[1:-3]) & (steps[2:-2] >= steps[3:-1])
+    valleys = np.flatnonzero(is_widest & (steps[2:-2] > _VALLEY * beside)) + 2
+    edges = np.concatenate(([-np.inf], marks[valleys] + steps[valleys], [np.inf]))
+    return [Axis(RANGES, column, len(edges) - 1, edges, False, False, False, Use.CLUSTERS)][: len(valleys)]
 
 
 def _cycles(column: int, feature: Feature, reading: Reading) -> list[Axis]:

@@ -27,6 +27,7 @@ _CALIBRATION_ROWS = 8192
 _TWINS = 0.995  # columns that correlate so strongly count once
 _SOFTENING = 0.25  # beyond about 1 / this many spreads, a coordinate grows as its square root
 _LOCALITY = 0.9  # at 2, distances would be wholly relative to the local density
+_LABEL_SCALE = 0.6  # for each power of ten by which a label is rare
 _FAR = 30.0  # spreads
 _LARGEST = 1e12
 _RANK_WEIGHT = 0.9  # a check's surprise counts for more than the same surprise here
@@ -63,7 +64,7 @@ def placed(coordinates: Array, deviations: Floats) -> Singles:
 
 
 def fit_bulk(deviations: Floats, checks: Sequence[int], is_free: Sequence[bool], seed: int) -> Bulk:
-    """`deviations` are those of `checks`. A coordinate that is not free keeps its scale."""
+    """`deviations` are those of `checks`. A coordinate that is not free is a label's rarity."""
     random = np.random.default_rng(seed % 2**63)
     deviations = np.ascontiguousarray(deviations[:, :_CALIBRATION_ROWS])
     trial = np.ascontiguousarray(deviations[:, :_TRIAL_ROWS])
@@ -75,14 +76,14 @@ def fit_bulk(deviations: Floats, checks: Sequence[int], is_free: Sequence[bool],
     largest_usual = np.nan_to_num(np.sort(sizes)[:, -1 - sizes.shape[1] // 200, None], nan=_FAR)
     overall = _mean_size(np.minimum(sizes, largest_usual + _FAR))  # one absurd value must not set the scale
     overall[overall < 1e-9] = 1
-    coordinates["scale"] = np.where(is_free, 1 / overall, 1)
+    coordinates["scale"] = np.where(is_free, 1 / overall, _LABEL_SCALE)
     _count_twins_once(coordinates, trial)
 
     kept = np.arange(trial.shape[1])
     if len(kept) >= DRAW:
         first = _measured(coordinates, _drawn(coordinates, trial, 8, random), trial)
         kept = np.sort(np.argsort(first.astype(np.float32), kind="stable")[: int(_KEPT_SHARE * len(kept))])
-        coordinates["scale"] = np.where(is_free, 2 / (_mean_size(sizes[:, kept]) + overall / 4), 1)
+        coordinates["scale"] = np.where(is_free, 2 / (_mean_size(sizes[:, kept]) + overall / 4), _LABEL_SCALE)
     points = _drawn(coordinates, trial.take(kept, axis=1), DRAW, random)
     _weigh_by_density(points)
 

@@ -22,7 +22,7 @@ from oddduck.udfs.runtime.compiled import kernel
 RANGE, PEERS, FORMULA, COORDINATE = range(4)
 HOLE, RULE, RARITY = range(4, 7)
 TAILED = (RANGE, PEERS, FORMULA, HOLE)  # the others need no calibration
-MOST_TERMS = MOST_AXES = 3
+MOST_TERMS, MOST_AXES = 6, 3
 CHECK = np.dtype(
     [
         ("kind", "i8"),

@@ -11,12 +11,12 @@ from oddduck.udfs.detector.axes import LABELS, VALUES
 from oddduck.udfs.detector.bulk import fit_bulk
 from oddduck.udfs.detector.checks import COORDINATE, RANGE, RARITY, RULE, Check
 from oddduck.udfs.detector.features import Feature
-from oddduck.udfs.detector.formulas import formula_checks
+from oddduck.udfs.detector.formulas import distinct_checks, formula_checks, tight_column_sets
 from oddduck.udfs.detector.holes import hole_checks
 from oddduck.udfs.detector.labels import rarity_checks, rule_checks
 from oddduck.udfs.detector.levels import fit_scales, levels_of
 from oddduck.udfs.detector.model import Model
-from oddduck.udfs.detector.peers import peer_checks, range_checks
+from oddduck.udfs.detector.peers import cluster_checks, peer_checks, range_checks
 from oddduck.udfs.detector.readings import Role, read
 from oddduck.udfs.detector.sample import Sample
 from oddduck.udfs.detector.tails import TAIL, fit_tails
@@ -41,8 +41,9 @@ def fit(features: Sequence[Feature], values: Floats, population: int, seed: int)
     checks = [
         *ranges.values(),
         *among_peers,
-        *(each_fit.check for each_fit in formulas),
-        *hole_checks(sample),
+        *cluster_checks(sample),
+        *distinct_checks(sample, formulas),
+        *hole_checks(sample, tight_column_sets(sample, formulas)),
     ]
     tailed = len(checks)
     checks += [*rule_checks(sample), *rarities]

@@ -35,7 +35,8 @@ _LEAST_STEP = 0.7  # sparsities that differ by less are alike
 _MOST_CELLS = 1 << 14
 
 
-def hole_checks(sample: Sample) -> list[Check]:
+def hole_checks(sample: Sample, accounted_for: Sequence[set[int]]) -> list[Check]:
+    """Sets of columns within one that is `accounted_for` are left out."""
     axes = [
         index for index, axis in enumerate(sample.axes) if axis.is_coarse and 1 < axis.size <= _MOST_CODES
     ]
@@ -43,6 +44,11 @@ def hole_checks(sample: Sample) -> list[Check]:
     if sample.rows < _FEWEST_ROWS or len(axes) < 2:
         return []
     chosen = [*_best(sample, axes, *_pairs(sample, axes)), *_best(sample, axes, *_triples(sample, axes))]
+    chosen = [
+        (pattern, information)
+        for pattern, information in chosen
+        if not any(map({sample.axes[axis].column for axis in pattern}.issubset, accounted_for))
+    ]
     return [check for check in each(lambda pattern: _check(sample, *pattern), chosen) if check]
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints
-from oddduck.udfs.detector.axes import LABELS, NULLNESS, RANGES, SPARE_CODES, VALUES
+from oddduck.udfs.detector.axes import LABELS, NULLNESS, RANGES, SPARE_CODES, VALUES, Use
 from oddduck.udfs.detector.checks import RARITY, RULE, Check
 from oddduck.udfs.detector.readings import Role
 from oddduck.udfs.detector.sample import Sample
@@ -20,9 +20,8 @@ _SEARCH_BUDGET = 1 << 24  # rows times pairs of axes
 _MOST_BROKEN = 0.03  # of the rows that a rule covers
 _RULES_PER_TARGET = 2
 _TRUST = 5.0  # in rows: how far a group is expected to keep the rule as well as all groups do
-_RULE_WEIGHT = 1.4  # to break a rule is worse than to be as rare
+_RULE_WEIGHT = 1.55  # to break a rule is worse than to be as rare
 _RARE_IS_NOT_WRONG = 0.8  # taken off the surprise of a count
-_LOST_SIGN = 0.5
 _NOVELTY = 1.0  # added for a value outside a set that the whole table showed to be closed
 
 
@@ -33,9 +32,9 @@ def rarity_checks(sample: Sample) -> list[Check]:
         present = len(sample.readings[axis.column].ordered)
         if axis.kind == NULLNESS:
             nulls[index] = np.array([present, sample.rows - present, sample.rows, sample.rows])
-        elif axis.is_sign:
+        elif axis.use is Use.SIGN:
             negative = max(int(np.count_nonzero(sample.codes[index] == 0)), 1)
-            signs[index] = np.array([_RULE_WEIGHT * math.log10(present / negative) + _LOST_SIGN, 0, 0, 0])
+            signs[index] = np.array([_RULE_WEIGHT * math.log10(present / negative), 0, 0, 0])
         elif axis.kind in (LABELS, VALUES) and sample.readings[axis.column].is_label:
             labels[index] = np.bincount(sample.codes[index], minlength=axis.size + SPARE_CODES)
     gains = _null_surprises(sample, nulls) | _label_surprises(sample, labels) | signs
@@ -54,7 +53,7 @@ def _null_surprises(sample: Sample, counts: dict[int, Ints]) -> dict[int, Floats
 
 
 def _label_surprises(sample: Sample, counts: dict[int, Ints]) -> dict[int, Floats]:
-    """By the share of rows whose label is as rare, so that a long tail of labels surprises little."""
+    """By the share of rows whose label is as rare, and only if it is much rarer than the usual label."""
     with_rare = sum(
         bool(each[:-SPARE_CODES].min(initial=sample.rows) < RARE * sample.rows) for each in counts.values()
     )
@@ -62,7 +61,11 @@ def _label_surprises(sample: Sample, counts: dict[int, Ints]) -> dict[int, Float
     for index, each_count in counts.items():
         ordered = np.sort(each_count[:-1])
         as_rare = np.cumsum(ordered)[np.searchsorted(ordered, np.maximum(each_count, 1), "right") - 1]
-        surprises[index] = gains = np.log10((sample.rows + 1) / np.maximum(as_rare, 1)) - discount
+        usual = ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)]
+        rarity = np.minimum(
+            (sample.rows + 1) / np.maximum(as_rare, 1), (usual / np.maximum(each_count, 1)) ** 2
+        )
+        surprises[index] = gains = np.log10(np.maximum(rarity, 1)) - discount
         is_closed = sample.is_whole and len(ordered) > 1 and ordered[1] >= 5
         if sample.readings[sample.axes[index].column].role is Role.FLAG:  # flags exist to mark rare events
             gains -= _RARE_IS_NOT_WRONG
@@ -118,7 +121,9 @@ def _rule(sample: Sample, target: int, context: int) -> Check:
         changes = usual[1:-SPARE_CODES] != usual[: -SPARE_CODES - 1]
         holds[1:-SPARE_CODES] &= ~changes
         holds[: -SPARE_CODES - 1] &= ~changes
-    return Check(RULE, target, (context,), usual, np.where(holds, -_RULE_WEIGHT * np.log10(chance), 0.0))
+    gains = np.where(holds, -_RULE_WEIGHT * np.log10(chance), 0.0)
+    # Where a NULL and a label disagree, the NULL is the likelier fault.
+    return Check(RULE, target, (context,), usual, gains, credit=0.1 * (sample.axes[target].kind == NULLNESS))
 
 
 @kernel

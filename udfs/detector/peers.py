@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints, Singles
-from oddduck.udfs.detector.axes import RANGES
+from oddduck.udfs.detector.axes import RANGES, Use
 from oddduck.udfs.detector.checks import PEERS, RANGE, Check
 from oddduck.udfs.detector.readings import Role
 from oddduck.udfs.detector.sample import Sample
@@ -62,19 +62,17 @@ def peer_checks(
         nominal = np.argsort(-body * is_nominal, kind="stable")[:_NOMINAL_CHECKS].tolist()
         chosen = [int(body.argmax()), *(index for index in nominal if is_nominal[index])]
         found = {
-            index: fit_magnitude(sample, PEERS, sample.level_row(column), (contexts[index],))
+            index: _among_peers(sample, column, contexts[index])
             for index in dict.fromkeys(chosen)
             if body[index] >= LEAST_SHARE
         }
         for index, fitted in found.items():
-            if not is_category[index]:
+            if not is_category[index] and fitted.check.target == checks[column].target:
                 whole, centres = checks[column], fitted.check.centres
                 centres[np.abs(centres - whole.centres) * whole.gains > _FAULT] = np.nan
         apart = int((tail * is_category).argmax())
         if is_category[apart] and tail[apart] >= LEAST_SHARE:
-            groups = found.get(apart) or fit_magnitude(
-                sample, PEERS, checks[column].target, (contexts[apart],)
-            )
+            groups = fit_magnitude(sample, PEERS, checks[column].target, (contexts[apart],))
             checks[column] = _setting_apart(checks[column], groups.check)
         return list(found.values())
 
@@ -85,6 +83,24 @@ def peer_checks(
         fitted.check
         for fitted in (*(fitted for fits in found for fitted in fits), *_pair_checks(sample, best))
         if not _is_superseded(sample, fitted, by_column.get(fitted.check.target % sample.columns))
+    ]
+
+
+def _among_peers(sample: Sample, column: int, axis: int) -> Fitted:
+    reading = sample.readings[column]
+    if reading.is_heavy and reading.ordered[len(reading.ordered) // 20] < 0:
+        plain = fit_magnitude(sample, PEERS, column, (axis,))
+        if np.mean(np.abs(plain.deviations) > 4) < 0.01:  # the tails were heavy only because groups differ
+            return plain
+    return fit_magnitude(sample, PEERS, sample.level_row(column), (axis,))
+
+
+def cluster_checks(sample: Sample) -> list[Check]:
+    """Within its own cluster of a column's values, a row that lies between two clusters is far out."""
+    return [
+        fit_magnitude(sample, PEERS, axis.column, (index,)).check
+        for index, axis in enumerate(sample.axes)
+        if axis.use is Use.CLUSTERS
     ]
 
 

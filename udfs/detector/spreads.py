@@ -36,7 +36,7 @@ def fit_magnitude(
         values = values - weight * sample.levels[left] * sample.levels[right]
     shape = sample.table_shape(axes)
     cells = sample.cells(axes)
-    widest = _width(sample.levels[target]) if axes else 0.0
+    widest = width_of(sample.levels[target]) if axes else 0.0
     centres, spreads, counts = _by_cell(values, cells, math.prod(shape), widest)
     if period:  # a group that straddles the cut is whole once it is turned to its first centre
         turned, spreads, _ = _by_cell(_wrapped(values - centres[cells], period), cells, len(centres), widest)
@@ -76,7 +76,7 @@ def _least_spread(sample: Sample, target: int, ordered_sizes: Floats) -> float:
     return min(float(np.median(departures)) / 2, float(ordered_sizes[-1 - len(ordered_sizes) // 50]) / 2)
 
 
-def _width(levels: Floats) -> float:
+def width_of(levels: Floats) -> float:
     """Roughly the spread of the whole column."""
     ordered = np.sort(levels[:1024])
     count = int(np.searchsorted(ordered, np.nan))

@@ -95,8 +95,10 @@ def _fit_tail(falling: Floats, beyond: int, rows: int, step: float, tail: Any) -
     tail["shape"] = max(shape, 0.0) + (0.7 / (low - high + _USUAL_WEIGHT) if step >= 0 else 0.01)
     tail["top"] = math.log10(rows + 1)
     tail["base"] = math.log10((rows + 1) / (high + 1))
+    rounding = 0.0 if step >= 0 else 0.5
     for knot in range(_KNOTS):
-        tail["knots"][knot] = falling[int((high + 1) ** (1 - knot / (_KNOTS - 1)) + 0.5) - 1]
+        rank = int((high + 1) ** (1 - knot / (_KNOTS - 1)) + 0.5) - 1
+        tail["knots"][knot] = max(falling[rank], rounding)
 
 
 @subroutine

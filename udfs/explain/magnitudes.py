@@ -32,7 +32,7 @@ class Magnitudes:
             spans = ()
         residuals, values = self._residuals(index, spans, centre)
         own = _residual(check, row.levels, centre)
-        count, first, last, within = _usual_range(residuals, own, row.is_sampled)
+        count, first, last, within = _usual_range(residuals, own, row.is_sampled, bool(check.terms))
         wording, value = (
             self._groups.wordings[column],
             self._groups.wordings[column].exact(row.values[column]),
@@ -110,10 +110,13 @@ def _residual(check: StoredCheck, levels: Any, centre: float) -> Any:
     return residual - check.period * np.rint(residual / check.period) if check.period else residual
 
 
-def _usual_range(residuals: Floats, own: float, is_sampled: bool) -> tuple[int, int, int, int]:
+def _usual_range(
+    residuals: Floats, own: float, is_sampled: bool, is_formula: bool
+) -> tuple[int, int, int, int]:
     """The other rows; the first and last that make the expected range; and how many that holds.
 
-    The range is that of all the others, unless some are about as far out as the row itself.
+    The range is that of all the others, unless some are about as far out as the row itself, or
+    break a formula that the rest keep closely.
     """
     count = len(residuals) - is_sampled
     if count <= 0:
@@ -127,10 +130,15 @@ def _usual_range(residuals: Floats, own: float, is_sampled: bool) -> tuple[int, 
         found = int(residuals.searchsorted(limit, side))
         return found - (found > own_place)
 
-    first, last, spared = 0, count - 1, int(_MOST_LEFT_OUT * count) + (count > 4)
+    alike = count - others_below(0.98 * own, "left") if own > 0 else others_below(0.98 * own, "right")
+    first, last, spared = 0, count - 1, min(int(_MOST_LEFT_OUT * count) + (count > 4), 3 * alike + 2)
     if own > 0 and residuals[place(last)] > _ALONE * own:
         last = max(others_below(_NEARLY_AS_FAR * own, "left") - 1, last - spared)
     elif own < 0 and residuals[place(first)] < _ALONE * own:
         first = min(others_below(_NEARLY_AS_FAR * own, "right"), spared)
+    if is_formula and count >= 40:
+        limit = max(10 * (residuals[-count // 20] - residuals[count // 20]), abs(own) / 1000)
+        first = min(max(first, others_below(-limit, "left")), last)
+        last = max(min(last, others_below(limit, "right") - 1), first)
     first, last = place(first), place(last)
     return count, first, last, others_below(residuals[last], "right") - others_below(residuals[first], "left")

@@ -52,13 +52,12 @@ class Wording:
         return "'" + (text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 3] + "...") + "'"
 
     def texts(self, *values: float, digits: int = _DIGITS) -> list[str]:
-        """With as many digits as it takes to tell different values apart."""
-        while (
-            len(set(texts := [self.text(value, digits) for value in values])) < len(set(values))
-            and digits < 15
-        ):
+        """With as many digits as it takes to tell the last value from the others."""
+        while True:
+            *others, last = texts = [self.text(value, digits) for value in values]
+            if last not in others or values[-1] in values[:-1] or digits >= 15:
+                return texts
             digits += 3
-        return texts
 
     @property
     def number_sql(self) -> str:
