@@ -27,6 +27,11 @@ def run() -> None:
     adbench(con)
 
 
+def titled(*titles: str) -> None:
+    print()
+    header(*titles)
+
+
 def judged(con: Connection, table: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     con.register("t", table)
     return con.sql(f"FROM outliers('t', seed => {seed})").df()
@@ -53,7 +58,7 @@ def real_table(name: str) -> pd.DataFrame:
 
 
 def clean_tables(con: Connection) -> None:
-    header("flagged in clean tables of 8 correlated columns", "100 rows", "1,000 rows", "100,000 rows")
+    titled("flagged in clean tables of 8 correlated columns", "100 rows", "1,000 rows", "100,000 rows")
     for kind in ("normal", "lognormal", "Poisson"):
         shares = [
             np.mean(
@@ -69,7 +74,7 @@ def planted_errors(con: Connection) -> None:
     sources |= {name: tables.bundled(name) for name in ("wine", "breast_cancer", "diabetes")}
     if DATA.is_dir():
         sources |= {name: real_table(name) for name in ("weather", "penguins")}
-    header(
+    titled(
         "errors planted in",
         "rows",
         "average precision",
@@ -93,14 +98,14 @@ def planted_errors(con: Connection) -> None:
                 by_kind[kind] += found.is_outlier[kinds == kind].tolist()
         ours, theirs, recall, false_alarms = np.mean(results, axis=0)
         row(name, f"{len(table):,}", f"{ours:.2f}", f"{theirs:.2f}", f"{recall:.0%}", f"{false_alarms:.2%}")
-    header("kind of error", "planted", "flagged")
+    titled("kind of error", "planted", "flagged")
     for kind, flags in by_kind.items():
         row(kind, len(flags), f"{np.mean(flags):.0%}")
 
 
 def hidden_outliers(con: Connection) -> None:
     planted = runpy.run_path(str(DATA.parent / "planted.py"))["planted"]
-    header(
+    titled(
         "columns", "hidden in", "ROC-AUC", "worst seed", "IsolationForest", "`outlier_columns` exactly right"
     )
     for columns, width in ((10, 2), (40, 2), (100, 2), (12, 3), (30, 3), (60, 3)):
@@ -120,7 +125,7 @@ def hidden_outliers(con: Connection) -> None:
 
 def known_rows(con: Connection) -> None:
     cases = json.loads((DATA / "tables" / "known_rows.json").read_text())
-    header("table", "wrong rows", "allowed rank", "worst rank, seeds 0, 1, 2", "flagged", "IsolationForest")
+    titled("table", "wrong rows", "allowed rank", "worst rank, seeds 0, 1, 2", "flagged", "IsolationForest")
     flagged = {}
     for name in dict.fromkeys(case["table"] for case in cases):
         path, wrong = (
@@ -146,14 +151,14 @@ def known_rows(con: Connection) -> None:
                 flags,
                 f"{theirs[found[0].rowid].max():,.0f}",
             )
-    header("table", "rows", "flagged", "share")
+    titled("table", "rows", "flagged", "share")
     for name, (rows, count) in flagged.items():
         row(name, f"{rows:,}", count, f"{count / rows:.2%}")
 
 
 def adbench(con: Connection) -> None:
     """Every third set in name order was held out of all tuning."""
-    header("ADBench set", "ROC-AUC", "IsolationForest", "average precision", "IsolationForest")
+    titled("ADBench set", "ROC-AUC", "IsolationForest", "average precision", "IsolationForest")
     results = []
     for place, path in enumerate(sorted((DATA / "adbench").glob("*.parquet"))):
         table = pd.read_parquet(path)

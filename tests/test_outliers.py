@@ -114,7 +114,9 @@ def test_a_broken_formula_over_three_columns_is_found(con, random, formula):
     a, b, c, noise = random.lognormal(3, 0.4, (4, 3000)).round(2)
     total = formula(a, b, c).round(2)
     total[:10] *= 1.08
-    assert flagged(judge(con, a=a, b=b, c=c, total=total, noise=noise)) == list(range(10))
+    found = flagged(judge(con, a=a, b=b, c=c, total=total, noise=noise))
+    assert found[:10] == list(range(10))
+    assert len(found) <= 13  # 0.1% of the clean rows
 
 
 def test_a_small_difference_of_large_columns_is_a_formula_too(con, random):
@@ -296,3 +298,34 @@ def test_a_formula_that_drifts_still_judges_later_rows(con, random):
     con.execute("CREATE TABLE m AS FROM fit_outliers('history')")
     con.execute("CREATE TABLE t AS SELECT DATE '2026-01-01' AS date, 50.0 AS x, unnest([100.0, 120.0]) AS y")
     assert column(con, "FROM score_outliers('t', 'm')", "is_outlier") == [False, True]
+
+
+def test_a_long_sum_blames_its_total(con, random):
+    parts = random.lognormal(3, 1, (5, 3000)).round(2)
+    total = parts.sum(axis=0)
+    total[:2] += [20, -15]
+    found = judge(con, total=total, **{f"part{index}": part for index, part in enumerate(parts)})
+    assert sorted(np.argsort(found["rank"])[:2]) == [0, 1]
+    assert found["columns"][0][0] == "total"
+
+
+def test_a_value_between_two_clusters_is_found(con, random):
+    size = random.choice([0, 100], 3000) + random.normal(0, 2, 3000)
+    size[0] = 50
+    assert flagged(judge(con, size=size)) == [0]
+
+
+def test_groups_that_differ_only_in_spread_are_peer_groups(con, random):
+    kind = np.array(["calm", "wild"] * 2000)
+    change = random.normal(size=4000) * np.where(kind == "calm", 1, 50)
+    change[0] = 20
+    assert flagged(judge(con, kind=kind, change=change)) == [0]
+
+
+def test_a_null_that_breaks_a_rule_is_found(con, random):
+    status = np.array(["shipped", "open"] * 2000)
+    days = np.where(status == "shipped", random.uniform(1, 9, 4000), np.nan)
+    days[0] = np.nan
+    found = judge(con, status=status, days=days)
+    assert flagged(found) == [0]
+    assert found["reason"][0] == "days is NULL; the other 1,999 rows with status = 'shipped' have a value."

@@ -1,4 +1,4 @@
-"""The detector on arrays: any input gives finite scores that depend on the row alone, and damage is refused."""
+"""The detector on arrays: scores are finite and depend on the row alone, and damage is refused."""
 
 import numpy as np
 import pytest

@@ -11,11 +11,13 @@ SHOP = """
 CREATE TABLE t AS
 SELECT i AS id, ['north', 'o''south', 'east'][1 + k % 3] AS "re""gion", 'city ' || chr(65 + k::INT) AS city,
     (TIMESTAMP '2024-01-01' + to_seconds(a * 2e7)) AS placed, i % 2 = 0 AS "select",
-    round(10 + 90 * b, 2)::DECIMAL(9, 2) AS price, 1 + (5 * c)::INT AS quantity, price::DOUBLE * quantity AS total,
+    round(10 + 90 * b, 2)::DECIMAL(9, 2) AS price, 1 + (5 * c)::INT AS quantity,
+    price::DOUBLE * quantity AS total,
     (20 + 10 * sin(a * 9) + 3 * d + 2 * (k % 3))::FLOAT AS warmth,
     CASE WHEN i % 7 > 0 THEN round(exp(3 * e) * (1 + 5 * (i % 2)), 1) END AS weight,
     [d, (3 * d + e / 20) % 1]::DOUBLE[2] AS place, to_minutes((30 * k + 20 * c)::INT) AS wait,
-    TIME '22:00' + to_minutes((200 * b + 20 * e)::INT) AS closing, replace((50 * d + c)::DECIMAL(5, 2)::VARCHAR, '.', ',') AS fee
+    TIME '22:00' + to_minutes((200 * b + 20 * e)::INT) AS closing,
+    replace((50 * d + c)::DECIMAL(5, 2)::VARCHAR, '.', ',') AS fee
 FROM draws;
 UPDATE t SET total = total * 1.5 WHERE id % 500 = 1;
 UPDATE t SET warmth = warmth - 14 WHERE id % 500 = 2;
@@ -71,7 +73,8 @@ def check_against_sql(con, row_id, detail):
 @pytest.mark.parametrize(("size", "per"), [(4000, "NULL"), (4000, "['select']"), (90, "NULL")])
 def test_every_figure_agrees_with_sql(con, size, per):
     shop(con, size)
-    query = f"SELECT id, outlier_reason, outlier_columns, outlier_details FROM outliers('t', per => {per}, explain => 120)"
+    source = f"outliers('t', per => {per}, explain => 120)"
+    query = f"SELECT id, outlier_reason, outlier_columns, outlier_details FROM {source}"
     kinds = set()
     for row_id, reason, columns, details in rows(con, f"{query} WHERE outlier_reason IS NOT NULL"):
         assert 1 <= len(columns) <= 3
