@@ -156,3 +156,8 @@ def test_views_and_prepared_statements_see_new_rows(con, t):
     for new in (5000, 5001):
         con.execute(f"INSERT INTO t VALUES (0, 0, {1000 ** (new - 4999)}, {new})")
         assert rows(con, "FROM oddest") == rows(con, "EXECUTE again") == [(new,)]
+
+
+def test_a_macro_of_the_users_can_pass_parameters_on(con, t):
+    con.execute("CREATE TEMP MACRO oddest(n) AS TABLE FROM knn_outliers('t', top => n)")
+    assert rows(con, "FROM oddest(3)") == rows(con, "FROM knn_outliers('t', top => 3)")

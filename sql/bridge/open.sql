@@ -5,7 +5,7 @@ __oddduck_opened AS (
     SELECT __oddduck_open_call({
         function: function_name,
         options: options,
-        schema: list({name: column_name, type: column_type}),
+        schema: __oddduck_schema,
         threads: current_setting('threads'),
         memory_limit: parse_formatted_bytes(current_setting('memory_limit')),
         origin: {
@@ -15,6 +15,9 @@ __oddduck_opened AS (
             on_main_thread: __oddduck_on_main_thread(true)
         }
     }, model) AS __oddduck_call
-    FROM (DESCRIBE FROM __oddduck_described)
+    FROM (
+        SELECT list({name: column_name, type: column_type}) AS __oddduck_schema
+        FROM (DESCRIBE FROM __oddduck_described)
+    )
 )
 FROM __oddduck_await('__oddduck_opened');
