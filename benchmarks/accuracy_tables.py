@@ -79,7 +79,7 @@ def bundled(name: str) -> pd.DataFrame:
 def with_errors(table: pd.DataFrame, measures: list[str], seed: int) -> tuple[pd.DataFrame, np.ndarray]:
     """The table with errors in 0.25% of its rows (at least 5), and each row's kind of error or ''.
 
-    An error must move its value by a standard deviation or a factor of five, or nothing could find it.
+    Any error but a unit slip must move its value by a standard deviation, or nothing could find it.
     """
     random = np.random.default_rng(seed)
     values = table[measures].to_numpy(float, copy=True)
