@@ -58,11 +58,14 @@ class Check:
     terms: tuple[Term, ...] = ()
     period: float = 0.0
     credit: float = 0.0  # lessens the discount
+    is_idle: bool = False  # it guards a constant, so it gives the sample no chance of a false alarm
 
 
 def packed(checks: Sequence[Check], axis_numbers: dict[int, int]) -> tuple[Array, Floats]:
     """The records, and their tables as one [centres, gains] array. Axes are renumbered."""
-    counts = Counter(check.kind for check in checks if check.kind not in (COORDINATE, RARITY))
+    counts = Counter(
+        check.kind for check in checks if check.kind not in (COORDINATE, RARITY) and not check.is_idle
+    )
     discounts = {
         kind: math.log10(max(count * len(counts), _FEWEST_CHANCES)) + _DOUBT[kind]
         for kind, count in counts.items()

@@ -91,6 +91,8 @@ def _coordinates(sample: Sample, checks: list[Check]) -> list[int]:
             continue
         column = sample.axes[check.axes[0]].column if is_label else check.target % sample.columns
         reading = sample.readings[column]
+        if not reading.varies:
+            continue
         if reading.role is Role.FLAG or (reading.is_heavy and not check.axes):
             chosen.append(len(checks))
             checks.append(_on_plain_scale(sample, column))

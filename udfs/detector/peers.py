@@ -35,6 +35,7 @@ def range_checks(sample: Sample) -> dict[int, Fitted]:
 
 def _range_check(sample: Sample, column: int) -> Fitted:
     fitted = fit_magnitude(sample, RANGE, sample.level_row(column))
+    fitted = replace(fitted, check=replace(fitted.check, is_idle=not sample.readings[column].varies))
     if legal := sample.readings[column].legal:  # every legal value is ordinary
         low, high = np.array(legal) * sample.scales["factor"][column]
         centres, gains = np.array([(low + high) / 2]), np.array([1 / (high - low)])
@@ -47,7 +48,9 @@ def peer_checks(
 ) -> tuple[dict[int, Check], list[Check]]:
     """The range checks, with groups that stand apart judged on their own; and the checks among peers."""
     checks = {column: fitted.check for column, fitted in ranges.items()}
-    columns = [column for column in ranges if sample.readings[column].is_measure]
+    columns = [
+        column for column in ranges if sample.readings[column].is_measure and sample.readings[column].varies
+    ]
     contexts = context_axes(sample)
     if not columns or not contexts:
         return checks, []

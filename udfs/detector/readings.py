@@ -68,6 +68,10 @@ class Reading:
         return self.role in (Role.FLAG, Role.CATEGORY, Role.CODE)
 
     @property
+    def varies(self) -> bool:
+        return bool(len(self.ordered) and self.ordered[0] < self.ordered[-1])
+
+    @property
     def is_measure(self) -> bool:
         return self.role in (Role.NUMBER, Role.CLOCK, Role.ANGLE)
 
