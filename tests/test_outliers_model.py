@@ -131,3 +131,11 @@ def test_a_damaged_model_is_refused_or_still_scores(rich):
         else:
             assert np.isfinite(detector.score(damaged, values[:, :64])).all(), name
     assert refused > 300
+
+
+def test_a_constant_changes_no_score(rich):
+    features, values, model = rich
+    constants = [Feature("d0", Kind.NUMBER), Feature("d1", Kind.TEXT, ("only",))]
+    wider = np.vstack([values, np.full(3000, 2024.0), np.zeros(3000)])
+    again = detector.fit([*features, *constants], wider, 3000, 0)
+    assert np.array_equal(detector.score(again, wider), detector.score(model, values))
