@@ -1,5 +1,6 @@
 """What the timing sections share: tables, clocks and printing."""
 
+import ctypes
 import subprocess
 import sys
 import textwrap
@@ -73,7 +74,10 @@ def sql_seconds(con: Connection, query: str) -> float:
 
 
 def peak_megabytes(work: Callable[[], object]) -> float:
-    """The most memory that the process holds during `work`, sampled every millisecond."""
+    """How far the process's memory rises during `work`, sampled every millisecond."""
+    pa.default_memory_pool().release_unused()
+    if sys.platform == "linux":
+        ctypes.CDLL(None).malloc_trim(0)  # or what earlier runs freed would be used again unseen
     process, done = psutil.Process(), threading.Event()
     samples = [process.memory_info().rss]
 
@@ -88,7 +92,7 @@ def peak_megabytes(work: Callable[[], object]) -> float:
     finally:
         done.set()
         sampler.join()
-    return max(samples) / 1e6
+    return (max(samples) - samples[0]) / 1e6
 
 
 def in_new_process(code: str, **options: object) -> str:

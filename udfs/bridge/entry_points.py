@@ -6,6 +6,7 @@ themselves are the same in every row. DuckDB keeps bare pointers to these, so th
 
 import importlib
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,11 @@ def _whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
+@lru_cache(maxsize=16)
+def _flags(value: bool | None, count: int) -> pa.Array:
+    return pa.repeat(pa.scalar(value, pa.bool_()), count)
+
+
 def _run(call: Call, request: Mapping[str, Any]) -> Any:
     name = request["function"]
     if name not in _FUNCTIONS:
@@ -72,7 +78,7 @@ def gather(*arguments: pa.ChunkedArray) -> pa.Array:
     if call.state is State.READING:
         is_numbered = chunk.type.field(0).name == "__oddduck_row"
         call.offer(_first(chunk.field(0)) if is_numbered else None, chunk)
-    return pa.repeat(pa.scalar(None if call.failure else call.needs_rows_kept, pa.bool_()), len(chunk))
+    return _flags(None if call.failure else call.needs_rows_kept, len(chunk))
 
 
 def on_chunk(*arguments: pa.ChunkedArray) -> pa.Array:

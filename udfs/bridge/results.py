@@ -10,6 +10,9 @@ from oddduck.udfs.bridge.ranking import Ranking
 
 AddedColumn = Callable[[Ints], pa.Array]  # gives the values of the rows asked for
 
+_LEAST_RUN = 1024
+_BLOCK_ROWS = 1 << 15
+
 
 class RowResults:
     def __init__(
@@ -19,6 +22,7 @@ class RowResults:
         self._ranking = ranking
         self._added = added
         self._has_nulls = not ranking.ranks.all()
+        self._block = 0, pa.nulls(0)
         self.unserved = len(ranking.scores)
         self.kept = np.empty(0, np.int64)  # under `top`, the source positions that come back, best first
         self._slots: Ints | None = None  # for each place in the output, the index into the ranking
@@ -31,6 +35,17 @@ class RowResults:
             self._slots[source_rows] = np.arange(len(source_rows))
 
     def serve(self, places: Ints) -> pa.StructArray:
+        """Consecutive places are cut from a block, since making Arrow arrays for each chunk is slow."""
+        self.unserved -= len(places)
+        first, (start, block) = int(places[0]), self._block
+        if len(places) < _LEAST_RUN or not np.array_equal(places, np.arange(first, first + len(places))):
+            return self._at(places)
+        if not start <= first <= start + len(block) - len(places):
+            stop = min(first + max(_BLOCK_ROWS, len(places)), len(self._ranking.scores))
+            start, block = self._block = first, self._at(np.arange(first, stop))
+        return block.slice(first - start, len(places))
+
+    def _at(self, places: Ints) -> pa.StructArray:
         slots = places if self._slots is None else self._slots[places]
         rows = slots if self._ranking.rows is None else self._ranking.rows[slots]
         ranks = self._ranking.ranks[slots]
@@ -40,7 +55,6 @@ class RowResults:
             "outlier_rank": pa.array(ranks, mask=is_null),
             **{name: column(rows) for name, column in self._added.items()},
         }
-        self.unserved -= len(places)
         return pa.StructArray.from_arrays(list(columns.values()), list(columns))
 
 

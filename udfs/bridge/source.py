@@ -89,10 +89,8 @@ class Source:
         rows = size = 0
         for batch in self.batches():
             rows += batch.rows
-            values = sum(
-                max(column.values.nbytes, _BYTES_PER_VALUE * batch.rows) for column in batch.columns.values()
-            )
-            size += values + _BYTES_PER_ROW * batch.rows
+            size += max(batch.nbytes, _BYTES_PER_VALUE * batch.rows * len(batch.columns))
+            size += _BYTES_PER_ROW * batch.rows
             if size > self.memory_limit:
                 raise OddduckError(
                     f"This method works in memory, and the first {rows:,} rows of {len(batch.columns):,} columns "

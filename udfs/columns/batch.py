@@ -23,7 +23,7 @@ class Batch:
 
     @property
     def nbytes(self) -> int:
-        return sum(column.values.nbytes for column in (*self.columns.values(), *self.keys))
+        return sum(column.values.get_total_buffer_size() for column in (*self.columns.values(), *self.keys))
 
     def take(self, rows: Ints) -> "Batch":
         columns = {field: column.take(rows) for field, column in self.columns.items()}

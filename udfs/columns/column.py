@@ -40,6 +40,7 @@ _KIND_PATTERNS = (
     (_NUMERIC + r"\[\]", Kind.LIST),
 )
 _TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_DOUBLE = pa.float64()
 SECONDS_PER_DAY = 86_400.0
 
 
@@ -124,7 +125,8 @@ def _list_text(elements: list[str | None]) -> str:
 
 
 def _doubles(values: pa.Array) -> Floats:
-    return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    doubles = values if values.type == _DOUBLE else values.cast(_DOUBLE, safe=False)  # even a cast to itself is slow
+    return doubles.to_numpy(zero_copy_only=False)
 
 
 def _nearest_doubles(decimals: pa.Array) -> Floats:

@@ -1,5 +1,6 @@
 """Numbers the groups that `per` asks for."""
 
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from oddduck.udfs.arrays import Ints
 from oddduck.udfs.columns.column import Column
 
 Key = tuple[str | None, ...]  # a group's values, as `Column.texts` writes them
+_numbering = threading.Lock()  # not in Groups, which Spark pickles
 
 
 class Groups:
@@ -25,7 +27,8 @@ class Groups:
     def of(self, keys: Sequence[Column], rows: int) -> Ints:
         """Each row's group."""
         local, local_keys = distinct_keys(keys, rows)
-        numbers = [self.numbers.setdefault(key, len(self.numbers)) for key in local_keys]
+        with _numbering:
+            numbers = [self.numbers.setdefault(key, len(self.numbers)) for key in local_keys]
         return np.array(numbers, np.int64)[local] if keys else local
 
 

@@ -84,7 +84,7 @@ class NumericTally:
 
     def _extend(self, present: int, low: float, high: float) -> None:
         self.present += present
-        self.low, self.high = float(np.fmin(self.low, low)), float(np.fmax(self.high, high))
+        self.low, self.high = min(self.low, float(low)), max(self.high, float(high))  # these pass over a NaN
         # A stray repeat would show here in some row orders and not in others, so it takes many.
         if self._outnumbers_span(times=2):
             self._integers = None

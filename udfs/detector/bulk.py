@@ -7,20 +7,22 @@ a rare row, so a cluster of outliers cannot vouch for itself. This orders the ro
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Singles
 from oddduck.udfs.detector.tails import fit_tails, surprise
-from oddduck.udfs.runtime.compiled import kernel
-from oddduck.udfs.runtime.simd import load, multiply_add, splat, store
+from oddduck.udfs.neighbors.lanes import four, store_four, to_points
+from oddduck.udfs.neighbors.metrics import EUCLIDEAN
+from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
+from oddduck.udfs.runtime.simd import item, multiply_add, splat
 from oddduck.udfs.runtime.work import each, spans
 
 COORDINATE = np.dtype([("check", "i8"), ("centre", "f8"), ("scale", "f8"), ("weight", "f8"), ("twin", "i8")])
 DRAW = 32  # rows
 _DRAWS = 16
-_LANES = 16
-_TILE = 4 * _LANES
+_TILE = 64  # rows: four vectors
 _KEPT_SHARE = 0.85  # the oddest rows are never drawn
 _TRIAL_ROWS = 2048
 _CALIBRATION_ROWS = 8192
@@ -38,9 +40,7 @@ _CROWD = 3.0
 @dataclass(frozen=True)
 class Bulk:
     coordinates: Array
-    points: (
-        Singles  # [draw, row, field]: the coordinates, a squared distance that stands in for 0, and a weight
-    )
+    points: Singles  # [draw, row, field]: the coordinates, a square that stands in for 0, and a weight
     calibration: Floats  # a distance d deviates by (log(d + offset) - centre) / spread
     tails: Array
 
@@ -166,34 +166,24 @@ def _place(coordinates: Array, deviations: Floats, places: Singles) -> None:
 @kernel
 def _measure(places: Singles, weights: Floats, points: Singles, found: Floats) -> None:
     """Rows lie across the lanes, so each gets the same arithmetic wherever it stands."""
-    draws, size, width = points.shape[0], points.shape[1], len(places)
+    draws, width = len(points), len(places)
     tile, nearest = np.zeros((width, _TILE), np.float32), np.empty(_TILE, np.float32)
     totals, largest, lengths = np.empty(_TILE), np.empty(_TILE), np.empty(_TILE)
-    zero, huge = splat(np.float32(0)), splat(np.float32(1e30))
     for start in range(0, places.shape[1], _TILE):
-        rows = min(_TILE, places.shape[1] - start)
+        rows, has_nulls = min(_TILE, places.shape[1] - start), False
         for index in range(width):
             source, target = places[index][start:], tile[index]
-            for row in range(rows):
-                target[row] = source[row]
+            for row in range(_TILE):
+                target[row] = source[row] if row < rows else 0.0
+            for row in range(_TILE):
+                has_nulls |= target[row] != target[row]
         for row in range(_TILE):
             totals[row], largest[row], lengths[row] = 0.0, 0.0, 1e-9
         for draw in range(draws):
-            for lane in range(0, _TILE, 2 * _LANES):
-                best_a = best_b = huge
-                for member in range(size):
-                    point = points[draw, member]
-                    a = b = zero
-                    for index in range(width):
-                        there = splat(point[index])
-                        step_a = load(tile, index * _TILE + lane) - there
-                        step_b = load(tile, index * _TILE + lane + _LANES) - there
-                        a, b = a + max(step_a * step_a, zero), b + max(step_b * step_b, zero)  # drops NaN
-                    stand_in, weight = splat(point[width]), splat(point[width + 1])
-                    best_a = min(best_a, weight * max(a, multiply_add(zero - a, huge, stand_in)))
-                    best_b = min(best_b, weight * max(b, multiply_add(zero - b, huge, stand_in)))
-                store(nearest, lane, best_a)
-                store(nearest, lane + _LANES, best_b)
+            if has_nulls:  # as a constant, so that each case gets a loop of its own
+                _nearest_drawn(True, tile, points[draw], nearest)
+            else:
+                _nearest_drawn(False, tile, points[draw], nearest)
             for row in range(_TILE):
                 totals[row] += np.sqrt(nearest[row])
         for index in range(width):
@@ -204,6 +194,34 @@ def _measure(places: Singles, weights: Floats, points: Singles, found: Floats) -
                 largest[row] = twins * square if twins * square > largest[row] else largest[row]
         for row in range(rows):
             found[0, start + row], found[1, start + row] = totals[row] / draws, largest[row] / lengths[row]
+
+
+@bare_subroutine
+def _nearest_drawn(has_nulls: bool, tile: Singles, drawn: Singles, nearest: Singles) -> None:
+    """For each row of a tile, its least weighted squared distance to a drawn row, measured two at a time."""
+    width, zero, huge = len(tile), splat(np.float32(0)), splat(np.float32(1e30))
+    best = (huge, huge, huge, huge)
+    for member in range(0, len(drawn), 2):
+        one, two = member * (width + 2), min(member + 1, len(drawn) - 1) * (width + 2)
+        first = second = (zero, zero, zero, zero)
+        for index in range(width):
+            rows = four(tile, index * _TILE)
+            first = to_points(EUCLIDEAN, has_nulls, first, rows, splat(item(drawn, one + index)), zero)
+            second = to_points(EUCLIDEAN, has_nulls, second, rows, splat(item(drawn, two + index)), zero)
+        best = _nearer(_nearer(best, first, drawn, one + width), second, drawn, two + width)
+    store_four(nearest, 0, best)
+
+
+@bare_subroutine
+def _nearer(best: Any, squares: Any, drawn: Singles, at: int) -> Any:
+    """A square of 0 gives way to the drawn row's stand-in, which is at `at`, before its weight."""
+    stand_in, weight, drop = splat(item(drawn, at)), splat(item(drawn, at + 1)), splat(np.float32(-1e30))
+    return (
+        min(best[0], weight * max(squares[0], multiply_add(squares[0], drop, stand_in))),
+        min(best[1], weight * max(squares[1], multiply_add(squares[1], drop, stand_in))),
+        min(best[2], weight * max(squares[2], multiply_add(squares[2], drop, stand_in))),
+        min(best[3], weight * max(squares[3], multiply_add(squares[3], drop, stand_in))),
+    )
 
 
 @kernel

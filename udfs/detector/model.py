@@ -15,7 +15,7 @@ from oddduck.udfs.detector.features import Feature
 from oddduck.udfs.detector.levels import levels_of
 from oddduck.udfs.runtime.work import each, spans
 
-_BLOCK_VALUES = 1 << 17  # a block's working arrays stay in cache
+_BLOCK_VALUES = 1 << 18  # a block's working arrays stay in cache
 _FEWEST_BLOCK_ROWS = 128
 _BLOCKS_PER_TASK = 4
 _CORROBORATION = 0.5  # the most that a check loses when the row is otherwise wholly typical

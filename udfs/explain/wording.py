@@ -43,7 +43,7 @@ class Wording:
         return f"{value + 0:.0f}" if value.is_integer() and abs(value) < 1e15 else _number_text(value, digits)
 
     def exact(self, value: float) -> float:
-        """The double nearest to the source's value, which Arrow's cast of a decimal can miss."""
+        """The double nearest to the source's value, which the cast of a long decimal can miss."""
         return float(f"{value:.15g}") if self._field.sql_type.startswith("DECIMAL") else value
 
     def label(self, text: str) -> str:

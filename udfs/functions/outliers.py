@@ -6,17 +6,18 @@ from typing import Annotated
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Bools, Floats, Ints
+from oddduck.udfs.arrays import Array, Bools, Floats, Ints
 from oddduck.udfs.bridge.parameters import Between, Explain, FeatureOptions, Top
 from oddduck.udfs.bridge.ranking import Ranking, rank
 from oddduck.udfs.bridge.results import AddedColumn, RowResults, only_for
 from oddduck.udfs.bridge.source import Source
-from oddduck.udfs.columns.batch import joined
+from oddduck.udfs.columns.batch import Batch, joined
 from oddduck.udfs.columns.groups import by_group
 from oddduck.udfs.models.contenders import Contenders
 from oddduck.udfs.models.explanations import SCHEMA, explained
 from oddduck.udfs.models.fitting import Plan, fit, quota, surveyed
 from oddduck.udfs.models.scorer import Scorer
+from oddduck.udfs.runtime.work import streamed
 
 Contamination = Annotated[float | None, Between(0, 1)]
 
@@ -74,10 +75,12 @@ def run(source: Source, options: Options) -> RowResults:
 
 def _score_all(source: Source, scorer: Scorer) -> tuple[int, Floats, Ints]:
     """The number of the first row, and each row's score and group."""
-    parts = {}
-    for batch in source.batches_again():
+
+    def score(batch: Batch) -> tuple[int, tuple[Floats, Array]]:
         encoded = scorer.encode(batch)
-        parts[batch.first_row] = scorer.model.score(encoded), encoded.groups.astype(np.int32)
+        return batch.first_row, (scorer.model.score(encoded), encoded.groups.astype(np.int32))
+
+    parts = dict(streamed(score, source.batches_again()))
     ordered = [parts[first_row] for first_row in sorted(parts)] or [(np.empty(0), np.empty(0, np.int32))]
     scores, groups = map(np.concatenate, zip(*ordered, strict=True))
     return min(parts, default=0), scores, groups

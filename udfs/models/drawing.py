@@ -1,6 +1,7 @@
 """Takes batches to the samples of every group and, if asked for, of all groups together."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +30,14 @@ def check_group_count(groups: Groups) -> None:
         )
 
 
+class Read(NamedTuple):
+    batch: Batch
+    values: list[Floats]
+    rows: Ints  # those that may judge others
+    hashes: Words  # of those rows
+    draws: list[Ints]  # their groups in each draw
+
+
 class Drawing:
     """How rows are read for the draws: one within each group, and perhaps a second that pools them."""
 
@@ -50,8 +59,7 @@ class Drawing:
         share = _MOST_SAMPLED_VALUES // max(len(self.hashed) * len(self.groups.numbers), 1)
         return [min(full, max(share, _LEAST_SAMPLE))] + [full] * self.pools
 
-    def read(self, batch: Batch) -> tuple[list[Floats], Ints, Words, list[Ints]]:
-        """The values; then the rows that may judge others, their hashes and each draw's groups."""
+    def read(self, batch: Batch) -> Read:
         columns = [batch.columns[use.field] for use in self.uses]
         values = [
             fingerprints(column) if index in self.categories else use.numbers(column)
@@ -66,7 +74,8 @@ class Drawing:
         hashes = row_hashes([values[index] for index in self.hashed] or [has_value * 0.0], self._seed)
         groups = self.groups.of(batch.keys, batch.rows)[rows]
         check_group_count(self.groups)
-        return values, rows, hashes[rows], [groups, np.zeros_like(groups)] if self.pools else [groups]
+        draws = [groups, np.zeros_like(groups)] if self.pools else [groups]
+        return Read(batch, values, rows, hashes[rows], draws)
 
 
 class Drawn:
@@ -77,8 +86,8 @@ class Drawn:
         self.samplers = [Sampler(len(drawing.uses)) for _ in self._sizes]
         self.texts: dict[int, list[pa.Array]] = {index: [] for index in drawing.categories}
 
-    def add(self, batch: Batch, drawing: Drawing, screens: Sequence[Screen]) -> None:
-        values, rows, hashes, draws = drawing.read(batch)
+    def add(self, read: Read, drawing: Drawing, screens: Sequence[Screen]) -> None:
+        batch, values, rows, hashes, draws = read
         known = np.flatnonzero(draws[0] < len(screens[0].populations))  # a volatile source may have changed
         for sampler, screen, groups, size in zip(self.samplers, screens, draws, self._sizes, strict=True):
             wanted = known[screen.may_be_drawn(hashes[known], groups[known], size)]

@@ -20,7 +20,7 @@ from oddduck.udfs.models.drawing import Drawing, Drawn
 from oddduck.udfs.models.encoding import Input, text_fingerprints
 from oddduck.udfs.models.sampler import Screen, Sketch
 from oddduck.udfs.models.table_model import GroupModel, TableModel
-from oddduck.udfs.runtime.work import each
+from oddduck.udfs.runtime.work import each, streamed
 
 Passes = Callable[[], Iterable[Batch]]
 
@@ -42,13 +42,12 @@ def surveyed(passes: Passes, selection: Selection) -> Survey:
 def fit(passes: Passes, survey: Survey, plan: Plan) -> TableModel:
     drawing = drawing_for(survey, plan, Groups())
     sketches = [Sketch(survey.rows) for _ in drawing.sizes]
-    for batch in passes():
-        _, _, hashes, draws = drawing.read(batch)
-        for sketch, groups in zip(sketches, draws, strict=True):
-            sketch.count(hashes, groups)
+    for read in streamed(drawing.read, passes()):
+        for sketch, groups in zip(sketches, read.draws, strict=True):
+            sketch.count(read.hashes, groups)
     drawn = Drawn(drawing)
-    for batch in passes():
-        drawn.add(batch, drawing, sketches)
+    for read in streamed(drawing.read, passes()):
+        drawn.add(read, drawing, sketches)
     return model_of(survey, plan, drawing, sketches, drawn)
 
 

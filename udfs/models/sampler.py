@@ -12,7 +12,6 @@ from oddduck.udfs.arrays import Array, Bools, Floats, Ints, Words
 from oddduck.udfs.columns.groups import by_group
 from oddduck.udfs.columns.sampling import draw, priority_limit, uniform
 
-_ROWS_PER_BUCKET = 4
 _MOST_BUCKETS = 1 << 25
 _GROUP_SALT = np.uint64(0x9E3779B97F4A7C15)
 
@@ -21,7 +20,7 @@ class Sketch:
     """A screen that adds up an upper bound of each row's copies in a table of buckets."""
 
     def __init__(self, rows: int) -> None:
-        self._buckets = np.zeros(min(1 << (rows // _ROWS_PER_BUCKET).bit_length(), _MOST_BUCKETS), np.uint32)
+        self._buckets = np.zeros(min(1 << rows.bit_length(), _MOST_BUCKETS), np.uint32)
         self.populations = np.zeros(0, np.int64)
 
     def count(self, hashes: Words, groups: Ints) -> None:

@@ -175,6 +175,8 @@ def _assembled(groups: dict[int, dict[str, Any]]) -> TableModel:
     inputs = []
     for index, described in enumerate(map(json.loads, table["inputs"])):
         words = table.get(f"vocabulary/{index}")
+        if words is not None and None in words:
+            raise ValueError("a vocabulary holds NULL")
         vocabulary = None if words is None else pa.array(words, pa.large_string())
         notation = Notation[described["notation"]] if described["notation"] else None
         inputs.append(Input(field(described), notation, vocabulary, bool(described["complete"])))

@@ -179,7 +179,7 @@ def settle(space: Space, rounding: Rounding, found: Candidates, query: int, tree
 
 @bare_subroutine
 def _precedes(space: Space, distance: float, row: int, other_distance: float, other: int) -> bool:
-    """Values break ties, so that the same neighbours explain a row whatever the row order."""
+    """Values break ties, so that the same neighbour explains a row whatever the row order."""
     if distance == other_distance:
         for feature in range(len(space.values)):
             if space.values[feature, row] != space.values[feature, other]:

@@ -8,7 +8,8 @@ from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.neighbors import partitions
 from oddduck.udfs.neighbors.census import Census
 from oddduck.udfs.neighbors.index import Index, diagonals, index_rows
-from oddduck.udfs.neighbors.search import Question, search
+from oddduck.udfs.neighbors.metrics import EUCLIDEAN
+from oddduck.udfs.neighbors.search import Answers, Question, search
 from oddduck.udfs.neighbors.tree import Tree
 from oddduck.udfs.runtime.work import each, spans, threads
 
@@ -18,7 +19,6 @@ _LEAVES_TRIED = 8
 _MOST_FEATURES_FOR_PARTITION = 12
 _WAVE_GROWTH = 3
 _MOST_LEAVES_AT_ONCE = 128
-_NO_BLAME = np.empty((0, 0))
 
 
 class Neighbours:
@@ -38,6 +38,7 @@ class Neighbours:
         if len(rows.infinite_rows):  # they take no part in judging the others
             values = values.copy()
             values[:, rows.infinite_rows] = np.nan
+        self._neighbours = np.zeros(values.shape[1], np.int64)
         self._index: Index | None = None
         if self._ks.any():
             uses_boxes = method != "nested_loop"
@@ -49,9 +50,9 @@ class Neighbours:
         """NaN for a row that is not judged. Under `top`, one that cannot rank that well in its group may get 0."""
         distances = np.zeros(self._values.shape[1])
         if self._index:
-            leaders = Leaders(self._top or 0, len(self._ks))
+            leaders, answers = Leaders(self._top or 0, len(self._ks)), Answers(distances, self._neighbours)
             for question in self._questions(self._index):
-                self._search(self._index, question, leaders, distances)
+                self._search(self._index, question, leaders, answers)
             distances = distances[self._index.firsts]
         if self._is_asked is not None:
             distances[~self._is_asked] = np.nan
@@ -59,18 +60,17 @@ class Neighbours:
         return distances
 
     def blame(self, rows: Ints) -> Floats:
-        """[row, feature]: how much of the way to its k neighbours each feature accounts for."""
-        blame = np.isinf(self._values[:, rows].T).astype(float)
-        if not self._index:
-            return blame
-        firsts, back = np.unique(self._index.firsts[rows], return_inverse=True)
-        is_wanted = np.zeros(len(self._index.firsts) + 1, bool)
-        is_wanted[firsts] = True
-        of_firsts = np.zeros((len(firsts), len(self._values)))
-        for question in self._questions(self._index):
-            slots = np.flatnonzero(is_wanted[question.asking.rows])
-            of_firsts[np.searchsorted(firsts, question.asking.rows[slots])] = _blame_slots(question, slots)
-        return blame + of_firsts[back]
+        """[row, feature]: each feature's part in the distances of rows that score above 0."""
+        own = self._values[:, rows].T
+        gaps = np.zeros_like(own)
+        if self._index:
+            theirs = self._values[:, self._neighbours[self._index.firsts[rows]]].T
+            half_units = self._index.space.half_units[np.searchsorted(self._rows.starts, rows, "right") - 1]
+            with np.errstate(all="ignore"):
+                gaps = np.abs(own / 2 - theirs / 2) / half_units
+                gaps /= np.fmax.reduce(gaps, axis=1, keepdims=True)
+            gaps **= 2 if self._index.space.metric == EUCLIDEAN else 1
+        return np.where(np.isinf(own).any(axis=1, keepdims=True), np.isinf(own), gaps)
 
     def _questions(self, index: Index) -> list[Question]:
         return [
@@ -89,7 +89,7 @@ class Neighbours:
             if asking
         ]
 
-    def _search(self, index: Index, question: Question, leaders: Leaders, distances: Floats) -> None:
+    def _search(self, index: Index, question: Question, leaders: Leaders, answers: Answers) -> None:
         asking, frame, groups = question.asking, index.frame, question.asking.groups
         if self._method == "partition" and not question.has_nulls:
             lower, upper, rows = partitions.bounds(asking, question.space.metric, frame.rounding, self._ks)
@@ -97,15 +97,15 @@ class Neighbours:
             if self._top:
                 question.cutoffs[:] = partitions.cutoffs(lower, rows, groups, self._top, len(self._ks))
         if not self._top:
-            _refuse_if_endless(question, distances)
-            _search_leaves(question, np.flatnonzero(asking.sizes), distances, "searching")
+            _refuse_if_endless(question, answers)
+            _search_leaves(question, np.flatnonzero(asking.sizes), answers, "searching")
             return
         for leaves in _waves(asking, self._top):
             np.maximum(question.cutoffs, leaders.cutoffs / frame.units * frame.extent, out=question.cutoffs)
             leaves = leaves[question.ceilings[leaves] >= question.cutoffs[groups[leaves]]]
-            _search_leaves(question, leaves, distances, "searching")
+            _search_leaves(question, leaves, answers, "searching")
             rows = asking.rows.reshape(len(groups), -1)[leaves]
-            leaders.add(distances[rows[rows >= 0]], np.repeat(groups[leaves], asking.sizes[leaves]))
+            leaders.add(answers.distances[rows[rows >= 0]], np.repeat(groups[leaves], asking.sizes[leaves]))
 
 
 def _waves(asking: Tree, top: int) -> list[Ints]:
@@ -119,45 +119,22 @@ def _waves(asking: Tree, top: int) -> list[Ints]:
     return [np.sort(leaves[wave == number]) for number in range(int(wave.max()) + 1)]
 
 
-def _search_leaves(question: Question, leaves: Ints, distances: Floats, stage: str = "") -> int:
+def _search_leaves(question: Question, leaves: Ints, answers: Answers, stage: str = "") -> int:
     """Returns the number of comparisons made."""
-    lanes = (np.uint64(2**64 - 1) >> (64 - question.asking.sizes[leaves]).astype(np.uint64)).view(np.int64)
-    return sum(
-        each(
-            lambda part: search(question, leaves[part], lanes[part], distances, _NO_BLAME),
-            _tasks(leaves),
-            stage,
-        )
-    )
+    parts = spans(len(leaves), min(max(len(leaves) // (8 * threads()), 1), _MOST_LEAVES_AT_ONCE))
+    return sum(each(lambda span: search(question, leaves[slice(*span)], answers), parts, stage))
 
 
-def _refuse_if_endless(question: Question, distances: Floats) -> None:
+def _refuse_if_endless(question: Question, answers: Answers) -> None:
     """How well the boxes prune shows only in a trial."""
     asking, axes = question.asking, question.tree.points.shape[1]
     if float(len(asking.rows)) * len(question.tree.rows) * axes < MOST_COMPARISONS:
         return
     leaves = np.flatnonzero(asking.sizes)
     tried = leaves[:: -(-len(leaves) // _LEAVES_TRIED)]
-    expected = _search_leaves(question, tried, distances) * len(leaves) / len(tried)
+    expected = _search_leaves(question, tried, answers) * len(leaves) / len(tried)
     if expected > MOST_COMPARISONS:
         raise OddduckError(
             f"An exact search for each of {asking.sizes.sum():,} rows of {axes:,} columns needs about {expected:.0e} "
             f"comparisons, and the limit is {MOST_COMPARISONS:.0e}. Use top, fewer columns, or outliers."
         )
-
-
-def _blame_slots(question: Question, slots: Ints) -> Floats:
-    width, (features, rows) = question.asking.points.shape[2], question.space.values.shape
-    leaves, starts = np.unique(slots // width, return_index=True)
-    lanes = np.bitwise_or.reduceat(1 << slots % width, starts)
-    blame, unused = np.zeros((len(slots), features)), np.empty(rows)
-    each(
-        lambda part: search(question, leaves[part], lanes[part], unused, blame[starts[part.start] :]),
-        _tasks(leaves),
-    )
-    return blame
-
-
-def _tasks(leaves: Ints) -> list[slice]:
-    size = min(max(len(leaves) // (8 * threads()), 1), _MOST_LEAVES_AT_ONCE)
-    return [slice(*span) for span in spans(len(leaves), size)]

@@ -22,13 +22,13 @@ def first_lanes(count: int) -> int:
 
 
 @bare_subroutine
-def _four(array: Array, at: int) -> Any:
+def four(array: Array, at: int) -> Any:
     step = lane_count(array)
     return load(array, at), load(array, at + step), load(array, at + 2 * step), load(array, at + 3 * step)
 
 
 @bare_subroutine
-def _store_four(array: Array, at: int, vectors: Any) -> None:
+def store_four(array: Array, at: int, vectors: Any) -> None:
     step = lane_count(array)
     store(array, at, vectors[0])
     store(array, at + step, vectors[1])
@@ -50,7 +50,7 @@ def _bits(totals: Any, limits: Any, step: int) -> int:
 def totals_below(totals: Array, at: int, limit: float) -> int:
     """Among the leaf's worth of totals that starts at `at`."""
     each = splat(like(totals, limit))
-    return _bits(_four(totals, at), (each, each, each, each), lane_count(totals))
+    return _bits(four(totals, at), (each, each, each, each), lane_count(totals))
 
 
 @bare_subroutine
@@ -65,10 +65,10 @@ def reach_box(metric: int, tree: Tree, node: int, asking: Array, leaf: int, limi
     a = b = c = d = zero = splat(like(asking, 0))
     for axis in range(axes):
         low, high = splat(item(tree.lows, node * axes + axis)), splat(item(tree.highs, node * axes + axis))
-        points = _four(asking, (leaf * axes + axis) * width)
+        points = four(asking, (leaf * axes + axis) * width)
         a, b = _to_box(metric, a, points[0], low, high, zero), _to_box(metric, b, points[1], low, high, zero)
         c, d = _to_box(metric, c, points[2], low, high, zero), _to_box(metric, d, points[3], low, high, zero)
-    return _bits((a, b, c, d), _four(limits, 0), lane_count(asking))
+    return _bits((a, b, c, d), four(limits, 0), lane_count(asking))
 
 
 @bare_subroutine
@@ -80,7 +80,7 @@ def _to_point(metric: int, has_nulls: bool, total: Any, points: Any, coordinate:
 
 
 @bare_subroutine
-def _to_points(metric: int, has_nulls: bool, totals: Any, points: Any, coordinate: Any, zero: Any) -> Any:
+def to_points(metric: int, has_nulls: bool, totals: Any, points: Any, coordinate: Any, zero: Any) -> Any:
     return (
         _to_point(metric, has_nulls, totals[0], points[0], coordinate, zero),
         _to_point(metric, has_nulls, totals[1], points[1], coordinate, zero),
@@ -113,16 +113,16 @@ def scan_leaf(
     while axis < axes:
         pause = axes if axes - axis < _AXES_BETWEEN_CHECKS * 3 // 2 else axis + _AXES_BETWEEN_CHECKS
         while axis < pause:
-            found = _four(points, (leaf * axes + axis) * width)
-            first = _to_points(metric, has_nulls, first, found, splat(item(queries, one * axes + axis)), zero)
-            second = _to_points(
+            found = four(points, (leaf * axes + axis) * width)
+            first = to_points(metric, has_nulls, first, found, splat(item(queries, one * axes + axis)), zero)
+            second = to_points(
                 metric, has_nulls, second, found, splat(item(queries, two * axes + axis)), zero
             )
             axis += 1
         if not (lanes_below(_least(first), first_limit) | lanes_below(_least(second), second_limit)):
             return False
-    _store_four(totals, 0, first)
-    _store_four(totals, width, second)
+    store_four(totals, 0, first)
+    store_four(totals, width, second)
     return True
 
 

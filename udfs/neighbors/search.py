@@ -27,7 +27,6 @@ from oddduck.udfs.neighbors.metrics import (
     accumulate_one,
     as_distance,
     as_total,
-    gap,
 )
 from oddduck.udfs.neighbors.tree import Tree
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
@@ -60,13 +59,15 @@ _HOME = -1  # on the stack, the leaf of the queries
 _WORK_BETWEEN_PAUSES = 1 << 25  # in leaf scans times axes: some hundredths of a second
 
 
-def search(question: Question, leaves: Ints, lanes: Ints, distances: Floats, blame: Floats) -> int:
-    """Write the distance of each query to distances[its row]; a dropped query writes nothing.
+class Answers(NamedTuple):
+    """By row. A query that is dropped, or scores 0, writes nothing."""
 
-    `lanes` has a bit for each query of each of the `leaves`. Unless `blame` is empty, its rows
-    receive, query by query, each feature's share in the distances to the k neighbours.
-    Returns about how many comparisons of two values that took.
-    """
+    distances: Floats
+    neighbours: Ints  # the k-th
+
+
+def search(question: Question, leaves: Ints, answers: Answers) -> int:
+    """Answer the queries in these leaves, and return about how many comparisons of two values that took."""
     points = question.tree.points
     _, axes, width = points.shape
     found = no_candidates(points, int(question.ks[question.asking.groups[leaves]].max()))
@@ -81,33 +82,24 @@ def search(question: Question, leaves: Ints, lanes: Ints, distances: Floats, bla
     done = spent = 0
     while done < len(leaves):
         checkpoint()
-        blamed = int(np.bitwise_count(lanes[:done].view(np.uint64)).sum()) if len(blame) else 0
-        finished, work = _search(
-            question, found, scratch, leaves[done:], lanes[done:], distances, blame[blamed:]
-        )
+        finished, work = _search(question, found, scratch, leaves[done:], answers)
         done, spent = done + finished, spent + work
     return spent * width
 
 
 @bare_kernel
 def _search(
-    question: Question,
-    found: Candidates,
-    scratch: _Scratch,
-    leaves: Ints,
-    lanes: Ints,
-    distances: Floats,
-    blame: Floats,
+    question: Question, found: Candidates, scratch: _Scratch, leaves: Ints, answers: Answers
 ) -> tuple[int, int]:
     """Go on until it is time for a checkpoint, perhaps in mid-walk. Returns the leaves finished and the work."""
     tree, asking, metric, stack = question.tree, question.asking, question.space.metric, scratch.stack
-    work = blamed = 0
+    work = 0
     for index in range(len(leaves)):
         home = leaves[index]
         group = asking.groups[home]
         pending, live = scratch.walk[0], scratch.walk[1]
         if not pending:
-            live = _begin(question, found, scratch, home, lanes[index])
+            live = _begin(question, found, scratch, home)
             stack[0], stack[1] = group, _HOME
             pending = 1 if question.has_nulls else 2  # a row's own leaf gives it a good first bound
         while pending and live:
@@ -132,21 +124,17 @@ def _search(
                 work += (bit_count(near) + 4) * (tree.points.shape[1] + found.nearest.shape[1])
                 live &= ~_visit(question, found, scratch, home, ~child, near)
         scratch.walk[0] = 0
-        asked = lanes[index]
-        while asked:
-            query = lowest_bit(asked)
-            asked &= asked - 1
-            if (live >> query) & 1:
-                distance = settle(question.space, question.rounding, found, query, tree, group)
-                distances[found.rows[query]] = distance
-                if len(blame):
-                    _apportion(question, found, query, group, distance, blame[blamed])
-            blamed += 1
+        while live:
+            query = lowest_bit(live)
+            live &= live - 1
+            row = found.rows[query]
+            answers.distances[row] = settle(question.space, question.rounding, found, query, tree, group)
+            answers.neighbours[row] = tree.rows[found.slots[query, found.counts[query] - 1]]
     return len(leaves), work
 
 
 @bare_subroutine
-def _begin(question: Question, found: Candidates, scratch: _Scratch, home: int, lanes: int) -> int:
+def _begin(question: Question, found: Candidates, scratch: _Scratch, home: int) -> int:
     """Set up the queries of a leaf, and return those that need a search."""
     asking, space, rounding = question.asking, question.space, question.rounding
     width, group, metric = leaf_width(asking.points), asking.groups[home], space.metric
@@ -155,7 +143,7 @@ def _begin(question: Question, found: Candidates, scratch: _Scratch, home: int, 
         slot = home * width + query
         wanted = question.ks[group] - (0 if question.has_nulls else asking.copies[slot] - 1)
         found.limits[query] = -1
-        if not (lanes >> query) & 1 or wanted <= 0:
+        if query >= asking.sizes[home] or wanted <= 0:
             continue
         live |= 1 << query
         norm, stretch = 0.0, 1.0
@@ -233,19 +221,3 @@ def _take(
         is_crowded(found, query)
         and settle(space, question.rounding, found, query, tree, tree.groups[leaf]) == 0
     )
-
-
-@bare_subroutine
-def _apportion(
-    question: Question, found: Candidates, query: int, group: int, distance: float, blame: Floats
-) -> None:
-    missing = found.wanted[query]
-    for entry in range(found.counts[query]):
-        slot = found.slots[query, entry]
-        copies = min(question.tree.copies[slot], missing)
-        missing -= copies
-        for feature in range(len(blame)):
-            size = gap(question.space, group, feature, found.rows[query], question.tree.rows[slot])
-            blame[feature] += copies * as_total(
-                question.space.metric, size / distance if size < distance else 1.0
-            )

@@ -5,10 +5,11 @@ and run on plain threads.
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -85,3 +86,10 @@ def each(task: Callable[[Item], Result], items: Sequence[Item], stage: str = "")
     if failures:
         raise failures.pop(0)
     return [results[index] for index in range(len(items))]
+
+
+def streamed(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `each`, for more items than should be held at once."""
+    waiting = iter(items)
+    while some := list(islice(waiting, 4 * threads())):
+        yield from each(task, some)

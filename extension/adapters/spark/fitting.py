@@ -121,7 +121,7 @@ def _drawn(rows: DataFrame, reader: Reader, drawing: Drawing) -> tuple[list[Shor
     def summarise(arriving: Iterable[pa.RecordBatch]) -> Drawn:
         drawn = Drawn(drawing)
         for batch in reader.batches(arriving):
-            drawn.add(batch, drawing, shortlists)
+            drawn.add(drawing.read(batch), drawing, shortlists)
         return drawn
 
     drawn = fold(reader.narrowed(rows), summarise) if lottery.copies else Drawn(drawing)

@@ -70,7 +70,7 @@ def held_lottery(reader: Reader, rows: DataFrame, drawing: Drawing) -> Lottery:
 
     def tickets(arriving: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in reader.batches(arriving):
-            _, _, hashes, draws = drawing.read(batch)
+            *_, hashes, draws = drawing.read(batch)
             known = draws[0] < pool  # a volatile source may have changed
             for groups, start in zip(draws, (0, pool), strict=False):
                 numbers = (groups[known] + start).astype(np.int32)
