@@ -21,9 +21,7 @@ def main() -> None:
     failed = []
     for name in chosen:
         print(f"\n## {name}\n", flush=True)
-        if subprocess.run(
-            [sys.executable, "-u", "-c", f"import benchmarks.{name} as it; it.run()"]
-        ).returncode:
+        if subprocess.run([sys.executable, "-u", "-c", f"import benchmarks.{name} as it; it.run()"]).returncode:
             failed.append(name)
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 

@@ -61,9 +61,7 @@ def clean_tables(con: Connection) -> None:
     titled("flagged in clean tables of 8 correlated columns", "100 rows", "1,000 rows", "100,000 rows")
     for kind in ("normal", "lognormal", "Poisson"):
         shares = [
-            np.mean(
-                [judged(con, tables.clean(kind, rows, seed)).is_outlier.mean() for seed in range(repeats)]
-            )
+            np.mean([judged(con, tables.clean(kind, rows, seed)).is_outlier.mean() for seed in range(repeats)])
             for rows, repeats in ((100, 100), (1000, 20), (100_000, 2))
         ]
         row(kind, *(f"{share:.3%}" for share in shares))
@@ -91,9 +89,7 @@ def planted_errors(con: Connection) -> None:
             damaged, kinds = tables.with_errors(table, measures, seed)
             found, is_error = judged(con, damaged), kinds != ""
             ours, theirs = quality(is_error, found.outlier_score)[1], quality(is_error, forest(damaged))[1]
-            results.append(
-                (ours, theirs, found.is_outlier[is_error].mean(), found.is_outlier[~is_error].mean())
-            )
+            results.append((ours, theirs, found.is_outlier[is_error].mean(), found.is_outlier[~is_error].mean()))
             for kind in tables.ERRORS:
                 by_kind[kind] += found.is_outlier[kinds == kind].tolist()
         ours, theirs, recall, false_alarms = np.mean(results, axis=0)
@@ -105,9 +101,7 @@ def planted_errors(con: Connection) -> None:
 
 def hidden_outliers(con: Connection) -> None:
     planted = runpy.run_path(str(DATA.parent / "planted.py"))["planted"]
-    titled(
-        "columns", "hidden in", "ROC-AUC", "worst seed", "IsolationForest", "`outlier_columns` exactly right"
-    )
+    titled("columns", "hidden in", "ROC-AUC", "worst seed", "IsolationForest", "`outlier_columns` exactly right")
     for columns, width in ((10, 2), (40, 2), (100, 2), (12, 3), (30, 3), (60, 3)):
         ours, theirs, named = [], [], []
         for seed in range(10, 15):
@@ -134,9 +128,7 @@ def known_rows(con: Connection) -> None:
         )
         for seed in _SEEDS:
             con.execute(f"CREATE OR REPLACE TABLE found_{seed} AS FROM outliers('{path}', seed => {seed})")
-        rows, _ = flagged[name] = con.execute(
-            "SELECT count(*), count_if(is_outlier) FROM found_0"
-        ).fetchall()[0]
+        rows, _ = flagged[name] = con.execute("SELECT count(*), count_if(is_outlier) FROM found_0").fetchall()[0]
         theirs = pd.Series(forest(real_table(name))).rank(ascending=False, method="min").to_numpy()
         for case in wrong:
             query = f"SELECT rowid, outlier_rank, is_outlier FROM found_{{}} WHERE {case['predicate']}"
@@ -173,6 +165,4 @@ def adbench(con: Connection) -> None:
         ("held-out sets", is_held_out),
         ("all sets", slice(None)),
     ):
-        row(
-            f"**mean of {name}**", *(f"**{figure:.3f}**" for figure in np.array(results)[chosen].mean(axis=0))
-        )
+        row(f"**mean of {name}**", *(f"**{figure:.3f}**" for figure in np.array(results)[chosen].mean(axis=0)))

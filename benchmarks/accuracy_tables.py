@@ -38,9 +38,7 @@ def orders(rows: int = 20_000, seed: int = 0) -> pd.DataFrame:
             "quantity": quantity,
             "shipping": shipping,
             "total": (price * quantity + shipping).round(2),
-            "weight": (
-                np.exp(random.normal(0, 1, 60))[product] * quantity * random.lognormal(0, 0.05, rows)
-            ).round(3),
+            "weight": (np.exp(random.normal(0, 1, 60))[product] * quantity * random.lognormal(0, 0.05, rows)).round(3),
             "refund": np.where(random.random(rows) < 0.04, (price * random.random(rows)).round(2), 0),
             "rating": np.where(random.random(rows) < 0.3, random.integers(1, 6, rows), np.nan),
         }
@@ -97,9 +95,7 @@ def with_errors(table: pd.DataFrame, measures: list[str], seed: int) -> tuple[pd
                 "dropped sign": -old,
                 "another row's value": values[donor, column],
             }[kind]
-            if not kinds[row] and (
-                abs(new - old) > spreads[column] or (kind == "unit slip" and abs(old) > 0)
-            ):
+            if not kinds[row] and (abs(new - old) > spreads[column] or (kind == "unit slip" and abs(old) > 0)):
                 break
         values[row, column], kinds[row] = new, kind
         if kind == "swap":

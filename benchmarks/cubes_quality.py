@@ -40,15 +40,9 @@ def run() -> None:
     with oddduck.connect() as connection:
         for name, dims in CASES:
             source = [str(DATA / f"{name}.parquet")]
-            connection.execute(
-                "CREATE OR REPLACE TABLE t AS SELECT * EXCLUDE (label) FROM read_parquet(?)", source
-            )
+            connection.execute("CREATE OR REPLACE TABLE t AS SELECT * EXCLUDE (label) FROM read_parquet(?)", source)
             rows, columns = connection.table("t").shape
-            exact = (
-                mean_sparsity(connection, f"dims => {dims}, method => 'exact'")
-                if dims <= MOST_EXACT_DIMS
-                else None
-            )
+            exact = mean_sparsity(connection, f"dims => {dims}, method => 'exact'") if dims <= MOST_EXACT_DIMS else None
             cells = [
                 Path(name).name,
                 f"{rows:,} x {columns}",
@@ -57,9 +51,7 @@ def run() -> None:
             ]
             for settings in SETTINGS.values():
                 found = [
-                    mean_sparsity(
-                        connection, f"dims => {dims}, method => 'genetic', seed => {seed}, {settings}"
-                    )
+                    mean_sparsity(connection, f"dims => {dims}, method => 'genetic', seed => {seed}, {settings}")
                     for seed in SEEDS
                 ]
                 shares = f" ({mean(found) / exact:.1%}, worst {max(found) / exact:.1%})" if exact else ""

@@ -11,7 +11,5 @@ def run() -> None:
     con.execute("CREATE OR REPLACE TABLE t AS SELECT *, rowid % 10000 AS g FROM t")
     header("function, on 1,000,000 x 5", "one group", "10,000 groups", "ratio")
     for function in ("knn_outliers", "cube_outliers", "lesod_outliers", "outliers"):
-        whole, grouped = (
-            sql_seconds(con, f"FROM {function}('t', {how} => ['g'])") for how in ("exclude", "per")
-        )
+        whole, grouped = (sql_seconds(con, f"FROM {function}('t', {how} => ['g'])") for how in ("exclude", "per"))
         row(function, duration(whole), duration(grouped), f"{grouped / whole:.2f}")

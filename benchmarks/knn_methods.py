@@ -21,18 +21,14 @@ def cluster_grid(rows: int, columns: int) -> np.ndarray:
     """The paper's data: a 10 x 10 grid of round clusters of radius 4, and 1,000 scattered rows."""
     rng = np.random.default_rng(0)
     directions = rng.normal(size=(rows, columns))
-    points = (
-        directions * (4 * rng.random(rows) ** (1 / columns) / np.linalg.norm(directions, axis=1))[:, None]
-    )
+    points = directions * (4 * rng.random(rows) ** (1 / columns) / np.linalg.norm(directions, axis=1))[:, None]
     points[:, :2] += 10 * rng.integers(1, 11, (rows, 2))
     points[:1000] = rng.uniform(0, 110, (1000, columns))
     return rng.permutation(points)
 
 
 def _compare(con: Connection, name: str) -> None:
-    times = [
-        sql_seconds(con, f"FROM knn_outliers('t', top => 100, method => '{method}')") for method in METHODS
-    ]
+    times = [sql_seconds(con, f"FROM knn_outliers('t', top => 100, method => '{method}')") for method in METHODS]
     row(name, shape(con), *map(duration, times), f"{times[-1] / min(times[:-1]):.2f}")
 
 

@@ -12,7 +12,8 @@ from sklearn.neighbors import NearestNeighbors
 from benchmarks.harness import Connection, export, once, seconds
 
 Query = Callable[[np.ndarray], np.ndarray]
-_TRIAL_QUERIES = 2000
+_TRIAL_QUERIES = 2048
+_MOST_COLUMNS_FOR_TREES = 127  # pykdtree refuses more, and cKDTree takes minutes
 _LONGEST_FULL_RUN = 8.0
 
 
@@ -67,17 +68,15 @@ def fastest_peer(con: Connection, k: int, fetch: Callable[[Connection], np.ndarr
         fixed = once(standardised) + once(lambda: queries.append(PEERS[name](points, k)))
         trial = points[len(points) // 2 :][:_TRIAL_QUERIES]
         per_query = min(once(lambda: queries[0](trial)) for _ in range(2)) / len(trial)
-        return Fastest(
-            name, fixed + per_query * len(points), True, lambda: PEERS[name](standardised(), k)(trial)
-        )
+        return Fastest(name, fixed + per_query * len(points), True, lambda: PEERS[name](standardised(), k)(trial))
 
     points = standardised()
-    estimates = [estimate(name) for name in PEERS]
+    estimates = [
+        estimate(name) for name in PEERS if points.shape[1] <= _MOST_COLUMNS_FOR_TREES or "tree" not in name.lower()
+    ]
     within = min(2 * min(each.seconds for each in estimates), _LONGEST_FULL_RUN)
     measured = [
-        Fastest(each.name, seconds(in_full(each.name)), False, in_full(each.name))
-        if each.seconds < within
-        else each
+        Fastest(each.name, seconds(in_full(each.name)), False, in_full(each.name)) if each.seconds < within else each
         for each in estimates
     ]
     return min(measured, key=lambda each: each.seconds)

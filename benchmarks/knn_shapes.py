@@ -41,9 +41,7 @@ def run() -> None:
             con.execute("CREATE OR REPLACE TABLE t AS FROM arrow")
         else:
             store(con, matrix)
-        ours, top = (
-            sql_seconds(con, f"FROM knn_outliers('t', k => {k}, top => {top})") for top in ("NULL", 100)
-        )
+        ours, top = (sql_seconds(con, f"FROM knn_outliers('t', k => {k}, top => {top})") for top in ("NULL", 100))
         peer = fastest_peer(con, k, _embeddings if matrix is embeddings else export)
         size = f"{len(matrix):,} x {matrix.shape[1]}"
         row(

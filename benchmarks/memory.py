@@ -52,6 +52,4 @@ def run() -> None:
             _measure(folder, "outliers, top 100", parts, _LIMIT, fetching("FROM outliers('t', top => 100)"))
             scoring = "SELECT count_if(is_outlier) FROM score_outliers('t', 'model.parquet')"
             _measure(folder, "score_outliers", parts, _LIMIT, fetching(scoring))
-        _measure(
-            folder, "search_cubes, 2 dims", 2, _LIMIT, "oddduck.search_cubes(con, 't', dims=2).fetchall()"
-        )
+        _measure(folder, "search_cubes, 2 dims", 2, _LIMIT, "oddduck.search_cubes(con, 't', dims=2).fetchall()")

@@ -15,9 +15,7 @@ from oddduck.udfs.sqlgen.literals import quoted
 from oddduck.workspace import Workspace
 
 
-def search_cubes(
-    connection: duckdb.DuckDBPyConnection, table: Data, **parameters: Any
-) -> duckdb.DuckDBPyRelation:
+def search_cubes(connection: duckdb.DuckDBPyConnection, table: Data, **parameters: Any) -> duckdb.DuckDBPyRelation:
     """What `sparse_cubes` returns for these parameters, with only ranges and counts leaving the database.
 
     `table` names a table, view or file, which may be larger than memory, or is a DataFrame or relation.

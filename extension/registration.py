@@ -71,9 +71,7 @@ def _macros() -> str:
     texts = [path.read_text("utf-8") for path in sorted(SQL_FOLDER.rglob("*.sql"))]
     defined_in = {name: text for text in texts for name in re.findall(r"TEMP MACRO (\w+)", text)}
     needs = {
-        text: [
-            defined_in[name] for name in re.findall(r"(\w+)\(", text) if defined_in.get(name, text) != text
-        ]
+        text: [defined_in[name] for name in re.findall(r"(\w+)\(", text) if defined_in.get(name, text) != text]
         for text in texts
     }
     return "\n".join(TopologicalSorter(needs).static_order())

@@ -10,9 +10,7 @@ from helpers import rows
 
 
 def call(function, source="t", **parameters):
-    given = "".join(
-        f", {name} => {'NULL' if value is None else repr(value)}" for name, value in parameters.items()
-    )
+    given = "".join(f", {name} => {'NULL' if value is None else repr(value)}" for name, value in parameters.items())
     return f"FROM {function}('{source}'{given})"
 
 
@@ -48,9 +46,7 @@ def all_cubes(matrix, dims, tiles):
             )
             excess, variance = len(inside) - complete * share, complete * share * (1 - share)
             exact_order = (excess * abs(excess) / variance, columns, cell)
-            cubes.append(
-                (exact_order, (columns, inside, float(complete * share), excess / math.sqrt(variance)))
-            )
+            cubes.append((exact_order, (columns, inside, float(complete * share), excess / math.sqrt(variance))))
     return [cube for _, cube in sorted(cubes)]
 
 

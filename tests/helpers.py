@@ -39,8 +39,6 @@ def run_python(code, **options):
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "script.py")
         script.write_text(textwrap.dedent(code))
-        done = subprocess.run(
-            [sys.executable, script], capture_output=True, text=True, timeout=300, **options
-        )
+        done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=300, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout

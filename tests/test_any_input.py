@@ -105,9 +105,7 @@ def tables(draw):
 @given(tables())
 def test_no_crash_no_nan_no_lost_row_and_no_part_for_row_order(con, function, table):
     select, count, per = table
-    con.execute(
-        f"CREATE OR REPLACE TABLE t AS {select}; CREATE OR REPLACE TABLE u AS FROM t ORDER BY hash(id)"
-    )
+    con.execute(f"CREATE OR REPLACE TABLE t AS {select}; CREATE OR REPLACE TABLE u AS FROM t ORDER BY hash(id)")
     query = f"SELECT id, outlier_score, outlier_rank, outlier_columns FROM {function}(?, per => ?)"
     try:
         found = con.execute(query, ["t", per]).fetchall()
@@ -125,9 +123,7 @@ def test_a_stored_model_scores_any_table_as_outliers_does(con, table):
     select, _, per = table
     con.execute(f"CREATE OR REPLACE TABLE t AS {select}")
     try:
-        expected = con.execute(
-            "SELECT outlier_score, is_outlier FROM outliers('t', per => ?)", [per]
-        ).fetchall()
+        expected = con.execute("SELECT outlier_score, is_outlier FROM outliers('t', per => ?)", [per]).fetchall()
     except duckdb.InvalidInputException as error:
         assert "None of the columns" in str(error)
         return

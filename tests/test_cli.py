@@ -38,9 +38,7 @@ def run(*words, **options):
 
 def printed_rows(result):
     return [
-        line.split()
-        for line in result.stdout.splitlines()
-        if line[:9].strip()[:1].isdigit() and "flagged" not in line
+        line.split() for line in result.stdout.splitlines() if line[:9].strip()[:1].isdigit() and "flagged" not in line
     ]
 
 
@@ -93,9 +91,7 @@ def test_exit_status():
 
 
 def test_a_count_cut_short_by_top_says_so():
-    assert run("scan", "orders.csv", "--top", "2", "--contamination", "0.1").stdout.startswith(
-        "At least 2 of"
-    )
+    assert run("scan", "orders.csv", "--top", "2", "--contamination", "0.1").stdout.startswith("At least 2 of")
 
 
 @pytest.mark.parametrize(
@@ -136,9 +132,7 @@ def test_text_stays_text_in_the_terminal_and_in_a_spreadsheet():
     assert "\x1b[2J" not in result.stdout
     with open("out.csv", newline="", encoding="utf-8") as file:
         written = sorted(csv.DictReader(file), key=lambda row: int(row["order_id"]))
-    assert [row["'=label"] for row in written] == [
-        each if each[0] == "\x1b" else f"'{each}" for each in labels
-    ]
+    assert [row["'=label"] for row in written] == [each if each[0] == "\x1b" else f"'{each}" for each in labels]
     assert {row["change"] for row in written} == {"-1.5"}
 
 

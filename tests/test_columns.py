@@ -51,9 +51,7 @@ def test_roles(con, name, expression, role):
 
 
 def test_named_columns_are_always_used(con):
-    con.execute(
-        "CREATE TABLE t AS SELECT i AS id, cos(i) AS x, i % 2 AS g, sin(i) AS y FROM range(50) AS r(i)"
-    )
+    con.execute("CREATE TABLE t AS SELECT i AS id, cos(i) AS x, i % 2 AS g, sin(i) AS y FROM range(50) AS r(i)")
     roles = {name: role for name, (role, _) in profile(con, ", columns => ['ID', 'x'], per => ['g']").items()}
     assert (roles["g"], roles["y"]) == ("group", "excluded")
     assert roles["id"] not in LEFT_OUT
@@ -73,10 +71,7 @@ def test_paper_methods_leave_out_what_they_cannot_measure(con):
 @pytest.mark.parametrize(
     ("expression", "unit"),
     [
-        *(
-            (f"v::{name}", 1)
-            for name in ["TINYINT", "UTINYINT", "UBIGINT", "FLOAT", "BIGNUM", "DECIMAL(38, 10)"]
-        ),
+        *((f"v::{name}", 1) for name in ["TINYINT", "UTINYINT", "UBIGINT", "FLOAT", "BIGNUM", "DECIMAL(38, 10)"]),
         ("v::HUGEINT << 100", 2.0**100),
         ("v::UHUGEINT << 124", 2.0**124),
         ("DATE '2024-02-27' + v", 86400),
@@ -101,21 +96,15 @@ def test_types_are_measured_in_their_own_units(con, expression, unit):
 
 
 def test_infinite_dates_score_infinity(con):
-    con.execute(
-        "CREATE TABLE t AS SELECT unnest(['2024-01-01', '2024-01-02', 'infinity', '-infinity'])::DATE AS x"
-    )
+    con.execute("CREATE TABLE t AS SELECT unnest(['2024-01-01', '2024-01-02', 'infinity', '-infinity'])::DATE AS x")
     assert scores(con, KNN).tolist() == [86400, 86400, np.inf, np.inf]
 
 
 def test_array_elements_have_names(con):
-    con.execute(
-        "CREATE TABLE t AS SELECT [sin(i), if(i = 0, 50, cos(i)), i]::FLOAT[3] AS e FROM range(99) AS r(i)"
-    )
+    con.execute("CREATE TABLE t AS SELECT [sin(i), if(i = 0, 50, cos(i)), i]::FLOAT[3] AS e FROM range(99) AS r(i)")
     assert list(profile(con)) == ["e[1]", "e[2]", "e[3]"]
     call = "SELECT outlier_columns FROM knn_outliers('t', top => 1, "
-    assert (
-        rows(con, call + "exclude => ['e[3]'])") == rows(con, call + "columns => ['E[2]'])") == [(["e[2]"],)]
-    )
+    assert rows(con, call + "exclude => ['e[3]'])") == rows(con, call + "columns => ['E[2]'])") == [(["e[2]"],)]
     with pytest.raises(duckdb.Error, match="no such column"):
         rows(con, call + "columns => ['e[4]'])")
 
@@ -147,9 +136,7 @@ def test_text_with_one_reading_is_read_as_numbers(con, values, numbers):
 
 
 @pytest.mark.parametrize("function", ["outliers", "knn_outliers", "lesod_outliers", "fit_outliers"])
-@pytest.mark.parametrize(
-    ("values", "example"), [(["1,200", "3,400", "17"], "1,200"), (["1,5", "2.5", "3"], "1,5")]
-)
+@pytest.mark.parametrize(("values", "example"), [(["1,200", "3,400", "17"], "1,200"), (["1,5", "2.5", "3"], "1,5")])
 def test_text_with_two_readings_is_refused(con, function, values, example):
     texts(con, values)
     with pytest.raises(duckdb.Error, match=f"Column 'x' holds numbers as text.*'{example}'.*Convert it"):

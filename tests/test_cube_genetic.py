@@ -91,6 +91,4 @@ def test_auto_answers_five_dims_of_arrhythmia(con, shared):
     con.execute(f"CREATE TABLE t AS FROM '{shared}/data/lesod/arrhythmia.parquet'")
     found = rows(con, call("sparse_cubes", exclude=["label"], dims=5))
     assert len(found) == 20
-    assert all(
-        len(each[0]) == 5 and len(selected(con, each[1])) == each[2] and each[4] < -1 for each in found
-    )
+    assert all(len(each[0]) == 5 and len(selected(con, each[1])) == each[2] and each[4] < -1 for each in found)

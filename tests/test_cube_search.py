@@ -27,9 +27,7 @@ def assert_same(con, **parameters):
 
 
 @settings(max_examples=15)
-@given(
-    st.integers(0, 10**6), st.integers(1, 400), st.integers(2, 4), st.sampled_from([2, 5, 12]), st.booleans()
-)
+@given(st.integers(0, 10**6), st.integers(1, 400), st.integers(2, 4), st.sampled_from([2, 5, 12]), st.booleans())
 def test_exact_search(con, seed, count, dims, ranges, is_grouped):
     groups = np.random.default_rng(seed).geometric(0.5, count)
     names = load(con, messy_matrix(seed, count, 5, infinities=0.003), g=groups)
@@ -108,9 +106,7 @@ def test_read_only_files_frames_and_empty_tables(tmp_path):
         con.execute("CREATE TABLE empty AS FROM t LIMIT 0")
     with duckdb.connect(tmp_path / "d.duckdb", read_only=True) as con:
         assert search_cubes(con, "t").fetchall() == wanted
-        assert (
-            search_cubes(con, pd.DataFrame(matrix, columns=names), columns=tuple(names)).fetchall() == wanted
-        )
+        assert search_cubes(con, pd.DataFrame(matrix, columns=names), columns=tuple(names)).fetchall() == wanted
         empty = search_cubes(con, "empty", per=["c00"])
         assert (empty.fetchall(), str(empty.types[0])) == ([], "DOUBLE")
         assert rows(con, "SELECT table_name FROM information_schema.tables ORDER BY 1") == [
@@ -126,9 +122,7 @@ def test_only_summaries_leave_a_table_that_is_beyond_memory(con, monkeypatch, tm
     with pytest.raises(duckdb.Error, match="search_cubes"):
         rows(con, call("sparse_cubes"))
     fetched, fetch = [], cube_search._DuckDB.fetch
-    monkeypatch.setattr(
-        cube_search._DuckDB, "fetch", lambda *given: fetched.append(fetch(*given)) or fetched[-1]
-    )
+    monkeypatch.setattr(cube_search._DuckDB, "fetch", lambda *given: fetched.append(fetch(*given)) or fetched[-1])
     _, rule, count, *_ = search_cubes(con, "t").fetchall()[0]
     assert rows(con, f"SELECT count(*) FROM t WHERE {rule}") == [(count,)]
     assert sum(map(len, fetched)) < 50

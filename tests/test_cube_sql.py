@@ -26,9 +26,7 @@ def test_ranges_equal_brute_force_and_those_in_memory(con, seed, count, tiles):
         for code in np.unique(codes[~np.isnan(codes)]):
             inside = values[codes == code]
             wanted.append((name, code + 1, inside.min(), inside.max(), len(inside)))
-    query = "SELECT * REPLACE (low::DOUBLE AS low, high::DOUBLE AS high) " + call(
-        "equidepth_ranges", ranges=tiles
-    )
+    query = "SELECT * REPLACE (low::DOUBLE AS low, high::DOUBLE AS high) " + call("equidepth_ranges", ranges=tiles)
     assert rows(con, query) == wanted
     table = cut(matrix.T.copy(), np.array([0, count]), tiles)
     assert [
@@ -45,8 +43,7 @@ def test_counts_equal_brute_force_and_those_in_memory(con, seed, count, tiles):
     counted = rows(con, call("cube_counts", columns=names, ranges=tiles))
     if wanted := reference.all_cubes(matrix, 3, tiles):
         assert [each[1:] for each in counted] == [
-            pytest.approx((len(inside), expected, sparsity), abs=1e-9)
-            for _, inside, expected, sparsity in wanted
+            pytest.approx((len(inside), expected, sparsity), abs=1e-9) for _, inside, expected, sparsity in wanted
         ]
         assert selected(con, counted[-1][0]) == wanted[-1][1]
         searched = rows(con, call("sparse_cubes", columns=names, dims=3, ranges=tiles, cubes=None))

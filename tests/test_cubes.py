@@ -36,9 +36,7 @@ def assert_same_cubes(con, found, wanted, names, offset=0):
 def test_exact_search_equals_brute_force(con, seed, count, width, dims, ranges, cubes, infinities):
     matrix = messy_matrix(seed, count, width, infinities=infinities)
     names = load(con, matrix)
-    found = rows(
-        con, call("sparse_cubes", columns=names, dims=dims, ranges=ranges, cubes=cubes, method="exact")
-    )
+    found = rows(con, call("sparse_cubes", columns=names, dims=dims, ranges=ranges, cubes=cubes, method="exact"))
     assert_same_cubes(con, found, reference.sparse_cubes(matrix, dims, ranges, cubes), names)
 
 
@@ -123,9 +121,7 @@ def test_scores_stay_on_their_rows_at_a_million_rows(con):
     for _, rule, count, _, sparsity in cubes:
         query = f"SELECT count(*), min(outlier_score), max(outlier_score) FROM scored WHERE {rule}"
         assert rows(con, query) == [(count, -sparsity, -sparsity)]
-    assert rows(con, "SELECT count(*) FROM scored WHERE outlier_score > 0") == [
-        (sum(each[2] for each in cubes),)
-    ]
+    assert rows(con, "SELECT count(*) FROM scored WHERE outlier_score > 0") == [(sum(each[2] for each in cubes),)]
 
 
 def test_no_cube_owes_its_sparsity_to_ties(con):

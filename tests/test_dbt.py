@@ -27,8 +27,6 @@ def test_the_example_builds_and_its_data_test_catches_a_typo(tmp_path):
     typo = build("--vars", "{typo: true}")
     assert typo.returncode == 1
     assert "FAIL 1 no_outliers_orders" in typo.stdout
-    [(order, reason)] = ask(
-        "SELECT order_id, outlier_reason FROM main_dbt_test__audit.no_outliers_orders_order_id"
-    )
+    [(order, reason)] = ask("SELECT order_id, outlier_reason FROM main_dbt_test__audit.no_outliers_orders_order_id")
     assert order == 77
     assert "unit_price" in reason

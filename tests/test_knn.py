@@ -90,9 +90,7 @@ def test_large_correlated_table_equals_brute_force(con, method):
     load(con, matrix)
     scaled = matrix / matrix.std(axis=0)
     expected = [np.partition(np.linalg.norm(scaled - point, axis=1), 10)[10] for point in scaled]
-    np.testing.assert_allclose(
-        scores(con, f"FROM knn_outliers('t', method => '{method}')"), expected, rtol=1e-9
-    )
+    np.testing.assert_allclose(scores(con, f"FROM knn_outliers('t', method => '{method}')"), expected, rtol=1e-9)
     best = scores(con, f"FROM knn_outliers('t', method => '{method}', top => 30)")
     np.testing.assert_allclose(best, np.sort(expected)[::-1][:30], rtol=1e-9)
 
@@ -108,9 +106,7 @@ def test_each_group_is_judged_alone(con, seed):
     call = f"knn_outliers('t', k => 4, per => ['g'], scale => '{scale}', method => '{method}', columns => {names}"
     found = scores(con, f"FROM {call})")
     for group in np.unique(groups):
-        np.testing.assert_allclose(
-            found[groups == group], brute_force(matrix[groups == group], 4, scale), rtol=1e-9
-        )
+        np.testing.assert_allclose(found[groups == group], brute_force(matrix[groups == group], 4, scale), rtol=1e-9)
     ranked = f"""SELECT id, rank() OVER (PARTITION BY g ORDER BY outlier_score DESC) AS place
         FROM {call}) WHERE outlier_score > 0 QUALIFY place <= 3 ORDER BY id"""
     assert rows(con, f"SELECT id, outlier_rank FROM {call}, top => 3) ORDER BY id") == rows(con, ranked)
@@ -140,9 +136,7 @@ def test_top_keeps_ties(con):
 
 def test_one_value_among_many_copies(con):
     load(con, np.r_[np.zeros(300_000), 9])
-    found = (
-        "SELECT outlier_score, outlier_rank, count(*) FROM knn_outliers('t', scale => 'none') GROUP BY ALL"
-    )
+    found = "SELECT outlier_score, outlier_rank, count(*) FROM knn_outliers('t', scale => 'none') GROUP BY ALL"
     assert sorted(rows(con, found)) == [(0, 2, 300_000), (9, 1, 1)]
 
 

@@ -48,9 +48,7 @@ def test_imports_run_one_way(package):
                 if name[0] == "oddduck":
                     assert name[1] == "udfs" and name[2] in allowed, f"{path} imports {'.'.join(name)}"
                 elif package in METHODS:
-                    assert name[0] not in {"duckdb", "pyarrow", "sqlglot", "rich"}, (
-                        f"{path} imports {name[0]}"
-                    )
+                    assert name[0] not in {"duckdb", "pyarrow", "sqlglot", "rich"}, f"{path} imports {name[0]}"
 
 
 def test_every_folder_is_in_the_wheel():

@@ -23,9 +23,7 @@ from oddduck.udfs.runtime.work import Work, working
 def run(con, matrix, parameters="", **more_columns):
     """(scores, subspaces as a mask, the whole result)."""
     names = load(con, matrix, **more_columns)
-    result = (
-        con.sql(f"FROM lesod_outliers('t', columns => {names} {parameters})").to_arrow_table().to_pydict()
-    )
+    result = con.sql(f"FROM lesod_outliers('t', columns => {names} {parameters})").to_arrow_table().to_pydict()
     mask = np.array([[name in (chosen or ()) for name in names] for chosen in result["outlier_subspace"]])
     return np.array(result["outlier_score"], float), mask, result
 
@@ -42,9 +40,7 @@ KINDS = {
     "grid": lambda random, shape: random.integers(0, 9, shape) / 10,
     "mostly zero": lambda random, shape: random.normal(size=shape) * (random.random(shape) < 0.15),
     "heavy tails": lambda random, shape: random.standard_cauchy(shape) ** 3,
-    "tight clusters": lambda random, shape: (
-        random.normal(size=shape) * 1e-6 + random.integers(0, 2, (shape[0], 1))
-    ),
+    "tight clusters": lambda random, shape: random.normal(size=shape) * 1e-6 + random.integers(0, 2, (shape[0], 1)),
     "fill value": lambda random, shape: np.vstack((random.normal(size=shape)[1:], np.full(shape[1], 1e30))),
 }
 
@@ -106,9 +102,7 @@ def test_the_seed_matters_only_to_a_sample(con):
     matrix = np.random.default_rng(3).normal(size=(200, 3))
     exact = run(con, matrix, ", sample_size => NULL")[0]
     np.testing.assert_array_equal(run(con, matrix, ", sample_size => 200, seed => 7")[0], exact)
-    assert (
-        run(con, matrix, ", sample_size => 99, seed => 7")[0] != run(con, matrix, ", sample_size => 99")[0]
-    ).any()
+    assert (run(con, matrix, ", sample_size => 99, seed => 7")[0] != run(con, matrix, ", sample_size => 99")[0]).any()
 
 
 @pytest.mark.parametrize("sample_size", [5000, 300])
@@ -183,12 +177,8 @@ def test_each_group_is_judged_alone(con, parameters):
 def test_top_gives_each_groups_best_rows(con):
     random = np.random.default_rng(9)
     load(con, random.normal(size=(6000, 2)), g=np.arange(6000) % 60)
-    query = (
-        "SELECT c00, outlier_score, outlier_rank, outlier_subspace FROM lesod_outliers('t', per => ['g']{})"
-    )
-    expected = rows(
-        con, query.format("") + " WHERE outlier_rank <= 3 ORDER BY outlier_rank, outlier_score DESC"
-    )
+    query = "SELECT c00, outlier_score, outlier_rank, outlier_subspace FROM lesod_outliers('t', per => ['g']{})"
+    expected = rows(con, query.format("") + " WHERE outlier_rank <= 3 ORDER BY outlier_rank, outlier_score DESC")
     assert len(expected) == 180
     assert rows(con, query.format(", top => 3")) == expected
 

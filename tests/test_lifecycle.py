@@ -120,19 +120,16 @@ def test_eight_cursors_at_once(con, t):
     queries = [f"SELECT id, outlier_score FROM {function}('t', top => 20)" for function in functions]
     expected = [rows(con, query) for query in queries]
     with ThreadPoolExecutor(8) as pool:
-        assert (
-            list(pool.map(lambda query: rows(oddduck.register(con.cursor()), query), queries * 2))
-            == expected * 2
-        )
+        assert list(pool.map(lambda query: rows(oddduck.register(con.cursor()), query), queries * 2)) == expected * 2
 
 
 @pytest.mark.parametrize("threads", [1, 4])
 def test_several_calls_in_one_query(con, t, threads):
     con.execute(f"SET threads = {threads}")
-    one, two = (
-        rows(con, f"SELECT outlier_score FROM {call}") for call in ("knn_outliers('t')", "outliers('t')")
+    one, two = (rows(con, f"SELECT outlier_score FROM {call}") for call in ("knn_outliers('t')", "outliers('t')"))
+    both = (
+        "SELECT a.outlier_score, b.outlier_score FROM knn_outliers('t') a JOIN outliers('t') b USING (id) ORDER BY id"
     )
-    both = "SELECT a.outlier_score, b.outlier_score FROM knn_outliers('t') a JOIN outliers('t') b USING (id) ORDER BY id"
     assert rows(con, both) == [a + b for a, b in zip(one, two, strict=True)]
     assert (
         rows(

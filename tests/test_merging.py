@@ -13,9 +13,7 @@ from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.selection import select
 from oddduck.udfs.columns.survey import Survey
 
-SELECTION = select(
-    [Field("order_id", "BIGINT"), Field("n", "BIGINT"), Field("text", "VARCHAR")], None, None, None
-)
+SELECTION = select([Field("order_id", "BIGINT"), Field("n", "BIGINT"), Field("text", "VARCHAR")], None, None, None)
 TEXTS = [None, "", "NA", "1", "2", "3", "007", "1,5", "2.5", "1,200", "A1", "two words", "x"]
 
 
@@ -34,18 +32,14 @@ def verdict(survey):
         return str(error)
 
 
-@given(
-    st.integers(0, 2**32), st.integers(1, 80), st.lists(st.sampled_from(TEXTS), min_size=1), st.integers(1, 9)
-)
+@given(st.integers(0, 2**32), st.integers(1, 80), st.lists(st.sampled_from(TEXTS), min_size=1), st.integers(1, 9))
 def test_merged_surveys_give_the_roles_of_one_survey(monkeypatch, seed, count, texts, parts):
     monkeypatch.setattr(tally, "_MOST_INTEGERS_COMPARED", 16)
     monkeypatch.setattr(tally, "MOST_CATEGORIES", 6)
     rng = np.random.default_rng(seed)
     table = pa.table(
         {
-            "order_id": pa.array(
-                rng.integers(0, count * count // 2 + 1, count), mask=rng.random(count) < 0.2
-            ),
+            "order_id": pa.array(rng.integers(0, count * count // 2 + 1, count), mask=rng.random(count) < 0.2),
             "n": rng.permutation(count) // rng.integers(1, 4),
             "text": pa.array([texts[each] for each in rng.integers(0, len(texts), count)], pa.string()),
         }

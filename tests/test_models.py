@@ -18,9 +18,7 @@ VERDICT = "id, outlier_score, is_outlier"
 
 @pytest.fixture
 def sales(con):
-    con.execute(
-        f"CREATE TABLE sales AS {SALES.format(900)}; UPDATE sales SET total = total * 100 WHERE id = 5"
-    )
+    con.execute(f"CREATE TABLE sales AS {SALES.format(900)}; UPDATE sales SET total = total * 100 WHERE id = 5")
     con.execute("CREATE TABLE m AS FROM fit_outliers('sales', per => ['region'])")
 
 
@@ -89,9 +87,7 @@ def test_a_missing_or_retyped_column_is_an_error(con, sales, change, message):
 
 
 def test_text_in_another_notation_is_an_error(con):
-    con.execute(
-        "CREATE TABLE t AS SELECT i || '.5' AS x FROM range(30) r(i); CREATE TABLE m AS FROM fit_outliers('t')"
-    )
+    con.execute("CREATE TABLE t AS SELECT i || '.5' AS x FROM range(30) r(i); CREATE TABLE m AS FROM fit_outliers('t')")
     with pytest.raises(duckdb.InvalidInputException, match="'x' holds '1,5', but its decimal mark is '.'"):
         scored(con, "SELECT '1,5' AS x", wanted="*")
 
@@ -123,9 +119,7 @@ def test_the_model_does_not_depend_on_row_order(con):
     con.execute(f"CREATE TABLE t AS {SALES.format(60_000)}; CREATE TABLE u AS FROM t ORDER BY hash(id)")
     checksum = "SELECT texts FROM fit_outliers('{}', per => ['method'], seed => {}) WHERE part = 'checksum'"
     assert (
-        rows(con, checksum.format("t", 0))
-        == rows(con, checksum.format("u", 0))
-        != rows(con, checksum.format("u", 1))
+        rows(con, checksum.format("t", 0)) == rows(con, checksum.format("u", 0)) != rows(con, checksum.format("u", 1))
     )
 
 
@@ -140,9 +134,7 @@ def test_survives_parquet_shuffling_and_a_new_process(con, sales, tmp_path):
 
 def test_a_version_1_model_still_opens(con):
     """Never regenerate these two files: they stand for what users have stored."""
-    found = scores(
-        con, f"FROM score_outliers('{FIXTURES}/model_v1_scores.parquet', '{FIXTURES}/model_v1.parquet')"
-    )
+    found = scores(con, f"FROM score_outliers('{FIXTURES}/model_v1_scores.parquet', '{FIXTURES}/model_v1.parquet')")
     np.testing.assert_allclose(found, scores(con, f"FROM '{FIXTURES}/model_v1_scores.parquet'"), rtol=1e-4)
 
 
@@ -188,16 +180,12 @@ def test_a_fuzzed_model_with_a_valid_checksum_scores_or_is_refused(con, sales):
             elif values:
                 values[rng.randrange(len(values))] = rng.choice(choices)
         checksum = storage.checksum(storage.read_parts(pa.Table.from_pylist(model, storage.SCHEMA)))
-        model.append(
-            original[0] | {"part": "checksum", "texts": [checksum], "group_number": 0, "element_type": "text"}
-        )
+        model.append(original[0] | {"part": "checksum", "texts": [checksum], "group_number": 0, "element_type": "text"})
         con.register("fuzzed", pa.Table.from_pylist(model, storage.SCHEMA))
         try:
             found = scored(con, "FROM sales LIMIT 30", "fuzzed")
         except duckdb.InvalidInputException as error:
-            assert "model" in str(error) and "unexpectedly" not in str(error) and "UDF" not in str(error), (
-                part["part"]
-            )
+            assert "model" in str(error) and "unexpectedly" not in str(error) and "UDF" not in str(error), part["part"]
             refused += 1
         else:
             assert len(found) == 30 and not any(score != score for _, score, _ in found)

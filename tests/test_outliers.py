@@ -10,9 +10,7 @@ from helpers import column, load, rows, scores
 
 def judge(con, **columns):
     """The result for a table of these columns, as a dict of arrays."""
-    con.register(
-        "t", pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
-    )
+    con.register("t", pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()}))
     found = con.sql("FROM outliers('t')").to_arrow_table()
     return {name.removeprefix("outlier_"): found[name].to_numpy() for name in found.column_names}
 

@@ -46,9 +46,7 @@ def awkward_table(seed, rows):
             column = (column > 0.5).astype(float)
         elif kind is not Kind.NUMBER:
             column = (
-                np.round(column.clip(-1e18, 1e18)) % 86_400
-                if kind is Kind.TIME
-                else np.round(column.clip(-1e18, 1e18))
+                np.round(column.clip(-1e18, 1e18)) % 86_400 if kind is Kind.TIME else np.round(column.clip(-1e18, 1e18))
             )
         column[random.random(rows) < random.choice([0, 0, 0.01, 0.5, 1]) * (index > 0)] = np.nan
         features.append(Feature(f"c{index}_{random.choice(NAMES)}", kind, labels))
@@ -75,9 +73,7 @@ def test_any_table_is_scored_and_explained(seed, rows):
     scores = detector.score(model, judged)
     assert np.isfinite(scores).all()
     assert (scores > 0).all()
-    assert np.array_equal(
-        detector.score(detector.Model.from_arrays(features, model.to_arrays()), judged), scores
-    )
+    assert np.array_equal(detector.score(detector.Model.from_arrays(features, model.to_arrays()), judged), scores)
     explanations = explain(model, judged, lambda feature, row: "new", "").to_pydict()
     assert all(reason.endswith(".") for reason in explanations["outlier_reason"])
     assert max(map(len, explanations["outlier_columns"])) <= 3

@@ -10,9 +10,7 @@ from oddduck import OddduckError
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=2000)
-TABLE = pa.table(
-    {"n": np.arange(2000), "x": np.append(X[1:], 25), "y": np.append(X[1:], 0) + RANDOM.normal(size=2000)}
-)
+TABLE = pa.table({"n": np.arange(2000), "x": np.append(X[1:], 25), "y": np.append(X[1:], 0) + RANDOM.normal(size=2000)})
 
 
 def drawn(picture):
@@ -116,9 +114,7 @@ def test_the_cube_grid_has_the_true_counts():
     x, y = (np.argsort(np.argsort(TABLE[name].to_numpy())) // 500 for name in "xy")
     counts = np.histogram2d(x, y, 4)[0].astype(int)
     shown = {
-        text.xy: text.get_text().replace("empty", "0")
-        for text in axes.texts
-        if not text.get_text().startswith("(")
+        text.xy: text.get_text().replace("empty", "0") for text in axes.texts if not text.get_text().startswith("(")
     }
     assert shown == {cell: str(count) for cell, count in np.ndenumerate(counts)}
     sparsity = (counts - 125) / np.sqrt(125 * 15 / 16)

@@ -65,9 +65,7 @@ def check_against_sql(con, row_id, detail):
     counted = rows(con, f"SELECT count(*), count(*) FILTER ({matches}) {peers}")
     assert counted == [(detail["peer_count"], detail["matching"])], detail
     if evidence in ("range", "peers", "overall") and low <= high:
-        assert rows(con, f"SELECT min({number}), max({number}) {peers} AND {matches}") == [
-            pytest.approx((low, high))
-        ]
+        assert rows(con, f"SELECT min({number}), max({number}) {peers} AND {matches}") == [pytest.approx((low, high))]
 
 
 @pytest.mark.parametrize(("size", "per"), [(4000, "NULL"), (4000, "['select']"), (90, "NULL")])
@@ -84,9 +82,7 @@ def test_every_figure_agrees_with_sql(con, size, per):
             assert not detail["sampled"]
             assert f"{detail['column']} is {detail['value']}" in reason
             assert f"the other {detail['peer_count']:,} row" in reason
-            assert rows(con, f"SELECT {detail['peer_group'] or 'true'} FROM t WHERE id = {row_id}") == [
-                (True,)
-            ]
+            assert rows(con, f"SELECT {detail['peer_group'] or 'true'} FROM t WHERE id = {row_id}") == [(True,)]
             check_against_sql(con, row_id, detail)
     assert kinds >= {"range", "peers", "formula"} | ({"hole", "rule", "rarity"} if size > 90 else set())
 
@@ -118,9 +114,7 @@ def test_figures_from_a_sample_say_so(con):
 
 
 def test_new_rows_are_compared_with_the_training_rows(con):
-    con.execute(
-        "CREATE TABLE history AS SELECT ['a', 'b'][1 + i % 2] AS kind, i % 50 / 2 AS x FROM range(200) r(i)"
-    )
+    con.execute("CREATE TABLE history AS SELECT ['a', 'b'][1 + i % 2] AS kind, i % 50 / 2 AS x FROM range(200) r(i)")
     con.execute("CREATE TABLE m AS FROM fit_outliers('history')")
     con.execute("CREATE TABLE t AS FROM (VALUES ('z', 10.0::DOUBLE), ('a', 1e4)) v(kind, x)")
     assert rows(con, "SELECT is_outlier, outlier_reason FROM score_outliers('t', 'm')") == [

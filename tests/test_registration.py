@@ -53,9 +53,7 @@ def test_outlives_the_first_connection(tmp_path):
 
 
 def test_each_public_macro_has_a_comment(con):
-    comments = dict(
-        rows(con, "SELECT function_name, comment FROM duckdb_functions() WHERE database_name = 'temp'")
-    )
+    comments = dict(rows(con, "SELECT function_name, comment FROM duckdb_functions() WHERE database_name = 'temp'"))
     assert sorted(name for name in comments if not name.startswith("__oddduck_")) == sorted(PUBLIC)
     assert all(comments[name] for name in PUBLIC)
 

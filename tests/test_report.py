@@ -116,9 +116,7 @@ def test_edge_cases_get_a_page(con, tmp_path, query, words):
 
 def test_excluded_columns_stay_off_the_page(tmp_path):
     page = Page(
-        oddduck.report(
-            two_kinds().slice(11, 80).rename_columns(["id", "a", "b"]), tmp_path / "r.html", exclude=["ID"]
-        )
+        oddduck.report(two_kinds().slice(11, 80).rename_columns(["id", "a", "b"]), tmp_path / "r.html", exclude=["ID"])
     )
     assert page.count("details") == 1
     assert MARKUP not in page.text

@@ -90,9 +90,7 @@ def members(con, rule, table="t"):
 def assert_rules_hold(con, **parameters):
     """The rules select as many rows as were counted, and search_cubes finds the same."""
     query = call("sparse_cubes", cubes=None, **parameters)
-    as_text = (
-        "SELECT regexp_replace(COLUMNS(*)::VARCHAR, '^-0[.]0$', '0.0') FROM result"  # one key, two texts
-    )
+    as_text = "SELECT regexp_replace(COLUMNS(*)::VARCHAR, '^-0[.]0$', '0.0') FROM result"  # one key, two texts
     found = rows(con, f"SELECT rule, row_count, sparsity {query}")
     assert found
     assert [len(members(con, rule)) for rule, *_ in found] == [count for _, count, _ in found]
@@ -112,9 +110,7 @@ def test_every_type_gives_the_cubes_of_its_order(con, name):
     if name in RISING:
         counted = rows(con, f"SELECT rule, row_count, sparsity {call('cube_counts', columns=['x', 'y'])}")
         assert [each[1:] for each in counted[: len(found)]] == [each[1:] for each in found]
-        assert [members(con, each[0]) for each in counted[: len(found)]] == [
-            members(con, each[0]) for each in found
-        ]
+        assert [members(con, each[0]) for each in counted[: len(found)]] == [members(con, each[0]) for each in found]
         assert [each[0] for each in counted[: len(found)]] == [each[0] for each in found]
 
 
@@ -150,9 +146,7 @@ def test_group_keys(con, key):
     assert [by_rule[rule] for rule, *_ in found] == [members(con, rule) for rule, *_ in found]
 
 
-@pytest.mark.parametrize(
-    "name", ['a "b"', "select", "größe; --", "x[1]", "ranges", "v0", "k0", "text", "tile"]
-)
+@pytest.mark.parametrize("name", ['a "b"', "select", "größe; --", "x[1]", "ranges", "v0", "k0", "text", "tile"])
 def test_awkward_names(con, name):
     make(con)
     con.execute(f"""ALTER TABLE t RENAME x TO "{name.replace('"', '""')}" """)
@@ -176,9 +170,7 @@ def test_other_dialects_select_the_same_rows_when_translated_back(con, dialect):
         )
         for (own,), (foreign,) in zip(ours, theirs, strict=True):
             back = sqlglot.transpile(foreign, read=dialect, write="duckdb")[0]
-            if not (
-                dialect == "bigquery" and name == "wide decimal"
-            ):  # sqlglot reads BIGNUMERIC with 5 decimals
+            if not (dialect == "bigquery" and name == "wide decimal"):  # sqlglot reads BIGNUMERIC with 5 decimals
                 assert members(con, back, "u") == members(con, own, "u"), foreign
 
 
@@ -194,9 +186,7 @@ def test_a_type_that_a_dialect_lacks_is_refused(con):
 )
 def test_array_elements_are_counted_as_the_dialect_counts(con, dialect, element):
     make(con, RISING["float array"])
-    assert rows(con, call("sparse_cubes", exclude=["i"], dialect=dialect))[0][1].startswith(
-        f"{element} BETWEEN"
-    )
+    assert rows(con, call("sparse_cubes", exclude=["i"], dialect=dialect))[0][1].startswith(f"{element} BETWEEN")
 
 
 def test_a_value_that_a_dialect_cannot_hold_is_refused(con):

@@ -51,10 +51,7 @@ def test_reads_whatever_duckdb_reads(con, t, function, tmp_path):
     ]
     for source in sources:
         assert added(con, function, source) == expected, source
-    assert (
-        rows(con, f"WITH c AS (FROM t) SELECT id, outlier_score, outlier_rank FROM {function}('c')")
-        == expected
-    )
+    assert rows(con, f"WITH c AS (FROM t) SELECT id, outlier_score, outlier_rank FROM {function}('c')") == expected
     assert con.sql(f"SELECT id, outlier_score, outlier_rank FROM {function}('arrow')").fetchall() == expected
 
 
@@ -94,9 +91,7 @@ def test_scores_stay_on_their_rows_at_a_million_rows_on_eight_threads(con, call)
 @pytest.mark.parametrize("top", ["NULL", "1"])
 @pytest.mark.parametrize("function", ["outliers", "knn_outliers"])
 def test_a_volatile_source_is_read_once(con, function, top):
-    con.execute(
-        "CREATE VIEW v AS SELECT if(i = 1, 99, random()) AS x FROM range(5000) AS r(i) ORDER BY random()"
-    )
+    con.execute("CREATE VIEW v AS SELECT if(i = 1, 99, random()) AS x FROM range(5000) AS r(i) ORDER BY random()")
     assert rows(con, f"SELECT x FROM {function}('v', top => {top}) WHERE outlier_rank = 1") == [(99,)]
 
 
@@ -123,9 +118,7 @@ def test_ranks_and_top_follow_sql(con, t, function):
 def test_a_group_scores_as_it_would_alone(con, t, function):
     con.execute("CREATE TABLE alone AS FROM t WHERE g = 1")
     together = scores(con, f"FROM {function}('t', per => ['g']) WHERE g = 1")
-    np.testing.assert_allclose(
-        together, scores(con, f"FROM {function}('alone', exclude => ['g'])"), rtol=1e-12
-    )
+    np.testing.assert_allclose(together, scores(con, f"FROM {function}('alone', exclude => ['g'])"), rtol=1e-12)
 
 
 @every_function
@@ -140,9 +133,7 @@ def test_row_order_column_order_and_threads_change_nothing(con, t, function):
 def test_units_and_columns_that_are_left_out_change_nothing(con, t, function):
     con.execute("""CREATE TABLE u AS SELECT * REPLACE (c00 * 1000 AS c00, c02 * 1e-7 AS c02), 7 AS constant, uuid() AS token,
         'a note on row ' || id AS note FROM t""")
-    np.testing.assert_allclose(
-        scores(con, f"FROM {function}('u')"), scores(con, f"FROM {function}('t')"), rtol=1e-5
-    )
+    np.testing.assert_allclose(scores(con, f"FROM {function}('u')"), scores(con, f"FROM {function}('t')"), rtol=1e-5)
 
 
 @every_function
@@ -150,9 +141,7 @@ def test_nulls_and_infinities(con, t, function):
     con.execute("ALTER TABLE t DROP g")
     expected = scores(con, f"FROM {function}('t')")
     con.execute("INSERT INTO t VALUES (NULL, 'nan', NULL, 300), ('inf', 0, 0, 301), (1, 2, '-inf', 302)")
-    np.testing.assert_allclose(
-        scores(con, f"FROM {function}('t')"), [*expected, np.nan, np.inf, np.inf], rtol=1e-9
-    )
+    np.testing.assert_allclose(scores(con, f"FROM {function}('t')"), [*expected, np.nan, np.inf, np.inf], rtol=1e-9)
     assert column(con, f"FROM {function}('t')", "outlier_rank")[-3:] == [None, 1, 1]
 
 

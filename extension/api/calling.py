@@ -20,9 +20,7 @@ class ReadingWarning(UserWarning):
 
 
 @contextmanager
-def opened(
-    connection: duckdb.DuckDBPyConnection | None, *sources: Data
-) -> Iterator[tuple[Workspace, list[str]]]:
+def opened(connection: duckdb.DuckDBPyConnection | None, *sources: Data) -> Iterator[tuple[Workspace, list[str]]]:
     """A workspace in which the sources have names, with progress shown while it is open."""
     with workspace(connection) as space, showing_progress(space):
         yield space, [source_name(space, data, connection is not None) for data in sources]

@@ -107,9 +107,7 @@ def fit_outliers(
     return call("fit_outliers", connection, parameters, data)
 
 
-def score_outliers(
-    data: Data, model: Data, *, connection: DuckDBPyConnection | None = None
-) -> DuckDBPyRelation:
+def score_outliers(data: Data, model: Data, *, connection: DuckDBPyConnection | None = None) -> DuckDBPyRelation:
     """Judge rows by a model from `fit_outliers`, given in any form that `data` may have.
 
     Adds the columns of `outliers` but for the rank, and explains the flagged rows.

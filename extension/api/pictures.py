@@ -96,7 +96,5 @@ def report(
         result = stored(space, "outliers", source, parameters)
         features = {name: value for name, value in parameters.items() if name != "contamination"}
         profile = stored(space, "outlier_profile", source, features)
-        write_report(
-            space, subject_of(space, file or data, source, parameters, title), result, profile, target
-        )
+        write_report(space, subject_of(space, file or data, source, parameters, title), result, profile, target)
     return target

@@ -30,9 +30,7 @@ def showing_progress(space: Workspace) -> Iterator[None]:
             return
         with display() as update:
             while not finished.is_set():
-                ours = [
-                    call.progress for origin, call in calls.running() if origin.registration == registration
-                ]
+                ours = [call.progress for origin, call in calls.running() if origin.registration == registration]
                 stage, share_done = ours[-1] if ours else ("working", 0.0)
                 update(stage.capitalize(), share_done or None)
                 finished.wait(_REFRESH_SECONDS)

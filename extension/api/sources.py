@@ -60,9 +60,7 @@ def source_name(space: Workspace, data: Data, has_connection: bool) -> str:
             pass  # a single column
         else:
             return space.table(f"FROM {space.attach(stream)}")
-    raise OddduckError(
-        f"data must be a DataFrame, an Arrow table, a relation or a path, not {type(data).__name__}."
-    )
+    raise OddduckError(f"data must be a DataFrame, an Arrow table, a relation or a path, not {type(data).__name__}.")
 
 
 def _loaded(module: str, name: str) -> tuple[type, ...]:

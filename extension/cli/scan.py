@@ -34,9 +34,7 @@ _BATCH_ROWS = 10_000
 @click.option("--report", type=click.Path(path_type=Path), metavar="F", help="Write the findings to F.html.")
 @click.option("--fail-on-outliers", is_flag=True, help="Exit with status 1 if any row is flagged.")
 @click.option("--quiet", is_flag=True, help="Print the summary, but no rows.")
-@click.option(
-    "--column", "columns", multiple=True, metavar="NAME", help="Judge by this column. Repeat for more."
-)
+@click.option("--column", "columns", multiple=True, metavar="NAME", help="Judge by this column. Repeat for more.")
 @click.option("--exclude", multiple=True, metavar="NAME", help="Leave this column out. Repeat for more.")
 @click.option("--per", multiple=True, metavar="NAME", help="Judge each group of this column alone.")
 @click.option("--contamination", type=float, metavar="SHARE", help="Flag this share of the rows.")
@@ -75,8 +73,7 @@ def scan(
             result = stored(space, "outliers", source, parameters | limits)
             wanted = f"outlier_rank <= {top} AND outlier_score > 0" if top else "true"
             best = space.view(
-                f"FROM {result} AS r WHERE {wanted} "
-                "ORDER BY outlier_rank NULLS LAST, outlier_score DESC, r.rowid"
+                f"FROM {result} AS r WHERE {wanted} ORDER BY outlier_rank NULLS LAST, outlier_score DESC, r.rowid"
             )
             if output:
                 write_table(space, best, output)
@@ -84,9 +81,7 @@ def scan(
                 from oddduck.reporting.page import write_report
                 from oddduck.reporting.subject import subject_of
 
-                write_report(
-                    space, subject_of(space, file, source, parameters, None), result, profile, report
-                )
+                write_report(space, subject_of(space, file, source, parameters, None), result, profile, report)
         print_notes(space)
         roles = column_roles(space, profile)
         flagged = _print_summary(space, source, result, top if "top" in limits else None)
@@ -148,8 +143,7 @@ def _print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, .
             click.echo()
             table.print_header()
         lines = (
-            click.style(table.line(row), dim=not row[1].endswith("*") or None)
-            for row in zip(*columns, strict=True)
+            click.style(table.line(row), dim=not row[1].endswith("*") or None) for row in zip(*columns, strict=True)
         )
         click.echo("\n".join(lines))
 

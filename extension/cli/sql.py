@@ -24,9 +24,7 @@ _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 
 @click.command()
 @click.argument("query")
-@click.option(
-    "--database", type=click.Path(exists=True, dir_okay=False), metavar="F", help="The DuckDB file to open."
-)
+@click.option("--database", type=click.Path(exists=True, dir_okay=False), metavar="F", help="The DuckDB file to open.")
 @click.option(
     "--file",
     "paths",
@@ -36,9 +34,7 @@ _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 )
 @output_option
 @reading_options
-def sql(
-    query: str, database: str | None, paths: tuple[str, ...], output: Path | None, **reading: Any
-) -> None:
+def sql(query: str, database: str | None, paths: tuple[str, ...], output: Path | None, **reading: Any) -> None:
     """Run QUERY with the functions loaded, and print each statement's rows.
 
     Give - to read it from standard input. --output takes the last statement's rows.
@@ -56,9 +52,7 @@ def sql(
     ):
         if output:
             named = [each for each in _texts(query) if "." in each]
-            check_target(
-                output, [*space.database_files(), *(f for each in (*paths, *named) for f in matching(each))]
-            )
+            check_target(output, [*space.database_files(), *(f for each in (*paths, *named) for f in matching(each))])
         with attended(space):
             for path in paths:
                 file = File(path, **reading)

@@ -49,9 +49,7 @@ class TextColumn:
 
     def first(self, condition: str) -> str | None:
         """A value that meets the condition. The scan ends there, so a wrong guess costs little."""
-        return self.space.value(
-            f"FROM {self.cells} WHERE CASE WHEN {condition} THEN NOT {IS_MISSING} END LIMIT 1"
-        )
+        return self.space.value(f"FROM {self.cells} WHERE CASE WHEN {condition} THEN NOT {IS_MISSING} END LIMIT 1")
 
     def share(self, condition: str) -> float:
         """Among the first values."""
@@ -112,9 +110,7 @@ class TextColumn:
             )
             if len(units) > 1:
                 both = " and ".join(excerpt(each) for (each,) in units)
-                self.space.notes.append(
-                    f"Column '{self.name}' mixes units, such as {both}, so it stays text."
-                )
+                self.space.notes.append(f"Column '{self.name}' mixes units, such as {both}, so it stays text.")
                 return None
         tally = NumberTally()
         counted = self.space.connection.sql(
@@ -135,9 +131,7 @@ class TextColumn:
             if tally.counts[label]:
                 reading.proofs[mark] = self.first(f"{this} IS NOT NULL AND {other} IS NULL") or ""
             is_whole = (
-                self.first(
-                    f"contains({this}, '.') OR TRY_CAST({this} AS BIGINT) IS NULL AND {this} IS NOT NULL"
-                )
+                self.first(f"contains({this}, '.') OR TRY_CAST({this} AS BIGINT) IS NULL AND {this} IS NOT NULL")
                 is None
             )
             reading.ways[mark] = f"({this})::{'BIGINT' if is_whole else 'DOUBLE'}"
@@ -168,9 +162,7 @@ def _settle(name: str, reading: Reading, others: Sequence[Reading], file: File) 
     raise OddduckError(f"In {excerpt(reading.doubt)} of column '{name}', {_DOUBTS[reading.option]}. {remedy}")
 
 
-def conversions(
-    space: Workspace, table: str, names: Sequence[str], file: File, delimiter: str
-) -> dict[str, str]:
+def conversions(space: Workspace, table: str, names: Sequence[str], file: File, delimiter: str) -> dict[str, str]:
     """For those of the text columns `names` that need it, SQL that gives the value of a cell `_cell`."""
     columns = [TextColumn(space, table, name) for name in names]
     readings = {column: reading for column in columns if (reading := column.reading(delimiter))}
@@ -206,6 +198,5 @@ def _note_unread(column: TextColumn, sql: str) -> None:
     if count:
         values = "1 value" if count == 1 else f"{count:,} values"
         column.space.notes.append(
-            f"Column '{column.name}' has {values} that cannot be read, "
-            f"such as {excerpt(example)}, taken as NULL."
+            f"Column '{column.name}' has {values} that cannot be read, such as {excerpt(example)}, taken as NULL."
         )

@@ -81,9 +81,7 @@ def _cells(space: Workspace, path: Path, file: File) -> tuple[str, Layout]:
 
 def _check_rejects(space: Workspace, rejects: str, path: Path, layout: Layout, rows_read: int) -> None:
     """Blank lines and remarks may be left out, but never a row."""
-    found = space.rows(
-        f"SELECT line + {layout.skip}, csv_line, error_type::VARCHAR FROM {rejects} ORDER BY line"
-    )
+    found = space.rows(f"SELECT line + {layout.skip}, csv_line, error_type::VARCHAR FROM {rejects} ORDER BY line")
     if len(found) >= _MOST_STRAY_LINES:
         found = found[:1]
     elif not (found := [each for each in found if each[1].strip(f' \t\n`"{layout.delimiter}')]):
@@ -91,9 +89,7 @@ def _check_rejects(space: Workspace, rejects: str, path: Path, layout: Layout, r
     elif rows_read and all(layout.delimiter not in text and "MISSING" in why for _, text, why in found):
         others = f", like {count - 1:,} more," if (count := len({line for line, _, _ in found})) > 1 else ""
         line, text, _ = found[0]
-        space.notes.append(
-            f"Line {line}, {excerpt(text.strip())}{others} is no row of the table, and is left out."
-        )
+        space.notes.append(f"Line {line}, {excerpt(text.strip())}{others} is no row of the table, and is left out.")
         return
     line, text, why = next((each for each in found if layout.delimiter in each[1]), found[0])
     fault = {
@@ -107,9 +103,7 @@ def _check_rejects(space: Workspace, rejects: str, path: Path, layout: Layout, r
     )
 
 
-def _without_totals(
-    space: Workspace, table: str, names: Sequence[str], file: File, delimiter: str
-) -> str | None:
+def _without_totals(space: Workspace, table: str, names: Sequence[str], file: File, delimiter: str) -> str | None:
     """The typed rows above the last one, if that is labelled as a total and adds up."""
     last = space.value(f"SELECT count(*) - 1 FROM {table}")
     final = f"(FROM {table} OFFSET {max(last, 0)})"

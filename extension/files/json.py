@@ -41,16 +41,12 @@ def _records(space: Workspace, path: Path, file: File) -> str:
         )
     except duckdb.InvalidInputException as error:
         raise OddduckError(cause(error).replace(str(copy), str(path))) from None
-    arrays = [
-        name for name, each in space.types(table).items() if each.startswith("STRUCT") and each.endswith("[]")
-    ]
+    arrays = [name for name, each in space.types(table).items() if each.startswith("STRUCT") and each.endswith("[]")]
     if len(arrays) == 1 and space.value(f"SELECT count(*) FROM {table}") == 1:
         table = f"(SELECT unnest({quoted(arrays[0])}, max_depth := 2) FROM {table})"
     records = space.connection.sql(f"FROM {table}")
     fields = (
-        leaf
-        for each in zip(records.columns, records.types, strict=True)
-        for leaf in _leaves([], *each, file.null)
+        leaf for each in zip(records.columns, records.types, strict=True) for leaf in _leaves([], *each, file.null)
     )
     return f"SELECT {', '.join(fields)} FROM {table} AS record"
 

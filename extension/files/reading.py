@@ -32,9 +32,7 @@ def read_file(space: Workspace, file: File) -> str:
         raise OddduckError(f"There is no file {file.path}.")
     first = paths[0]
     if first.is_dir():
-        raise OddduckError(
-            f"{first} is a folder. Name its files with a glob, such as '{first / '*.parquet'}'."
-        )
+        raise OddduckError(f"{first} is a folder. Name its files with a glob, such as '{first / '*.parquet'}'.")
     suffix = Path(first.name.lower().removesuffix(".gz").removesuffix(".zst")).suffix
     mark = _first_bytes(first)
     if mark[8:12] == b"DUCK":
@@ -76,9 +74,7 @@ def _database_table(space: Workspace, path: Path, wanted: str | None) -> str:
     if not tables:
         raise OddduckError(f"{path} holds no tables.")
     if wanted is None and len(tables) > 1:
-        raise OddduckError(
-            f"{path} holds the tables {listed(tables)}. Choose one with {option('table', 'NAME')}."
-        )
+        raise OddduckError(f"{path} holds the tables {listed(tables)}. Choose one with {option('table', 'NAME')}.")
     for shown, (schema, name) in tables.items():
         if wanted is None or folded(wanted) in (folded(shown), folded(f"{schema}.{name}")):
             return space.view(f"FROM {quoted(database)}.{quoted(schema)}.{quoted(name)}")

@@ -18,20 +18,14 @@ from oddduck.workspace import Workspace
 
 _MOST_RANGES = 20
 _SPARSE = -3  # standard deviations below the expected count
-_COLOURS = LinearSegmentedColormap.from_list("sparsity", ["#f3a07a", "#fbfbfc", "#9dbfe3"]).with_extremes(
-    bad="#e9ecf0"
-)
+_COLOURS = LinearSegmentedColormap.from_list("sparsity", ["#f3a07a", "#fbfbfc", "#9dbfe3"]).with_extremes(bad="#e9ecf0")
 
 
-def draw_cubes(
-    space: Workspace, source: str, columns: Sequence[str] | None, ranges: Mapping[str, Any]
-) -> Picture:
+def draw_cubes(space: Workspace, source: str, columns: Sequence[str] | None, ranges: Mapping[str, Any]) -> Picture:
     if columns is not None and (isinstance(columns, str) or len(columns) < 2):
         raise OddduckError("A grid needs two columns.")
     if columns is None or len(columns) > 2:
-        sparsest = stored(
-            space, "sparse_cubes", source, {"columns": columns, "dims": 2, "cubes": 1, **ranges}
-        )
+        sparsest = stored(space, "sparse_cubes", source, {"columns": columns, "dims": 2, "cubes": 1, **ranges})
         columns = space.value(f'SELECT "columns" FROM {sparsest}')
         if columns is None:
             raise OddduckError("No pair of columns has a sparse cell. Name the two columns to draw.")
@@ -92,8 +86,5 @@ def _write(axes: Axes, x: int, y: int, text: str, rise: float = 0, **style: Any)
 
 
 def _span(bounds: Sequence[str], joint: str) -> str:
-    ends = (
-        f"{float(each):.6g}" if re.fullmatch(r"-?\d+\.\d+(e.*)?", each) else label(each, 11)
-        for each in bounds
-    )
+    ends = (f"{float(each):.6g}" if re.fullmatch(r"-?\d+\.\d+(e.*)?", each) else label(each, 11) for each in bounds)
     return joint.join(dict.fromkeys(ends))

@@ -67,9 +67,7 @@ class Scale:
             axis.set_major_formatter(dates.ConciseDateFormatter(locator))
         else:
             grouping = "," if max(-self.low, self.high) >= 10_000 else ""  # years have none
-            axis.set_major_formatter(
-                ticker.FuncFormatter(lambda at, _: f"{at * self.unit + 0:{grouping}.10g}")
-            )
+            axis.set_major_formatter(ticker.FuncFormatter(lambda at, _: f"{at * self.unit + 0:{grouping}.10g}"))
         axis.set_label_text(label(self.name) + (" (log scale)" if self.linear_width else ""))
 
     def _decades(self, width: float) -> list[float]:
@@ -138,8 +136,7 @@ def scale(space: Workspace, table: str, name: str, number: str, kind: Kind = Kin
     if kind in (Kind.DATE, Kind.TIMESTAMP) and _DRAWABLE_DAYS[0] < low <= high < _DRAWABLE_DAYS[1]:
         return Scale(name, position, low, high, is_date=True)
     bulk = space.value(
-        f"SELECT quantile_disc(v, [0.05, 0.9]) FROM ("
-        f"FROM {finite} ORDER BY hash(row_number() OVER ()) LIMIT 20000)"
+        f"SELECT quantile_disc(v, [0.05, 0.9]) FROM (FROM {finite} ORDER BY hash(row_number() OVER ()) LIMIT 20000)"
     )
     reach = max(map(abs, bulk)) / unit
     is_squeezed = reach > 0 and high - low > _SQUEEZE_BEYOND * reach
@@ -166,14 +163,10 @@ def _categories(space: Workspace, table: str, row: str, name: str, text: str) ->
     """The commonest values, and the row's own."""
     text = f"coalesce(left({text}, 200), 'NULL')"
     own = space.value(f"SELECT {text} FROM {row}")
-    found = space.rows(
-        f"SELECT {text} FROM {table} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_MOST_CATEGORIES + 1}"
-    )
+    found = space.rows(f"SELECT {text} FROM {table} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_MOST_CATEGORIES + 1}")
     labels = [value for (value,) in found]
     has_others = len(labels) > _MOST_CATEGORIES
     if has_others:
         labels = list(dict.fromkeys([*labels[: _MOST_CATEGORIES - 2], own]))
     places = " ".join(f"WHEN {string(value)} THEN {place}" for place, value in enumerate(labels))
-    return Categories(
-        name, f"(CASE {text} {places} ELSE {len(labels)} END)", labels + ["(all others)"] * has_others
-    )
+    return Categories(name, f"(CASE {text} {places} ELSE {len(labels)} END)", labels + ["(all others)"] * has_others)

@@ -70,8 +70,7 @@ def find_patterns(
         is_member = f"{_PATTERN} = [{', '.join(map(string, key))}]"
         rows = [
             space.table(
-                f"FROM {chosen} AS c WHERE {is_member} "
-                f"ORDER BY outlier_score DESC, c.rowid LIMIT 1 OFFSET {offset}"
+                f"FROM {chosen} AS c WHERE {is_member} ORDER BY outlier_score DESC, c.rowid LIMIT 1 OFFSET {offset}"
             )
             for offset in range(shown[place])
         ]
@@ -85,9 +84,7 @@ def _finding(space: Workspace, subject: Subject, result: str, row: str, naming: 
     [(rank, score, reason, columns)] = space.rows(
         f"SELECT outlier_rank, outlier_score, outlier_reason, outlier_columns FROM {row}"
     )
-    types = {
-        name: sql_type for name, sql_type in space.types(row).items() if folded(name) not in ADDED_COLUMNS
-    }
+    types = {name: sql_type for name, sql_type in space.types(row).items() if folded(name) not in ADDED_COLUMNS}
     evidence = [find_field(types, name) for name in columns]
     named = [Field(name, types[name]) for name in naming]
     others = [Field(name, sql_type) for name, sql_type in types.items()]
@@ -106,21 +103,16 @@ def _finding(space: Workspace, subject: Subject, result: str, row: str, naming: 
     )  # fmt: skip
 
 
-def _selection(
-    space: Workspace, result: str, texts: dict[Field, str | None], essential: int
-) -> tuple[list[str], int]:
+def _selection(space: Workspace, result: str, texts: dict[Field, str | None], essential: int) -> tuple[list[str], int]:
     """Tests of the first `essential` fields, and of those others that narrow the rows further."""
     tests = [_test(field, text) for field, text in texts.items()]
     first = " AND ".join(tests[:essential])
     narrowed = (
-        f"count(*) FILTER ({' AND '.join(['true', *tests[essential:end]])})"
-        for end in range(essential, len(tests) + 1)
+        f"count(*) FILTER ({' AND '.join(['true', *tests[essential:end]])})" for end in range(essential, len(tests) + 1)
     )
     [counts] = space.rows(f"SELECT {', '.join(narrowed)} FROM {result} WHERE {first}")
     useful = [
-        test
-        for test, before, after in zip(tests[essential:], counts, counts[1:], strict=False)
-        if after < before
+        test for test, before, after in zip(tests[essential:], counts, counts[1:], strict=False) if after < before
     ]
     return tests[:essential] + useful, counts[-1]
 
@@ -131,9 +123,5 @@ def _test(field: Field, text: str | None) -> str:
     if len(text) > _LONGEST_KEY:
         return f"starts_with({identifier(field)}::VARCHAR, {string(text)})"
     subject, typed = key_subject(field)
-    is_plain_double = (
-        typed.sql_type == "DOUBLE" and len(text) <= 15 and text.lstrip("-").replace(".", "").isdecimal()
-    )
-    return (
-        f"{subject} = {text if is_plain_double else literals(typed, pa.array([text], pa.large_string()))[0]}"
-    )
+    is_plain_double = typed.sql_type == "DOUBLE" and len(text) <= 15 and text.lstrip("-").replace(".", "").isdecimal()
+    return f"{subject} = {text if is_plain_double else literals(typed, pa.array([text], pa.large_string()))[0]}"

@@ -24,15 +24,11 @@ def column_roles(space: Workspace, profile: str) -> list[ColumnRole]:
 
 def naming_columns(roles: list[ColumnRole], types: dict[str, str]) -> list[str]:
     """The columns by which a person would look a row up: its identifier, or else its time and first keys."""
-    roles = [
-        each for each in roles if each.name in types and each.role not in ("constant", "empty", "replaced")
-    ]
+    roles = [each for each in roles if each.name in types and each.role not in ("constant", "empty", "replaced")]
     if identifiers := [each.name for each in roles if each.role == "identifier"]:
         return identifiers[:2]
     moments = [each.name for each in roles if types[each.name].startswith(("DATE", "TIMESTAMP"))]
-    labels = [
-        each.name for each in roles if types[each.name].startswith(("VARCHAR", "ENUM")) or each.role == "key"
-    ]
+    labels = [each.name for each in roles if types[each.name].startswith(("VARCHAR", "ENUM")) or each.role == "key"]
     chosen = moments[:1] + labels[:2] or [each.name for each in roles[:2]]
     return [name for name in types if name in chosen]
 

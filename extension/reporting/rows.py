@@ -34,9 +34,7 @@ class _Peers:
 def choose_row(space: Workspace, result: str, place: int, where: str | None) -> str:
     """A table of the one row."""
     if not {"outlier_score", "outlier_columns"} <= space.types(result).keys():
-        raise OddduckError(
-            "This has no outlier_score. Pass the result of outliers, or of a function like it."
-        )
+        raise OddduckError("This has no outlier_score. Pass the result of outliers, or of a function like it.")
     if not isinstance(place, int | np.integer) or place < 1:
         raise OddduckError(f"rank must be a whole number from 1 up, not {place!r}.")
     row = space.table(
@@ -96,9 +94,7 @@ def _peer_name(condition: exp.Condition) -> str:
             cast.replace(exp.var(cast.this.name))
     parts = condition.flatten() if isinstance(condition, exp.And) else [condition]
     texts = (part.sql("duckdb").replace('"', "") for part in parts)
-    words = " and ".join(
-        text for text in texts if not re.match(r"(?i)isfinite\(|NOT .* IS NULL$|true$", text)
-    )
+    words = " and ".join(text for text in texts if not re.match(r"(?i)isfinite\(|NOT .* IS NULL$|true$", text))
     if not words:
         return "all rows"
     return label(f"rows with {words}", 50) if len(words) <= 36 and "(" not in words else "its peer group"
@@ -157,9 +153,5 @@ def _points(
 
 
 def _mark(axes: Axes, x: float, y: float) -> None:
-    axes.plot(
-        x, y, "o", color=ODD, markersize=6, markeredgecolor="white", label="this row", zorder=5, clip_on=False
-    )
-    axes.plot(
-        x, y, "o", color=ODD, markersize=15, fillstyle="none", markeredgewidth=1.2, zorder=5, clip_on=False
-    )
+    axes.plot(x, y, "o", color=ODD, markersize=6, markeredgecolor="white", label="this row", zorder=5, clip_on=False)
+    axes.plot(x, y, "o", color=ODD, markersize=15, fillstyle="none", markeredgewidth=1.2, zorder=5, clip_on=False)

@@ -13,9 +13,7 @@ _BINS = 70
 def draw_scores(space: Workspace, result: str, size: tuple[float, float] = (6.4, 3.0)) -> Picture:
     types = space.types(result)
     if "outlier_score" not in types:
-        raise OddduckError(
-            "This has no outlier_score. Pass the result of outliers, or of a function like it."
-        )
+        raise OddduckError("This has no outlier_score. Pass the result of outliers, or of a function like it.")
     flag = "coalesce(is_outlier, false)" if "is_outlier" in types else "false"
     [(finite, infinite, threshold, highest_unflagged)] = space.rows(
         f"""SELECT count(*) FILTER (isfinite(outlier_score)), count(*) FILTER (isinf(outlier_score)),
@@ -32,8 +30,7 @@ def draw_scores(space: Workspace, result: str, size: tuple[float, float] = (6.4,
         edges = along.edges(_BINS)
         usual, flagged = counts = np.zeros((2, len(edges) - 1), int)
         for is_flagged, place, count in space.rows(
-            f"SELECT {flag}, {along.bin(_BINS)}, count(*) FROM {result} "
-            "WHERE isfinite(outlier_score) GROUP BY ALL"
+            f"SELECT {flag}, {along.bin(_BINS)}, count(*) FROM {result} WHERE isfinite(outlier_score) GROUP BY ALL"
         ):
             counts[int(is_flagged), place] = count
         along.dress(axes, "x")
@@ -46,9 +43,7 @@ def draw_scores(space: Workspace, result: str, size: tuple[float, float] = (6.4,
             # Under `per`, a quota puts each group's threshold elsewhere.
             is_one = highest_unflagged is None or highest_unflagged <= threshold
             words = f"{'flagged from' if is_one else 'lowest flagged score'} {figure_text(threshold)}"
-            axes.axvline(
-                edges[flagged.nonzero()[0][0]], color=ODD, linestyle=(0, (3, 3)), linewidth=1, label=words
-            )
+            axes.axvline(edges[flagged.nonzero()[0][0]], color=ODD, linestyle=(0, (3, 3)), linewidth=1, label=words)
         if infinite:
             axes.set_xlabel(f"{axes.get_xlabel()} ({infinite:,} more at infinity)")
         add_legend(picture)

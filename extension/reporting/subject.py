@@ -44,27 +44,19 @@ def _sql(value: Any) -> str:
     return f"[{', '.join(map(_sql, value))}]" if hasattr(value, "__len__") else str(value)
 
 
-def subject_of(
-    space: Workspace, data: Data, source: str, parameters: Mapping[str, Any], title: str | None
-) -> Subject:
+def subject_of(space: Workspace, data: Data, source: str, parameters: Mapping[str, Any], title: str | None) -> Subject:
     if isinstance(data, str):
         is_plain = all(part.isidentifier() for part in data.split(".")) and not _is_keyword(space, data)
         return Subject(title or data, data, data if is_plain else space.named(data), parameters)
     if not isinstance(data, File):
-        return Subject(
-            title or "Outliers", "data", "data", parameters, remark="The SQL calls the table data."
-        )
+        return Subject(title or "Outliers", "data", "data", parameters, remark="The SQL calls the table data.")
     path, title = str(data.path), title or data.table or Path(data.path).name
     if not space.notes and data == File(data.path) and _reads_alike(space, path, source):
         return Subject(title, path, string(path), parameters, "oddduck sql -")
     words = ["--file", path]
     for each in fields(File)[1:]:
         if (value := getattr(data, each.name)) != each.default:
-            words += (
-                [f"--{'' if value else 'no-'}header"]
-                if each.name == "header"
-                else [f"--{each.name}", str(value)]
-            )
+            words += [f"--{'' if value else 'no-'}header"] if each.name == "header" else [f"--{each.name}", str(value)]
     name = view_name(data)
     from_item = quoted(name) if _is_keyword(space, name) or not name.isidentifier() else name
     return Subject(title, name, from_item, parameters, f"oddduck sql {shlex.join(words)} -")

@@ -72,9 +72,7 @@ class Cache:
             if kind.endswith("]") or kind.startswith(("VAR", "BLOB", "JSON", "STRUCT", "MAP", "UNION"))
         ]
         cursor.execute(f"CREATE OR REPLACE TABLE {table} AS FROM ({sql}) LIMIT {most_rows + 1}")
-        [(rows, text_bytes)] = cursor.execute(
-            f"SELECT count(*), {' + '.join(['0', *lengths])} FROM {table}"
-        ).fetchall()
+        [(rows, text_bytes)] = cursor.execute(f"SELECT count(*), {' + '.join(['0', *lengths])} FROM {table}").fetchall()
         if rows > most_rows:
             entry.is_too_large = True
             cursor.execute(f"DROP TABLE {table}")

@@ -25,9 +25,7 @@ class Catalog:
         relations, columns = [], []
         for oid, relation in enumerate(inventory.served(), _FIRST_OID):
             if described := _describe(cursor, inventory, relation):
-                relations.append(
-                    [oid, relation.schema, relation.served_schema, relation.name, relation.is_view]
-                )
+                relations.append([oid, relation.schema, relation.served_schema, relation.name, relation.is_view])
                 for number, (name, kind, nullable, *_) in enumerate(described, 1):
                     served = ColumnType.of(kind)
                     columns.append([oid, number, name, served.oid, served.modifier, nullable == "NO"])
@@ -51,9 +49,7 @@ class Catalog:
 
     def resolve(self, path: Path) -> Path | None:
         """The table that stands in for one of `pg_catalog` or `information_schema`."""
-        name = {(): path[-1], ("pg_catalog",): path[-1], ("information_schema",): "_".join(path)}.get(
-            path[:-1]
-        )
+        name = {(): path[-1], ("pg_catalog",): path[-1], ("information_schema",): "_".join(path)}.get(path[:-1])
         found = "memory", "postgres", name or ""
         return found if found in self.paths else None
 

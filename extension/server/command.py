@@ -22,9 +22,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--port", default=5433, type=click.IntRange(0, 65535), help="0 picks a free port.")
 @click.option("--tls-cert", type=_FILE, help="PEM certificate chain. Clients must then use TLS.")
 @click.option("--tls-key", type=_FILE, help="PEM private key, if the certificate's file does not hold it.")
-@click.option(
-    "--max-connections", default=Limits.connections, type=click.IntRange(1), help="Clients at one time."
-)
+@click.option("--max-connections", default=Limits.connections, type=click.IntRange(1), help="Clients at one time.")
 @click.option(
     "--statement-timeout",
     default=Limits.statement_seconds,

@@ -52,9 +52,7 @@ class Connection(connection.Connection):
         try:
             async with asyncio.timeout(session.settings.statement_seconds(self._statement_seconds)):
                 if payload is SKIPPED:
-                    self._fail(
-                        "54000", f"A statement or its parameters can have {MESSAGE_BYTES:,} bytes at most."
-                    )
+                    self._fail("54000", f"A statement or its parameters can have {MESSAGE_BYTES:,} bytes at most.")
                 else:
                     await super()._dispatch(tag, payload)
         except TimeoutError:
@@ -164,9 +162,7 @@ class Connection(connection.Connection):
                 sent += rows
                 if rows < count:
                     tag = result.tag(sent)
-                    done = (
-                        messages.make_command_complete(tag) if tag else messages.make_empty_query_response()
-                    )
+                    done = messages.make_command_complete(tag) if tag else messages.make_empty_query_response()
                     self.stream.write(done)
                     return
                 await self.stream.drain()

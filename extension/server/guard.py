@@ -65,9 +65,7 @@ def split_name(text: str) -> list[str]:
     """The parts of a table's name as given to a function, such as 'sales."Q1 orders"'."""
     if not re.fullmatch(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*", text):
         raise PgError("42602", f"'{text}' is not the name of a table, view or CTE.")
-    return [
-        part.removeprefix('"').removesuffix('"').replace('""', '"') for part in re.findall(_NAME_PART, text)
-    ]
+    return [part.removeprefix('"').removesuffix('"').replace('""', '"') for part in re.findall(_NAME_PART, text)]
 
 
 def names_a_table(parameters: list[str], position: int, name: str | None) -> bool:

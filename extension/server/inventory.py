@@ -108,9 +108,7 @@ class Inventory:
             paths = uses.relations | {(name,) for name in uses.maybe_ctes}
             named: set[Stored] = set(filter(None, map(self.resolve, paths)))
             if uses is not client_uses:  # a view looks in its own schema first, so any namesake may be meant
-                named.update(
-                    each for path in paths if len(path) == 1 for each in self._namesakes.get(path[0], ())
-                )
+                named.update(each for path in paths if len(path) == 1 for each in self._namesakes.get(path[0], ()))
             for stored in (named | uses.functions) - seen:
                 if stored in self._faults:
                     raise refusal(f"{_label(stored)} is not served. {self._faults[stored]}")
@@ -158,8 +156,7 @@ class Inventory:
             if view_sql is not None:
                 self._definitions[relation].append(_VIEW_HEAD.sub("", view_sql, count=1))
         internal = cursor.execute(
-            "SELECT view_name FROM system.main.duckdb_views() "
-            "WHERE internal AND schema_name != 'information_schema'"
+            "SELECT view_name FROM system.main.duckdb_views() WHERE internal AND schema_name != 'information_schema'"
         )
         self._system_views = {name for (name,) in internal.fetchall()} - self._namesakes.keys()
 

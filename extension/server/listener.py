@@ -33,9 +33,7 @@ def tls_context(certificate: Path, key: Path | None) -> ssl.SSLContext:
     try:
         context.load_cert_chain(certificate, key)
     except ssl.SSLError as error:
-        raise OddduckError(
-            f"{certificate} and its key are not a matching pair in PEM form: {error}"
-        ) from error
+        raise OddduckError(f"{certificate} and its key are not a matching pair in PEM form: {error}") from error
     return context
 
 
@@ -84,9 +82,7 @@ class Listener(PgServer):
             async with asyncio.timeout(LOGIN_SECONDS):
                 connection = await self._log_in(stream, pid)
             if len(self._connections) >= self._limits.connections:
-                raise PgError(
-                    "53300", f"sorry, too many clients already: the limit is {len(self._connections)}"
-                )
+                raise PgError("53300", f"sorry, too many clients already: the limit is {len(self._connections)}")
             self._connections[pid] = connection
             await connection.serve(self.file, self._limits.statement_seconds)
         except PgError as error:

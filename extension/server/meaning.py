@@ -152,9 +152,7 @@ def _values(node: exp.Values) -> None:
 def _json_path(node: exp.JSONBExtract | exp.JSONBExtractScalar) -> exp.Expr | None:
     if not node.expression.is_string:
         return None
-    pointer = "".join(
-        "/" + str(key).replace("~", "~0").replace("/", "~1") for key in array_items(node.expression.name)
-    )
+    pointer = "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in array_items(node.expression.name))
     function = "json_extract_string" if isinstance(node, exp.JSONBExtractScalar) else "json_extract"
     return call(function, node.this, exp.Literal.string(pointer or "$"))
 

@@ -74,9 +74,7 @@ class Naming:
             oid = cast(node.expressions[0], "BIGINT")
             return call("generate_series", oid, oid.copy()) if isinstance(node.parent, exp.Table) else oid
         elif name in (OWN + "pg_table_is_visible", OWN + "current_schemas"):
-            node.append(
-                "expressions", constant([self._catalog.schemas[each] for each in self._search_path], 0)
-            )
+            node.append("expressions", constant([self._catalog.schemas[each] for each in self._search_path], 0))
         elif name == "pg_backend_pid":
             return exp.Literal.number(self._settings.process_id)
         elif name == OWN + "version":
@@ -109,9 +107,7 @@ class Naming:
         else:
             return value.copy()  # for the guard to refuse
         path = self._real_path(parts, value) or parts
-        return exp.Literal.string(
-            ".".join(exp.to_identifier(part, quoted=True).sql("duckdb") for part in path)
-        )
+        return exp.Literal.string(".".join(exp.to_identifier(part, quoted=True).sql("duckdb") for part in path))
 
     def _object_identifier(self, node: exp.Cast) -> exp.Expr | None:
         """Postgres's `reg` types are a number and a name at once: here, each gives the other."""

@@ -141,9 +141,7 @@ class QueryResult(Result):
 
     def _settle_types(self, database: Database, cursor: duckdb.DuckDBPyConnection) -> list[Column]:
         """Describe the query, falling back wherever a function of first choice does not bind."""
-        choices = [
-            (node, node.name) for node in self._query.find_all(exp.Anonymous) if node.name in FALLBACKS
-        ]
+        choices = [(node, node.name) for node in self._query.find_all(exp.Anonymous) if node.name in FALLBACKS]
         try:
             return self._describe(database, cursor)
         except duckdb.BinderException:

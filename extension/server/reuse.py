@@ -71,9 +71,7 @@ class Reuse(ExitStack):
 
     def _standing_alone(self, table: exp.Table, scope: Scope) -> str:
         """A query of the table alone, inside the CTEs that it needs: they are part of what it means."""
-        bare = exp.Table(
-            **{key: table.args[key].copy() for key in ("this", "db", "catalog") if table.args.get(key)}
-        )
+        bare = exp.Table(**{key: table.args[key].copy() for key in ("this", "db", "catalog") if table.args.get(key)})
         query = exp.Select(expressions=[exp.Star()], from_=exp.From(this=bare))
         sql = render(query.copy())
         for cte in reversed(scope):

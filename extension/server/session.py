@@ -57,9 +57,7 @@ class Session:
         self._commands: dict[str, Callable[..., Result]] = {
             "": lambda: Result(""),
             rf"(?:BEGIN|START\s+TRANSACTION){any_words}": lambda: Result("BEGIN", self._begin),
-            rf"ROLLBACK\s+(?:\w+\s+)?TO\s+(?:SAVEPOINT\s+)?{_NAME}": lambda _: Result(
-                "ROLLBACK", self._begin
-            ),
+            rf"ROLLBACK\s+(?:\w+\s+)?TO\s+(?:SAVEPOINT\s+)?{_NAME}": lambda _: Result("ROLLBACK", self._begin),
             r"(COMMIT|END|ROLLBACK|ABORT)(?:\s+(?:WORK|TRANSACTION))?": self._end,
             rf"(SAVEPOINT|RELEASE)\s+(?:SAVEPOINT\s+)?{_NAME}": lambda verb, _: Result(verb.upper()),
             rf"SET\s+(?:SESSION\s+CHARACTERISTICS\s+AS\s+)?TRANSACTION{any_words}": lambda: Result("SET"),
@@ -133,9 +131,7 @@ class Session:
 
     def _refuse_if_failed(self, text: str) -> None:
         if self.status == FAILED and not _LEAVES_FAILURE.match(text):
-            raise PgError(
-                "25P02", "current transaction is aborted, commands ignored until end of transaction block"
-            )
+            raise PgError("25P02", "current transaction is aborted, commands ignored until end of transaction block")
 
     def _command(self, text: str) -> list[Callable[[], Result]]:
         found = [(make, re.fullmatch(pattern, text, _FLAGS)) for pattern, make in self._commands.items()]

@@ -29,9 +29,7 @@ def translate(query: exp.Expr, naming: Naming) -> exp.Expr:
 def render(query: exp.Expr) -> str:
     """Uses `query` up."""
     try:
-        return query.sql(
-            "duckdb", copy=False, normalize_functions=False, unsupported_level=ErrorLevel.IMMEDIATE
-        )
+        return query.sql("duckdb", copy=False, normalize_functions=False, unsupported_level=ErrorLevel.IMMEDIATE)
     except UnsupportedError as error:
         raise unsupported(str(error)) from error
 

@@ -53,9 +53,7 @@ first = {"col": "outlier_rank", "op": "==", "val": 1}
 typed = {"database_id": database, "schema": "public", "sql": "SELECT * FROM outliers('sales', top => 3)"}
 seen = {
     "tables": {table["value"]: table["type"] for table in tables},
-    "view_columns": {
-        each["column_name"]: each["type"] for each in api(f"dataset/{view}")["result"]["columns"]
-    },
+    "view_columns": {each["column_name"]: each["type"] for each in api(f"dataset/{view}")["result"]["columns"]},
     "worst": chart(
         "Worst",
         call,

@@ -53,9 +53,9 @@ def test_filters_and_clients_share_one_run(server, runs):
 def test_stored_views_use_the_cache(server, runs):
     for _ in range(3):
         assert server.ask("SELECT id FROM public.odd_sales WHERE amount > 100") == [(77,)]
-        assert server.ask(
-            "SELECT name FROM worst_sale JOIN sales USING (id) JOIN customers c ON c.id = customer"
-        ) == [("Bo",)]
+        assert server.ask("SELECT name FROM worst_sale JOIN sales USING (id) JOIN customers c ON c.id = customer") == [
+            ("Bo",)
+        ]
     assert len(runs) <= 2
 
 
@@ -72,10 +72,8 @@ def test_a_cte_is_part_of_the_call(client, runs):
     [
         "WITH sales AS (FROM public.sales LIMIT {}) SELECT count(*) FROM knn_outliers('sales')",
         "WITH odd_sales AS (FROM sales LIMIT {}) SELECT count(*) FROM odd_sales",
-        "WITH sales AS (FROM public.sales LIMIT {}), s AS (FROM all_sales()) "
-        "SELECT count(*) FROM knn_outliers('s')",
-        "WITH s AS (FROM sales LIMIT 9) "
-        "FROM (WITH s AS (FROM s LIMIT {}) SELECT count(*) FROM knn_outliers('s')) t",
+        "WITH sales AS (FROM public.sales LIMIT {}), s AS (FROM all_sales()) SELECT count(*) FROM knn_outliers('s')",
+        "WITH s AS (FROM sales LIMIT 9) FROM (WITH s AS (FROM s LIMIT {}) SELECT count(*) FROM knn_outliers('s')) t",
         "WITH a AS (FROM knn_outliers('sales') LIMIT {}) SELECT count(*) FROM knn_outliers('a')",
         """WITH RECURSIVE b(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM b WHERE x < {})
             SELECT count(*) FROM knn_outliers('b', columns => ['x'])""",

@@ -30,9 +30,7 @@ def psql(server):
             "-c",
             command,
         ]
-        done = subprocess.run(
-            arguments, env=os.environ | {"PGPASSWORD": PASSWORD}, capture_output=True, text=True
-        )
+        done = subprocess.run(arguments, env=os.environ | {"PGPASSWORD": PASSWORD}, capture_output=True, text=True)
         assert not done.stderr
         return done.stdout.splitlines()
 

@@ -79,9 +79,7 @@ def test_the_command_prints_only_a_password_that_it_made_up(shop, chosen):
     ) as process:
         try:
             password = chosen or re.fullmatch(r"Password: (\S{24})\n", process.stdout.readline())[1]
-            url = re.fullmatch(
-                r"Serving .* at (postgresql://oddduck@127.0.0.1:.*)\n", process.stdout.readline()
-            )[1]
+            url = re.fullmatch(r"Serving .* at (postgresql://oddduck@127.0.0.1:.*)\n", process.stdout.readline())[1]
             client = psycopg.connect(url, password=password)
             assert client.execute("SELECT count(*) FROM sales").fetchall() == [(200,)]
             client.pgconn.send_query(b"SELECT max(i) FROM range(1000000000000000) AS r(i)")

@@ -72,9 +72,7 @@ def test_a_batch_keeps_its_statements_as_written(client):
     assert [each.fetchall() for each in cursor.results()] == [[({"a": ";"},)], [("UTC",)], [(3,)]]
 
 
-@pytest.mark.parametrize(
-    "sql", ["to_char(1.5, '99D9')", "to_char(now(), 'DDth')", "'a' SIMILAR TO lower('A')"]
-)
+@pytest.mark.parametrize("sql", ["to_char(1.5, '99D9')", "to_char(now(), 'DDth')", "'a' SIMILAR TO lower('A')"])
 def test_what_cannot_be_translated_is_an_error(client, sql):
     with pytest.raises(psycopg.errors.FeatureNotSupported):
         client.execute(f"SELECT {sql}")
@@ -91,9 +89,7 @@ def test_errors_name_their_cause(client):
 
 def test_the_search_path_finds_other_schemas(server):
     with server.connect(options="-csearch_path=archive") as client:
-        sql = (
-            """SELECT current_schema(), count(*) FROM "Old Sales" JOIN knn_outliers('Old Sales') USING (id)"""
-        )
+        sql = """SELECT current_schema(), count(*) FROM "Old Sales" JOIN knn_outliers('Old Sales') USING (id)"""
         assert client.execute(sql).fetchall() == [("archive", 200)]
         assert client.execute('WITH "Old Sales" AS (SELECT 1) SELECT * FROM "Old Sales"').fetchall() == [(1,)]
         visible = "SELECT relname FROM pg_class WHERE pg_table_is_visible(oid)"

@@ -80,8 +80,7 @@ def test_stored_values_and_nulls(kinds, binary):
     with kinds.connect() as client:
         cursor = client.execute("SELECT * FROM kinds", binary=binary)
         types = [
-            column.type_display.split("(")[0]
-            + "[]" * ("(" in column.type_display and "[" in column.type_display)
+            column.type_display.split("(")[0] + "[]" * ("(" in column.type_display and "[" in column.type_display)
             for column in cursor.description
         ]
         assert types == [kind for _, kind, _ in STORED]

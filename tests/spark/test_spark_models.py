@@ -88,9 +88,7 @@ def test_repeated_rows_are_drawn_by_their_count_over_all_partitions(con, both):
 
 
 def test_the_driver_gets_a_small_share_of_the_rows(spark, monkeypatch):
-    data = spark.range(3_000_000, numPartitions=4).select(
-        *(f.rand(seed).alias(f"x{seed}") for seed in range(3))
-    )
+    data = spark.range(3_000_000, numPartitions=4).select(*(f.rand(seed).alias(f"x{seed}") for seed in range(3)))
     sizes, frame = [], type(data)
     collect, to_arrow = frame.collect, frame.toArrow
 
@@ -138,9 +136,7 @@ def test_intervals_fit_and_score_alike(con, spark):
 def test_a_model_moves_both_ways_in_every_form(con, spark, both, tmp_path):
     con.execute(f"CREATE TABLE history AS {SALES.format(2000)}")
     con.execute("CREATE TABLE m AS FROM fit_outliers('history', per => ['region'])")
-    today = both(
-        f"SELECT * REPLACE (if(id = 1, 'west', region) AS region) FROM ({SALES.format(40)})"
-    ).coalesce(1)
+    today = both(f"SELECT * REPLACE (if(id = 1, 'west', region) AS region) FROM ({SALES.format(40)})").coalesce(1)
     expected = verdicts(con.sql("FROM score_outliers('t', 'm')").to_arrow_table())
     assert "unseen" in expected[1]["outlier_reason"] and expected[7]["is_outlier"]
 
@@ -154,10 +150,7 @@ def test_a_model_moves_both_ways_in_every_form(con, spark, both, tmp_path):
         assert verdicts(score_outliers(today, model).toArrow()) == expected
 
     spark.read.parquet(str(tmp_path / "m.parquet")).repartition(2).write.parquet(str(tmp_path / "back"))
-    assert (
-        verdicts(con.sql(f"FROM score_outliers('t', '{tmp_path}/back/*.parquet')").to_arrow_table())
-        == expected
-    )
+    assert verdicts(con.sql(f"FROM score_outliers('t', '{tmp_path}/back/*.parquet')").to_arrow_table()) == expected
 
 
 def test_a_stream_is_scored_and_not_fitted(con, spark, both, tmp_path):

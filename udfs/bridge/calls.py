@@ -61,11 +61,7 @@ def drop_registration(registration: int) -> None:
 
 
 def running() -> list[tuple[Origin, Call]]:
-    return [
-        (origin, call)
-        for origin, call in list(_calls.values())
-        if call.state in (State.READING, State.WORKING)
-    ]
+    return [(origin, call) for origin, call in list(_calls.values()) if call.state in (State.READING, State.WORKING)]
 
 
 class _CancelOnInterrupt:

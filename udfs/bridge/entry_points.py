@@ -62,9 +62,7 @@ def open_call(*arguments: pa.ChunkedArray) -> pa.Array:
     """Take a request, and the rows of a model as a list, or NULL."""
     request, model = _first(arguments[0]), arguments[1][0]
     if pa.types.is_nested(model.type):
-        request["options"]["model"] = (
-            pa.Table.from_struct_array(model.values) if model.is_valid else pa.table({})
-        )
+        request["options"]["model"] = pa.Table.from_struct_array(model.values) if model.is_valid else pa.table({})
     call = Call(request["threads"])
     token = calls.add(calls.Origin(**request["origin"]), call)
     call.start(lambda: _run(call, request))

@@ -33,9 +33,7 @@ class Whole:
         return f"a whole number from {self.least:,} {upper}"
 
     def accept(self, value: Any) -> int | None:
-        return (
-            int(value) if _is_number(value) and self.least <= value <= self.most and value % 1 == 0 else None
-        )
+        return int(value) if _is_number(value) and self.least <= value <= self.most and value % 1 == 0 else None
 
 
 @dataclass(frozen=True)
@@ -65,9 +63,7 @@ class Names:
 
     def accept(self, value: Any) -> tuple[str, ...] | None:
         names = [value] if isinstance(value, str) else value
-        return (
-            tuple(names) if isinstance(names, list) and all(isinstance(name, str) for name in names) else None
-        )
+        return tuple(names) if isinstance(names, list) and all(isinstance(name, str) for name in names) else None
 
 
 class Rows:

@@ -31,9 +31,7 @@ class Batch:
 
 
 def joined(batches: Sequence[Batch]) -> Batch:
-    columns = {
-        field: concatenated([batch.columns[field] for batch in batches]) for field in batches[0].columns
-    }
+    columns = {field: concatenated([batch.columns[field] for batch in batches]) for field in batches[0].columns}
     keys = [concatenated(parts) for parts in zip(*(batch.keys for batch in batches), strict=True)]
     return Batch(batches[0].first_row, sum(batch.rows for batch in batches), columns, keys)
 
@@ -54,9 +52,7 @@ class Batcher:
         _check_width(sum(selection.width(field) for field in self._candidates))
 
     def batch(self, arrays: dict[str, pa.Array], first_row: int, rows: int) -> Batch:
-        columns = [
-            column for field in self._candidates for column in self._split(field, arrays[field.column])
-        ]
+        columns = [column for field in self._candidates for column in self._split(field, arrays[field.column])]
         keys = [Column(field, _storage(arrays[field.column])) for field in self._selection.per]
         return Batch(first_row, rows, {column.field: column for column in columns}, keys)
 

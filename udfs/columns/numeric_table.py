@@ -28,6 +28,7 @@ class NumericTable:
     starts: Ints  # group g is rows starts[g]:starts[g + 1]
     keys: Sequence[Key]
     source_rows: Ints | None  # each row's position in the source; None when that is its own
+    is_finite_throughout: bool
     originals: Sequence[Column]  # each feature in its own type and in source order, if asked for
 
     @property
@@ -55,9 +56,7 @@ class NumericTable:
             )
 
 
-def numeric_table(
-    source: Iterable[Batch], selection: Selection, keep_originals: bool = False
-) -> NumericTable:
+def numeric_table(source: Iterable[Batch], selection: Selection, keep_originals: bool = False) -> NumericTable:
     survey, groups = Survey(selection), Groups()
     batches: list[Batch] = []
     for batch in source:
@@ -65,6 +64,7 @@ def numeric_table(
         batches.append(batch)
     batches.sort(key=lambda batch: batch.first_row)
     uses = survey.numeric_uses()
+    is_finite = all(survey.is_finite_throughout(use.field) for use in uses)
     del survey
     rows = sum(batch.rows for batch in batches)
 
@@ -89,4 +89,4 @@ def numeric_table(
         return original
 
     originals = [column for column in each(fill, range(len(uses))) if column]
-    return NumericTable(uses, values, starts, keys, order, originals)
+    return NumericTable(uses, values, starts, keys, order, is_finite, originals)

@@ -72,9 +72,7 @@ class NumberTally:
         distinct, counts = distinct.filter(could_be_number), counts.filter(could_be_number)
         bare = _undecorated(distinct)
         grouped_well = pc.invert(pc.match_substring_regex(distinct, _SPACED_DIGITS))
-        point, comma = (
-            pc.and_(grouped_well, pc.match_substring_regex(bare, each.pattern)) for each in Notation
-        )
+        point, comma = (pc.and_(grouped_well, pc.match_substring_regex(bare, each.pattern)) for each in Notation)
         number, marked = pc.or_(point, comma), pc.match_substring_regex(bare, "[.,]")
         for label, holds in {
             "number": number,
@@ -106,9 +104,7 @@ class NumberTally:
         counts = self.counts
         if counts["zero"]:
             return self._examples["zero"]
-        if counts["letters"] and (
-            not counts["marked"] or counts["letters"] >= _CODE_SHARE * counts["present"]
-        ):
+        if counts["letters"] and (not counts["marked"] or counts["letters"] >= _CODE_SHARE * counts["present"]):
             return self._examples["letters"]
         return None
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Column, Field, Kind
@@ -10,9 +11,7 @@ from oddduck.udfs.columns.numeric_text import Notation
 from oddduck.udfs.columns.tally import NumericTally, Tally, TextTally
 
 _KEY_WORDS = frozenset({"id", "uuid", "guid", "key", "pk", "fk", "rowid"})
-_SERIAL_WORDS = frozenset(
-    {"no", "nr", "num", "number", "ref", "code", "index", "idx", "serial", "seq", "row"}
-)
+_SERIAL_WORDS = frozenset({"no", "nr", "num", "number", "ref", "code", "index", "idx", "serial", "seq", "row"})
 _SHORTEST_RUN = 10
 # Integers that never repeat, where measurements would have repeated this often, were handed out one by one.
 _EXPECTED_REPEATS = 12
@@ -60,6 +59,7 @@ def infer(tally: Tally, named: bool) -> Use:
     return Use(tally.field, role, why, tally.present, named)
 
 
+@lru_cache(maxsize=1 << 15)
 def _is_named_as(field: Field, endings: frozenset[str]) -> bool:
     words = name_words(field.name)
     return bool(words) and (words[-1] in endings or words[0] == "id")
@@ -107,9 +107,7 @@ def _text_use(tally: TextTally, named: bool) -> Use:
     if tally.constant:
         return use(Role.CONSTANT, "every value is the same")
     if not named:
-        mostly_distinct = (
-            distinct is None or distinct == tally.present or distinct > max(20, tally.present / 2)
-        )
+        mostly_distinct = distinct is None or distinct == tally.present or distinct > max(20, tally.present / 2)
         is_long = tally.characters > _FREE_TEXT_LENGTH * tally.present
         if 2 * tally.with_spaces > tally.present and (mostly_distinct or is_long):
             return use(Role.FREE_TEXT, "its values are phrases that are long or seldom repeat")
@@ -117,6 +115,4 @@ def _text_use(tally: TextTally, named: bool) -> Use:
             return use(Role.IDENTIFIER, "it has too many different values to form peer groups")
     if is_key:
         return use(Role.KEY, "its name marks it as an identifier, and its values repeat")
-    return use(
-        Role.CATEGORY, f"values such as '{code}' mark it as a code" if code else "it is text that repeats"
-    )
+    return use(Role.CATEGORY, f"values such as '{code}' mark it as a code" if code else "it is text that repeats")

@@ -28,17 +28,13 @@ def scaling(values: Floats, starts: Ints, scale: str) -> Scaling:
     half_range, half_deviation, centre = (np.empty((len(starts) - 1, len(values))) for _ in range(3))
     features_at_once = max(1, min(len(values) // threads(), (1 << 22) // max(values.shape[1], 1)))
     each(
-        lambda span: _describe(
-            values, starts, *span, scale == "standard", half_range, half_deviation, centre
-        ),
+        lambda span: _describe(values, starts, *span, scale == "standard", half_range, half_deviation, centre),
         spans(len(values), features_at_once),
     )
     if scale == "robust":
         half_unit = np.stack(each(lambda feature: _robust_half_unit(feature, starts), list(values)), axis=1)
     else:
-        half_unit = {"standard": half_deviation, "minmax": half_range, "none": np.full_like(centre, 0.5)}[
-            scale
-        ]
+        half_unit = {"standard": half_deviation, "minmax": half_range, "none": np.full_like(centre, 0.5)}[scale]
     return Scaling(half_range, np.where((half_range > 0) & (half_unit > 0), half_unit, np.inf), centre)
 
 
@@ -130,9 +126,7 @@ def _robust_half_unit(feature: Floats, starts: Ints) -> Floats:
 
     def quantile(share: float) -> Floats:
         place = share * (counts - 1)
-        below, above = (
-            halves[starts[:-1] + rounded(place).astype(np.int64)] for rounded in (np.floor, np.ceil)
-        )
+        below, above = (halves[starts[:-1] + rounded(place).astype(np.int64)] for rounded in (np.floor, np.ceil))
         return below + (above - below) * (place % 1)
 
     spread = quantile(0.75) - quantile(0.25)

@@ -80,9 +80,7 @@ def select(
     by_name = {folded(field.column): field for field in schema}
     for name, field in by_name.items():
         if name.startswith(RESERVED_PREFIX):
-            raise OddduckError(
-                f"Rename column '{field.column}': names that start with __oddduck_ are reserved."
-            )
+            raise OddduckError(f"Rename column '{field.column}': names that start with __oddduck_ are reserved.")
 
     def resolve(parameter: str, names: Iterable[str] | None) -> list[Field]:
         return list(dict.fromkeys(_find(name, by_name, parameter) for name in names or ()))
@@ -93,13 +91,9 @@ def select(
     for field in named:
         if field in excluded or field in groups:
             other = "exclude" if field in excluded else "per"
-            raise OddduckError(
-                f"Column '{field.name}' is listed in both columns and {other}. Keep it in one."
-            )
+            raise OddduckError(f"Column '{field.name}' is listed in both columns and {other}. Keep it in one.")
         if folded(field.column) in ADDED_COLUMNS:
-            raise OddduckError(
-                f"'{field.name}' is the name of a column that oddduck adds. Rename it to use it."
-            )
+            raise OddduckError(f"'{field.name}' is the name of a column that oddduck adds. Rename it to use it.")
         if field.kind is Kind.OTHER:
             raise OddduckError(
                 f"Column '{field.name}' has type {field.sql_type}, which cannot be a feature. "
@@ -133,6 +127,4 @@ def _find(name: str, by_name: dict[str, Field], parameter: str) -> Field:
         if array and array.kind in (Kind.ARRAY, Kind.LIST) and index <= (declared_width(array) or index):
             return element_of(array, index)
     known = (field.column for field in by_name.values())
-    raise OddduckError(
-        f"{parameter} names '{name}', but the source has no such column.{suggestion(name, known)}"
-    )
+    raise OddduckError(f"{parameter} names '{name}', but the source has no such column.{suggestion(name, known)}")

@@ -1,10 +1,12 @@
 """The first pass over a source: how many rows and groups it has, and each column's role."""
 
+import math
+
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.roles import Role, Use, infer
 from oddduck.udfs.columns.selection import Selection
-from oddduck.udfs.columns.tally import Tally, tally_for
+from oddduck.udfs.columns.tally import NumericTally, Tally, tally_for
 from oddduck.udfs.errors import OddduckError, listed
 
 
@@ -47,6 +49,11 @@ class Survey:
         if not chosen and self.rows:
             raise self.nothing_to_judge()
         return chosen
+
+    def is_finite_throughout(self, field: Field) -> bool:
+        """True only if every row has a finite number there."""
+        tally = self.tallies[field]
+        return isinstance(tally, NumericTally) and tally.present == self.rows and math.isfinite(tally.high - tally.low)
 
     def suits_paper_methods(self, use: Use) -> bool:
         return use.role is Role.NUMBER and 2 * use.present >= self.rows

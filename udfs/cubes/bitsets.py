@@ -28,9 +28,7 @@ class Bitsets:
         self._bits = np.empty((self._first[-1], table.codes.shape[1] // WORD), np.uint64)
         self._presence = presence(table.codes) if table.ranges.has_nulls.any() else None
         each(
-            lambda column: _fill(
-                table.codes[column], self._bits[self._first[column] : self._first[column + 1]]
-            ),
+            lambda column: _fill(table.codes[column], self._bits[self._first[column] : self._first[column + 1]]),
             range(len(table.codes)),
         )
 

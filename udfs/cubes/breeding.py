@@ -25,9 +25,7 @@ _MOST_MIXES = 256  # beyond 8 disputed positions, a sample of the choices is tri
 
 
 def random_string(choices: Choices, dims: int, random: Random) -> String:
-    return tuple(
-        (column, random.randrange(choices[column])) for column in sorted(random.sample([*choices], dims))
-    )
+    return tuple((column, random.randrange(choices[column])) for column in sorted(random.sample([*choices], dims)))
 
 
 def select(strings: Sequence[String], sparsities: Floats, random: Random) -> list[String]:
@@ -53,9 +51,7 @@ def optimized_crossover(pairs: Sequence[Pair], judge: Judge, random: Random) -> 
     mixes: list[list[String]] = []
     for mother, father in pairs:
         other = dict(father)
-        shared = [
-            sorted({(column, own), (column, other[column])}) for column, own in mother if column in other
-        ]
+        shared = [sorted({(column, own), (column, other[column])}) for column, own in mother if column in other]
         if prod(map(len, shared)) <= _MOST_MIXES:
             mixes.append(list(product(*shared)))
         else:
@@ -69,11 +65,7 @@ def optimized_crossover(pairs: Sequence[Pair], judge: Judge, random: Random) -> 
             for child, pair in zip(children, pairs, strict=True)
         ]
         children = _sparsest_of_each(longer, judge, random)
-    return [
-        each
-        for child, pair in zip(children, pairs, strict=True)
-        for each in (child, _complement(child, pair))
-    ]
+    return [each for child, pair in zip(children, pairs, strict=True) for each in (child, _complement(child, pair))]
 
 
 def _sparsest_of_each(options: Sequence[Sequence[String]], judge: Judge, random: Random) -> list[String]:

@@ -31,9 +31,7 @@ def exact_cost(ranges: Ranges, dims: Ints) -> Cost:
     cells = np.minimum(rows, typical_ranges ** np.maximum(dims - 2, 0))
     packing = sets[1] * (2 * rows + cells * (WORD + 8 * typical_ranges)) + sets[2] * rows * 4 * (dims - 1)
     counting = column_sets * typical_ranges**2 * (rows / WORD + 4 * cells) / 8
-    return Cost(
-        column_sets, cubes, np.minimum(cubes, column_sets * rows), packing * (column_sets > 0), counting
-    )
+    return Cost(column_sets, cubes, np.minimum(cubes, column_sets * rows), packing * (column_sets > 0), counting)
 
 
 def _sums_of_products(factors: Array, dims: Ints) -> Floats:

@@ -53,9 +53,7 @@ def exact_search(table: CutTable, groups: Ints, dims: int, most: int, cost: Cost
     is_small = (steps <= budget) & (columns[groups] <= _MOST_LEADS)
     cuts = np.flatnonzero(np.diff(np.cumsum(steps[is_small]) // budget)) + 1
     whole = [_Task(some, np.arange(dims - 2)) for some in np.split(groups[is_small], cuts) if len(some)]
-    parts = [
-        task for group in groups[~is_small] for task in _split(group, int(columns[group]), dims, cost, budget)
-    ]
+    parts = [task for group in groups[~is_small] for task in _split(group, int(columns[group]), dims, cost, budget)]
     found = each(run, parts + whole, "counting cubes")
     merged = [sparsest(np.concatenate(found[: len(parts)]), most)] if parts else []
     return np.concatenate(merged + found[len(parts) :])

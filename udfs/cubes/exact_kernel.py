@@ -237,9 +237,7 @@ def search(
                 kept = _split_by(codes[column], rows, kept, places, range_counts[column, group], spare_rows)
                 rows, spare_rows = spare_rows, rows
             if has_nulls[group]:
-                _count_complete(
-                    presence, prefix_columns, start, stop, items, count, leading, common, complete
-                )
+                _count_complete(presence, prefix_columns, start, stop, items, count, leading, common, complete)
 
             first = 0
             while first < kept:

@@ -44,9 +44,7 @@ class Settings:
         return bred, np.multiply(climbers, dims**2 * ranges, dtype=float)
 
 
-def genetic_search(
-    counter: Counter, ranges: Ranges, group: int, dims: int, most: int, settings: Settings
-) -> Floats:
+def genetic_search(counter: Counter, ranges: Ranges, group: int, dims: int, most: int, settings: Settings) -> Floats:
     """The records of the `most` sparsest cubes met in one group, in order."""
     search = _Search(counter, ranges, group, dims, max(most, _FINAL_CLIMBERS))
     random = Random(settings.seed)
@@ -83,9 +81,7 @@ class _Search:
         """Breed a population for each run, and return the best cubes of each."""
         choices, dims, size = self._choices, self._dims, settings.population
         best = Sparsest(dims, _CLIMBERS_PER_RUN, runs)
-        populations = {
-            run: [breeding.random_string(choices, dims, random) for _ in range(size)] for run in range(runs)
-        }
+        populations = {run: [breeding.random_string(choices, dims, random) for _ in range(size)] for run in range(runs)}
         for generation in range(settings.generations + 1):
             fitness = self._fitness(populations, best)
             parents = {run: breeding.select(populations[run], fitness[run], random) for run in populations}
@@ -154,15 +150,11 @@ class _Search:
         """The records of a [cube, position, column or range] batch. Keeps the best of full size."""
         checkpoint()
         columns, ranges, groups = cubes[..., 0], cubes[..., 1], np.full(len(cubes), self._group)
-        records = records_of(
-            self._ranges, groups, columns, ranges, *self._counter(self._group, columns, ranges)
-        )
+        records = records_of(self._ranges, groups, columns, ranges, *self._counter(self._group, columns, ranges))
         if cubes.shape[1] == self._dims:
             self.best.add(records)
         return records
 
 
 def _as_array(strings: Sequence[String]) -> Ints:
-    return np.array([number for string in strings for gene in string for number in gene]).reshape(
-        len(strings), -1, 2
-    )
+    return np.array([number for string in strings for gene in string for number in gene]).reshape(len(strings), -1, 2)

@@ -65,9 +65,7 @@ class Cubes:
 def find_cubes(backend: Backend, request: Request) -> Cubes:
     ranges = backend.ranges
     if request.dims and request.dims > len(ranges.depths):
-        raise OddduckError(
-            f"dims => {request.dims} needs that many columns, and there are {len(ranges.depths)}."
-        )
+        raise OddduckError(f"dims => {request.dims} needs that many columns, and there are {len(ranges.depths)}.")
     dims = sparsity.default_dims(ranges.judged, request.ranges, (ranges.counts > 1).sum(axis=0))
     if request.dims:
         dims[:] = request.dims
@@ -84,15 +82,11 @@ def find_cubes(backend: Backend, request: Request) -> Cubes:
     return _unpacked(found, int(dims.max()))
 
 
-def _choose_methods(
-    backend: Backend, request: Request, dims: Ints, most: int, cost: Cost
-) -> tuple[Bools, Bools]:
+def _choose_methods(backend: Backend, request: Request, dims: Ints, most: int, cost: Cost) -> tuple[Bools, Bools]:
     ranges = backend.ranges
     bred, tried = request.genetic.cubes_counted(dims, ranges.counts.sum(axis=0))
     genetic_steps = (
-        bred * _STEPS_PER_BRED_CUBE
-        + tried * _STEPS_PER_TRIED_CUBE
-        + (bred * dims + tried) * ranges.judged / WORD
+        bred * _STEPS_PER_BRED_CUBE + tried * _STEPS_PER_TRIED_CUBE + (bred * dims + tried) * ranges.judged / WORD
     )
     exact_extra = backend.extra_steps(cost.column_sets, cost)
     genetic_extra = backend.extra_steps(np.minimum(cost.column_sets, bred + tried / request.ranges), cost)

@@ -17,9 +17,7 @@ def record_width(dims: int) -> int:
     return 2 * dims + 4
 
 
-def expected_and_sparsity(
-    count: Floats, rows: Floats, depths: Floats, totals: Floats
-) -> tuple[Floats, Floats]:
+def expected_and_sparsity(count: Floats, rows: Floats, depths: Floats, totals: Floats) -> tuple[Floats, Floats]:
     """For `count` of `rows` rows in a cube whose share of them should be `depths` / `totals`.
 
     Those two are products of whole numbers, so cubes that tie on paper also tie here.
@@ -70,9 +68,7 @@ def columns_and_ranges(records: Floats) -> tuple[Ints, Ints]:
     return columns, ranges
 
 
-def records_of(
-    cut: Ranges, groups: Ints, columns: Ints, ranges: Ints, counts: Ints, complete: Ints
-) -> Floats:
+def records_of(cut: Ranges, groups: Ints, columns: Ints, ranges: Ints, counts: Ints, complete: Ints) -> Floats:
     """The records of counted cubes, with columns in any order. An empty one gets a sparsity of infinity."""
     columns, ranges = np.divmod(np.sort(columns * MOST_RANGES + ranges, axis=1), MOST_RANGES)
     slots, depths, totals = cut.first_slot[groups], np.ones(len(groups)), np.ones(len(groups))
@@ -80,9 +76,5 @@ def records_of(
         depths *= cut.depths[column, slots + code]
         totals *= cut.present[column, groups]
     with np.errstate(invalid="ignore"):
-        expected, sparsity = expected_and_sparsity(
-            counts.astype(float), complete.astype(float), depths, totals
-        )
-    return np.column_stack(
-        [groups, np.where(counts > 0, sparsity, np.inf), columns, ranges, counts, expected]
-    )
+        expected, sparsity = expected_and_sparsity(counts.astype(float), complete.astype(float), depths, totals)
+    return np.column_stack([groups, np.where(counts > 0, sparsity, np.inf), columns, ranges, counts, expected])

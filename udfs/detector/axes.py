@@ -110,9 +110,9 @@ def _clusters(column: int, reading: Reading) -> list[Axis]:
 def _cycles(column: int, feature: Feature, reading: Reading) -> list[Axis]:
     days = (reading.ordered[-1] - reading.ordered[0]) / SECONDS_PER_DAY
     has_hours = feature.kind is Kind.TIMESTAMP and days >= 3 and reading.resolution < SECONDS_PER_DAY
-    return [Axis(HOURS, column, 24, _NO_EDGES)] * bool(has_hours) + [
-        Axis(WEEKDAYS, column, 7, _NO_EDGES)
-    ] * bool(days >= 21)
+    return [Axis(HOURS, column, 24, _NO_EDGES)] * bool(has_hours) + [Axis(WEEKDAYS, column, 7, _NO_EDGES)] * bool(
+        days >= 21
+    )
 
 
 def _edges(ordered: Floats, ranges: int) -> Floats:

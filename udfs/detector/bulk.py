@@ -119,9 +119,7 @@ def _drawn(coordinates: Array, deviations: Floats, size: int, random: np.random.
     size = min(size, max(rows // 3, 2), rows)
     draws = min(_DRAWS * DRAW, 3 * rows) // size
     per_shuffle = rows // size * size
-    order = np.concatenate(
-        [random.permutation(rows)[:per_shuffle] for _ in range(draws * size // per_shuffle + 1)]
-    )
+    order = np.concatenate([random.permutation(rows)[:per_shuffle] for _ in range(draws * size // per_shuffle + 1)])
     # A row that stands once in the sample must not be its own neighbour.
     _, copy_of, copies = np.unique(
         (places * np.sqrt(np.arange(2.0, 2 + places.shape[1]))).sum(axis=1), False, True, True
@@ -234,9 +232,7 @@ def _calibrate(calibration: Floats, tails: Array, found: Floats) -> None:
         if deviation > start:
             ranked, excess = surprise(tail, deviation, _CROWD)
             # One far coordinate is for its own checks to judge.
-            ranked += (
-                excess * min(max(1.5 - 2.5 * found[1, row], 0.0), 1.0) + math.log1p(deviation - start) / 100
-            )
+            ranked += excess * min(max(1.5 - 2.5 * found[1, row], 0.0), 1.0) + math.log1p(deviation - start) / 100
         else:
             ranked = base * math.exp(max(decay * (deviation - start), -30.0))
         found[0, row] = _RANK_WEIGHT * ranked + 1e-6

@@ -63,12 +63,9 @@ class Check:
 
 def packed(checks: Sequence[Check], axis_numbers: dict[int, int]) -> tuple[Array, Floats]:
     """The records, and their tables as one [centres, gains] array. Axes are renumbered."""
-    counts = Counter(
-        check.kind for check in checks if check.kind not in (COORDINATE, RARITY) and not check.is_idle
-    )
+    counts = Counter(check.kind for check in checks if check.kind not in (COORDINATE, RARITY) and not check.is_idle)
     discounts = {
-        kind: math.log10(max(count * len(counts), _FEWEST_CHANCES)) + _DOUBT[kind]
-        for kind, count in counts.items()
+        kind: math.log10(max(count * len(counts), _FEWEST_CHANCES)) + _DOUBT[kind] for kind, count in counts.items()
     }
     records, first_cell = [], 0
     for check in checks:
@@ -154,8 +151,6 @@ def to_surprises(checks: Array, tails: Any, deviations: Floats) -> None:
         for row in range(len(deviation)):
             size, found = deviation[row], 0.0
             if size > upper or (size < lower and kind != HOLE):
-                ranked, excess = surprise(
-                    tails[index, 0 if size > upper else 1], min(abs(size), _LARGEST), crowd
-                )
+                ranked, excess = surprise(tails[index, 0 if size > upper else 1], min(abs(size), _LARGEST), crowd)
                 found = min(ranked + excess - discount, _HOLE_LIMIT * size if kind == HOLE else _LARGEST)
             deviation[row] = found if found > 0 else 0.0

@@ -49,9 +49,7 @@ def fit(features: Sequence[Feature], values: Floats, population: int, seed: int)
     checks += [*rule_checks(sample), *rarities]
     coordinates = _coordinates(sample, checks)
 
-    used = sorted(
-        {axis for check in checks for axis in check.axes} | {c.target for c in checks if c.kind == RULE}
-    )
+    used = sorted({axis for check in checks for axis in check.axes} | {c.target for c in checks if c.kind == RULE})
     axes, edges = axis_tables.packed([sample.axes[axis] for axis in used])
     records, tables = check_tables.packed(checks, {axis: number for number, axis in enumerate(used)})
     codes = sample.codes[used]
@@ -76,9 +74,7 @@ def _sample(features: Sequence[Feature], values: Floats, population: int) -> Sam
     scales, axes = fit_scales(readings), axis_tables.fit_axes(features, readings, values.shape[1])
     checkpoint()
     codes = axis_tables.codes_of(*axis_tables.packed(axes), values)
-    return Sample(
-        readings, values, scales, levels_of(scales, values), axes, codes, population == values.shape[1]
-    )
+    return Sample(readings, values, scales, levels_of(scales, values), axes, codes, population == values.shape[1])
 
 
 def _coordinates(sample: Sample, checks: list[Check]) -> list[int]:

@@ -35,11 +35,7 @@ def distinct_checks(sample: Sample, fits: list[Fitted]) -> list[Check]:
 
 def tight_column_sets(sample: Sample, fits: list[Fitted]) -> list[set[int]]:
     """The columns of each formula that leaves almost nothing to explain."""
-    return [
-        _columns(sample, fit)
-        for fit in fits
-        if fit.spread < _TIGHT * width_of(sample.levels[fit.check.target])
-    ]
+    return [_columns(sample, fit) for fit in fits if fit.spread < _TIGHT * width_of(sample.levels[fit.check.target])]
 
 
 def _columns(sample: Sample, fitted: Fitted) -> set[int]:
@@ -65,9 +61,7 @@ def _with_contexts(sample: Sample, fits: list[Fitted]) -> list[Fitted]:
             sample.axes[axes[0]].is_nominal and not is_unknown.all()
         ):  # later times and new categories still get the formula
             grouped.check.centres[is_unknown] = check.centres[0]
-            grouped.check.gains[is_unknown] = min(
-                check.gains[0], np.quantile(grouped.check.gains[~is_unknown], 0.1)
-            )
+            grouped.check.gains[is_unknown] = min(check.gains[0], np.quantile(grouped.check.gains[~is_unknown], 0.1))
         return grouped
 
     return each(finished, range(len(fits)))

@@ -37,9 +37,7 @@ _MOST_CELLS = 1 << 14
 
 def hole_checks(sample: Sample, accounted_for: Sequence[set[int]]) -> list[Check]:
     """Sets of columns within one that is `accounted_for` are left out."""
-    axes = [
-        index for index, axis in enumerate(sample.axes) if axis.is_coarse and 1 < axis.size <= _MOST_CODES
-    ]
+    axes = [index for index, axis in enumerate(sample.axes) if axis.is_coarse and 1 < axis.size <= _MOST_CODES]
     axes = axes[:_MOST_AXES]
     if sample.rows < _FEWEST_ROWS or len(axes) < 2:
         return []
@@ -82,9 +80,7 @@ def _pairs(sample: Sample, axes: Sequence[int]) -> tuple[Ints, Floats]:
     _mutual_information(codes, sizes, _count_entropies(codes.shape[1]), information)
     checkpoint()
     is_known = codes < sizes[:, None]
-    ranks = (
-        codes - (codes * is_known).sum(axis=1)[:, None] / np.maximum(is_known.sum(axis=1), 1)[:, None]
-    ) * is_known
+    ranks = (codes - (codes * is_known).sum(axis=1)[:, None] / np.maximum(is_known.sum(axis=1), 1)[:, None]) * is_known
     ranks *= np.array([sample.axes[axis].kind == RANGES for axis in axes])[:, None]
     ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-9
     information += np.log(1.000001 - (ranks @ ranks.T) ** 2) / 2
@@ -132,9 +128,7 @@ def _triples(sample: Sample, axes: Sequence[int]) -> tuple[Ints, Floats]:
     thirds = np.zeros((len(axes), 3, 64 * _TRIPLE_WORDS), bool)
     for place, code in enumerate(codes):
         counts = np.bincount(code)
-        third = (
-            (3 * (np.cumsum(counts) - counts / 2) / rows).astype(np.intp) if len(counts) > 3 else np.arange(3)
-        )
+        third = (3 * (np.cumsum(counts) - counts / 2) / rows).astype(np.intp) if len(counts) > 3 else np.arange(3)
         thirds[place, :, :rows] = third[code] == np.arange(3)[:, None]
     entropies, flat = _count_entropies(rows), thirds.reshape(3 * len(axes), -1).astype(np.float32)
     of_pairs = entropies[(flat @ flat.T).astype(np.intp)].reshape(len(axes), 3, len(axes), 3).sum(axis=(1, 3))
@@ -177,9 +171,7 @@ def _cubes(counts: Ints, is_ordered: Sequence[bool]) -> Iterator[tuple[list[int]
     rows, dimensions = max(int(counts.sum()), 1), range(counts.ndim)
     margins = [counts.sum(axis=tuple(set(dimensions) - {axis})) / rows for axis in dimensions]
     for width in _WIDTHS if any(is_ordered) else (1,):
-        reaches = [
-            min(width, (size + 1) // 2) if is_ordered[at] else 1 for at, size in enumerate(counts.shape)
-        ]
+        reaches = [min(width, (size + 1) // 2) if is_ordered[at] else 1 for at, size in enumerate(counts.shape)]
         inside, shares = counts, []
         for margin, reach in zip(margins, reaches, strict=True):
             shifted = [inside[at : len(margin) - reach + 1 + at] for at in range(reach)]

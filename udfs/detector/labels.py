@@ -54,17 +54,13 @@ def _null_surprises(sample: Sample, counts: dict[int, Ints]) -> dict[int, Floats
 
 def _label_surprises(sample: Sample, counts: dict[int, Ints]) -> dict[int, Floats]:
     """By the share of rows whose label is as rare, and only if it is much rarer than the usual label."""
-    with_rare = sum(
-        bool(each[:-SPARE_CODES].min(initial=sample.rows) < RARE * sample.rows) for each in counts.values()
-    )
+    with_rare = sum(bool(each[:-SPARE_CODES].min(initial=sample.rows) < RARE * sample.rows) for each in counts.values())
     discount, surprises = _RARE_IS_NOT_WRONG + math.log10(max(with_rare, 1)), {}
     for index, each_count in counts.items():
         ordered = np.sort(each_count[:-1])
         as_rare = np.cumsum(ordered)[np.searchsorted(ordered, np.maximum(each_count, 1), "right") - 1]
         usual = ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)]
-        rarity = np.minimum(
-            (sample.rows + 1) / np.maximum(as_rare, 1), (usual / np.maximum(each_count, 1)) ** 2
-        )
+        rarity = np.minimum((sample.rows + 1) / np.maximum(as_rare, 1), (usual / np.maximum(each_count, 1)) ** 2)
         surprises[index] = gains = np.log10(np.maximum(rarity, 1)) - discount
         is_closed = sample.is_whole and len(ordered) > 1 and ordered[1] >= 5
         if sample.readings[sample.axes[index].column].role is Role.FLAG:  # flags exist to mark rare events
@@ -104,9 +100,7 @@ def rule_checks(sample: Sample) -> list[Check]:
 def _majorities(sample: Sample, target: int, context: int, rows: int) -> tuple[Floats, Ints, int, int]:
     size = sample.axes[context].size
     tally = np.zeros((4, size + 2), np.int64)
-    covered, broken = _vote(
-        sample.codes[target, :rows], sample.axes[target].size, sample.codes[context, :rows], tally
-    )
+    covered, broken = _vote(sample.codes[target, :rows], sample.axes[target].size, sample.codes[context, :rows], tally)
     return tally[0].astype(float), tally[2:], covered, broken
 
 

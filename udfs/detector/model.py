@@ -50,13 +50,9 @@ class Model:
     def columns_of(self, index: int) -> list[int]:
         """The columns that a check reads: its target, then those of its terms, then those of its axes."""
         check, count = self.checks[index], len(self.features)
-        rows = [check["target"], *check["factors"][: 2 * check["term_count"]]] * int(
-            check["kind"] <= COORDINATE
-        )
+        rows = [check["target"], *check["factors"][: 2 * check["term_count"]]] * int(check["kind"] <= COORDINATE)
         axes = [check["target"]] * int(check["kind"] == RULE) + list(check["axes"][: check["axis_count"]])
-        columns = [row % count for row in rows if row < 2 * count] + [
-            self.axes["column"][axis] for axis in axes
-        ]
+        columns = [row % count for row in rows if row < 2 * count] + [self.axes["column"][axis] for axis in axes]
         return list(dict.fromkeys(map(int, columns)))
 
     def to_arrays(self) -> dict[str, Array]:

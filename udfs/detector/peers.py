@@ -48,9 +48,7 @@ def peer_checks(
 ) -> tuple[dict[int, Check], list[Check]]:
     """The range checks, with groups that stand apart judged on their own; and the checks among peers."""
     checks = {column: fitted.check for column, fitted in ranges.items()}
-    columns = [
-        column for column in ranges if sample.readings[column].is_measure and sample.readings[column].varies
-    ]
+    columns = [column for column in ranges if sample.readings[column].is_measure and sample.readings[column].varies]
     contexts = context_axes(sample)
     if not columns or not contexts:
         return checks, []
@@ -115,9 +113,7 @@ def _is_superseded(sample: Sample, fitted: Fitted, formula: Fitted | None) -> bo
     rough, exact = (np.log(each.spread) + sample.stretch(each.check.target) for each in (fitted, formula))
     axes = [sample.axes[axis] for axis in fitted.check.axes]
     is_exact = formula.check.step < 0  # then any magnitude may be a copy of a term
-    return exact < rough + 0.05 and any(
-        axis.column in terms or (is_exact and not axis.is_nominal) for axis in axes
-    )
+    return exact < rough + 0.05 and any(axis.column in terms or (is_exact and not axis.is_nominal) for axis in axes)
 
 
 def _setting_apart(whole: Check, groups: Check) -> Check:
@@ -161,8 +157,7 @@ def context_axes(sample: Sample, coarse: bool = False) -> list[int]:
     usable = [
         index
         for index in range(sample.columns, len(sample.axes))
-        if sample.axes[index].size > 1
-        and (sample.axes[index].is_coarse if coarse else sample.axes[index].is_context)
+        if sample.axes[index].size > 1 and (sample.axes[index].is_coarse if coarse else sample.axes[index].is_context)
     ]
     return sorted(usable, key=lambda index: not sample.axes[index].is_nominal)[:_MOST_CONTEXTS]
 

@@ -93,26 +93,17 @@ def read(feature: Feature, column: Floats) -> Reading:
         why = "it is context for other columns, and odd in itself only when decades away"
         return Reading(Role.MOMENT, why, ordered, step, slack=_YEARS_OF_SLACK * _SECONDS_PER_YEAR)
     number = Reading(Role.NUMBER, "it is a magnitude", ordered, _resolution(distinct, counts))
-    if (
-        len(distinct) > 1
-        and counts.max() > _COMMON_SHARE * len(ordered)
-        and len(ordered) >= _FEWEST_FOR_SHAPE
-    ):
+    if len(distinct) > 1 and counts.max() > _COMMON_SHARE * len(ordered) and len(ordered) >= _FEWEST_FOR_SHAPE:
         common = float(distinct[counts.argmax()])
         number = replace(
             number,
             common=common,
-            why=f"it is a magnitude that is often {common:g}"
-            + ", and common zeros are ordinary" * (common == 0),
+            why=f"it is a magnitude that is often {common:g}" + ", and common zeros are ordinary" * (common == 0),
         )
     if feature.kind is Kind.TIME:
         return replace(number, role=Role.CLOCK, why="times of day wrap at midnight", period=SECONDS_PER_DAY)
     is_whole = feature.kind is not Kind.INTERVAL and bool((distinct == np.floor(distinct)).all())
-    return (
-        _by_name(number, feature, is_whole)
-        or _by_values(number, feature, distinct, counts)
-        or _with_scale(number)
-    )
+    return _by_name(number, feature, is_whole) or _by_values(number, feature, distinct, counts) or _with_scale(number)
 
 
 @lru_cache(maxsize=4096)

@@ -71,9 +71,7 @@ def _pool(sample: Sample, columns: list[int]) -> _Pool:
         rows = [sample.level_row(column) for column in columns]
     numbers = [column for column in columns if readings[column].role is Role.NUMBER]
     has_products = 3 <= len(numbers) <= _MOST_FOR_PRODUCTS and sample.rows >= _FEWEST_FOR_PRODUCTS
-    factors = np.array(
-        [*((row, ones) for row in rows), *combinations(numbers * has_products, 2), (ones, ones)]
-    )
+    factors = np.array([*((row, ones) for row in rows), *combinations(numbers * has_products, 2), (ones, ones)])
     levels = sample.levels[:, : _MOST_ROWS if len(rows) <= _MOST_FOR_LOGARITHMS else _MOST_ROWS // 3]
     values = levels[factors[:, 0]] * levels[factors[:, 1]]
 
@@ -170,9 +168,7 @@ def _search(sample: Sample, pool: _Pool, targets: Ints) -> list[tuple[float, int
 
 def _is_anchored(sample: Sample, row: int, terms: tuple[Term, ...]) -> bool:
     """A time that is predicted from no other time would make every later row odd."""
-    is_time = [
-        sample.readings[each % sample.columns].role is Role.MOMENT for each in (row, *(t[1] for t in terms))
-    ]
+    is_time = [sample.readings[each % sample.columns].role is Role.MOMENT for each in (row, *(t[1] for t in terms))]
     return not is_time[0] or any(is_time[1:])
 
 

@@ -54,9 +54,7 @@ class Sample:
         if level_row < self.columns:
             return -math.log(self.scales["factor"][level_row])
         reading = self.readings[level_row - self.columns]
-        return np.log(
-            np.maximum(np.abs(reading.ordered[:: len(reading.ordered) // 64 + 1]), reading.knee)
-        ).mean()
+        return np.log(np.maximum(np.abs(reading.ordered[:: len(reading.ordered) // 64 + 1]), reading.knee)).mean()
 
     def term_columns(self, terms: Sequence[Term]) -> set[int]:
         return {row % self.columns for term in terms for row in term[1:] if row < 2 * self.columns}

@@ -33,9 +33,7 @@ _MOST_CELLS = 1 << 30
 
 def flattened(parts: Mapping[str, Any]) -> dict[str, Array]:
     return {
-        name: structured_to_unstructured(parts[name], np.dtype("f8"), copy=True)
-        if dtype.names
-        else parts[name]
+        name: structured_to_unstructured(parts[name], np.dtype("f8"), copy=True) if dtype.names else parts[name]
         for name, (dtype, _) in _PARTS.items()
     }
 
@@ -51,9 +49,7 @@ def restored(features: Sequence[Feature], arrays: Mapping[str, Array]) -> dict[s
     _require((scales["factor"] > 0) & (scales["knee"] >= 0) & (scales["period"] >= 0), "scales")
     _check_axes(features, parts["axes"], len(parts["edges"]))
     _check_checks(parts["checks"], parts["axes"], parts["tables"], scales)
-    _require(
-        parts["tails"].shape == (len(parts["checks"]), 2) and parts["bulk_tails"].shape == (1, 2), "tails"
-    )
+    _require(parts["tails"].shape == (len(parts["checks"]), 2) and parts["bulk_tails"].shape == (1, 2), "tails")
     is_tailed = np.isin(parts["checks"]["kind"], checks.TAILED)
     for tails in (parts["tails"][is_tailed], parts["bulk_tails"]):
         _require((tails["scale"] > 1e-3) & _within(tails["shape"], 1e-9, 10), "tails")
@@ -111,9 +107,7 @@ def _check_checks(records: Array, axes: Array, tables: Array, scales: Array) -> 
 
 
 def _check_bulk(parts: Mapping[str, Array]) -> None:
-    coordinates, points, calibration = (
-        parts[f"bulk_{name}"] for name in ("coordinates", "points", "calibration")
-    )
+    coordinates, points, calibration = (parts[f"bulk_{name}"] for name in ("coordinates", "points", "calibration"))
     _require(_within(coordinates["check"], 0, len(parts["checks"])), "coordinates")
     _require(
         _within(coordinates["twin"], 0, len(coordinates)) & _within(coordinates["weight"], 1e-3, 2),

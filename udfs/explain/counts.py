@@ -27,9 +27,7 @@ class Counts:
         spans = tuple((each, row.codes[each], row.codes[each]) for each in check.axes if is_rule)
         counts = self._counts(axis, spans)
         count = sum(counts[: size + 1]) - row.is_sampled
-        usual = (
-            int(self._findings.centre(check, row)) if is_rule else counts.index(max(counts[:size], default=0))
-        )
+        usual = int(self._findings.centre(check, row)) if is_rule else counts.index(max(counts[:size], default=0))
         is_unseen = own == size and self._model.features[column].labels is not None
         value = wording.label(case.text(column) or "") if is_unseen else wording.text(row.values[column])
         if kind == NULLNESS:
@@ -37,17 +35,13 @@ class Counts:
         else:
             expected = wording.text(self._groups.value_of(axis, usual)) if 0 <= usual < size else "NULL"
         matching = counts[usual] if is_rule else counts[own] - row.is_sampled
-        peers, detail = self._findings.peers(
-            case, check.columns, spans, [column] * (kind != NULLNESS), count, matching
-        )
+        peers, detail = self._findings.peers(case, check.columns, spans, [column] * (kind != NULLNESS), count, matching)
         if is_rule:
             said = f"; {peers} {have(matching)} {expected}"
         elif is_unseen:
             said = ", which is unseen in " + peers.removeprefix("none of ")
         else:
-            said = (
-                f", unlike any{peers.removeprefix('none')}" if count and not matching else f", like {peers}"
-            )
+            said = f", unlike any{peers.removeprefix('none')}" if count and not matching else f", like {peers}"
             said = f" rather than NULL{said}" if kind == NULLNESS and not own else said
         is_common = is_rule or kind == NULLNESS
         detail |= {
@@ -72,9 +66,7 @@ class Counts:
         count, matching, expected = self._by_chance(subject, spans, row)
         kind, column, _, _ = self._groups.axes[subject[0]]
         columns = [column, *(self._groups.column_of(span[0]) for span in others)]
-        peers, detail = self._findings.peers(
-            case, columns, others, [column] * (kind != NULLNESS), count, matching
-        )
+        peers, detail = self._findings.peers(case, columns, others, [column] * (kind != NULLNESS), count, matching)
         inside, wording = self._groups.condition(subject, row).words, self._groups.wordings[column]
         detail |= {"evidence": "hole", "value": wording.text(row.values[column]), "expected": f"not {inside}"}
         if kind == RANGES:

@@ -51,10 +51,7 @@ class Findings:
     def _read_check(self, index: int) -> StoredCheck:
         record = self._model.checks[index]
         factors = record["factors"].tolist()
-        terms = [
-            (float(record["weights"][at]), *factors[2 * at : 2 * at + 2])
-            for at in range(record["term_count"])
-        ]
+        terms = [(float(record["weights"][at]), *factors[2 * at : 2 * at + 2]) for at in range(record["term_count"])]
         axes = record["axes"][: record["axis_count"]].tolist()
         kind, target, first_cell = (int(record[name]) for name in ("kind", "target", "first_cell"))
         return StoredCheck(
@@ -81,17 +78,11 @@ class Findings:
         conditions = [groups.condition(span, case.row) for span in spans]
         is_named = [groups.column_of(span[0]) in columns[:MOST_COLUMNS] for span in spans]
         words = group + [each.words for each, named in zip(conditions, is_named, strict=True) if named]
-        with_nulls = [
-            groups.wordings[column].nullness(False).sql for column in present if groups.has_nulls[column]
-        ]
+        with_nulls = [groups.wordings[column].nullness(False).sql for column in present if groups.has_nulls[column]]
         rows = (
-            ("sampled " if self._is_sample else "" if case.row.is_sampled else "training ")
-            + "row"
-            + "s" * (count != 1)
+            ("sampled " if self._is_sample else "" if case.row.is_sampled else "training ") + "row" + "s" * (count != 1)
         )
-        rows = f"the {'other ' * case.row.is_sampled}{count:,} {rows}" + " of its peer group" * (
-            not all(is_named)
-        )
+        rows = f"the {'other ' * case.row.is_sampled}{count:,} {rows}" + " of its peer group" * (not all(is_named))
         rows += f" with {' and '.join(words)}" if words else ""
         if matching < count:
             rows = f"{_portion(matching, count)} of {rows}"

@@ -35,8 +35,6 @@ def formula_sql(groups: PeerGroups, target: int, terms: Sequence[Term], centre: 
     parts.append((constant * unit, []))
     if not all(math.isfinite(weight) for weight, _ in parts):
         return None
-    written = (
-        " * ".join([f"{weight:.{_DIGITS}g}", *factors]).removeprefix("1 * ") for weight, factors in parts
-    )
+    written = (" * ".join([f"{weight:.{_DIGITS}g}", *factors]).removeprefix("1 * ") for weight, factors in parts)
     total = " + ".join(written)
     return f"exp({total})" if is_logarithm else total

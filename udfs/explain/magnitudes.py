@@ -45,15 +45,11 @@ class Magnitudes:
         if check.terms:
             level = row.levels[check.target] - own
             levels = (level + residuals[first], level + residuals[last], level)
-            low, high, predicted = (
-                value_at(self._model.scales, check.target, float(each)) for each in levels
-            )
+            low, high, predicted = (value_at(self._model.scales, check.target, float(each)) for each in levels)
             low_text, high_text, predicted_text, _ = wording.texts(low, high, predicted, value, digits=4)
             expected = predicted_text if low_text == high_text else f"{low_text} to {high_text}"
             margin = "" if low_text == high_text else f"{expected}, "
-            said = (
-                f", but {self._predictors(check, present, row)} {predicted_text} ({margin}going by {peers})"
-            )
+            said = f", but {self._predictors(check, present, row)} {predicted_text} ({margin}going by {peers})"
             detail |= {
                 "evidence": "formula",
                 "formula": self._formula(index, centre),
@@ -76,17 +72,12 @@ class Magnitudes:
         rows = {check.target, *(factor for term in check.terms for factor in term[1:])}
         residuals = _residual(check, {row: self._groups.levels[row, members] for row in rows}, centre)
         values = self._model.sample[check.columns[0], members]
-        order = np.argsort(
-            residuals if check.terms or self._model.scales["period"][check.columns[0]] else values
-        )
+        order = np.argsort(residuals if check.terms or self._model.scales["period"][check.columns[0]] else values)
         return residuals[order], values[order]
 
     def _predictors(self, check: StoredCheck, present: Sequence[int], row: Row) -> str:
         wordings = self._groups.wordings
-        parts = [
-            f"{wordings[each].name} = {wordings[each].text(row.values[each])}"
-            for each in present[1:MOST_COLUMNS]
-        ]
+        parts = [f"{wordings[each].name} = {wordings[each].text(row.values[each])}" for each in present[1:MOST_COLUMNS]]
         if more := len(present[MOST_COLUMNS:]):
             return f"{', '.join(parts)} and {more} more column{'s' * (more > 1)} predict"
         return " and ".join(parts) + (" predicts" if len(parts) == 1 else " predict")
@@ -110,9 +101,7 @@ def _residual(check: StoredCheck, levels: Any, centre: float) -> Any:
     return residual - check.period * np.rint(residual / check.period) if check.period else residual
 
 
-def _usual_range(
-    residuals: Floats, own: float, is_sampled: bool, is_formula: bool
-) -> tuple[int, int, int, int]:
+def _usual_range(residuals: Floats, own: float, is_sampled: bool, is_formula: bool) -> tuple[int, int, int, int]:
     """The other rows; the first and last that make the expected range; and how many that holds.
 
     The range is that of all the others, unless some are about as far out as the row itself, or

@@ -35,9 +35,7 @@ _OVERALL_LEAD = 0.75  # a check explains better than the bulk, even with only th
 
 
 @np.errstate(all="ignore")
-def explain(
-    model: Model, values: Floats, cell_text: Callable[[int, int], str | None], group: str
-) -> pa.Table:
+def explain(model: Model, values: Floats, cell_text: Callable[[int, int], str | None], group: str) -> pa.Table:
     """A row of explanations for each row of `values`. `group` is their `per` group's predicate, or ''."""
     chooser = model.memo.get("chooser") or _Chooser(model)
     if model.sample.shape[1] >= _WORTH_REMEMBERING:
@@ -71,9 +69,7 @@ class _Chooser:
         self._is_null = (kinds == RARITY) & (first_axes["kind"] == NULLNESS)
         # Coordinates and signs have no figures of their own: the column's range or rarity tells them.
         is_silent = (kinds == COORDINATE) | ((kinds == RARITY) & (first_axes["kind"] == RANGES))
-        columns = np.where(
-            kinds == RARITY, first_axes["column"], model.checks["target"] % len(model.features)
-        )
+        columns = np.where(kinds == RARITY, first_axes["column"], model.checks["target"] % len(model.features))
         tellers = np.flatnonzero((self._is_range | (kinds == RARITY)) & ~self._is_null & ~is_silent)
         by_column = np.zeros(len(model.features), np.int64)
         by_column[columns[tellers]] = tellers
@@ -91,9 +87,7 @@ class _Chooser:
         is_cause = self._is_range[:, None] & (surprises > _NOTABLE)
         preferred = np.where(is_cause, _SIMPLER * surprises + 1e3 * (surprises > model.threshold), surprises)
         nulls = np.flatnonzero(self._is_null)
-        rows = map(
-            Row, values.T.tolist(), levels.T.tolist(), codes.T.tolist(), self._findings.groups.holds(values)
-        )
+        rows = map(Row, values.T.tolist(), levels.T.tolist(), codes.T.tolist(), self._findings.groups.holds(values))
         return zip(
             rows,
             overall.tolist(),
@@ -123,12 +117,8 @@ class _Chooser:
             for finding in found:
                 if finding.detail["evidence"] in ("range", "peers"):
                     finding.detail["evidence"] = "overall"
-        columns = dict.fromkeys(
-            self._model.features[column].name for each in found for column in each.columns
-        )
-        sentence = (
-            opening[:1].upper() + opening[1:] + "; also, ".join(finding.clause for finding in found) + "."
-        )
+        columns = dict.fromkeys(self._model.features[column].name for each in found for column in each.columns)
+        sentence = opening[:1].upper() + opening[1:] + "; also, ".join(finding.clause for finding in found) + "."
         return list(columns), sentence, [finding.detail for finding in found]
 
     def _told(self, checks: Sequence[int], case: Case) -> list[Finding]:

@@ -140,11 +140,7 @@ def _time_text(kind: Kind, seconds: float) -> str:
         if kind is Kind.INTERVAL:
             return "-" * (seconds < 0) + str(length)
         if kind is Kind.TIME:
-            return (
-                "24:00:00"
-                if seconds == SECONDS_PER_DAY
-                else str((_EPOCH + timedelta(seconds=seconds)).time())
-            )
+            return "24:00:00" if seconds == SECONDS_PER_DAY else str((_EPOCH + timedelta(seconds=seconds)).time())
         moment = _EPOCH + math.copysign(1, seconds) * length
     except OverflowError:
         return f"{seconds:.6g} seconds" + " from 1970" * (kind is not Kind.INTERVAL)

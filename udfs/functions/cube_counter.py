@@ -67,9 +67,7 @@ class InDatabase:
             columns = np.array(sets)[number]
             kept = is_usable[columns, group[:, None]].all(axis=1)
             ranges = cells[kept, None] // self._digits(dims) % self._base
-            records = records_of(
-                self.ranges, group[kept], columns[kept], ranges, counts[kept], complete[kept]
-            )
+            records = records_of(self.ranges, group[kept], columns[kept], ranges, counts[kept], complete[kept])
             best.add(records[records[:, SPARSITY] < 0])
         return best.records()
 
@@ -87,9 +85,7 @@ class InDatabase:
             number = np.append(number, np.arange(len(batch)))
             cells, counts = np.append(cells, [2**63 - 1] * len(batch)), np.append(counts, [0] * len(batch))
             order, cuts = np.lexsort((cells, number)), np.cumsum(np.bincount(number))[:-1]
-            for each, *known in zip(
-                batch, np.split(cells[order], cuts), np.split(counts[order], cuts), strict=True
-            ):
+            for each, *known in zip(batch, np.split(cells[order], cuts), np.split(counts[order], cuts), strict=True):
                 self._known[group, each] = known[0], known[1]
                 yield each, self._known[group, each]
 

@@ -33,16 +33,10 @@ class Found:
 
 def search_database(database: Database, options: CubeOptions) -> Found:
     selection = select(database.schema(), options.columns, options.exclude, options.per)
-    shown = [
-        each
-        for each in selection.schema
-        if each in selection.per and folded(each.column) not in SCHEMA.names[1:]
-    ]
+    shown = [each for each in selection.schema if each in selection.per and folded(each.column) not in SCHEMA.names[1:]]
     if subjects := chosen_subjects(database, selection):
         table = _Table(database, subjects, selection.per, options.ranges)
-        cubes = find_cubes(
-            InDatabase(database, table.ranges, table.store_codes), options.request(_RESULT_BYTES)
-        )
+        cubes = find_cubes(InDatabase(database, table.ranges, table.store_codes), options.request(_RESULT_BYTES))
         rows = cube_table(cubes, table.rule_writer(), np.arange(len(table.ranges.judged)), options.dialect)
         keys = [table.keys[selection.per.index(field)].take(rows["member"]) for field in shown]
     else:
@@ -54,9 +48,7 @@ def search_database(database: Database, options: CubeOptions) -> Found:
 class _Table:
     """A table's groups and ranges."""
 
-    def __init__(
-        self, database: Database, subjects: Sequence[Subject], per: Sequence[Field], tiles: int
-    ) -> None:
+    def __init__(self, database: Database, subjects: Sequence[Subject], per: Sequence[Field], tiles: int) -> None:
         self._database, self._subjects, self._per = database, subjects, per
         self._key_fields = [key_subject(field)[1] for field in per]
         values = cube_queries.values(database.table, subjects, per, database.dialect)
@@ -66,9 +58,7 @@ class _Table:
             if (test := cube_queries.is_infinite(subject, index, database.dialect))
         }
         stored = store(database, cube_queries.groups(values, len(per), len(subjects), infinite))
-        keys = [
-            f"{fetchable(f'k{index}', field)} AS k{index}" for index, field in enumerate(self._key_fields)
-        ]
+        keys = [f"{fetchable(f'k{index}', field)} AS k{index}" for index, field in enumerate(self._key_fields)]
         listed = ", ".join([*keys, "judged", *(f"infinite{index}" for index in infinite)])
         groups = fetch(database, f"SELECT g, {listed} FROM {stored} ORDER BY g")
         self.keys = [groups[f"k{index}"].combine_chunks() for index in range(len(per))]

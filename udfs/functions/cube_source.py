@@ -46,11 +46,7 @@ def search_table(table: NumericTable, selection: Selection, request: Request) ->
     def texts(index: int, rows: Ints) -> pa.Array:
         if table.uses[index].notation:
             return Column(subjects[index].typed, pa.array(table.values[index, rows])).texts()
-        return (
-            table.originals[index]
-            .take(rows if table.source_rows is None else table.source_rows[rows])
-            .texts()
-        )
+        return table.originals[index].take(rows if table.source_rows is None else table.source_rows[rows]).texts()
 
     def ends(index: int, slots: Ints) -> tuple[pa.Array, pa.Array]:
         return texts(index, cut_table.ends[index, slots, 0]), texts(index, cut_table.ends[index, slots, 1])
@@ -59,9 +55,7 @@ def search_table(table: NumericTable, selection: Selection, request: Request) ->
     columns, places = np.nonzero(np.isinf(table.values[:, infinite_rows]))
     holds_infinity = np.zeros((len(subjects), len(table.keys)), bool)
     holds_infinity[columns, np.searchsorted(table.starts, infinite_rows[places], "right") - 1] = True
-    writer = RuleWriter(
-        subjects, cut_table.ranges.first_slot, ends, holds_infinity, selection.per, table.keys
-    )
+    writer = RuleWriter(subjects, cut_table.ranges.first_slot, ends, holds_infinity, selection.per, table.keys)
     return Searched(backend, cubes, writer)
 
 

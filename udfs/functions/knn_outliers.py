@@ -33,7 +33,7 @@ class Options(FeatureOptions):
 
 def run(source: Source, options: Options) -> RowResults:
     table = source.numeric_table()
-    rows = census(table.values, table.starts)
+    rows = census(table.values, table.starts, table.is_finite_throughout)
     ks = np.full_like(rows.asked, options.k) if options.k else np.clip((rows.asked - 1) // 2, 1, _DEFAULT_K)
     if not options.per and (rows.complete <= ks).any():
         table.refuse_as_too_small(int(ks[0]), is_default=not options.k)
@@ -42,7 +42,5 @@ def run(source: Source, options: Options) -> RowResults:
     )
 
     ranking = rank(found.distances(), table.starts, options.top)
-    columns = outlier_columns(
-        table, ranking, options.explain, found.blame, _MOST_COLUMNS_NAMED, _LEAST_SHARE_NAMED
-    )
+    columns = outlier_columns(table, ranking, options.explain, found.blame, _MOST_COLUMNS_NAMED, _LEAST_SHARE_NAMED)
     return RowResults(ranking, table.source_rows, {"outlier_columns": columns})

@@ -80,8 +80,6 @@ def _subspaces(names: list[str], verdicts: Verdicts) -> AddedColumn:
         chosen = np.unpackbits(masks[:, rows].T, axis=1, count=len(names)).view(bool)
         places = np.flatnonzero(chosen)
         offsets = np.searchsorted(places, np.arange(len(rows) + 1) * len(names)).astype(np.int32)
-        return pa.ListArray.from_arrays(
-            offsets, texts.take(places % len(names)), mask=pa.array(is_null[rows])
-        )
+        return pa.ListArray.from_arrays(offsets, texts.take(places % len(names)), mask=pa.array(is_null[rows]))
 
     return column

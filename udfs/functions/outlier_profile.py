@@ -29,9 +29,7 @@ def run(source: Source, options: Options) -> pa.Table:
             Plan(options.seed, for_new_rows=False),
         )
         for group in model.groups.values():
-            finer = dict(
-                zip((each.field for each in model.inputs), detector.roles(group.fitted), strict=True)
-            )
+            finer = dict(zip((each.field for each in model.inputs), detector.roles(group.fitted), strict=True))
     by_column = defaultdict(list)
     for use in survey.uses():
         by_column[use.field.column].append((use.field.name, *_verdict(survey, use, finer.get(use.field))))

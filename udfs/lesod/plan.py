@@ -54,9 +54,7 @@ def plan(values: Floats, starts: Ints, k: int | None, sample_size: int | None, s
             counts = other_firsts[groups + 1] - other_firsts[groups]
             places = np.repeat(other_firsts[groups + 1] - np.cumsum(counts), counts) + np.arange(counts.sum())
             other_groups = np.repeat(np.arange(len(groups)), counts)
-            stacks.append(
-                Stack(k or default_k(size), np.take_along_axis(rows, order, 1), others[places], other_groups)
-            )
+            stacks.append(Stack(k or default_k(size), np.take_along_axis(rows, order, 1), others[places], other_groups))
     return Plan(stacks, np.concatenate(copies), np.concatenate(originals))
 
 

@@ -178,9 +178,7 @@ def _store_block(sums: Any, rough: Singles, at: int, minima: Singles, bucket: in
 
 
 @bare_kernel
-def measure(
-    panels: Singles, width: int, factors: Singles, count: int, rough: Singles, minima: Singles
-) -> None:
+def measure(panels: Singles, width: int, factors: Singles, count: int, rough: Singles, minima: Singles) -> None:
     """Rough distances from the first `count` queries, whose coordinates times -2 are `factors`.
 
     The reference rows are dealt into buckets, and `minima` receives the least distance in each.

@@ -157,9 +157,7 @@ def answer(
 
         aim(search, _OWN, projection, width)
         measure(panels, width, factors, _ALONE, rough, minima)
-        size, closest[0], kth = nearest(
-            exact, group, projection, width, search, _OWN, k, are_reference, squares, _OWN
-        )
+        size, closest[0], kth = nearest(exact, group, projection, width, search, _OWN, k, are_reference, squares, _OWN)
         steps += rows * (width + 4) // 16 + size * len(mask) + 1000
         reach = 0.0
         for at in range(k):

@@ -38,9 +38,7 @@ def scores(points: Points, k: int, queries: Queries, reach_limits: Floats) -> Fl
     return _answers(points, k, queries, SCORE, reach_limits)
 
 
-def top_scores(
-    points: Points, k: int, queries: Queries, reach_limits: Floats, top: int, rivals: Floats
-) -> Floats:
+def top_scores(points: Points, k: int, queries: Queries, reach_limits: Floats, top: int, rivals: Floats) -> Floats:
     """As `scores` for one group, but 0 for many that cannot be among the `top` best of these and `rivals`.
 
     A ceiling on a score takes one search instead of k + 1. The highest ceilings are scored first, until
@@ -72,9 +70,7 @@ def _answers(points: Points, k: int, queries: Queries, wanted: int, reach_limits
         start, stop = span
         while start < stop:
             checkpoint()
-            start = answer(
-                points, k, queries, wanted, reach_limits, projection, search, lists, answers, start, stop
-            )
+            start = answer(points, k, queries, wanted, reach_limits, projection, search, lists, answers, start, stop)
 
     each(work_through, _tasks(queries))
     return answers

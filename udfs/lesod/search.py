@@ -157,9 +157,7 @@ def _add_square(sums: Any, gap: Any) -> Any:
 
 
 @bare_subroutine
-def _write_list(
-    squares: Floats, weights: Floats, size: int, kth: float, k: int, lists: Floats, slot: int
-) -> float:
+def _write_list(squares: Floats, weights: Floats, size: int, kth: float, k: int, lists: Floats, slot: int) -> float:
     """Returns the least of the list."""
     filled = start = slot * lists.shape[1]
     for at in range(size):

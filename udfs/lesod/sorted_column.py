@@ -140,9 +140,7 @@ def _describe(
 
 
 @bare_subroutine
-def series_log_densities(
-    centres: Floats, moments: Floats, first: int, size: int, sharp: float, logs: Floats
-) -> bool:
+def series_log_densities(centres: Floats, moments: Floats, first: int, size: int, sharp: float, logs: Floats) -> bool:
     """The log densities of `size` values from `first` on. True if some lie beyond the series' limit."""
     beyond = False
     for at in range(0, size, DOUBLES):

@@ -43,9 +43,7 @@ def judge_stack(values: Floats, stack: Stack, verdicts: Verdicts, top: int | Non
 
         def choose(column: int) -> None:
             with np.errstate(over="ignore"):
-                scaled = (values[column].take(rows) / 2 - low[column].take(groups)) / span[column].take(
-                    groups
-                )
+                scaled = (values[column].take(rows) / 2 - low[column].take(groups)) / span[column].take(groups)
             scaled.clip(-_FARTHEST, _FARTHEST, out=scaled)
             margins = np.empty(len(rows), np.float32)
             column_margins(reference[column], stack.k, scaled, groups, are_reference, margins)

@@ -126,6 +126,4 @@ def _fill_margins(
                     window(ordered, group, values[first + at], k, True, distances)
                     logs[at] = _log_density(distances, k, sharp)
         margin, slack = _excess(logs, weights, size, own), _EQUAL * abs(own)
-        margins[row] = (
-            min(margin, _LARGEST_MARGIN) if margin > slack else 0.0 if margin >= -slack else NOT_CHOSEN
-        )
+        margins[row] = min(margin, _LARGEST_MARGIN) if margin > slack else 0.0 if margin >= -slack else NOT_CHOSEN

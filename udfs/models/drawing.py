@@ -43,9 +43,7 @@ class Drawing:
 
     def __init__(self, uses: Sequence[Use], groups: Groups, seed: int, pools: bool) -> None:
         self.uses, self.groups, self.pools, self._seed = uses, groups, pools, seed
-        self.categories = [
-            index for index, use in enumerate(uses) if use.role is Role.KEY or not use.is_numeric
-        ]
+        self.categories = [index for index, use in enumerate(uses) if use.role is Role.KEY or not use.is_numeric]
         # Constants take no part in the draw, so keeping them changes no sample.
         varying = [index for index, use in enumerate(uses) if use.role is not Role.CONSTANT]
         self.hashed = varying or list(range(len(uses)))

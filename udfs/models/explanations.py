@@ -50,9 +50,7 @@ class _Explainer:
     def table(self) -> pa.Table:
         encoded = self._encoded
         is_new = holds_novelty(self._model, encoded)
-        parts = [
-            (rows, self._by_detector(model, rows, is_new)) for model, rows in self._model.by_model(encoded)
-        ]
+        parts = [(rows, self._by_detector(model, rows, is_new)) for model, rows in self._model.by_model(encoded)]
         infinite = np.flatnonzero(encoded.has_infinity)
         parts.append((infinite, pa.Table.from_pylist([self._infinity(row) for row in infinite.tolist()], SCHEMA)))
         place = np.full(encoded.batch.rows, -1)
@@ -79,9 +77,7 @@ class _Explainer:
     def _novelties(self, row: int, reason: str) -> list[str]:
         said = []
         if self._encoded.groups[row] == len(self._model.groups):
-            said.append(
-                f"the group {self._group_of(row)} is unseen in training, so all groups together judge it"
-            )
+            said.append(f"the group {self._group_of(row)} is unseen in training, so all groups together judge it")
         for feature, each in enumerate(self._model.inputs):
             if each.is_complete and self._encoded.values[feature, row] == UNSEEN:
                 fact = f"{each.field.name} is '{self._texts(feature)[row]}'"
@@ -93,14 +89,12 @@ class _Explainer:
         values = self._encoded.values[:, row]
         features: Sequence[int] = np.flatnonzero(np.isinf(values))[:_MOST_COLUMNS].tolist()
         cells = {
-            self._model.inputs[each].field.name: "infinity" if values[each] > 0 else "-infinity"
-            for each in features
+            self._model.inputs[each].field.name: "infinity" if values[each] > 0 else "-infinity" for each in features
         }
         return {
             "outlier_columns": list(cells),
             "outlier_reason": " and ".join(f"{name} is {value}" for name, value in cells.items()) + ".",
             "outlier_details": [
-                {"column": name, "value": value, "expected": "a finite value"}
-                for name, value in cells.items()
+                {"column": name, "value": value, "expected": "a finite value"} for name, value in cells.items()
             ],
         }

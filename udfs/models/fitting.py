@@ -64,9 +64,7 @@ def features_of(survey: Survey, keep_constants: bool) -> list[Use]:
     return chosen or uses
 
 
-def model_of(
-    survey: Survey, plan: Plan, drawing: Drawing, screens: Sequence[Screen], drawn: Drawn
-) -> TableModel:
+def model_of(survey: Survey, plan: Plan, drawing: Drawing, screens: Sequence[Screen], drawn: Drawn) -> TableModel:
     samples = drawn.samples(screens)
     populations = [population for screen in screens for population in screen.populations.tolist()]
     inputs = [Input(use.field, use.notation) for use in drawing.uses]
@@ -88,24 +86,18 @@ def model_of(
 def _category(tally: Tally, texts: Sequence[pa.Array], features: Sequence[Floats]) -> Input:
     """Its vocabulary has every training value, or else just the sampled ones, whatever the screen."""
     every_value = tally.values if isinstance(tally, TextTally) else None
-    known = pc.unique(
-        pa.chunked_array(texts if every_value is None else [*texts, every_value], pa.large_string())
-    )
+    known = pc.unique(pa.chunked_array(texts if every_value is None else [*texts, every_value], pa.large_string()))
     if every_value is None and features:
         known = known.filter(np.isin(text_fingerprints(known), np.concatenate(features)))
     return Input(tally.field, None, known.sort(), is_complete=every_value is not None)
 
 
-def _fit_group(
-    plan: Plan, drawing: Drawing, inputs: Sequence[Input], sample: Floats, population: int
-) -> GroupModel:
+def _fit_group(plan: Plan, drawing: Drawing, inputs: Sequence[Input], sample: Floats, population: int) -> GroupModel:
     if sample.shape[1] == population:
         # Nothing was drawn, so not even the order may depend on the columns' units.
         order = sample_rows(_dense_ranks(sample[drawing.hashed]), population, plan.seed)
         sample = sample.take(order, axis=1)
-    labels = {
-        index: np.unique(sample[index][sample[index] >= 0]).astype(np.int64) for index in drawing.categories
-    }
+    labels = {index: np.unique(sample[index][sample[index] >= 0]).astype(np.int64) for index in drawing.categories}
     features = [each.feature(labels.get(index)) for index, each in enumerate(inputs)]
     localised = GroupModel.localised(sample, labels)
     fitted = detector.fit(features, localised, population, plan.seed)

@@ -82,9 +82,7 @@ class Sampler:
             yield values.take(rows[draw(hashes[rows], counts[rows], size, population)], axis=1)
 
     def _compact(self) -> None:
-        hashes, groups, counts, values = (
-            np.concatenate(parts, axis=-1) for parts in zip(*self._kept, strict=True)
-        )
+        hashes, groups, counts, values = (np.concatenate(parts, axis=-1) for parts in zip(*self._kept, strict=True))
         self._kept.clear()
         _, first, which = np.unique(_salted(hashes, groups), return_index=True, return_inverse=True)
         distinct = values.take(first, axis=1)
@@ -92,9 +90,7 @@ class Sampler:
         for feature in np.flatnonzero(np.isnan(distinct).any(axis=1)):
             has_value = ~np.isnan(values[feature])
             distinct[feature, which[has_value]] = values[feature, has_value]
-        self._kept.append(
-            (hashes[first], groups[first], np.bincount(which, counts).astype(np.int64), distinct)
-        )
+        self._kept.append((hashes[first], groups[first], np.bincount(which, counts).astype(np.int64), distinct))
 
 
 def _salted(hashes: Words, groups: Ints) -> Words:

@@ -30,9 +30,7 @@ class Scorer:
         """The batch may hold more columns than the model uses."""
         for field in self._fields:
             if field not in batch.columns:
-                raise OddduckError(
-                    f"The model needs '{field.name}', but the lists in that column are shorter."
-                )
+                raise OddduckError(f"The model needs '{field.name}', but the lists in that column are shorter.")
         columns = {field: batch.columns[field] for field in self._fields}
         return self.model.encode(Batch(batch.first_row, batch.rows, columns, batch.keys))
 
@@ -65,12 +63,8 @@ def _counterpart(fitted: Field, by_name: dict[str, Field], is_measured: bool) ->
         nearest = suggestion(fitted.column, (field.column for field in by_name.values()))
         raise OddduckError(f"The model needs column '{fitted.column}', which these rows lack.{nearest}")
     if fitted.element is not None:
-        if found.kind not in (Kind.ARRAY, Kind.LIST) or fitted.element > (
-            declared_width(found) or fitted.element
-        ):
-            raise OddduckError(
-                f"The model needs '{fitted.name}', but column '{found.column}' is {found.sql_type}."
-            )
+        if found.kind not in (Kind.ARRAY, Kind.LIST) or fitted.element > (declared_width(found) or fitted.element):
+            raise OddduckError(f"The model needs '{fitted.name}', but column '{found.column}' is {found.sql_type}.")
         found = element_of(found, fitted.element)
     kinds = {fitted.kind, found.kind}
     if len(kinds) > 1 and not (is_measured and kinds == _MAGNITUDES):

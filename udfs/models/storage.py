@@ -55,9 +55,7 @@ def to_rows(model: TableModel) -> pa.Table:
     arrays = [part.value if isinstance(part.value, np.ndarray) else None for part in parts]
 
     def flattened(kinds: str, dtype: type) -> pa.Array:
-        chosen = [
-            each.ravel() if each is not None and each.dtype.kind in kinds else np.empty(0) for each in arrays
-        ]
+        chosen = [each.ravel() if each is not None and each.dtype.kind in kinds else np.empty(0) for each in arrays]
         offsets = np.cumulative_sum([len(each) for each in chosen], include_initial=True)
         return pa.ListArray.from_arrays(offsets, np.concatenate([each.astype(dtype) for each in chosen]))
 
@@ -76,9 +74,7 @@ def to_rows(model: TableModel) -> pa.Table:
 
 def from_rows(rows: pa.Table) -> TableModel:
     if "format_version" not in rows.column_names or not rows.num_rows:
-        raise OddduckError(
-            "That is no oddduck model. Make one with CREATE TABLE m AS FROM fit_outliers('history')."
-        )
+        raise OddduckError("That is no oddduck model. Make one with CREATE TABLE m AS FROM fit_outliers('history').")
     try:
         version = max(rows["format_version"].cast(pa.int64()).to_pylist())
         if version > FORMAT_VERSION:
@@ -91,9 +87,7 @@ def from_rows(rows: pa.Table) -> TableModel:
         return _assembled(_verified(list(read_parts(rows.select(SCHEMA.names).cast(SCHEMA)))))
     except (ValueError, TypeError, LookupError, OverflowError, pa.ArrowException) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-        raise OddduckError(
-            f"The model is damaged ({cause}). Restore it from a copy, or fit it again."
-        ) from None
+        raise OddduckError(f"The model is damaged ({cause}). Restore it from a copy, or fit it again.") from None
 
 
 def _parts(model: TableModel) -> Iterator[_Part]:
@@ -191,9 +185,7 @@ def _group_model(inputs: Sequence[Input], parts: dict[str, Any]) -> GroupModel:
     labels = {index: np.asarray(parts[f"labels/{index}"], np.int64).ravel() for index in categories}
     features = [each.feature(labels.get(index)) for index, each in enumerate(inputs)]
     arrays = {
-        name.partition("/")[2]: np.asarray(value)
-        for name, value in parts.items()
-        if name.startswith("detector/")
+        name.partition("/")[2]: np.asarray(value) for name, value in parts.items() if name.startswith("detector/")
     }
     (population,), (threshold,) = parts["population"], parts["threshold"]
     return GroupModel(detector.Model.from_arrays(features, arrays), labels, int(population), float(threshold))

@@ -81,11 +81,7 @@ class TableModel:
         def score_group(part: tuple[GroupModel, Ints]) -> None:
             model, rows = part
             is_whole = len(rows) == len(scores) and not model.labels
-            values = (
-                encoded.values
-                if is_whole
-                else model.localised(encoded.values.take(rows, axis=1), model.labels)
-            )
+            values = encoded.values if is_whole else model.localised(encoded.values.take(rows, axis=1), model.labels)
             scores[rows] = detector.score(model.fitted, values)
 
         each(score_group, list(self.by_model(encoded)))

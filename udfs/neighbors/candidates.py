@@ -4,7 +4,7 @@ Rounded distances bound the k-th one. Points well inside that bound are only cou
 outside are forgotten, and the few in between are measured exactly.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,9 +17,9 @@ from oddduck.udfs.runtime.compiled import bare_subroutine
 from oddduck.udfs.runtime.simd import (
     VECTOR_BYTES,
     aligned,
+    bit_count,
     item,
     lane_count,
-    lanes_below,
     like,
     load,
     lowest_bit,
@@ -78,15 +78,15 @@ def narrowed(metric: int, rounding: Rounding, slack: float, distance: float) -> 
 
 
 @bare_subroutine
-def _insert(nearest: Array, start: int, count: int, total: float) -> None:
-    """Insert into an ascending list, without a branch."""
-    before, new = splat(like(nearest, 0)), splat(like(nearest, total))
-    at = start
+def _inserted(nearest: Array, start: int, count: int, head: Any, total: float) -> Any:
+    """Insert into an ascending list, without a branch. Its first vector is `head`, which stays in a register."""
+    new, before, at = splat(like(nearest, total)), head, start + lane_count(nearest)
     while at < start + count:
         old = load(nearest, at)
         store(nearest, at, min(old, max(shifted(before, old), new)))
         before = old
         at += lane_count(nearest)
+    return min(head, max(shifted(splat(like(nearest, 0)), head), new))
 
 
 @bare_subroutine
@@ -104,18 +104,23 @@ def offer(
     """Take in the points of a leaf in `lanes`, whose totals start at totals[at]."""
     step, first_slot, wanted = lane_count(totals), leaf * leaf_width(totals), item(found.wanted, query)
     start = query * found.nearest.shape[1]
-    kth = item(found.nearest, start + wanted - 1)
-    unseen = lanes
-    while unseen:  # a vector at a time, as each tightens the bound for the next
-        first = lowest_bit(unseen) & -step
-        bits = (unseen >> first) & lanes_below(load(totals, at + first), splat(kth))
-        unseen &= ~(((1 << step) - 1) << first)
+    head, unseen = load(found.nearest, start), lanes
+    while unseen:
+        # All at once if they are few. Otherwise a vector's worth, which tightens the bound for the rest.
+        bits = (
+            unseen if bit_count(unseen) <= wanted + 4 else unseen & (((1 << step) - 1) << (lowest_bit(unseen) & -step))
+        )
+        unseen &= ~bits
         while bits:
-            lane = first + lowest_bit(bits)
+            lane = lowest_bit(bits)
             bits &= bits - 1
-            for _ in range(min(item(tree.copies, first_slot + lane), wanted)):
-                _insert(found.nearest, start, wanted, item(totals, at + lane))
-        kth = item(found.nearest, start + wanted - 1)
+            head = _inserted(found.nearest, start, wanted, head, item(totals, at + lane))
+            for _ in range(1, min(item(tree.copies, first_slot + lane), wanted)):
+                head = _inserted(found.nearest, start, wanted, head, item(totals, at + lane))
+        store(found.nearest, start, head)
+        if unseen:
+            unseen &= totals_below(totals, at, item(found.nearest, start + wanted - 1))
+    kth = item(found.nearest, start + wanted - 1)
     limit = min(found.limits[query], widened(metric, rounding, found.slacks[query], as_distance(metric, kth)))
     found.limits[query] = limit
     lanes &= totals_below(totals, at, limit)

@@ -17,8 +17,8 @@ class Census:
     is_complete: Array | None = None
 
 
-def census(values: Floats, starts: Ints) -> Census:
-    if all(np.isfinite(feature).all() for feature in values):
+def census(values: Floats, starts: Ints, is_finite_throughout: bool) -> Census:
+    if is_finite_throughout:
         return Census(starts, np.diff(starts), np.diff(starts), np.empty(0, np.int64))
     is_finite, has_infinity = np.isfinite(values), np.isinf(values).any(axis=0)
     marks: list[Array] = [is_finite.any(axis=0) & ~has_infinity, np.logical_and.reduce(is_finite)]

@@ -106,9 +106,7 @@ def frame(scaled: Scaling, dtype: Any) -> Frame:
         ranges_in_units = half_ranges / scaled.half_unit
     units = ranges_in_units.max(axis=1)
     if np.isinf(units).any():
-        raise OddduckError(
-            "A column's range is over 1e308 times its spread. Use scale => 'standard' or 'minmax'."
-        )
+        raise OddduckError("A column's range is over 1e308 times its spread. Use scale => 'standard' or 'minmax'.")
     units[units == 0] = 1
     extent = _EXTENT[dtype][0]
     varying = np.flatnonzero(ranges_in_units.any(axis=0))

@@ -36,9 +36,7 @@ def first_equals(values: Floats, starts: Ints) -> Ints:
 
 
 @bare_kernel
-def _match_hashes(
-    firsts: Ints, starts: Ints, group: int, start: int, stop: int, table: Ints, row_mask: int
-) -> int:
+def _match_hashes(firsts: Ints, starts: Ints, group: int, start: int, stop: int, table: Ints, row_mask: int) -> int:
     """An entry of `table` is a hash with row + 1 for its low bits. Those of earlier groups count as free."""
     mask, matches = len(table) - 1, 0
     for row in range(start, stop):

@@ -45,9 +45,7 @@ def index_rows(
     copies = copies[rows]
 
     def tree_of(chosen: Frame, rows: Ints, copies: Array) -> Tree:
-        return build(
-            chosen.points(values, rows, starts), rows, copies, np.searchsorted(rows, starts), not uses_boxes
-        )
+        return build(chosen.points(values, rows, starts), rows, copies, np.searchsorted(rows, starts), not uses_boxes)
 
     chosen = frame(scaled, np.float32)
     may_rotate = metric == EUCLIDEAN and len(starts) == 2 and not len(with_nulls)

@@ -42,9 +42,7 @@ class Neighbours:
         self._index: Index | None = None
         if self._ks.any():
             uses_boxes = method != "nested_loop"
-            self._index = index_rows(
-                values, rows.starts, rows.is_complete, self._is_asked, scale, metric, uses_boxes
-            )
+            self._index = index_rows(values, rows.starts, rows.is_complete, self._is_asked, scale, metric, uses_boxes)
 
     def distances(self) -> Floats:
         """NaN for a row that is not judged. Under `top`, one that cannot rank that well in its group may get 0."""
@@ -121,7 +119,7 @@ def _waves(asking: Tree, top: int) -> list[Ints]:
 
 def _search_leaves(question: Question, leaves: Ints, answers: Answers, stage: str = "") -> int:
     """Returns the number of comparisons made."""
-    parts = spans(len(leaves), min(max(len(leaves) // (8 * threads()), 1), _MOST_LEAVES_AT_ONCE))
+    parts = spans(len(leaves), min(max(len(leaves) // (6 * threads()), 1), _MOST_LEAVES_AT_ONCE))
     return sum(each(lambda span: search(question, leaves[slice(*span)], answers), parts, stage))
 
 

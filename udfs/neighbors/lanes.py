@@ -115,9 +115,7 @@ def scan_leaf(
         while axis < pause:
             found = four(points, (leaf * axes + axis) * width)
             first = to_points(metric, has_nulls, first, found, splat(item(queries, one * axes + axis)), zero)
-            second = to_points(
-                metric, has_nulls, second, found, splat(item(queries, two * axes + axis)), zero
-            )
+            second = to_points(metric, has_nulls, second, found, splat(item(queries, two * axes + axis)), zero)
             axis += 1
         if not (lanes_below(_least(first), first_limit) | lanes_below(_least(second), second_limit)):
             return False
@@ -129,3 +127,12 @@ def scan_leaf(
 @bare_subroutine
 def _least(vectors: Any) -> Any:
     return min(min(vectors[0], vectors[1]), min(vectors[2], vectors[3]))
+
+
+@bare_subroutine
+def measure_from_origin(metric: int, points: Array, leaf: int, totals: Array) -> None:
+    axes, zero = points.shape[1], splat(like(points, 0))
+    found = (zero, zero, zero, zero)
+    for axis in range(axes):
+        found = to_points(metric, True, found, four(points, (leaf * axes + axis) * leaf_width(points)), zero, zero)
+    store_four(totals, 0, found)

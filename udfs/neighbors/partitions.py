@@ -81,9 +81,7 @@ def _radius(
         if _between(tree, metric, box, node, False) >= least[k]:
             continue
         if child >= 0:
-            right_first = _between(tree, metric, box, child + 1, False) < _between(
-                tree, metric, box, child, False
-            )
+            right_first = _between(tree, metric, box, child + 1, False) < _between(tree, metric, box, child, False)
             stack[pending], stack[pending + 1] = child + (not right_first), child + right_first
             pending += 2
             continue

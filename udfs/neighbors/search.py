@@ -19,18 +19,24 @@ from oddduck.udfs.neighbors.candidates import (
     widened,
 )
 from oddduck.udfs.neighbors.coordinates import Rounding
-from oddduck.udfs.neighbors.lanes import first_lanes, leaf_width, reach_box, scan_leaf, totals_below
+from oddduck.udfs.neighbors.lanes import (
+    first_lanes,
+    leaf_width,
+    measure_from_origin,
+    reach_box,
+    scan_leaf,
+    totals_below,
+)
 from oddduck.udfs.neighbors.metrics import (
     CHEBYSHEV,
     EUCLIDEAN,
     Space,
-    accumulate_one,
     as_distance,
     as_total,
 )
 from oddduck.udfs.neighbors.tree import Tree
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
-from oddduck.udfs.runtime.simd import aligned, bit_count, item, lowest_bit
+from oddduck.udfs.runtime.simd import aligned, bit_count, item, lane_count, like, lowest_bit, splat, store
 from oddduck.udfs.runtime.work import checkpoint
 
 
@@ -138,7 +144,8 @@ def _begin(question: Question, found: Candidates, scratch: _Scratch, home: int) 
     """Set up the queries of a leaf, and return those that need a search."""
     asking, space, rounding = question.asking, question.space, question.rounding
     width, group, metric = leaf_width(asking.points), asking.groups[home], space.metric
-    live = 0
+    axes, live = asking.points.shape[1], 0
+    measure_from_origin(metric, asking.points, home, scratch.totals)
     for query in range(width):
         slot = home * width + query
         wanted = question.ks[group] - (0 if question.has_nulls else asking.copies[slot] - 1)
@@ -146,35 +153,30 @@ def _begin(question: Question, found: Candidates, scratch: _Scratch, home: int) 
         if query >= asking.sizes[home] or wanted <= 0:
             continue
         live |= 1 << query
-        norm, stretch = 0.0, 1.0
-        for axis in range(asking.points.shape[1]):
-            coordinate = scratch.queries[query, axis] = asking.points[home, axis, query]
-            norm = accumulate_one(
-                metric, norm, abs(np.float64(coordinate)) if coordinate == coordinate else 0.0
-            )
+        for axis in range(axes):
+            scratch.queries[query, axis] = item(asking.points, (home * axes + axis) * width + query)
+        cutoff, stretch = question.cutoffs[group], 1.0
         if question.has_nulls and metric != CHEBYSHEV:
             present = 0
             for feature in range(len(space.values)):
                 present += not np.isnan(space.values[feature, asking.rows[slot]])
             stretch = len(space.values) / present
-        slack = rounding.floor + rounding.of_norm * as_distance(metric, norm)
-        cutoff = question.cutoffs[group] / as_distance(metric, stretch)
+            cutoff /= as_distance(metric, stretch)
+        slack = rounding.floor + rounding.of_norm * as_distance(metric, item(scratch.totals, query))
         scratch.floors[query] = as_total(metric, cutoff)
         scratch.well_inside[query] = narrowed(metric, rounding, slack, cutoff)
         found.limits[query] = widened(metric, rounding, slack, question.ceilings[home])
         found.slacks[query], found.stretches[query], found.wanted[query] = slack, stretch, wanted
         found.rows[query], found.counts[query] = asking.rows[slot], 0
-        for place in range(found.nearest.shape[1]):
-            found.nearest[query, place] = np.inf
+        for place in range(0, wanted, lane_count(found.nearest)):
+            store(found.nearest, query * found.nearest.shape[1] + place, splat(like(found.nearest, np.inf)))
     return live
 
 
 @bare_subroutine
 def _is_nearer_right(tree: Tree, node: int, asking: Tree, home: int) -> bool:
     axis, left, box = tree.axes[node], tree.children[node], asking.nodes[home]
-    return (
-        asking.lows[box, axis] + asking.highs[box, axis] > tree.highs[left, axis] + tree.lows[left + 1, axis]
-    )
+    return asking.lows[box, axis] + asking.highs[box, axis] > tree.highs[left, axis] + tree.lows[left + 1, axis]
 
 
 @bare_subroutine
@@ -188,13 +190,9 @@ def _visit(question: Question, found: Candidates, scratch: _Scratch, home: int, 
         two = lowest_bit(near) if near else one
         near &= near - 1
         if metric == EUCLIDEAN and not has_nulls:
-            is_near = scan_leaf(
-                EUCLIDEAN, False, tree.points, leaf, scratch.queries, one, two, found.limits, totals
-            )
+            is_near = scan_leaf(EUCLIDEAN, False, tree.points, leaf, scratch.queries, one, two, found.limits, totals)
         else:
-            is_near = scan_leaf(
-                metric, has_nulls, tree.points, leaf, scratch.queries, one, two, found.limits, totals
-            )
+            is_near = scan_leaf(metric, has_nulls, tree.points, leaf, scratch.queries, one, two, found.limits, totals)
         for turn in range((1 + (one != two)) * is_near):
             query, at = two if turn else one, turn * leaf_width(totals)
             lanes = filled & totals_below(totals, at, item(found.limits, query))
@@ -207,9 +205,7 @@ def _visit(question: Question, found: Candidates, scratch: _Scratch, home: int, 
 
 
 @bare_subroutine
-def _take(
-    question: Question, found: Candidates, scratch: _Scratch, query: int, leaf: int, at: int, lanes: int
-) -> bool:
+def _take(question: Question, found: Candidates, scratch: _Scratch, query: int, leaf: int, at: int, lanes: int) -> bool:
     """True if the query turns out to fall below the cutoff, or to score 0."""
     tree, space = question.tree, question.space
     if bit_count(lanes & totals_below(scratch.totals, at, scratch.well_inside[query])) >= found.wanted[query]:
@@ -217,7 +213,4 @@ def _take(
     offer(space.metric, question.rounding, found, query, tree, leaf, scratch.totals, at, lanes)
     if found.limits[query] < scratch.floors[query]:
         return True
-    return (
-        is_crowded(found, query)
-        and settle(space, question.rounding, found, query, tree, tree.groups[leaf]) == 0
-    )
+    return is_crowded(found, query) and settle(space, question.rounding, found, query, tree, tree.groups[leaf]) == 0

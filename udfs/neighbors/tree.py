@@ -7,10 +7,11 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Ints
 from oddduck.udfs.neighbors.splitting import AXIS, DEPTH, LEFT, NO_CHILD, START, STOP, split
 from oddduck.udfs.runtime.compiled import bare_kernel
-from oddduck.udfs.runtime.simd import VECTOR_BYTES, aligned
+from oddduck.udfs.runtime.simd import VECTOR_BYTES, aligned, prefetch
 from oddduck.udfs.runtime.work import each, spans
 
 VECTORS_PER_LEAF = 4
+_LOOKAHEAD = 16
 _VALUES_AT_ONCE = 1 << 17
 
 
@@ -69,7 +70,11 @@ def _fill_leaves(
         for axis in range(axes):
             low[axis], high[axis] = np.inf, -np.inf
         for lane in range(tree.sizes[leaf]):
-            index = order[firsts[leaf] + lane]
+            index, later = order[firsts[leaf] + lane], order[min(firsts[leaf] + lane + _LOOKAHEAD, len(order) - 1)]
+            prefetch(points, later * axes)
+            prefetch(points, later * axes + axes - 1)
+            prefetch(rows, later)
+            prefetch(copies, later)
             tree.rows[leaf * width + lane], tree.copies[leaf * width + lane] = rows[index], copies[index]
             point = points[index]
             for axis in range(axes):

@@ -41,9 +41,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.given and started.data["dispatcher"].py_func.__module__.startswith("oddduck."):
             self.given = True
-            logging.getLogger("oddduck").warning(
-                "oddduck: compiling kernels for this machine; later calls reuse them."
-            )
+            logging.getLogger("oddduck").warning("oddduck: compiling kernels for this machine; later calls reuse them.")
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -131,18 +131,14 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 @intrinsic
 def bit_count(typing: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(
-        arguments[0]
-    )
+    return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @intrinsic
 def lane_count(typing: Any, array: Any) -> Any:
     """The lanes in a vector of this array's elements, as a constant."""
     lanes = Vector(array.dtype).lanes
-    return types.intp(array), lambda context, builder, signature, arguments: context.get_constant(
-        types.intp, lanes
-    )
+    return types.intp(array), lambda context, builder, signature, arguments: context.get_constant(types.intp, lanes)
 
 
 @intrinsic
@@ -160,9 +156,7 @@ def shifted(typing: Any, before: Any, vector: Any) -> Any:
     """`vector` moved up one lane, with the last lane of `before` coming in."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = ir.VectorType(ir.IntType(32), vector.lanes)(
-            list(range(vector.lanes - 1, 2 * vector.lanes - 1))
-        )
+        lanes = ir.VectorType(ir.IntType(32), vector.lanes)(list(range(vector.lanes - 1, 2 * vector.lanes - 1)))
         return builder.shuffle_vector(*arguments, lanes)
 
     return vector(vector, vector), generate

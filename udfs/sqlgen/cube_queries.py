@@ -101,9 +101,7 @@ def coded(rows: str, highs: str, fields: dict[int, Field], range_counts: Sequenc
     """
 
 
-def cell_counts(
-    coded: str, columns: Sequence[int], sets: str, dims: int, base: int, group: int | None
-) -> str:
+def cell_counts(coded: str, columns: Sequence[int], sets: str, dims: int, base: int, group: int | None) -> str:
     """The rows in each non-empty cube of a batch of column sets.
 
     Set s has its columns' places in `columns`, counted from 1, as p0, p1... A cube's cell is its ranges

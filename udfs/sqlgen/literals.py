@@ -117,11 +117,7 @@ def _tidied(field: Field, texts: pa.Array) -> pa.Array:
         if (sizes == np.floor(sizes)).any():
             texts = pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")), joined(texts, ".0"), texts)
         is_extreme = ((sizes > 0) & (sizes < 1e-4)) | (sizes >= 1e10)
-        return (
-            _mapped(texts, lambda text: repr(float(text)), pa.array(is_extreme))
-            if is_extreme.any()
-            else texts
-        )
+        return _mapped(texts, lambda text: repr(float(text)), pa.array(is_extreme)) if is_extreme.any() else texts
     if field.kind is Kind.NUMBER:
         return _mapped(texts, lambda text: f"{Decimal(text):f}", pc.match_substring(texts, "E"))
     if field.kind in (Kind.DATE, Kind.TIMESTAMP):
@@ -140,15 +136,11 @@ def _foreign_literals(field: Field, sql_type: str, texts: pa.Array, dialect: str
     sql_type = re.sub(r"_[MN]?S$", "", sql_type)
     remedy = "Cast it to a number in a CTE, or list it in exclude."
     if sql_type in _MISSING_TYPES.get(dialect, ()):
-        raise OddduckError(
-            f"Column '{field.name}' has type {field.sql_type}, which {dialect} lacks. {remedy}"
-        )
+        raise OddduckError(f"Column '{field.name}' has type {field.sql_type}, which {dialect} lacks. {remedy}")
     if field.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.TIME):
         unwritable = texts.filter(pc.match_substring_regex(texts, _MISSING_MOMENTS[dialect]))
         if len(unwritable):
-            raise OddduckError(
-                f"Column '{field.name}' holds {unwritable[0]}, which {dialect} cannot. {remedy}"
-            )
+            raise OddduckError(f"Column '{field.name}' holds {unwritable[0]}, which {dialect} cannot. {remedy}")
         texts = pc.replace_substring_regex(texts, r" \(BC\)(.*)", r"\1 BC")
     if sql_type == "FLOAT":  # some have only doubles, and all compare singles with doubles exactly
         sql_type, texts = "DOUBLE", _mapped(texts, lambda text: repr(float(np.float32(text))))

@@ -45,20 +45,14 @@ class RuleWriter:
         def write(column: int) -> pa.Array:
             subject = self.subjects[column]
             low, high = (
-                literals(subject.typed, texts, dialect)
-                for texts in self.ends(column, np.flatnonzero(is_used[column]))
+                literals(subject.typed, texts, dialect) for texts in self.ends(column, np.flatnonzero(is_used[column]))
             )
             return joined(f"{translated(subject.sql(dialect), dialect)} BETWEEN ", low, " AND ", high)
 
         used = np.flatnonzero(is_used.any(axis=1)).tolist()
-        written = pa.concat_arrays(
-            each(write, used) if len(slots) > _WORTH_THREADS else list(map(write, used))
-        )
+        written = pa.concat_arrays(each(write, used) if len(slots) > _WORTH_THREADS else list(map(write, used)))
         places = (np.cumsum(is_used).reshape(is_used.shape) - 1)[cubes.columns, slots]
-        return [
-            written.take(pa.array(place, mask=mask))
-            for place, mask in zip(places.T, is_padding.T, strict=True)
-        ]
+        return [written.take(pa.array(place, mask=mask)) for place, mask in zip(places.T, is_padding.T, strict=True)]
 
     def _finite_parts(self, cubes: Cubes, dialect: str) -> list[pa.Array]:
         """A row with an infinity is in no cube, even if the infinity lies in some other column."""
@@ -67,9 +61,7 @@ class RuleWriter:
             subject = self.subjects[column]
             if (texts := subject.infinities(dialect)) is None:
                 continue
-            infinities = ", ".join(
-                literals(subject.typed, pa.array(texts, pa.large_string()), dialect).to_pylist()
-            )
+            infinities = ", ".join(literals(subject.typed, pa.array(texts, pa.large_string()), dialect).to_pylist())
             sql = translated(subject.sql(dialect), dialect)
             is_needed = self.holds_infinity[column, cubes.groups] & (cubes.columns != column).all(axis=1)
             parts.append(pc.if_else(is_needed, f"({sql} IS NULL OR {sql} NOT IN ({infinities}))", None))

@@ -37,9 +37,7 @@ def chosen_subjects(database: Database, selection: Selection) -> list[Subject]:
             survey.tallies[field] = tally = _TextTally(field, database)
             plain |= {field} if tally.is_plain else set()
         else:
-            survey.tallies[field] = _NumericTally(
-                field, database, next(figures), next(figures), next(figures)
-            )
+            survey.tallies[field] = _NumericTally(field, database, next(figures), next(figures), next(figures))
     return [Subject(use.field, use.notation, use.field in plain) for use in survey.numeric_uses()]
 
 

@@ -47,9 +47,7 @@ class Lottery:
         shortlists = []
         for start, stop in pairwise(self._starts):
             chosen = (start <= groups) & (groups < stop)
-            shortlists.append(
-                Shortlist(hashes[chosen], groups[chosen] - start, self._populations[start:stop])
-            )
+            shortlists.append(Shortlist(hashes[chosen], groups[chosen] - start, self._populations[start:stop]))
         return shortlists
 
     def _keep(self, hashes: Words, groups: Ints, copies: Ints) -> None:

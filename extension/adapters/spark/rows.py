@@ -40,9 +40,7 @@ class Reader:
             selection = select(selection.schema, [field.name for field in features], None, per)
         self._batcher = Batcher(selection)
         needed = set(self._batcher.needed)
-        self._places = {
-            field: place for place, field in enumerate(selection.schema) if field.column in needed
-        }
+        self._places = {field: place for place, field in enumerate(selection.schema) if field.column in needed}
 
     def narrowed(self, rows: DataFrame) -> DataFrame:
         return rows.select([f"c{place}" for place in self._places.values()] or [f.lit(0).alias("none")])

@@ -47,8 +47,7 @@ def check_keys(selection: Selection) -> None:
     for field in selection.per:
         if field.kind in (Kind.LIST, Kind.OTHER):
             raise OddduckError(
-                f"In Spark, per cannot take column '{field.column}' of type {field.sql_type}. "
-                "Cast it to a string."
+                f"In Spark, per cannot take column '{field.column}' of type {field.sql_type}. Cast it to a string."
             )
 
 

@@ -64,9 +64,7 @@ def score_outliers(data: DataFrame, model: Model) -> DataFrame:
             yield pa.record_batch([*run.columns, *added.flatten()], names + _ADDED.names)
 
     source = [t.StructField(name, each.dataType, each.nullable, each.metadata) for name, each in kept.items()]
-    scored = (
-        numbered(data).select(names).mapInArrow(score, t.StructType([*source, *from_arrow_schema(_ADDED)]))
-    )
+    scored = numbered(data).select(names).mapInArrow(score, t.StructType([*source, *from_arrow_schema(_ADDED)]))
     return scored.toDF(*(each.name for each in kept.values()), *_ADDED.names)
 
 
@@ -88,9 +86,7 @@ def _model_rows(spark: SparkSession, model: Model) -> pa.Table:
         return model.toArrow() if "format_version" in model.columns else pa.table({})
     if hasattr(model, "__arrow_c_stream__"):
         return pa.table(model)
-    raise OddduckError(
-        f"model must be a DataFrame, an Arrow table, a relation or a path, not {type(model).__name__}."
-    )
+    raise OddduckError(f"model must be a DataFrame, an Arrow table, a relation or a path, not {type(model).__name__}.")
 
 
 def _sized_for(model: TableModel, schema: Sequence[Field]) -> list[Field]:
