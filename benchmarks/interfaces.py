@@ -8,7 +8,8 @@ import oddduck
 from benchmarks.harness import Connection, connect, duration, header, row, seconds, sql_seconds
 
 ORDERS = """CREATE OR REPLACE TABLE t AS SELECT
-    i AS order_id, 'shop ' || hash(i) % 40 AS shop, ['card', 'cash', 'voucher'][1 + (hash(i * 3) % 3)::INTEGER] AS payment,
+    i AS order_id, 'shop ' || hash(i) % 40 AS shop,
+    ['card', 'cash', 'voucher'][1 + (hash(i * 3) % 3)::INTEGER] AS payment,
     TIMESTAMP '2024-01-01' + to_seconds(hash(i * 5) % 31536000) AS placed, 1 + hash(i * 7) % 12 AS units,
     round(exp(1 + hash(i * 11) % 3000 / 1000), 2)::DECIMAL(9, 2) AS price, (units * price)::DECIMAL(12, 2) AS total,
     if(hash(i * 13) % 10 = 0, NULL, units * 0.4 + hash(i * 17) % 100 / 50) AS kilograms

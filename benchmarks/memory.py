@@ -41,8 +41,9 @@ def run() -> None:
 
     with tempfile.TemporaryDirectory() as folder, connect() as con:
         for part in range(_PARTS):
-            con.execute(f"""COPY (SELECT {_COLUMNS} FROM (SELECT random() AS a, random() AS b FROM range({_ROWS_PER_PART})))
-                TO '{folder}/{part}.parquet' (COMPRESSION uncompressed)""")
+            con.execute(f"""COPY (SELECT {_COLUMNS} FROM (
+                SELECT random() AS a, random() AS b FROM range({_ROWS_PER_PART})
+            )) TO '{folder}/{part}.parquet' (COMPRESSION uncompressed)""")
         con.execute(f"COPY (FROM fit_outliers('{folder}/0.parquet')) TO '{folder}/model.parquet'")
         header("call, on 10 columns", "rows", "memory_limit", "time", "peak MB", "peak / raw features")
         _measure(folder, "knn_outliers", 1, "", fetching(f"{_SUMMARY} knn_outliers('t')"))

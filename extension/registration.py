@@ -74,4 +74,5 @@ def _macros() -> str:
         text: [defined_in[name] for name in re.findall(r"(\w+)\(", text) if defined_in.get(name, text) != text]
         for text in texts
     }
-    return "\n".join(TopologicalSorter(needs).static_order())
+    script = "\n".join(TopologicalSorter(needs).static_order())
+    return script if duckdb.__version__.startswith("1.") else script.replace("-- From DuckDB 2:", "")

@@ -94,7 +94,8 @@ def tables(draw):
     columns = []
     for salt, name in enumerate(names):
         spread, nulls = draw(st.sampled_from([2, 19])), draw(st.sampled_from([0, 0, 1, 4, 9]))
-        value = f"""(SELECT {draw(st.sampled_from(VALUES))} FROM (SELECT (hash(i * 7 + {salt}) % {spread})::INTEGER - 9 AS v)
+        value = f"""(SELECT {draw(st.sampled_from(VALUES))}
+            FROM (SELECT (hash(i * 7 + {salt}) % {spread})::INTEGER - 9 AS v)
             WHERE hash(i * 11 + {salt}) % 10 >= {nulls})"""
         columns.append(value + ' AS "' + name.replace('"', '""') + '"')
     per = names[-1:] if len(names) > 1 and draw(st.booleans()) else None

@@ -186,3 +186,8 @@ def test_decimals_are_the_doubles_that_duckdb_makes_of_them(con, sql_type):
     con.execute(f"""CREATE TABLE t AS SELECT nullif((i - 200) * i / 100, 0)::{sql_type} AS x FROM range(500) r(i);
         CREATE TABLE doubles AS SELECT x::DOUBLE AS x FROM t""")
     np.testing.assert_array_equal(scores(con, KNN), scores(con, KNN.replace("'t'", "'doubles'")))
+
+
+def test_nanosecond_timestamps_with_a_zone_are_features(con):
+    con.register("t", pa.table({"x": pa.array([0, 10**9, 3 * 10**9], pa.timestamp("ns", "Europe/Paris"))}))
+    assert scores(con, KNN).tolist() == [1, 1, 2]

@@ -71,7 +71,8 @@ def test_equals_brute_force(con, shape, data):
     k = min(rng.choice([1, 3, 10, 17, 70]), count // 2 - 1)
     scale, metric, method = rng.choice(SCALES), rng.choice(METRICS), rng.choice(METHODS)
     names = load(con, matrix, id=np.arange(count))
-    call = f"FROM knn_outliers('t', k => {k}, scale => '{scale}', metric => '{metric}', method => '{method}', columns => {names}"
+    call = f"""FROM knn_outliers('t', k => {k}, scale => '{scale}', metric => '{metric}', method => '{method}',
+        columns => {names}"""
 
     found = scores(con, call + ")")
     np.testing.assert_allclose(found, brute_force(matrix, k, scale, metric), rtol=1e-9)

@@ -156,5 +156,5 @@ def test_views_and_prepared_statements_see_new_rows(con, t):
 
 
 def test_a_macro_of_the_users_can_pass_parameters_on(con, t):
-    con.execute("CREATE TEMP MACRO oddest(n) AS TABLE FROM knn_outliers('t', top => n)")
-    assert rows(con, "FROM oddest(3)") == rows(con, "FROM knn_outliers('t', top => 3)")
+    con.execute("CREATE TEMP MACRO oddest(name, n) AS TABLE FROM knn_outliers(name, top => n)")
+    assert rows(con, "FROM oddest('t', 3)") == rows(con, "FROM knn_outliers('t', top => 3)")

@@ -30,7 +30,8 @@ def scored(con, select, model="m", wanted=VERDICT):
 @pytest.mark.parametrize("count", [900, 90_000])
 def test_scores_its_own_table_as_outliers_does(con, per, count):
     con.execute(
-        f"CREATE TABLE t AS SELECT *, 2024 AS constant FROM ({SALES.format(count)}); UPDATE t SET total = -total WHERE id = 5"
+        f"CREATE TABLE t AS SELECT *, 2024 AS constant FROM ({SALES.format(count)});"
+        "UPDATE t SET total = -total WHERE id = 5"
     )
     con.execute(f"CREATE TABLE m AS FROM fit_outliers('t', per => {per}, seed => 3)")
     wanted = f"{VERDICT}, outlier_columns, outlier_reason, outlier_details"
@@ -66,7 +67,8 @@ def test_a_row_scores_alike_in_any_batch(con, sales):
 
 
 def test_columns_match_by_name(con, sales):
-    reordered = "SELECT place::DOUBLE[] AS place, 'new' AS extra, day, total AS TOTAL, units::DOUBLE AS units, method, region, id"
+    reordered = """SELECT place::DOUBLE[] AS place, 'new' AS extra, day, total AS TOTAL, units::DOUBLE AS units,
+        method, region, id"""
     assert scored(con, reordered + " FROM sales") == scored(con, "FROM sales")
 
 
@@ -88,7 +90,7 @@ def test_a_missing_or_retyped_column_is_an_error(con, sales, change, message):
 
 def test_text_in_another_notation_is_an_error(con):
     con.execute("CREATE TABLE t AS SELECT i || '.5' AS x FROM range(30) r(i); CREATE TABLE m AS FROM fit_outliers('t')")
-    with pytest.raises(duckdb.InvalidInputException, match="'x' holds '1,5', but its decimal mark is '.'"):
+    with pytest.raises(duckdb.InvalidInputException, match=r"'x' holds '1,5', but its decimal mark is '\.'"):
         scored(con, "SELECT '1,5' AS x", wanted="*")
 
 

@@ -63,7 +63,8 @@ def test_sees_uncommitted_rows(con, t, function):
 
 @every_function
 def test_rows_come_back_unchanged(con, function):
-    con.execute("""CREATE TABLE t AS SELECT * EXCLUDE (medium_enum, large_enum), hash(i) / 1e19 AS x, hash(i + 99) / 1e19 AS y
+    con.execute("""CREATE TABLE t AS SELECT * EXCLUDE (medium_enum, large_enum),
+        hash(i) / 1e19 AS x, hash(i + 99) / 1e19 AS y
         FROM test_all_types(), range(8) AS r(i)""")
     source = con.table("t")
     result = con.sql(f"FROM {function}('t', columns => ['x', 'y'])")
@@ -91,7 +92,7 @@ def test_scores_stay_on_their_rows_at_a_million_rows_on_eight_threads(con, call)
 @pytest.mark.parametrize("top", ["NULL", "1"])
 @pytest.mark.parametrize("function", ["outliers", "knn_outliers"])
 def test_a_volatile_source_is_read_once(con, function, top):
-    con.execute("CREATE VIEW v AS SELECT if(i = 1, 99, random()) AS x FROM range(5000) AS r(i) ORDER BY random()")
+    con.execute("CREATE VIEW v AS SELECT if(i = 1, 99, random()) AS x FROM range(5000) r(i) ORDER BY random()")
     assert rows(con, f"SELECT x FROM {function}('v', top => {top}) WHERE outlier_rank = 1") == [(99,)]
 
 
@@ -131,8 +132,8 @@ def test_row_order_column_order_and_threads_change_nothing(con, t, function):
 
 @every_function
 def test_units_and_columns_that_are_left_out_change_nothing(con, t, function):
-    con.execute("""CREATE TABLE u AS SELECT * REPLACE (c00 * 1000 AS c00, c02 * 1e-7 AS c02), 7 AS constant, uuid() AS token,
-        'a note on row ' || id AS note FROM t""")
+    con.execute("""CREATE TABLE u AS SELECT * REPLACE (c00 * 1000 AS c00, c02 * 1e-7 AS c02),
+        7 AS constant, uuid() AS token, 'a note on row ' || id AS note FROM t""")
     np.testing.assert_allclose(scores(con, f"FROM {function}('u')"), scores(con, f"FROM {function}('t')"), rtol=1e-5)
 
 

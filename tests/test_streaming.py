@@ -13,7 +13,8 @@ from oddduck.udfs.models.sampler import Sampler, Sketch
 
 TIGHT = "SET memory_limit = '100MB'; SET threads = 3"
 BIG = """CREATE VIEW big AS SELECT i AS id, i % 5 AS g, 'k' || hash(i) % 4 AS kind,
-    if(i % 50000 = 7, 50 + i / 1e5, hash(i * 3) / 1e19) AS x, if(i % 3 = 0, NULL, i / 7) AS rising FROM range(450000) AS r(i)"""
+    if(i % 50000 = 7, 50 + i / 1e5, hash(i * 3) / 1e19) AS x, if(i % 3 = 0, NULL, i / 7) AS rising
+    FROM range(450000) AS r(i)"""
 
 
 @pytest.mark.parametrize(
@@ -54,7 +55,8 @@ def test_memory_does_not_grow_with_the_rows(call):
         con.execute("{TIGHT}; SET temp_directory = ''")
         for count in (1_000_000, 6_000_000):
             con.execute(f'''CREATE OR REPLACE VIEW v AS
-                SELECT hash(i) / 1e19 AS x, hash(i * 3) / 1e19 AS y, if(i = 9, 99, sin(i)) AS z FROM range({{count}}) r(i);
+                SELECT hash(i) / 1e19 AS x, hash(i * 3) / 1e19 AS y, if(i = 9, 99, sin(i)) AS z
+                FROM range({{count}}) r(i);
                 CREATE OR REPLACE TABLE m AS FROM fit_outliers('v')''')
             assert con.sql("SELECT max(z) FROM {call}").fetchall() == [(99,)]
             print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)""")

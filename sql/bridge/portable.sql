@@ -18,6 +18,7 @@ CREATE OR REPLACE TEMP MACRO __oddduck_portable_as(probe, x, has_groups) AS CASE
     (probe TIMESTAMP, x, has_groups) AS x,
     (probe TIMESTAMP_NS, x, has_groups) AS x,
     (probe TIMESTAMPTZ, x, has_groups) AS x,
+    -- From DuckDB 2: (probe TIMESTAMPTZ_NS, x, has_groups) AS x,
     (probe TIME, x, has_groups) AS x,
     (probe TIME_NS, x, has_groups) AS x,
     -- Texts that the column's collation makes equal cross as one. The test is settled while planning.

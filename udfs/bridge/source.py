@@ -15,6 +15,7 @@ from oddduck.udfs.runtime.work import checkpoint
 _BYTES_PER_VALUE = 16
 _BYTES_PER_ROW = 40
 _MOST_BYTES_HELD = 1 << 30
+_LEAST_FOR_RESULTS = 4_800_000_000  # a low limit is meant to make the rows spill, not to refuse them
 _GROUPED_RUN_BYTES = 1 << 25  # long runs give each group more rows at a time
 
 
@@ -43,8 +44,11 @@ class Source:
             chunks.clear()
             yield self._batcher.batch(arrays, first_row, rows)
 
-    def batches_again(self) -> Iterator[Batch]:
-        """Like `batches`, but a source that is small enough crosses from SQL only once."""
+    def batches_again(self, bytes_per_row: int = 0) -> Iterator[Batch]:
+        """Like `batches`, but a source that is small enough crosses from SQL only once.
+
+        `bytes_per_row` is what the function will need for each row.
+        """
         if self._held is not None:
             for batch in self._held:
                 checkpoint()
@@ -54,6 +58,8 @@ class Source:
         rows = size = 0
         for batch in self.batches():
             rows, size = rows + batch.rows, size + batch.nbytes
+            if rows * bytes_per_row > max(self.memory_limit, _LEAST_FOR_RESULTS):
+                raise self._too_large(f"Ranking every row takes memory, and the first {rows:,} rows")
             if held is not None and size <= min(_MOST_BYTES_HELD, self.memory_limit // 8):
                 held.append(batch)
             else:
@@ -92,10 +98,13 @@ class Source:
             size += max(batch.nbytes, _BYTES_PER_VALUE * batch.rows * len(batch.columns))
             size += _BYTES_PER_ROW * batch.rows
             if size > self.memory_limit:
-                raise OddduckError(
-                    f"This method works in memory, and the first {rows:,} rows of {len(batch.columns):,} columns "
-                    f"already need more than the memory_limit of {size_text(self.memory_limit)}. Raise the limit, "
-                    "or use what streams: outliers with top, fit_outliers with score_outliers, or "
-                    "oddduck.search_cubes."
+                raise self._too_large(
+                    f"This method works in memory, and the first {rows:,} rows of {len(batch.columns):,} columns"
                 )
             yield batch
+
+    def _too_large(self, what: str) -> OddduckError:
+        return OddduckError(
+            f"{what} already need more than the memory_limit of {size_text(self.memory_limit)}. Raise the limit, "
+            "or use what streams: outliers with top, fit_outliers with score_outliers, or oddduck.search_cubes."
+        )

@@ -39,7 +39,7 @@ class Wording:
         if self._kind is Kind.BOOLEAN:
             return "true" if value else "false"
         if self._kind in _TIMES:
-            return _time_text(self._kind, value)
+            return _time_text(self._kind, round(value, 0) if digits < _DIGITS else value)
         return f"{value + 0:.0f}" if value.is_integer() and abs(value) < 1e15 else _number_text(value, digits)
 
     def exact(self, value: float) -> float:

@@ -20,6 +20,7 @@ from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.runtime.work import streamed
 
 Contamination = Annotated[float | None, Between(0, 1)]
+_BYTES_PER_ROW = 48  # while all rows are ranked
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Options(FeatureOptions):
 
 def run(source: Source, options: Options) -> RowResults:
     source.streams = options.top is not None
-    survey = surveyed(source.batches_again, source.selection)
+    survey = surveyed(lambda: source.batches_again(_BYTES_PER_ROW * (options.top is None)), source.selection)
     model = fit(source.batches_again, survey, Plan(options.seed, for_new_rows=False))
     scorer = Scorer(model, source.selection.schema)
     contenders = None

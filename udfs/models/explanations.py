@@ -71,13 +71,14 @@ class _Explainer:
             return table
         reasons = table["outlier_reason"].to_pylist()
         for index in np.flatnonzero(is_new[rows]):
-            reasons[index] = "; ".join([*self._novelties(rows[index], reasons[index]), reasons[index]])
+            clauses = [reasons[index].removesuffix("."), *self._novelties(rows[index], reasons[index])]
+            reasons[index] = "; ".join(clauses) + "."
         return table.set_column(1, "outlier_reason", pa.array(reasons, pa.string()))
 
     def _novelties(self, row: int, reason: str) -> list[str]:
         said = []
         if self._encoded.groups[row] == len(self._model.groups):
-            said.append(f"the group {self._group_of(row)} is unseen in training, so all groups together judge it")
+            said.append(f"the group {self._group_of(row)} is unseen in training, so all groups together judged the row")
         for feature, each in enumerate(self._model.inputs):
             if each.is_complete and self._encoded.values[feature, row] == UNSEEN:
                 fact = f"{each.field.name} is '{self._texts(feature)[row]}'"

@@ -124,7 +124,7 @@ def checksum(parts: Iterable[_Part]) -> str:
     digest = hashlib.sha256()
     for part in sorted(parts, key=lambda part: (part.group, part.name)):
         value = part.value
-        header: object = value if isinstance(value, list) else [value.dtype.name, value.shape]
+        header = value if isinstance(value, list) else (value.dtype.name, value.shape)
         digest.update(json.dumps([part.group, part.name, header]).encode())
         if not isinstance(value, list):
             if value.dtype.kind == "f":  # stores need not keep the sign of a zero or of a NaN

@@ -72,7 +72,7 @@ class TableModel:
         groups = np.array([self._numbers.get(key, len(self.groups)) for key in keys], np.int64)[local]
         if len(values) and np.isfinite(values).all():
             return Encoded(batch, values, groups, np.zeros(batch.rows, bool), np.ones(batch.rows, bool))
-        return Encoded(batch, values, groups, np.isinf(values).any(axis=0), ~np.isnan(values).all(axis=0))
+        return Encoded(batch, values, groups, np.any(np.isinf(values), axis=0), np.any(values == values, axis=0))
 
     def score(self, encoded: Encoded) -> Floats:
         """NaN for a row with no values."""

@@ -21,6 +21,6 @@ def census(values: Floats, starts: Ints, is_finite_throughout: bool) -> Census:
     if is_finite_throughout:
         return Census(starts, np.diff(starts), np.diff(starts), np.empty(0, np.int64))
     is_finite, has_infinity = np.isfinite(values), np.isinf(values).any(axis=0)
-    marks: list[Array] = [is_finite.any(axis=0) & ~has_infinity, np.logical_and.reduce(is_finite)]
+    marks = [np.asarray(is_finite.any(axis=0) & ~has_infinity), np.asarray(is_finite.all(axis=0))]
     asked, complete = (np.add.reduceat(each, starts[:-1], dtype=np.int64) for each in marks)
     return Census(starts, asked, complete, np.flatnonzero(has_infinity), *marks)
