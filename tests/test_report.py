@@ -119,7 +119,18 @@ def test_excluded_columns_stay_off_the_page(tmp_path):
         oddduck.report(two_kinds().slice(11, 80).rename_columns(["id", "a", "b"]), tmp_path / "r.html", exclude=["ID"])
     )
     assert page.count("details") == 1
-    assert MARKUP not in page.text
+    assert MARKUP[:20] not in page.text  # a long value would be shown cut
+
+
+@pytest.mark.parametrize("exclude", [["NOTE", "pair"], ["note", "pair[2]"]])
+def test_excluded_values_are_in_no_cell_and_no_query(con, tmp_path, exclude):
+    con.execute(
+        """CREATE TABLE t AS SELECT if(range < 2, 9000, 40 + range % 20) AS price, 'hush' || range AS note,
+            [range % 2, 7654321]::INTEGER[2] AS pair FROM range(2000)"""
+    )
+    page = Page(oddduck.report("t", tmp_path / "r.html", connection=con, exclude=exclude))
+    assert "9000" in page.text
+    assert "hush" not in page.text and "7654321" not in page.text
 
 
 def test_the_callers_database_is_never_written_over(tmp_path):

@@ -8,7 +8,6 @@ import pyarrow as pa
 from oddduck.reporting.dimensions import find_field
 from oddduck.reporting.subject import Subject
 from oddduck.udfs.columns.column import Field
-from oddduck.udfs.columns.selection import ADDED_COLUMNS, folded
 from oddduck.udfs.sqlgen.literals import identifier, key_subject, literals, string
 from oddduck.workspace import Workspace
 
@@ -84,10 +83,10 @@ def _finding(space: Workspace, subject: Subject, result: str, row: str, naming: 
     [(rank, score, reason, columns)] = space.rows(
         f"SELECT outlier_rank, outlier_score, outlier_reason, outlier_columns FROM {row}"
     )
-    types = {name: sql_type for name, sql_type in space.types(row).items() if folded(name) not in ADDED_COLUMNS}
+    types = space.types(row)
     evidence = [find_field(types, name) for name in columns]
     named = [Field(name, types[name]) for name in naming]
-    others = [Field(name, sql_type) for name, sql_type in types.items()]
+    others = [Field(name, sql_type) for name, sql_type in subject.shown_types(space, row).items()]
     fields = list(dict.fromkeys([*named, *evidence, *others]))[:_MOST_CELLS]
     values = ", ".join(f"left({identifier(field)}::VARCHAR, {_LONGEST_KEY + 1})" for field in fields)
     texts = dict(zip(fields, space.rows(f"SELECT {values} FROM {row}")[0], strict=True))

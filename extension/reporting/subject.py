@@ -11,6 +11,7 @@ import duckdb
 from oddduck.api.sources import Data
 from oddduck.files.file import File
 from oddduck.files.reading import view_name
+from oddduck.reporting.dimensions import find_field
 from oddduck.udfs.columns.selection import ADDED_COLUMNS, folded
 from oddduck.udfs.sqlgen.literals import quoted, string
 from oddduck.workspace import Workspace
@@ -26,11 +27,13 @@ class Subject:
     remark: str = ""
 
     def shown_types(self, space: Workspace, result: str) -> dict[str, str]:
-        """The source's columns, without those in `exclude`: their values stay off the page."""
+        """The source's columns, but for those that `exclude` names even in part: their values stay off the page."""
         excluded = self.parameters.get("exclude")
         names = [excluded] if isinstance(excluded, str) else () if excluded is None else excluded
-        withheld = {*ADDED_COLUMNS, *map(folded, names)}
-        return {name: each for name, each in space.types(result).items() if folded(name) not in withheld}
+        types = space.types(result)
+        own = (name for name in names if folded(name) not in ADDED_COLUMNS)
+        withheld = ADDED_COLUMNS | {folded(find_field(types, name).column) for name in own}
+        return {name: each for name, each in types.items() if folded(name) not in withheld}
 
     @property
     def call(self) -> str:
