@@ -81,6 +81,12 @@ def test_output_holds_the_printed_rows_best_first(folder, top, count, more):
     assert sorted(os.listdir()) == ["orders.csv", "out.parquet", *more[1:]]
 
 
+def test_the_group_shown_is_the_one_named():
+    pq.write_table(orders(É=["upper"] * 300, é=["lower"] * 300), "o.parquet")
+    [first] = printed_rows(run("scan", "o.parquet", "--per", "É", "--top", "1"))
+    assert "upper" in first and "lower" not in first
+
+
 def test_exit_status():
     pyarrow.csv.write_csv(orders().slice(42), "clean.csv")
     assert run("scan", "orders.csv", "--fail-on-outliers").exit_code == 1

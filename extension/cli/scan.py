@@ -1,6 +1,5 @@
 """`oddduck scan`."""
 
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -8,21 +7,18 @@ import click
 
 from oddduck.api.calling import stored
 from oddduck.api.pictures import need_plots
+from oddduck.cli.findings import print_left_out, print_rows, print_summary
 from oddduck.cli.interrupts import attended
 from oddduck.cli.options import output_option, print_notes, reading_options
-from oddduck.cli.table import Table, fitted, printable, terminal_width
+from oddduck.cli.table import printable
 from oddduck.files.file import File
 from oddduck.files.reading import matching, read_file
 from oddduck.files.writing import check_target, write_table
-from oddduck.reporting.profile import ColumnRole, column_roles, counted, naming_columns
+from oddduck.reporting.profile import column_roles, naming_columns
 from oddduck.udfs.errors import OddduckError
-from oddduck.udfs.sqlgen.literals import quoted
-from oddduck.workspace import Workspace, workspace
+from oddduck.workspace import workspace
 
-_WIDEST_NAME = 22
-_NAMES_SHOWN = 12
 _SPARE_REASONS = 1000
-_BATCH_ROWS = 10_000
 
 
 @click.command()
@@ -84,10 +80,10 @@ def scan(
                 write_report(space, subject_of(space, file, source, parameters, None), result, profile, report)
         print_notes(space)
         roles = column_roles(space, profile)
-        flagged = _print_summary(space, source, result, top if "top" in limits else None)
+        flagged = print_summary(space, source, result, top if "top" in limits else None)
         if not quiet:
-            _print_rows(space, best, naming_columns(roles, space.types(source)), features.get("per", ()))
-        _print_left_out(roles)
+            print_rows(space, best, naming_columns(roles, space.types(source)), features.get("per", ()))
+        print_left_out(roles)
     for target in filter(None, (output, report)):
         click.echo(f"Wrote {printable(str(target))}", err=True)
     if flagged and fail_on_outliers:
@@ -97,64 +93,3 @@ def scan(
 def _given(options: dict[str, Any], *names: str) -> dict[str, Any]:
     """Take these out of `options`, and keep those that were given."""
     return {name: value for name in names if (value := options.pop(name)) not in (None, ())}
-
-
-def _print_summary(space: Workspace, source: str, result: str, top: int | None) -> int:
-    rows = space.value(f"SELECT count(*) FROM {source}")
-    [(flagged, kept, worst_rank)] = space.rows(
-        f"SELECT count(*) FILTER (is_outlier), count(*), max(outlier_rank) FILTER (is_outlier) FROM {result}"
-    )
-    may_be_more = top is not None and flagged and kept < rows and (flagged == kept or worst_rank >= top)
-    found = f"{'At least ' if may_be_more else ''}{flagged:,}" if flagged else "None"
-    click.secho(f"{found} of {counted(rows, 'row')} flagged{' (*)' if flagged else ''}.", bold=True)
-    return flagged
-
-
-def _print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ...]) -> None:
-    if (width := terminal_width()) and width < 100:
-        names = names[:1] if width < 80 else names[:2]
-    known = {name.lower(): name for name in space.types(best)}
-    names = list(dict.fromkeys([*(known[name.lower()] for name in per), *names]))
-    cells = [
-        "coalesce(outlier_rank::VARCHAR, '')",
-        "coalesce(printf(if(abs(outlier_score) < 1e6, '%.1f', '%.3g'), outlier_score), '')"
-        " || if(is_outlier, ' *', '  ')",
-        *(f"coalesce(left({quoted(name)}::VARCHAR, 100), 'NULL')" for name in names),
-        "coalesce(outlier_reason, '')",
-    ]
-    batches = space.connection.sql(f"SELECT {', '.join(cells)} FROM {best}").to_arrow_reader(_BATCH_ROWS)
-    table = None
-    for batch in batches:
-        columns = [column.to_pylist() for column in batch.columns]
-        if table is None:
-            is_longer = len(batch) == _BATCH_ROWS  # so later ranks and numbers need more room
-            room = ["0" * 9] if is_longer else []
-            table = Table(
-                [
-                    fitted("rank", columns[0] + room, is_number=True),
-                    fitted("score  ", columns[1], is_number=True),
-                    *(
-                        fitted(name, values + room, most=_WIDEST_NAME)
-                        for name, values in zip(names, columns[2:], strict=False)
-                    ),
-                    fitted("reason", columns[-1], most=60),
-                ]
-            )
-            click.echo()
-            table.print_header()
-        lines = (
-            click.style(table.line(row), dim=not row[1].endswith("*") or None) for row in zip(*columns, strict=True)
-        )
-        click.echo("\n".join(lines))
-
-
-def _print_left_out(roles: list[ColumnRole]) -> None:
-    by_role = defaultdict(list)
-    for each in roles:
-        if not each.is_used:
-            by_role[each.role].append(printable(each.name))
-    if by_role:
-        click.echo()
-    for role, names in by_role.items():
-        more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-        click.echo(f"Left out ({role}): {', '.join(names[:_NAMES_SHOWN])}{more}")
