@@ -11,10 +11,15 @@ from typing import Any
 import duckdb
 
 from oddduck.registration import connect, register
+from oddduck.udfs.columns.selection import RESERVED_PREFIX
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import string
 
 _numbers = itertools.count(1)
+
+
+def _scratch_name() -> str:
+    return f"{RESERVED_PREFIX}scratch_{next(_numbers)}"
 
 
 def cause(error: Exception) -> str:
@@ -51,7 +56,7 @@ class Workspace:
 
     def reserve(self, cleanup: str = "DROP TABLE IF EXISTS {}") -> str:
         """A name of our own, and the statement that removes what will bear it."""
-        name = f"__oddduck_scratch_{next(_numbers)}"
+        name = _scratch_name()
         self.cleanups.callback(self._tidy, cleanup.format(name))
         return name
 
@@ -67,7 +72,7 @@ class Workspace:
 
     def attach(self, data: object) -> str:
         """A name for a Python object that DuckDB can scan."""
-        name = f"__oddduck_scratch_{next(_numbers)}"
+        name = _scratch_name()
         self.connection.register(name, data)
         self.cleanups.callback(self._unregister, name)
         return name

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from sqlglot import exp
 
 from oddduck.reporting.dimensions import Categories, Dimension, Scale, dimension, find_field
+from oddduck.reporting.scores import result_types
 from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, add_legend, canvas, count_axis, label
 from oddduck.udfs.errors import OddduckError
 from oddduck.workspace import Workspace
@@ -33,8 +34,7 @@ class _Peers:
 
 def choose_row(space: Workspace, result: str, place: int, where: str | None) -> str:
     """A table of the one row."""
-    if not {"outlier_score", "outlier_columns"} <= space.types(result).keys():
-        raise OddduckError("This has no outlier_score. Pass the result of outliers, or of a function like it.")
+    result_types(space, result, "outlier_columns")
     if not isinstance(place, int | np.integer) or place < 1:
         raise OddduckError(f"rank must be a whole number from 1 up, not {place!r}.")
     row = space.table(

@@ -10,10 +10,16 @@ from oddduck.workspace import Workspace
 _BINS = 70
 
 
-def draw_scores(space: Workspace, result: str, size: tuple[float, float] = (6.4, 3.0)) -> Picture:
+def result_types(space: Workspace, result: str, *also_needed: str) -> dict[str, str]:
     types = space.types(result)
-    if "outlier_score" not in types:
-        raise OddduckError("This has no outlier_score. Pass the result of outliers, or of a function like it.")
+    for name in ("outlier_score", *also_needed):
+        if name not in types:
+            raise OddduckError(f"This has no {name}. Pass the result of outliers, or of a function like it.")
+    return types
+
+
+def draw_scores(space: Workspace, result: str, size: tuple[float, float] = (6.4, 3.0)) -> Picture:
+    types = result_types(space, result)
     flag = "coalesce(is_outlier, false)" if "is_outlier" in types else "false"
     [(finite, infinite, threshold, highest_unflagged)] = space.rows(
         f"""SELECT count(*) FILTER (isfinite(outlier_score)), count(*) FILTER (isinf(outlier_score)),

@@ -12,9 +12,10 @@ from pg_mimic.arrays import ARRAY_OID
 from sqlglot import exp
 
 from oddduck.server.column_types import ColumnType
-from oddduck.server.guard import Path, folded, split_name
+from oddduck.server.guard import Path, split_name
 from oddduck.server.inventory import Inventory, Relation
 from oddduck.server.parsing import functions_sql
+from oddduck.udfs.columns.selection import folded
 
 USER = DATABASE = "oddduck"
 _FIRST_OID = 20_000

@@ -9,7 +9,6 @@ from collections.abc import Collection
 from pathlib import Path
 
 import duckdb
-from sqlglot import exp
 
 from oddduck.registration import register
 from oddduck.server import guard
@@ -19,6 +18,7 @@ from oddduck.server.inventory import Inventory, Reach
 from oddduck.server.limits import Limits
 from oddduck.udfs.bridge import calls
 from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.sqlgen.literals import quoted, string
 
 _IDLE_CURSORS = 32
 _REMEMBERED_STATEMENTS = 1000
@@ -43,7 +43,7 @@ class Database:
         name += "_db" * (name.lower() in ("main", "memory", "system", "temp"))
         self._root.execute(
             f"""
-            ATTACH {_text(str(path))} AS {_quoted(name)} (TYPE duckdb, READ_ONLY);
+            ATTACH {string(str(path))} AS {quoted(name)} (TYPE duckdb, READ_ONLY);
             SET allowed_configs = ['TimeZone', 'search_path', 'schema'];
             SET enable_external_access = false;
             SET lock_configuration = true;
@@ -51,7 +51,7 @@ class Database:
         )
         self.inventory = Inventory(self._root, name)
         schemas = ["main"] + ["public"] * any(schema == "public" for schema, _ in self.inventory.relations)
-        self._search_path = ",".join(f"{_quoted(name)}.{schema}" for schema in schemas)
+        self._search_path = ",".join(f"{quoted(name)}.{schema}" for schema in schemas)
         self._idle: list[duckdb.DuckDBPyConnection] = []
         self._lock = threading.Lock()
         self._examined: dict[bytes, guard.Uses] = {}
@@ -66,8 +66,8 @@ class Database:
             is_new = not self._idle
             cursor = self._root.cursor() if is_new else self._idle.pop()
         if is_new:
-            register(cursor).execute(f"SET search_path = {_text(self._search_path)}")
-        return cursor.execute(f"SET TimeZone = {_text(time_zone)}")
+            register(cursor).execute(f"SET search_path = {string(self._search_path)}")
+        return cursor.execute(f"SET TimeZone = {string(time_zone)}")
 
     def give_back(self, cursor: duckdb.DuckDBPyConnection) -> None:
         """Also ends the cursor's query, and frees what its unfinished calls hold."""
@@ -114,11 +114,3 @@ class ServedFile:
         except OSError as error:
             raise OddduckError(f"The served file cannot be read: {error.strerror}.") from error
         return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _text(value: str) -> str:
-    return exp.Literal.string(value).sql("duckdb")
-
-
-def _quoted(name: str) -> str:
-    return exp.to_identifier(name, quoted=True).sql("duckdb")

@@ -14,8 +14,8 @@ import duckdb
 from pg_mimic.errors import PgError
 
 from oddduck.server.errors import not_reading, refusal
+from oddduck.udfs.columns.selection import RESERVED_PREFIX, folded
 
-RESERVED = "__oddduck_"
 Path = tuple[str, ...]  # a name with its qualifiers, folded
 Signatures = Mapping[str, list[str]]  # the parameters of each of oddduck's functions
 Node = dict[str, Any]
@@ -56,9 +56,9 @@ def examine(cursor: duckdb.DuckDBPyConnection, sql: str, ours: Signatures, in_ma
     return uses
 
 
-def folded(name: str) -> str:
-    """A name as DuckDB compares it: É and é are two names."""
-    return name.encode().lower().decode()
+def check_unreserved(name: str) -> None:
+    if RESERVED_PREFIX in folded(name):
+        raise refusal(f"Names that contain {RESERVED_PREFIX} are reserved.")
 
 
 def split_name(text: str) -> list[str]:
@@ -79,8 +79,8 @@ def _nodes(parsed: Node) -> Iterator[tuple[Node, frozenset[str]]]:
     waiting: list[tuple[Any, frozenset[str]]] = [(parsed, frozenset())]
     while waiting:
         item, ctes = waiting.pop()
-        if isinstance(item, str) and RESERVED in folded(item):
-            raise refusal(f"Names that contain {RESERVED} are reserved.")
+        if isinstance(item, str):
+            check_unreserved(item)
         if isinstance(item, list):
             waiting += [(each, ctes) for each in item]
         elif isinstance(item, dict) and item.get("class") == "CONSTANT":

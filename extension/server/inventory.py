@@ -13,7 +13,8 @@ import duckdb
 from pg_mimic.errors import PgError
 
 from oddduck.server.errors import refusal
-from oddduck.server.guard import RESERVED, Path, Uses, examine, folded
+from oddduck.server.guard import Path, Uses, check_unreserved, examine
+from oddduck.udfs.columns.selection import RESERVED_PREFIX, folded
 from oddduck.udfs.errors import OddduckError
 
 _HARMLESS_TABLE_FUNCTIONS = {
@@ -128,7 +129,7 @@ class Inventory:
                 self._table_macros.update([name] * (kind == "table_macro"))
                 continue
             self._built_in.add(name)
-            if database == "temp" and kind == "table_macro" and not name.startswith(RESERVED):
+            if database == "temp" and kind == "table_macro" and not name.startswith(RESERVED_PREFIX):
                 self.functions[name] = parameters
             if (stability == "VOLATILE" and name != "error") or _READS_CLOCK_OR_SESSION.fullmatch(name):
                 self._volatile.add(name)
@@ -163,8 +164,7 @@ class Inventory:
     def _vet(self, cursor: duckdb.DuckDBPyConnection) -> None:
         for stored, definitions in self._definitions.items():
             try:
-                if RESERVED in folded(_label(stored)):
-                    raise refusal(f"Names that contain {RESERVED} are reserved.")
+                check_unreserved(_label(stored))
                 in_macro = isinstance(stored, str)
                 self._uses[stored] = [examine(cursor, sql, self.functions, in_macro) for sql in definitions]
                 for path in (path for uses in self._uses[stored] for path in uses.relations):

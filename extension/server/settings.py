@@ -7,7 +7,7 @@ from contextlib import suppress
 from pg_mimic.errors import PgError
 
 from oddduck.server.errors import refusal
-from oddduck.server.guard import folded
+from oddduck.udfs.columns.selection import folded
 
 VERSION = "16.0 (oddduck)"
 # Settings that clients may set only to what they are, however that is spelt.

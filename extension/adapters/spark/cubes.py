@@ -14,7 +14,7 @@ from oddduck.adapters.spark.rows import numbered
 from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
 from oddduck.api.options import checked
 from oddduck.udfs.columns.column import Field, Kind
-from oddduck.udfs.columns.selection import Selection, select
+from oddduck.udfs.columns.selection import RESERVED_PREFIX, Selection, select
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.functions.cube_database import search_database
 from oddduck.udfs.functions.cube_options import CubeOptions
@@ -60,7 +60,7 @@ class _Spark:
     def __init__(self, data: DataFrame, cleanups: ExitStack) -> None:
         self._spark, self._cleanups = data.sparkSession, cleanups
         self._schema = fields_of(data)
-        self._prefix = f"__oddduck_{uuid.uuid4().hex}"
+        self._prefix = RESERVED_PREFIX + uuid.uuid4().hex
         self._views: set[str] = set()
         # Dropping a view uncaches its plan, so the plan must not be one that the caller may have cached.
         self.table = self._view("source", data.withColumn(self._prefix, f.lit(0)))
