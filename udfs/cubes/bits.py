@@ -12,11 +12,6 @@ from oddduck.udfs.runtime.simd import Vector
 
 
 @intrinsic
-def bit_count(typing: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
-
-
-@intrinsic
 def rows_with_code(typing: Any, codes: Any, index: Any, code: Any) -> Any:
     """A word with bit i set where the 16-bit codes[index + i] equals `code`."""
 

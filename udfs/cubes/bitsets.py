@@ -3,10 +3,10 @@
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Ints, Words
-from oddduck.udfs.cubes.bits import bit_count, rows_with_code
+from oddduck.udfs.cubes.bits import rows_with_code
 from oddduck.udfs.cubes.ranges import NO_RANGE, WORD, CutTable
 from oddduck.udfs.runtime.compiled import kernel, subroutine
-from oddduck.udfs.runtime.simd import lowest_bit
+from oddduck.udfs.runtime.simd import bit_count, lowest_bit
 from oddduck.udfs.runtime.work import checkpoint, each, spans
 
 _WORDS_PER_TASK = 1 << 25
@@ -89,7 +89,7 @@ def intersect(bits: Words, sets: Ints, count: int, start: int, stop: int, common
 def count_both(a: Words, b: Words, words: int) -> int:
     total = 0
     for word in range(words):
-        total += bit_count(a[word] & b[word])
+        total += bit_count(np.int64(a[word] & b[word]))
     return total
 
 

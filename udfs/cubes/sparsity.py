@@ -8,7 +8,7 @@ then sparsest first, then in name order.
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.cubes.ranges import MOST_RANGES, Ranges
+from oddduck.udfs.cubes.ranges import MOST_RANGES, Ranges, places_in_groups
 
 GROUP, SPARSITY, COLUMNS, ROW_COUNT, EXPECTED = 0, 1, 2, -2, -1
 
@@ -37,8 +37,7 @@ def sparsest(records: Floats, most: int) -> Floats:
     is_new = np.ones(len(ordered), bool)
     is_new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
     ordered = ordered[is_new]
-    groups = ordered[:, GROUP]
-    return ordered[np.arange(len(ordered)) - np.searchsorted(groups, groups) < most]
+    return ordered[places_in_groups(ordered[:, GROUP]) < most]
 
 
 class Sparsest:
@@ -58,7 +57,7 @@ class Sparsest:
     def records(self) -> Floats:
         self._kept, self._waiting = sparsest(np.concatenate([self._kept, *self._waiting]), self._most), []
         groups = self._kept[:, GROUP].astype(np.int64)
-        is_last = np.arange(len(groups)) - np.searchsorted(groups, groups) == self._most - 1
+        is_last = places_in_groups(groups) == self._most - 1
         self._bars[groups[is_last]] = self._kept[is_last, SPARSITY]
         return self._kept
 

@@ -10,7 +10,7 @@ from oddduck.udfs.arrays import Ints
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.groups import Key
 from oddduck.udfs.columns.selection import folded, select
-from oddduck.udfs.cubes.ranges import Ranges, first_slots
+from oddduck.udfs.cubes.ranges import Ranges, first_slots, places_in_groups
 from oddduck.udfs.cubes.search import find_cubes
 from oddduck.udfs.functions.cube_counter import InDatabase
 from oddduck.udfs.functions.cube_options import CubeOptions
@@ -77,9 +77,9 @@ class _Table:
         for index, subject in enumerate(self._subjects):
             query = cube_queries.ranges(self._rows, index, subject.typed, tiles, bool(self._per))
             bounds = fetch(self._database, query)
-            groups, lines = bounds["g"].to_numpy(), np.arange(len(bounds))
-            slots = first_slot[groups] + lines - np.searchsorted(groups, groups)
-            depths[index, slots], self._lines[index, slots] = bounds["depth"].to_numpy(), lines
+            groups = bounds["g"].to_numpy()
+            slots = first_slot[groups] + places_in_groups(groups)
+            depths[index, slots], self._lines[index, slots] = bounds["depth"].to_numpy(), np.arange(len(bounds))
             self._bounds.append(bounds)
         self.ranges = Ranges(first_slot, depths, judged)
 
