@@ -1,5 +1,7 @@
 """sparse_cubes and cube_outliers with exact search."""
 
+import re
+
 import cube_reference as reference
 import duckdb
 import numpy as np
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from oddduck.udfs.cubes import exact
+from oddduck.udfs.errors import size_text
 
 SEEDS = st.integers(0, 10**6)
 
@@ -176,6 +179,14 @@ def test_refusals(con, parameters, message):
     load(con, np.random.default_rng(0).random((100, 100)))
     with pytest.raises(duckdb.Error, match=message):
         rows(con, call("sparse_cubes", **parameters))
+
+
+@pytest.mark.parametrize(("threads", "megabytes"), [(1, 100), (2, 200)])
+def test_a_refusal_of_bitsets_names_the_size_that_is_over_the_limit(con, threads, megabytes):
+    con.execute(f"SET threads = {threads}; SET memory_limit = '{megabytes * 0.8}MB'")
+    con.execute("CREATE VIEW t AS SELECT i / 3 AS x, i / 7 AS y FROM range(400000) AS r(i)")
+    with pytest.raises(duckdb.Error, match=re.escape(f"bitsets of 400,000 rows need {size_text(megabytes * 1e6)},")):
+        rows(con, call("sparse_cubes", ranges=1000))
 
 
 def test_elki_values(con, shared):

@@ -1,0 +1,49 @@
+"""Keeps the exact order of types that a double cannot hold, so that a rule's BETWEEN selects the rows counted."""
+
+import re
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oddduck.udfs.arrays import Floats
+from oddduck.udfs.columns.column import Column, Field, Kind
+from oddduck.udfs.columns.numeric_table import NumericTable
+from oddduck.udfs.sqlgen.literals import sortable
+
+_TICKS_PER_SECOND = {"TIMESTAMP_S": 1.0, "TIMESTAMP_MS": 1e3, "TIMESTAMP_NS": 1e9}
+
+
+def keep_apart(table: NumericTable, index: int) -> None:
+    """Where doubles could merge or misorder a column's values, put their exact ranks in their place."""
+    values, original = table.values[index], table.originals[index]
+    if pa.types.is_floating(original.values.type) or original.field.kind is Kind.TEXT:
+        return
+    is_finite = np.isfinite(values)
+    largest = max(values.max(where=is_finite, initial=0), -values.min(where=is_finite, initial=0))
+    if largest >= _exact_below(original.field):
+        ranks = _ranks(original)
+        np.copyto(values, ranks if table.source_rows is None else ranks[table.source_rows], where=is_finite)
+
+
+def _exact_below(field: Field) -> float:
+    if field.kind is Kind.INTERVAL or field.sql_type == "TIME WITH TIME ZONE":
+        return 0.0
+    if scale := re.fullmatch(r"DECIMAL\(\d+,(\d+)\)", field.sql_type):
+        return 2.0**50 / 10 ** int(scale[1])
+    return 2.0**52 / (_TICKS_PER_SECOND.get(field.sql_type, 1e6) if field.kind is Kind.TIMESTAMP else 1.0)
+
+
+def _ranks(column: Column) -> Floats:
+    if not pa.types.is_struct(column.values.type):
+        return pc.rank(column.values, tiebreaker="dense").to_numpy().astype(float)
+    # These came as text, and only DuckDB knows the order that its BETWEEN will go by.
+    encoded = column.texts().dictionary_encode(null_encoding="encode")
+    with duckdb.connect(config={"threads": 1}) as connection:
+        distinct = connection.from_arrow(
+            pa.table({"text": encoded.dictionary, "place": np.arange(len(encoded.dictionary))})
+        )
+        order = sortable(f"text::{column.field.sql_type}", column.field)
+        ranked = distinct.select(f"place, dense_rank() OVER (ORDER BY {order}) AS rank")
+        return ranked.order("place").fetchnumpy()["rank"].astype(float)[encoded.indices]
