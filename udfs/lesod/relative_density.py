@@ -11,14 +11,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.lesod.density import TIE, share_ties, sharpness
-from oddduck.udfs.lesod.projection import (
-    BATCH,
-    MEDIANS,
-    Points,
-    Projection,
-    measure,
-    project,
-)
+from oddduck.udfs.lesod.projection import BATCH, MEDIANS, Points, Projection, measure, project
 from oddduck.udfs.lesod.search import Search, aim, nearest
 from oddduck.udfs.lesod.vector_math import DOUBLES, exp, total
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
@@ -166,11 +159,8 @@ def answer(
         if wanted == REACH:
             answers[query] = reach
             continue
-        scott = float(rows) ** (-1.0 / (width + 4))
-        sharp, radius = (
-            sharpness(reach, reach_limits[group, 0], reach_limits[group, 1], scott),
-            math.sqrt(kth),
-        )
+        scott = float(rows) ** (-1.0 / (width + 4))  # Scott's rule: more rows allow a narrower kernel
+        sharp, radius = sharpness(reach, reach_limits[group, 0], reach_limits[group, 1], scott), math.sqrt(kth)
         if wanted == CEILING:  # no neighbour's density is above 1
             answers[query] = _against_own(lists, float(k), 0.0, sharp) * (1 + 1e-9)
             continue

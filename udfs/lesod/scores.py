@@ -6,17 +6,14 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.sampling import row_hashes
-from oddduck.udfs.lesod.projection import (
-    Points,
-    empty_projection,
-)
+from oddduck.udfs.lesod.projection import Points, empty_projection
 from oddduck.udfs.lesod.relative_density import CEILING, REACH, SCORE, Queries, answer, empty_lists
 from oddduck.udfs.lesod.search import empty_search
 from oddduck.udfs.runtime.work import checkpoint, each, threads
 
 _TASKS_PER_THREAD = 8
 _LEAST_TASK = 64
-_GROWTH = 8
+_GROWTH = 8  # each round under `top` scores this many times more rows, so that rounds stay few
 
 
 def queries_of(values: Floats, groups: Ints, are_reference: bool) -> Queries:

@@ -21,7 +21,7 @@ from oddduck.udfs.runtime.simd import (
 )
 
 _BUCKETS_PER_NEIGHBOUR = 3  # the k-th least bucket then lets about 1.2 k rows through
-_TOP_BIT = -(2**63)
+_TOP_BIT = -(2**63)  # set before `lowest_bit`, which must not be given 0
 
 
 class Search(NamedTuple):
@@ -143,12 +143,7 @@ def _exact_squares(
             b = _add_square(b, multiply_add(load(exact, row_b + column), inside, point))
             c = _add_square(c, multiply_add(load(exact, row_c + column), inside, point))
             d = _add_square(d, multiply_add(load(exact, row_d + column), inside, point))
-        squares[at], squares[at + 1], squares[at + 2], squares[at + 3] = (
-            total(a),
-            total(b),
-            total(c),
-            total(d),
-        )
+        squares[at], squares[at + 1], squares[at + 2], squares[at + 3] = total(a), total(b), total(c), total(d)
 
 
 @bare_subroutine

@@ -8,10 +8,10 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from oddduck.udfs.runtime.compiled import bare_subroutine
-from oddduck.udfs.runtime.simd import multiply_add, splat
+from oddduck.udfs.runtime.simd import VECTOR_BYTES, multiply_add, splat
 
-DOUBLES = 8  # lanes in a vector
-SINGLES = 16
+DOUBLES = VECTOR_BYTES // 8  # lanes in a vector
+SINGLES = VECTOR_BYTES // 4
 
 _LN2 = math.log(2)
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a whole number, as a biased exponent, in the low bits
