@@ -14,13 +14,15 @@ _SUMMARY = "SELECT count(*), max(outlier_score), max(outlier_rank), max(COLUMNS(
 def _measure(folder: str, name: str, parts: int, setting: str, statement: str) -> None:
     printed = in_new_process(
         f"""
-        import resource, time, oddduck
+        import re, time, oddduck
         con = oddduck.connect()
         con.execute("SET enable_progress_bar = false; {setting}")
         con.execute("CREATE VIEW t AS FROM '[0-{parts - 1}].parquet'")
         start = time.perf_counter()
         {statement}
-        print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)""",
+        taken = time.perf_counter() - start
+        # Linux's own high-water mark: ru_maxrss would start from the parent's.
+        print(taken, 1024 * int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]))""",
         cwd=folder,
     )
     taken, peak = map(float, printed.split())

@@ -1,5 +1,7 @@
 """A source that Python cannot hold gives the result of one that it can."""
 
+import sys
+
 import duckdb
 import numpy as np
 import pyarrow as pa
@@ -47,21 +49,22 @@ def test_a_stream_too_large_to_hold_is_not_silently_cut_short(con):
         assert found == rows(con, "FROM outliers('whole', top => 5)")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize("call", ["outliers('v', top => 10)", "score_outliers('v', 'm') WHERE is_outlier"])
 def test_memory_does_not_grow_with_the_rows(call):
     printed = run_python(f"""
-        import resource, oddduck
+        import re, oddduck
         con = oddduck.connect()
         con.execute("{TIGHT}; SET temp_directory = ''")
-        for count in (1_000_000, 6_000_000):
+        for count in (3_000_000, 12_000_000):
             con.execute(f'''CREATE OR REPLACE VIEW v AS
                 SELECT hash(i) / 1e19 AS x, hash(i * 3) / 1e19 AS y, if(i = 9, 99, sin(i)) AS z
                 FROM range({{count}}) r(i);
                 CREATE OR REPLACE TABLE m AS FROM fit_outliers('v')''')
             assert con.sql("SELECT max(z) FROM {call}").fetchall() == [(99,)]
-            print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)""")
+            print(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])""")
     small, large = map(int, printed.split())
-    assert large < 1.2 * small
+    assert large - small < 150_000  # kB; the further rows alone are 216,000
 
 
 @given(st.integers(0, 2**32), st.integers(1, 3000), st.integers(1, 400))

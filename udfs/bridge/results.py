@@ -60,13 +60,18 @@ class RowResults:
 
 def only_for(rows: Ints, values: pa.Array, count: int) -> AddedColumn:
     """A column of `count` rows that is NULL except in `rows`."""
-    index = np.zeros(count, np.int32)
-    index[rows] = np.arange(1, len(rows) + 1)
-    padded = pa.concat_arrays([pa.nulls(1, values.type), values])
+    entry_of_row = np.full(count, -1, np.int32)
+    entry_of_row[rows] = np.arange(len(rows))
+    return looked_up(values, entry_of_row)
 
-    def column(asked: Ints) -> pa.Array:
-        found = index[asked]
-        return padded.take(pa.array(found)) if found.any() else pa.nulls(len(asked), values.type)
+
+def looked_up(entries: pa.Array, entry_of_row: Array) -> AddedColumn:
+    """A column whose rows are entries, or NULL where the index is -1."""
+
+    def column(rows: Ints) -> pa.Array:
+        chosen = entry_of_row[rows]
+        is_null = chosen < 0
+        return pa.nulls(len(rows), entries.type) if is_null.all() else entries.take(pa.array(chosen, mask=is_null))
 
     return column
 

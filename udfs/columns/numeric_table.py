@@ -14,9 +14,9 @@ from oddduck.udfs.columns.roles import Use
 from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.columns.survey import Survey
 from oddduck.udfs.errors import OddduckError, listed
-from oddduck.udfs.runtime.work import each
+from oddduck.udfs.runtime.work import each, spans
 
-_WORTH_RETURNING = 1 << 27  # bytes
+_BATCHES_AT_ONCE = 24
 
 
 @dataclass(frozen=True)
@@ -74,19 +74,32 @@ def numeric_table(source: Iterable[Batch], selection: Selection, keep_originals:
         group = np.concatenate([groups.of(batch.keys, batch.rows) for batch in batches])
         order, starts = by_group(group, len(groups.numbers))
         keys = groups.keys
+    needs_original = [use for use in uses if keep_originals and (order is not None or use.field.sql_type != "DOUBLE")]
+    originals = {use.field: concatenated([batch.columns[use.field] for batch in batches]) for use in needs_original}
+    values = _drained(batches, uses, rows)
+    if order is not None:
+        each(lambda feature: np.copyto(feature, feature[order]), list(values))
+    kept = [
+        originals.get(use.field) or Column(use.field, pa.array(feature))  # doubles are their own originals
+        for use, feature in zip(uses, values, strict=True)
+        if keep_originals
+    ]
+    return NumericTable(uses, values, starts, keys, order, is_finite, kept)
+
+
+def _drained(batches: Sequence[Batch], uses: Sequence[Use], rows: int) -> Floats:
+    """Move the batches' values into one matrix, so that the table is never held twice."""
     values = np.empty((len(uses), rows))
+    starts = np.cumulative_sum([batch.rows for batch in batches], dtype=np.int64, include_initial=True)
 
-    def fill(index: int) -> Column | None:
-        use, target = uses[index], values[index]
-        parts = [batch.columns.pop(use.field) for batch in batches]
-        np.concatenate([use.numbers(part) for part in parts], out=target)
-        if order is not None:
-            target[:] = target[order]
-        original = concatenated(parts) if keep_originals else None
-        del parts
-        if values.nbytes > _WORTH_RETURNING:
+    def move(number: int) -> None:
+        batch = batches[number]
+        for use, feature in zip(uses, values, strict=True):
+            feature[starts[number] : starts[number + 1]] = use.numbers(batch.columns[use.field])
+        batch.columns.clear()
+
+    for first, stop in spans(len(batches), _BATCHES_AT_ONCE):
+        each(move, range(first, stop))
+        if len(batches) > _BATCHES_AT_ONCE:
             pa.default_memory_pool().release_unused()
-        return original
-
-    originals = [column for column in each(fill, range(len(uses))) if column]
-    return NumericTable(uses, values, starts, keys, order, is_finite, originals)
+    return values

@@ -13,9 +13,10 @@ import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Singles
 from oddduck.udfs.detector.tails import fit_tails, surprise
-from oddduck.udfs.neighbors.lanes import four, store_four, to_points
+from oddduck.udfs.neighbors.lanes import to_points
 from oddduck.udfs.neighbors.metrics import EUCLIDEAN
 from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
+from oddduck.udfs.runtime.quads import four, store_four
 from oddduck.udfs.runtime.simd import item, multiply_add, splat
 from oddduck.udfs.runtime.work import each, spans
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Ints
 from oddduck.udfs.bridge.parameters import Top
 from oddduck.udfs.bridge.ranking import rank
-from oddduck.udfs.bridge.results import AddedColumn, RowResults, name_lists
+from oddduck.udfs.bridge.results import RowResults, looked_up, name_lists
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.functions.cube_options import CubeOptions
 from oddduck.udfs.functions.cube_source import search_table
@@ -43,17 +42,7 @@ def run(source: Source, options: Options) -> RowResults:
     columns = [name_lists(table.names, each) for each in (shown.columns, infinite_columns)]
     rules = [found.writer.rules(shown, options.dialect), pa.nulls(len(infinite_rows), pa.large_string())]
     added = {
-        "outlier_columns": _looked_up(columns, entry_of_row),
-        "outlier_rule": _looked_up(rules, entry_of_row),
+        "outlier_columns": looked_up(pa.concat_arrays(columns), entry_of_row),
+        "outlier_rule": looked_up(pa.concat_arrays(rules), entry_of_row),
     }
     return RowResults(ranking, table.source_rows, added)
-
-
-def _looked_up(parts: list[pa.Array], entry_of_row: Ints) -> AddedColumn:
-    entries = pa.concat_arrays(parts)
-
-    def column(rows: Ints) -> pa.Array:
-        chosen = entry_of_row[rows]
-        return entries.take(pa.array(chosen, mask=chosen < 0))
-
-    return column

@@ -12,7 +12,7 @@ from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.scaling import SCALES
 from oddduck.udfs.functions.blame import outlier_columns
 from oddduck.udfs.neighbors.census import census
-from oddduck.udfs.neighbors.knn import METHODS, Neighbours
+from oddduck.udfs.neighbors.knn import METHODS, Request, find_neighbours
 from oddduck.udfs.neighbors.metrics import METRICS
 
 MOST_NEIGHBOURS = 100_000
@@ -37,10 +37,9 @@ def run(source: Source, options: Options) -> RowResults:
     ks = np.full_like(rows.asked, options.k) if options.k else np.clip((rows.asked - 1) // 2, 1, _DEFAULT_K)
     if not options.per and (rows.complete <= ks).any():
         table.refuse_as_too_small(int(ks[0]), is_default=not options.k)
-    found = Neighbours(
-        table.values, rows, ks, options.scale, METRICS.index(options.metric), options.method, options.top
-    )
+    request = Request(options.scale, METRICS.index(options.metric), options.method, options.top)
+    found = find_neighbours(table.values, rows, ks, request)
 
-    ranking = rank(found.distances(), table.starts, options.top)
+    ranking = rank(found.distances, table.starts, options.top)
     columns = outlier_columns(table, ranking, options.explain, found.blame, _MOST_COLUMNS_NAMED, _LEAST_SHARE_NAMED)
     return RowResults(ranking, table.source_rows, {"outlier_columns": columns})

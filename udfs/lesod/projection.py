@@ -13,6 +13,7 @@ from oddduck.udfs.arrays import Array, Floats, Ints, Singles
 from oddduck.udfs.lesod.density import TIE
 from oddduck.udfs.lesod.vector_math import DOUBLES, SINGLES, total
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
+from oddduck.udfs.runtime.quads import four, store_four
 from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, store
 
 BLOCK = 4 * SINGLES  # reference rows measured together
@@ -148,16 +149,6 @@ def rough_limit(kth: float, norm: float, recentred: Singles, width: int) -> np.f
 
 
 @bare_subroutine
-def _load_block(panels: Singles, at: int) -> Any:
-    return (
-        load(panels, at),
-        load(panels, at + SINGLES),
-        load(panels, at + 2 * SINGLES),
-        load(panels, at + 3 * SINGLES),
-    )
-
-
-@bare_subroutine
 def _add_products(sums: Any, values: Any, factor: np.float32) -> Any:
     wide = splat(factor)
     return (
@@ -170,10 +161,7 @@ def _add_products(sums: Any, values: Any, factor: np.float32) -> Any:
 
 @bare_subroutine
 def _store_block(sums: Any, rough: Singles, at: int, minima: Singles, bucket: int) -> None:
-    store(rough, at, sums[0])
-    store(rough, at + SINGLES, sums[1])
-    store(rough, at + 2 * SINGLES, sums[2])
-    store(rough, at + 3 * SINGLES, sums[3])
+    store_four(rough, at, sums)
     store(minima, bucket, min(min(min(sums[0], sums[1]), min(sums[2], sums[3])), load(minima, bucket)))
 
 
@@ -189,13 +177,13 @@ def measure(panels: Singles, width: int, factors: Singles, count: int, rough: Si
     bucket = 0
     for row in range(0, rows, BLOCK):
         panel = row * (width + 1)
-        a = b = c = d = _load_block(panels, panel)
+        a = b = c = d = four(panels, panel)
         if count == 1:
             for at in range(width):
-                a = _add_products(a, _load_block(panels, panel + (at + 1) * BLOCK), item(factors, at))
+                a = _add_products(a, four(panels, panel + (at + 1) * BLOCK), item(factors, at))
         else:
             for at in range(width):
-                values = _load_block(panels, panel + (at + 1) * BLOCK)
+                values = four(panels, panel + (at + 1) * BLOCK)
                 a = _add_products(a, values, item(factors, at))
                 b = _add_products(b, values, item(factors, at + stride))
                 c = _add_products(c, values, item(factors, at + 2 * stride))

@@ -53,8 +53,8 @@ class Frame:
         epsilon = float(np.finfo(self.dtype).eps)
         return Rounding(_EXTENT[self.dtype][1], 4 * epsilon, 2 * (len(self.features) + 8) * epsilon)
 
-    def points(self, values: Floats, rows: Ints, starts: Ints) -> Array:
-        """A [row, coordinate] matrix for the ascending `rows`."""
+    def points(self, values: Floats, starts: Ints, rows: Ints) -> Array:
+        """A [row, coordinate] matrix for `rows`, which are in order of group."""
         points = np.empty((len(rows), len(self.features)), self.dtype)
 
         def fill(span: tuple[int, int]) -> None:

@@ -1,6 +1,7 @@
 """The distinct rows of a table in trees, ready to be searched."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -45,7 +46,9 @@ def index_rows(
     copies = copies[rows]
 
     def tree_of(chosen: Frame, rows: Ints, copies: Array) -> Tree:
-        return build(chosen.points(values, rows, starts), rows, copies, np.searchsorted(rows, starts), not uses_boxes)
+        return build(
+            partial(chosen.points, values, starts), rows, copies, np.searchsorted(rows, starts), not uses_boxes
+        )
 
     chosen = frame(scaled, np.float32)
     may_rotate = metric == EUCLIDEAN and len(starts) == 2 and not len(with_nulls)

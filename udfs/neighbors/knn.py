@@ -1,5 +1,7 @@
 """Each row's distance to its k-th neighbour, by nested loop, index or partition."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
@@ -19,91 +21,89 @@ _LEAVES_TRIED = 8
 _MOST_FEATURES_FOR_PARTITION = 12
 _WAVE_GROWTH = 3
 _MOST_LEAVES_AT_ONCE = 128
+_LEAVES_RANKED_AT_ONCE = 1 << 14
 
 
+@dataclass(frozen=True)
+class Request:
+    scale: str
+    metric: int
+    method: str
+    top: int | None
+
+
+@dataclass(frozen=True)
 class Neighbours:
-    """A search of a [feature, row] matrix. A group with no more complete rows than its k is not judged."""
-
-    def __init__(
-        self, values: Floats, rows: Census, ks: Ints, scale: str, metric: int, method: str, top: int | None
-    ) -> None:
-        if method == "auto":
-            method = "partition" if top and len(values) <= _MOST_FEATURES_FOR_PARTITION else "index"
-        self._values, self._rows, self._method, self._top = values, rows, method, top
-        self._ks = ks * (rows.complete > ks)
-        self._is_asked = rows.is_asked
-        if not self._ks.all():
-            in_judged_group = np.repeat(self._ks > 0, np.diff(rows.starts))
-            self._is_asked = in_judged_group if rows.is_asked is None else in_judged_group & rows.is_asked
-        if len(rows.infinite_rows):  # they take no part in judging the others
-            values = values.copy()
-            values[:, rows.infinite_rows] = np.nan
-        self._neighbours = np.zeros(values.shape[1], np.int64)
-        self._index: Index | None = None
-        if self._ks.any():
-            uses_boxes = method != "nested_loop"
-            self._index = index_rows(values, rows.starts, rows.is_complete, self._is_asked, scale, metric, uses_boxes)
-
-    def distances(self) -> Floats:
-        """NaN for a row that is not judged. Under `top`, one that cannot rank that well in its group may get 0."""
-        distances = np.zeros(self._values.shape[1])
-        if self._index:
-            leaders, answers = Leaders(self._top or 0, len(self._ks)), Answers(distances, self._neighbours)
-            for question in self._questions(self._index):
-                self._search(self._index, question, leaders, answers)
-            distances = distances[self._index.firsts]
-        if self._is_asked is not None:
-            distances[~self._is_asked] = np.nan
-        distances[self._rows.infinite_rows] = np.inf
-        return distances
+    values: Floats
+    starts: Ints
+    half_units: Floats  # [group, feature]
+    metric: int
+    distances: Floats  # NaN for a row not judged; under `top`, perhaps 0 for one that cannot rank that well
+    firsts: Ints  # for each row, the equal row that was searched for
+    kth: Ints  # for those that score above 0, the neighbour at that distance
 
     def blame(self, rows: Ints) -> Floats:
         """[row, feature]: each feature's part in the distances of rows that score above 0."""
-        own = self._values[:, rows].T
-        gaps = np.zeros_like(own)
-        if self._index:
-            theirs = self._values[:, self._neighbours[self._index.firsts[rows]]].T
-            half_units = self._index.space.half_units[np.searchsorted(self._rows.starts, rows, "right") - 1]
-            with np.errstate(all="ignore"):
-                gaps = np.abs(own / 2 - theirs / 2) / half_units
-                gaps /= np.fmax.reduce(gaps, axis=1, keepdims=True)
-            gaps **= 2 if self._index.space.metric == EUCLIDEAN else 1
+        own, theirs = self.values[:, rows].T, self.values[:, self.kth[self.firsts[rows]]].T
+        with np.errstate(all="ignore"):
+            gaps = np.abs(own / 2 - theirs / 2) / self.half_units[np.searchsorted(self.starts, rows, "right") - 1]
+            gaps /= np.fmax.reduce(gaps, axis=1, keepdims=True, initial=0)
+        gaps **= 2 if self.metric == EUCLIDEAN else 1
         return np.where(np.isinf(own).any(axis=1, keepdims=True), np.isinf(own), gaps)
 
-    def _questions(self, index: Index) -> list[Question]:
-        return [
-            Question(
-                index.space,
-                index.frame.rounding,
-                index.complete,
-                asking,
-                has_nulls=asking is not index.complete,
-                uses_boxes=self._method != "nested_loop",
-                ks=self._ks,
-                cutoffs=np.zeros(len(self._ks)),
-                ceilings=np.full(len(asking.sizes), np.inf),
-            )
-            for asking in (index.complete, index.incomplete)
-            if asking
-        ]
 
-    def _search(self, index: Index, question: Question, leaders: Leaders, answers: Answers) -> None:
-        asking, frame, groups = question.asking, index.frame, question.asking.groups
-        if self._method == "partition" and not question.has_nulls:
-            lower, upper, rows = partitions.bounds(asking, question.space.metric, frame.rounding, self._ks)
-            question.ceilings[:] = upper
-            if self._top:
-                question.cutoffs[:] = partitions.cutoffs(lower, rows, groups, self._top, len(self._ks))
-        if not self._top:
+def find_neighbours(values: Floats, rows: Census, ks: Ints, request: Request) -> Neighbours:
+    """Search a [feature, row] matrix. A group with no more complete rows than its k is not judged."""
+    ks, is_asked = ks * (rows.complete > ks), rows.is_asked
+    if not ks.all():
+        in_judged_group = np.repeat(ks > 0, np.diff(rows.starts))
+        is_asked = in_judged_group if is_asked is None else in_judged_group & is_asked
+    distances, kth = np.zeros(values.shape[1]), np.zeros(values.shape[1], np.int64)
+    firsts, half_units = kth, np.ones((len(ks), len(values)))
+    if ks.any():
+        judged = values
+        if len(rows.infinite_rows):  # they take no part in judging the others
+            judged = values.copy()
+            judged[:, rows.infinite_rows] = np.nan
+        uses_boxes = request.method != "nested_loop"
+        index = index_rows(judged, rows.starts, rows.is_complete, is_asked, request.scale, request.metric, uses_boxes)
+        _search_index(index, ks, request, Answers(distances, kth))
+        firsts, half_units = index.firsts, index.space.half_units
+        del index  # the trees are as large as all that follows
+        distances = distances[firsts]
+    if is_asked is not None:
+        distances[~is_asked] = np.nan
+    distances[rows.infinite_rows] = np.inf
+    return Neighbours(values, rows.starts, half_units, request.metric, distances, firsts, kth)
+
+
+def _search_index(index: Index, ks: Ints, request: Request, answers: Answers) -> None:
+    method, top, frame = request.method, request.top, index.frame
+    if method == "auto":
+        method = "partition" if top and len(frame.features) <= _MOST_FEATURES_FOR_PARTITION else "index"
+    leaders = Leaders(top or 0, len(ks))
+    for asking in filter(None, (index.complete, index.incomplete)):
+        groups, has_nulls = asking.groups, asking is index.incomplete
+        cutoffs, ceilings = np.zeros(len(ks)), np.full(len(groups), np.inf)
+        if method == "partition" and not has_nulls:
+            lower, ceilings, counts = partitions.bounds(asking, request.metric, frame.rounding, ks)
+            cutoffs = partitions.cutoffs(lower, counts, groups, top, len(ks)) if top else cutoffs
+        uses_boxes = method != "nested_loop"
+        question = Question(
+            index.space, frame.rounding, index.complete, asking, has_nulls, uses_boxes, ks, cutoffs, ceilings
+        )
+        if not top:
             _refuse_if_endless(question, answers)
             _search_leaves(question, np.flatnonzero(asking.sizes), answers, "searching")
-            return
-        for leaves in _waves(asking, self._top):
-            np.maximum(question.cutoffs, leaders.cutoffs / frame.units * frame.extent, out=question.cutoffs)
-            leaves = leaves[question.ceilings[leaves] >= question.cutoffs[groups[leaves]]]
+            continue
+        for wave in _waves(asking, top):
+            np.maximum(cutoffs, leaders.cutoffs / frame.units * frame.extent, out=cutoffs)
+            leaves = wave[ceilings[wave] >= cutoffs[groups[wave]]]
             _search_leaves(question, leaves, answers, "searching")
-            rows = asking.rows.reshape(len(groups), -1)[leaves]
-            leaders.add(answers.distances[rows[rows >= 0]], np.repeat(groups[leaves], asking.sizes[leaves]))
+            for part in spans(len(leaves), _LEAVES_RANKED_AT_ONCE):
+                some = leaves[slice(*part)]
+                rows = asking.rows.reshape(len(groups), -1)[some]
+                leaders.add(answers.distances[rows[rows >= 0]], np.repeat(groups[some], asking.sizes[some]))
 
 
 def _waves(asking: Tree, top: int) -> list[Ints]:

@@ -6,7 +6,8 @@ from oddduck.udfs.arrays import Array
 from oddduck.udfs.neighbors.metrics import EUCLIDEAN, accumulate
 from oddduck.udfs.neighbors.tree import VECTORS_PER_LEAF, Tree
 from oddduck.udfs.runtime.compiled import bare_subroutine
-from oddduck.udfs.runtime.simd import item, lane_count, lanes_below, like, load, multiply_add, splat, store
+from oddduck.udfs.runtime.quads import four, store_four
+from oddduck.udfs.runtime.simd import item, lane_count, lanes_below, like, multiply_add, splat
 
 _AXES_BETWEEN_CHECKS = 16
 
@@ -19,21 +20,6 @@ def leaf_width(points: Array) -> int:
 @bare_subroutine
 def first_lanes(count: int) -> int:
     return -1 if count == 64 else (1 << count) - 1
-
-
-@bare_subroutine
-def four(array: Array, at: int) -> Any:
-    step = lane_count(array)
-    return load(array, at), load(array, at + step), load(array, at + 2 * step), load(array, at + 3 * step)
-
-
-@bare_subroutine
-def store_four(array: Array, at: int, vectors: Any) -> None:
-    step = lane_count(array)
-    store(array, at, vectors[0])
-    store(array, at + step, vectors[1])
-    store(array, at + 2 * step, vectors[2])
-    store(array, at + 3 * step, vectors[3])
 
 
 @bare_subroutine

@@ -1,5 +1,6 @@
 """Trees of bounding boxes, with each leaf's points stored axis by axis so that they load as vectors."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from oddduck.udfs.runtime.simd import VECTOR_BYTES, aligned, prefetch
 from oddduck.udfs.runtime.work import each, spans
 
 VECTORS_PER_LEAF = 4
+_MOST_BYTES_HELD_TWICE = 1 << 28  # more points than that are placed again, a few leaves at a time
 _LOOKAHEAD = 16
 _VALUES_AT_ONCE = 1 << 17
 
@@ -31,10 +33,13 @@ class Tree(NamedTuple):
     depth: int
 
 
-def build(points: Array, rows: Ints, copies: Array, starts: Ints, by_position: bool) -> Tree:
-    """Point i stands for `copies[i]` rows like `rows[i]`; group g is points starts[g]:starts[g + 1]."""
-    width, axes = VECTORS_PER_LEAF * VECTOR_BYTES // points.itemsize, points.shape[1]
+def build(place: Callable[[Ints], Array], rows: Ints, copies: Array, starts: Ints, by_position: bool) -> Tree:
+    """`place` gives rows their points. rows[i] stands for copies[i] rows; group g is rows[starts[g]:starts[g + 1]]."""
+    points = place(rows)
+    dtype, width, axes = points.dtype, VECTORS_PER_LEAF * VECTOR_BYTES // points.itemsize, points.shape[1]
     nodes, order = split(points, starts, width, by_position)
+    held = points if points.nbytes <= _MOST_BYTES_HELD_TWICE else None
+    del points
     leaves = np.flatnonzero(nodes[:, LEFT] == NO_CHILD)
     leaves = leaves[np.argsort(nodes[leaves, START])]
     children, firsts = nodes[:, LEFT].copy(), nodes[leaves, START]
@@ -42,9 +47,9 @@ def build(points: Array, rows: Ints, copies: Array, starts: Ints, by_position: b
     tree = Tree(
         children,
         nodes[:, AXIS].copy(),
-        np.empty((len(nodes), axes), points.dtype),
-        np.empty((len(nodes), axes), points.dtype),
-        aligned((len(leaves), axes, width), points.dtype),
+        np.empty((len(nodes), axes), dtype),
+        np.empty((len(nodes), axes), dtype),
+        aligned((len(leaves), axes, width), dtype),
         np.empty(len(leaves) * width, np.int64),
         np.empty(len(leaves) * width, copies.dtype),
         nodes[leaves, STOP] - firsts,
@@ -52,25 +57,34 @@ def build(points: Array, rows: Ints, copies: Array, starts: Ints, by_position: b
         leaves,
         int(nodes[:, DEPTH].max()),
     )
-    each(
-        lambda span: _fill_leaves(tree, points, rows, copies, order, firsts, *span),
-        spans(len(leaves), max(_VALUES_AT_ONCE // (width * axes), len(leaves) // 256, 1)),
-    )
+
+    def fill(span: tuple[int, int]) -> None:
+        if held is not None:
+            _fill_leaves(tree, held, rows, copies, order, firsts[slice(*span)], span[0])
+            return
+        first = firsts[span[0]]
+        own = order[first : first + tree.sizes[slice(*span)].sum()]
+        _fill_leaves(
+            tree, place(rows[own]), rows[own], copies[own], np.arange(len(own)), firsts[slice(*span)] - first, span[0]
+        )
+
+    each(fill, spans(len(leaves), max(_VALUES_AT_ONCE // (width * axes), len(leaves) // 256, 1)))
     _enclose(tree.children, tree.lows, tree.highs)
     return tree
 
 
 @bare_kernel
-def _fill_leaves(
-    tree: Tree, points: Array, rows: Ints, copies: Array, order: Ints, firsts: Ints, start: int, stop: int
-) -> None:
+def _fill_leaves(tree: Tree, points: Array, rows: Ints, copies: Array, order: Ints, firsts: Ints, start: int) -> None:
     _, axes, width = tree.points.shape
-    for leaf in range(start, stop):
+    for leaf in range(start, start + len(firsts)):
         block, low, high = tree.points[leaf], tree.lows[tree.nodes[leaf]], tree.highs[tree.nodes[leaf]]
         for axis in range(axes):
             low[axis], high[axis] = np.inf, -np.inf
         for lane in range(tree.sizes[leaf]):
-            index, later = order[firsts[leaf] + lane], order[min(firsts[leaf] + lane + _LOOKAHEAD, len(order) - 1)]
+            index, later = (
+                order[firsts[leaf - start] + lane],
+                order[min(firsts[leaf - start] + lane + _LOOKAHEAD, len(order) - 1)],
+            )
             prefetch(points, later * axes)
             prefetch(points, later * axes + axes - 1)
             prefetch(rows, later)
