@@ -36,7 +36,7 @@ def _group_by_seconds(con: Connection) -> float:
 
 def run() -> None:
     con, rng = connect(), np.random.default_rng(0)
-    header("columns", "size", f"GROUP BY, scaled from {_SETS_TIMED} sets", "sparse_cubes", "ratio", "peak MB")
+    header("columns", "size", f"GROUP BY, scaled from {_SETS_TIMED} sets", "sparse_cubes", "ratio", "added MB")
     for rows, columns in [(100_000, 50), (6_600, 166)]:
         noise = rng.normal(size=(rows, columns))
         for name, matrix in [

@@ -28,7 +28,7 @@ def run() -> None:
         "ratio",
         "top 100",
         "ratio",
-        "peak MB, ours / peer's",
+        "added MB, ours / peer's",
     )
     for name in speed_sets(con):
         every_row, top = sql_seconds(con, EVERY_ROW), sql_seconds(con, TOP)

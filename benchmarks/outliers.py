@@ -21,15 +21,23 @@ from benchmarks.harness import (
 QUERY = "FROM outliers('t')"
 
 
-def _isolation_forest(con: Connection) -> None:
+def _isolation_forest(con: Connection, scoring_jobs: int = -1) -> None:
     points = export(con)
-    with joblib.parallel_config("threading", n_jobs=-1):  # or scoring would use one core
+    with joblib.parallel_config("threading", n_jobs=scoring_jobs):  # the forest's own n_jobs is for fitting alone
         IsolationForest(n_jobs=-1, random_state=0).fit(points).score_samples(points)
 
 
 def run() -> None:
     con, rng = connect(), np.random.default_rng(0)
-    header("size", "IsolationForest", "outliers", "ratio", "top 100", "peak MB, ours / peer's")
+    header(
+        "size",
+        "IsolationForest",
+        "outliers",
+        "ratio",
+        "ratio if it scores on one core",
+        "top 100",
+        "added MB, ours / peer's",
+    )
     for rows in (1_000, 10_000, 100_000, 1_000_000, 4_000_000):
         store(con, rng.normal(size=(rows, 20)) + rng.normal(size=(rows, 4)) @ rng.normal(size=(4, 20)))
         ours, top = sql_seconds(con, QUERY), sql_seconds(con, "FROM outliers('t', top => 100)")
@@ -43,6 +51,7 @@ def run() -> None:
             duration(theirs),
             duration(ours),
             f"{theirs / ours:.1f}x",
+            f"{seconds(lambda: _isolation_forest(con, 1)) / ours:.1f}x",
             duration(top),
             f"{our_peak:.0f} / {their_peak:.0f}",
         )

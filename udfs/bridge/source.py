@@ -36,7 +36,7 @@ class Source:
         needed = self._batcher.needed
         for first_row, chunks in self._call.next_pass():
             rows = sum(map(len, chunks))
-            if len(needed) + 1 == chunks[0].type.num_fields:  # all but the row number
+            if len(needed) + 1 >= chunks[0].type.num_fields:  # all, but perhaps for the row number
                 joined = pa.concat_arrays(chunks)
                 arrays = {field.name: joined.field(index) for index, field in enumerate(joined.type)}
             else:

@@ -1,5 +1,6 @@
 """Takes batches to the samples of every group and, if asked for, of all groups together."""
 
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from oddduck.udfs.models.sampler import Sampler, Screen
 MOST_GROUPS = 100_000
 _MOST_SAMPLED_VALUES = 1 << 24  # over all groups
 _LEAST_SAMPLE = 256
+_keeping = threading.Lock()  # not in Drawn, which Spark pickles
 
 
 def check_group_count(groups: Groups) -> None:
@@ -85,13 +87,15 @@ class Drawn:
         self.texts: dict[int, list[pa.Array]] = {index: [] for index in drawing.categories}
 
     def add(self, read: Read, drawing: Drawing, screens: Sequence[Screen]) -> None:
+        """Safe to call from several threads."""
         batch, values, rows, hashes, draws = read
         known = np.flatnonzero(draws[0] < len(screens[0].populations))  # a volatile source may have changed
         for sampler, screen, groups, size in zip(self.samplers, screens, draws, self._sizes, strict=True):
             wanted = known[screen.may_be_drawn(hashes[known], groups[known], size)]
             kept = rows[wanted]
             matrix = stacked([each[kept] for each in values], len(kept))
-            sampler.keep(hashes[wanted], groups[wanted], np.ones(len(kept), np.int64), matrix)
+            with _keeping:
+                sampler.keep(hashes[wanted], groups[wanted], np.ones(len(kept), np.int64), matrix)
             for index, texts in self.texts.items():
                 texts.append(batch.columns[drawing.uses[index].field].take(kept).distinct_texts()[1])
 

@@ -46,8 +46,8 @@ def fit(passes: Passes, survey: Survey, plan: Plan) -> TableModel:
         for sketch, groups in zip(sketches, read.draws, strict=True):
             sketch.count(read.hashes, groups)
     drawn = Drawn(drawing)
-    for read in streamed(drawing.read, passes()):
-        drawn.add(read, drawing, sketches)
+    for _ in streamed(lambda batch: drawn.add(drawing.read(batch), drawing, sketches), passes()):
+        pass
     return model_of(survey, plan, drawing, sketches, drawn)
 
 
