@@ -1,11 +1,11 @@
-"""The top 20 of every function through SQL, Python and the command line, on mixed-type tables."""
+"""The functions through SQL, Python and the command line, on mixed-type tables."""
 
 import subprocess
 import sys
 import tempfile
 
 import oddduck
-from benchmarks.harness import Connection, connect, duration, header, row, seconds, sql_seconds
+from benchmarks.harness import Connection, connect, duration, header, once, row, seconds, sql_seconds
 
 ORDERS = """CREATE OR REPLACE TABLE t AS SELECT
     i AS order_id, 'shop ' || hash(i) % 40 AS shop,
@@ -16,18 +16,27 @@ ORDERS = """CREATE OR REPLACE TABLE t AS SELECT
 FROM range({}) AS r(i)"""
 FUNCTIONS = ("outliers", "knn_outliers", "lesod_outliers", "cube_outliers")
 
+CALLS = {function: {"top": 20} for function in FUNCTIONS} | {
+    "sparse_cubes": {},
+    "equidepth_ranges": {},
+    "cube_counts": {"columns": ["units", "price"]},
+    "outlier_profile": {},
+    "fit_outliers": {},
+}
+
 
 def _compare(con: Connection, function: str, rows: int, path: str) -> None:
-    arrow = con.table("t").to_arrow_table()
-    command = [sys.executable, "-m", "oddduck", "sql", f"FROM {function}('{path}', top => 20)"]
+    arrow, parameters = con.table("t").to_arrow_table(), CALLS[function]
+    named = "".join(f", {name} => {value}" for name, value in parameters.items())
+    command = [sys.executable, "-m", "oddduck", "sql", f"FROM {function}('{path}'{named})"]
     if function == "outliers":
         command[3:] = "scan", path, "--top", "20"
     row(
         function,
         f"{rows:,}",
-        duration(sql_seconds(con, f"FROM {function}('t', top => 20)")),
-        duration(seconds(lambda: getattr(oddduck, function)(arrow, top=20).to_arrow_table())),
-        duration(seconds(lambda: subprocess.run(command, check=True, capture_output=True))),
+        duration(sql_seconds(con, f"FROM {function}('t'{named})")),
+        duration(seconds(lambda: getattr(oddduck, function)(arrow, **parameters).to_arrow_table())),
+        duration(once(lambda: subprocess.run(command, check=True, capture_output=True))),
     )
 
 
@@ -37,5 +46,5 @@ def run() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for rows in (1_000, 1_000_000):
             con.execute(f"{ORDERS.format(rows)}; COPY t TO '{folder}/orders.parquet'")
-            for function in FUNCTIONS:
+            for function in CALLS:
                 _compare(con, function, rows, f"{folder}/orders.parquet")

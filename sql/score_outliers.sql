@@ -19,7 +19,7 @@ SELECT * EXCLUDE (__oddduck_added), __oddduck_added.*
 FROM (
     SELECT COLUMNS(lambda __oddduck_name: lower(__oddduck_name) NOT IN (
         '__oddduck_call', '__oddduck_values',
-        'outlier_score', 'outlier_rank', 'outlier_columns', 'is_outlier', 'outlier_reason', 'outlier_details'
+        'outlier_score', 'outlier_columns', 'is_outlier', 'outlier_reason', 'outlier_details'
     ))
     FROM __oddduck_scored_rows
     -- Not coalesce: DuckDB 1.5 loses the strings of a struct that passes through it.

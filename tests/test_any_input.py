@@ -94,9 +94,10 @@ def tables(draw):
     columns = []
     for salt, name in enumerate(names):
         spread, nulls = draw(st.sampled_from([2, 19])), draw(st.sampled_from([0, 0, 1, 4, 9]))
-        value = f"""(SELECT {draw(st.sampled_from(VALUES))}
-            FROM (SELECT (hash(i * 7 + {salt}) % {spread})::INTEGER - 9 AS v)
-            WHERE hash(i * 11 + {salt}) % 10 >= {nulls})"""
+        # DuckDB 1.5 cannot make a NULL array in a subquery, so that cast comes after it.
+        inner, as_array, _ = draw(st.sampled_from(VALUES)).partition("::FLOAT[2]")
+        value = f"""(SELECT {inner} FROM (SELECT (hash(i * 7 + {salt}) % {spread})::INTEGER - 9 AS v)
+            WHERE hash(i * 11 + {salt}) % 10 >= {nulls}){as_array}"""
         columns.append(value + ' AS "' + name.replace('"', '""') + '"')
     per = names[-1:] if len(names) > 1 and draw(st.booleans()) else None
     return f"SELECT i AS id, {', '.join(columns)} FROM range({count}) AS r(i) ORDER BY i", count, per

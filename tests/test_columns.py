@@ -83,15 +83,13 @@ def test_paper_methods_leave_out_what_they_cannot_measure(con):
         ("('12:00:00-' || lpad(v::VARCHAR, 2, '0'))::TIMETZ", 3600),
         ("to_years(v * 1000)", 360_000 * 86400),
         ("to_hours(v * 1000000)", 3.6e9),
-        ("[v, 0]::INTEGER[2]", 1),
-        ("[v, 0]::FLOAT[]", 1),
+        ("if(v IS NULL, NULL, [v, 0])::INTEGER[2]", 1),
+        ("if(v IS NULL, NULL, [v, 0])::FLOAT[]", 1),
         ("v::VARCHAR", 1),
     ],
 )
 def test_types_are_measured_in_their_own_units(con, expression, unit):
-    con.execute(
-        f"CREATE TABLE t AS SELECT if(v IS NULL, NULL, {expression}) AS x FROM unnest([0, 1, 2, NULL, 10]) AS r(v)"
-    )
+    con.execute(f"CREATE TABLE t AS SELECT {expression} AS x FROM unnest([0, 1, 2, NULL, 10]) AS r(v)")
     np.testing.assert_allclose(scores(con, KNN), unit * np.array([1, 1, 1, np.nan, 8]), rtol=1e-12)
 
 

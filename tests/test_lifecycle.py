@@ -131,13 +131,8 @@ def test_several_calls_in_one_query(con, t, threads):
         "SELECT a.outlier_score, b.outlier_score FROM knn_outliers('t') a JOIN outliers('t') b USING (id) ORDER BY id"
     )
     assert rows(con, both) == [a + b for a, b in zip(one, two, strict=True)]
-    assert (
-        rows(
-            con,
-            "SELECT outlier_score FROM knn_outliers('t') UNION ALL SELECT outlier_score FROM knn_outliers('t')",
-        )
-        == one * 2
-    )
+    twice = "SELECT outlier_score FROM (FROM knn_outliers('t') UNION ALL FROM knn_outliers('t')) ORDER BY id"
+    assert rows(con, twice) == [row for row in one for _ in range(2)]
     assert (
         rows(
             con,

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from oddduck.udfs.columns.sampling import row_hashes, sample_rows
 from oddduck.udfs.models.sampler import Sampler, Sketch
 
+NOISE = ", ".join(f"hash(i * 11 + {j}) / 1e19 AS x{j}" for j in range(11))
 TIGHT = "SET memory_limit = '100MB'; SET threads = 3"
 BIG = """CREATE VIEW big AS SELECT i AS id, i % 5 AS g, 'k' || hash(i) % 4 AS kind,
     if(i % 50000 = 7, 50 + i / 1e5, hash(i * 3) / 1e19) AS x, if(i % 3 = 0, NULL, i / 7) AS rising
@@ -56,15 +57,15 @@ def test_memory_does_not_grow_with_the_rows(call):
         import re, oddduck
         con = oddduck.connect()
         con.execute("{TIGHT}; SET temp_directory = ''")
-        for count in (3_000_000, 12_000_000):
+        for count in (1_000_000, 5_000_000):
             con.execute(f'''CREATE OR REPLACE VIEW v AS
-                SELECT hash(i) / 1e19 AS x, hash(i * 3) / 1e19 AS y, if(i = 9, 99, sin(i)) AS z
+                SELECT {NOISE}, if(i = 9, 99, sin(i)) AS z
                 FROM range({{count}}) r(i);
                 CREATE OR REPLACE TABLE m AS FROM fit_outliers('v')''')
             assert con.sql("SELECT max(z) FROM {call}").fetchall() == [(99,)]
             print(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])""")
     small, large = map(int, printed.split())
-    assert large - small < 150_000  # kB; the further rows alone are 216,000
+    assert large - small < 250_000  # kB; the further rows alone are 384,000
 
 
 @given(st.integers(0, 2**32), st.integers(1, 3000), st.integers(1, 400))

@@ -48,4 +48,6 @@ def _verdict(survey: Survey, use: Use, finer: tuple[str, str] | None) -> tuple[s
         why = f"{use.why}; {why}"
     if use.role is Role.NUMBER and not use.named and not survey.suits_paper_methods(use):
         why += "; it is more than half NULL, so the three paper methods leave it out"
+    if use.role is Role.KEY:
+        why += "; the three paper methods leave it out"
     return role, why
