@@ -98,10 +98,12 @@ def test_a_thousand_queries_leave_memory_flat(con, t):
             with contextlib.suppress(duckdb.InvalidInputException):
                 rows(con, queries[index % len(queries)])
         gc.collect()
-        return psutil.Process().memory_info().rss
+        return np.array([len(gc.get_objects()), psutil.Process().memory_info().rss])
 
     warm = memory_after(100)
-    assert memory_after(1000) - warm < 30e6  # keeping each call would take over 100 MB
+    objects, size = memory_after(1000) - warm
+    assert objects < 500  # a call that is kept holds dozens
+    assert size < 100e6  # the allocator alone moves this by tens of MB
     wait_until(lambda: len(workers()) <= 1)
 
 
