@@ -7,12 +7,12 @@ from rich.text import Text
 
 import oddduck
 
-READING = "origin, time_hour, temp, wind_speed, round(outlier_score, 1) AS score"
+READING = "origin, time_hour::DATE AS day, temp, round(wind_speed) AS wind, printf('%.3g', outlier_score) AS score"
 MEASURES = "columns => ['temp', 'dewp', 'humid', 'wind_speed', 'pressure', 'visib']"
 QUERIES = {
     "No parameters, with the reason": f"SELECT {READING}, outlier_reason FROM outliers('weather', top => 5)",
     "k-th neighbour": f"SELECT {READING}, outlier_columns FROM knn_outliers('weather', top => 3, {MEASURES})",
-    "Sparse cubes": f"SELECT {READING}, outlier_rule FROM cube_outliers('weather', top => 3, {MEASURES}) LIMIT 3",
+    "Sparse cubes": f"SELECT {READING}, outlier_columns FROM cube_outliers('weather', top => 3, {MEASURES}) LIMIT 3",
     "LESOD": f"SELECT {READING}, outlier_columns FROM lesod_outliers('weather', top => 3, {MEASURES})",
 }
 
