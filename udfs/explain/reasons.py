@@ -19,7 +19,7 @@ from oddduck.udfs.explain.magnitudes import Magnitudes
 from oddduck.udfs.explain.peer_groups import Row
 from oddduck.udfs.runtime.work import checkpoint, spans
 
-_SCHEMA = pa.schema(
+SCHEMA = pa.schema(
     {
         "outlier_columns": pa.list_(pa.string()),
         "outlier_reason": pa.string(),
@@ -40,14 +40,14 @@ def explain(model: Model, values: Floats, cell_text: Callable[[int, int], str | 
     chooser = model.memo.get("chooser") or _Chooser(model)
     if model.sample.shape[1] >= _WORTH_REMEMBERING:
         model.memo["chooser"] = chooser
-    tables = [_SCHEMA.empty_table()]
+    tables = [SCHEMA.empty_table()]
     for start, stop in spans(values.shape[1], _BLOCK_ROWS):
         checkpoint()
         said = [
             chooser.explanation(Case(row, partial(_cell, cell_text, start + place), group), *evidence)
             for place, (row, *evidence) in enumerate(chooser.evidence(values[:, start:stop]))
         ]
-        tables.append(pa.table([list(each) for each in zip(*said, strict=True)], schema=_SCHEMA))
+        tables.append(pa.table([list(each) for each in zip(*said, strict=True)], schema=SCHEMA))
     return pa.concat_tables(tables)
 
 

@@ -13,8 +13,9 @@ from oddduck.udfs.bridge.results import AddedColumn, RowResults, only_for
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.batch import Batch, joined
 from oddduck.udfs.columns.groups import by_group
+from oddduck.udfs.explain.reasons import SCHEMA
 from oddduck.udfs.models.contenders import Contenders
-from oddduck.udfs.models.explanations import SCHEMA, explained
+from oddduck.udfs.models.explanations import explained
 from oddduck.udfs.models.fitting import Plan, fit, quota, surveyed
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.runtime.work import streamed
@@ -41,10 +42,8 @@ def run(source: Source, options: Options) -> RowResults:
         source.narrow(contenders)
 
     first_row, scores, groups = _score_all(source, scorer)
-    rows_scored = np.bincount(groups[scores == scores], minlength=len(model.models))
     if contenders:
         source.check_not_used_up(contenders.rows_seen)
-        rows_scored = contenders.rows_scored
     order, starts = by_group(groups, len(model.models)) if model.per else (None, np.array([0, len(scores)]))
     if order is not None:
         scores, groups = scores[order], groups[order]
@@ -55,6 +54,10 @@ def run(source: Source, options: Options) -> RowResults:
     if options.contamination is None:
         is_outlier[returned] = ranking.scores > model.thresholds[groups[returned]]
     else:
+        if contenders:
+            rows_scored = contenders.rows_scored
+        else:
+            rows_scored = np.bincount(groups[scores == scores], minlength=len(model.models))
         quotas = quota(options.contamination, rows_scored)
         is_outlier[returned] = (ranking.ranks > 0) & (ranking.ranks <= quotas[groups[returned]])
 

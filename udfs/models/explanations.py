@@ -10,20 +10,11 @@ import pyarrow as pa
 from oddduck.udfs.arrays import Bools, Ints
 from oddduck.udfs.columns.groups import distinct_keys
 from oddduck.udfs.detector.features import UNSEEN
-from oddduck.udfs.explain.details import DETAIL_ARROW_TYPE
-from oddduck.udfs.explain.reasons import explain
+from oddduck.udfs.explain.findings import MOST_COLUMNS
+from oddduck.udfs.explain.reasons import SCHEMA, explain
 from oddduck.udfs.models.table_model import Encoded, GroupModel, TableModel
 from oddduck.udfs.runtime.work import checkpoint
 from oddduck.udfs.sqlgen.literals import group_predicate
-
-SCHEMA = pa.schema(
-    {
-        "outlier_columns": pa.list_(pa.string()),
-        "outlier_reason": pa.string(),
-        "outlier_details": pa.list_(DETAIL_ARROW_TYPE),
-    }
-)
-_MOST_COLUMNS = 3
 
 
 def holds_novelty(model: TableModel, encoded: Encoded) -> Bools:
@@ -66,7 +57,6 @@ class _Explainer:
         values = model.localised(self._encoded.values.take(rows, axis=1), model.labels)
         group = "" if model is self._model.pooled else self._group_of(rows[0])
         table = explain(model.fitted, values, lambda feature, row: self._texts(feature)[rows[row]], group)
-        table = table.select(SCHEMA.names).cast(SCHEMA)
         if not is_new[rows].any():
             return table
         reasons = table["outlier_reason"].to_pylist()
@@ -84,11 +74,11 @@ class _Explainer:
                 fact = f"{each.field.name} is '{self._texts(feature)[row]}'"
                 if fact not in reason:
                     said.append(f"{fact}, which is unseen in training")
-        return said[:_MOST_COLUMNS]
+        return said[:MOST_COLUMNS]
 
     def _infinity(self, row: int) -> dict[str, Any]:
         values = self._encoded.values[:, row]
-        features: Sequence[int] = np.flatnonzero(np.isinf(values))[:_MOST_COLUMNS].tolist()
+        features: Sequence[int] = np.flatnonzero(np.isinf(values))[:MOST_COLUMNS].tolist()
         cells = {
             self._model.inputs[each].field.name: "infinity" if values[each] > 0 else "-infinity" for each in features
         }

@@ -9,7 +9,8 @@ from oddduck.udfs.columns.batch import Batch, Batcher
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import declared_width, element_of, folded, select
 from oddduck.udfs.errors import OddduckError, suggestion
-from oddduck.udfs.models.explanations import SCHEMA, explained, holds_novelty
+from oddduck.udfs.explain.reasons import SCHEMA
+from oddduck.udfs.models.explanations import explained, holds_novelty
 from oddduck.udfs.models.table_model import Encoded, TableModel
 
 _MAGNITUDES = {Kind.INTEGER, Kind.NUMBER}

@@ -17,15 +17,14 @@ from oddduck.api.sources import Tabular
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.errors import OddduckError
-from oddduck.udfs.models import explanations, storage
+from oddduck.udfs.explain import reasons
+from oddduck.udfs.models import storage
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.models.table_model import TableModel
 
 Model: TypeAlias = DataFrame | Tabular | str | os.PathLike[str]
 
-_ADDED = explanations.SCHEMA.insert(0, pa.field("outlier_score", pa.float64())).insert(
-    2, pa.field("is_outlier", pa.bool_())
-)
+_ADDED = reasons.SCHEMA.insert(0, pa.field("outlier_score", pa.float64())).insert(2, pa.field("is_outlier", pa.bool_()))
 _REPLACED = {*_ADDED.names, "outlier_rank"}
 _last_loaded: dict[uuid.UUID, Scorer] = {}  # a Python worker serves many tasks, and unpacks the model once
 
