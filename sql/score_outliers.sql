@@ -2,7 +2,7 @@ CREATE OR REPLACE TEMP MACRO score_outliers(source, model) AS TABLE
 WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
 __oddduck_model AS (
     -- A table that is no model gives only the marker, and Python then says so.
-    SELECT COLUMNS('^(__oddduck_marker|format_version|group_number|part|element_type|shape|reals|integers|texts)$')
+    SELECT COLUMNS('^(__oddduck_marker|format_version|group_number|part|numbers|texts)$')
     FROM (SELECT true AS __oddduck_marker, * FROM query_table(model))
 ),
 __oddduck_loaded AS MATERIALIZED (

@@ -1,9 +1,9 @@
+import copy
 import random
 from pathlib import Path
 
 import duckdb
 import numpy as np
-import pyarrow as pa
 import pytest
 from helpers import column, load, rows, run_python, scores
 
@@ -147,12 +147,13 @@ def test_a_version_1_model_still_opens(con):
         ("UPDATE m SET format_version = NULL", "damaged"),
         ("DELETE FROM m WHERE group_number = 2", "damaged .rows are missing or changed"),
         ("DELETE FROM m WHERE part = 'checksum'", "damaged .'checksum' is missing"),
-        ("UPDATE m SET reals = [0] WHERE part = 'threshold'", "damaged"),
-        ("UPDATE m SET element_type = 'object'", "damaged"),
-        ("UPDATE m SET shape = [1e12]", "damaged"),
+        ("UPDATE m SET numbers = [0] WHERE part = 'threshold'", "damaged"),
+        ("UPDATE m SET numbers = NULL", "damaged"),
+        ("UPDATE m SET part = NULL WHERE part = 'key'", "damaged"),
+        ("UPDATE m SET group_number = NULL", "damaged"),
         ("INSERT INTO m FROM m", "stand twice"),
-        ("ALTER TABLE m DROP reals", "damaged"),
-        ("ALTER TABLE m ALTER reals TYPE VARCHAR", "damaged"),
+        ("ALTER TABLE m DROP numbers", "damaged"),
+        ("ALTER TABLE m ALTER numbers TYPE VARCHAR", "damaged"),
         ("DELETE FROM m", "no oddduck model"),
         ("CREATE OR REPLACE TABLE m AS FROM sales", "no oddduck model"),
     ],
@@ -165,29 +166,24 @@ def test_a_damaged_or_newer_model_is_refused(con, sales, damage, message):
 
 def test_a_fuzzed_model_with_a_valid_checksum_scores_or_is_refused(con, sales):
     rng, refused = random.Random(0), 0
-    original = [row for row in con.table("m").to_arrow_table().to_pylist() if row["part"] != "checksum"]
-    wild = {
-        "reals": [0.0, -1.0, 1e300, float("nan"), float("inf")],
-        "integers": [0, -1, 1, 2, 77, 2**31 - 1, -(2**40)],
-        "texts": [None, "", "{}", "[]", '{"column": 1, "type": null, "element": "x"}'],
-    }
+    original = storage.parts_of(con.table("m").to_arrow_table())
     for _ in range(250):
-        model = [dict(row) for row in original]
-        part = rng.choice(model)
-        for name, choices in wild.items():
-            values = part[name] = list(part[name])
-            if values and rng.random() < 0.2:
-                part[name] = values[1:]
-                part["shape"] = [len(values) - 1]
-            elif values:
-                values[rng.randrange(len(values))] = rng.choice(choices)
-        checksum = storage.checksum(storage.read_parts(pa.Table.from_pylist(model, storage.SCHEMA)))
-        model.append(original[0] | {"part": "checksum", "texts": [checksum], "group_number": 0, "element_type": "text"})
-        con.register("fuzzed", pa.Table.from_pylist(model, storage.SCHEMA))
+        name = rng.choice(sorted(original))
+        groups, numbers, lengths, texts = copy.deepcopy(original[name])
+        if rng.random() < 0.1:
+            groups, numbers, lengths, texts = groups[1:], numbers[lengths[0] :], lengths[1:], texts[1:]
+        elif len(numbers) and rng.random() < 0.2:
+            numbers, lengths[0] = numbers[1:], lengths[0] - 1
+        elif len(numbers):
+            numbers[rng.randrange(len(numbers))] = rng.choice([0, -1, 1, 2, 77, 2**31, 1e300, np.nan, np.inf])
+        else:
+            texts[0][0] = rng.choice([None, "", "{}", "[]", '{"column": 1, "type": null, "element": "x"}'])
+        parts = original | {name: storage.Part(groups, numbers, lengths, texts)}
+        con.register("fuzzed", storage.rows_of({name: part for name, part in parts.items() if len(part.groups)}))
         try:
             found = scored(con, "FROM sales LIMIT 30", "fuzzed")
         except duckdb.InvalidInputException as error:
-            assert "model" in str(error) and "unexpectedly" not in str(error) and "UDF" not in str(error), part["part"]
+            assert "model" in str(error) and "unexpectedly" not in str(error) and "UDF" not in str(error), name
             refused += 1
         else:
             assert len(found) == 30 and not any(score != score for _, score, _ in found)

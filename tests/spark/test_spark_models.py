@@ -44,7 +44,7 @@ EVERY_TYPE = """
 
 def parts(model):
     """The checksum part stands for every number in the model."""
-    rows = model.select(["group_number", "part", "shape", "texts"]).to_pylist()
+    rows = model.select(["group_number", "part", "texts"]).to_pylist()
     return {(row["group_number"], row["part"]): row for row in rows}
 
 

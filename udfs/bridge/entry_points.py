@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.bridge import calls
+from oddduck.udfs.bridge import calls, schemas
 from oddduck.udfs.bridge.call import Call, State
 from oddduck.udfs.bridge.parameters import parse
+from oddduck.udfs.bridge.schemas import sql_type
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.selection import select
 from oddduck.udfs.errors import OddduckError, suggestion
-from oddduck.udfs.explain.details import DETAIL_TYPE
 
 _FUNCTIONS = (
     "cube_outliers",
@@ -138,12 +138,6 @@ def table(tokens: pa.ChunkedArray) -> pa.Array:
     return _as_list(_whole(rows.to_struct_array()))
 
 
-_RANKED = "outlier_score DOUBLE, outlier_rank BIGINT, outlier_columns VARCHAR[]"
-_CUBE = 'member BIGINT, "columns" VARCHAR[], rule VARCHAR, row_count BIGINT, expected DOUBLE, sparsity DOUBLE'
-_VERDICT = f"is_outlier BOOLEAN, outlier_reason VARCHAR, outlier_details {DETAIL_TYPE}[]"
-_MODEL_PART = """format_version INTEGER, group_number INTEGER, part VARCHAR, element_type VARCHAR,
-    shape BIGINT[], reals DOUBLE[], integers BIGINT[], texts VARCHAR[]"""
-
 # By SQL name after `__oddduck_`: the callable, its parameter types (None for any) and its result type.
 ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     "open_call": (open_call, None, "BIGINT"),
@@ -154,15 +148,15 @@ ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     "failure": (failure, ["BIGINT"], "VARCHAR"),
     "on_main_thread": (on_main_thread, ["BOOLEAN"], "BOOLEAN"),
     "kept_rows": (kept_rows, ["BIGINT"], "BIGINT[]"),
-    "knn_columns": (attach, ["BIGINT", "BIGINT"], f"STRUCT({_RANKED})"),
-    "lesod_columns": (attach, ["BIGINT", "BIGINT"], f"STRUCT({_RANKED}, outlier_subspace VARCHAR[])"),
-    "cube_columns": (attach, ["BIGINT", "BIGINT"], f"STRUCT({_RANKED}, outlier_rule VARCHAR)"),
-    "outliers_columns": (attach, ["BIGINT", "BIGINT"], f"STRUCT({_RANKED}, {_VERDICT})"),
+    "knn_columns": (attach, ["BIGINT", "BIGINT"], sql_type(schemas.RANKED)),
+    "lesod_columns": (attach, ["BIGINT", "BIGINT"], sql_type(schemas.WITH_SUBSPACE)),
+    "cube_columns": (attach, ["BIGINT", "BIGINT"], sql_type(schemas.WITH_RULE)),
+    "outliers_columns": (attach, ["BIGINT", "BIGINT"], sql_type(schemas.WITH_VERDICT)),
     "contends": (on_chunk, None, "BOOLEAN"),
-    "scored": (on_chunk, None, f"STRUCT(outlier_score DOUBLE, outlier_columns VARCHAR[], {_VERDICT})"),
-    "model_table": (table, ["BIGINT"], f"STRUCT({_MODEL_PART})[]"),
-    "cube_table": (table, ["BIGINT"], f"STRUCT({_CUBE})[]"),
-    "profile_table": (table, ["BIGINT"], "STRUCT(column_name VARCHAR, role VARCHAR, why VARCHAR)[]"),
+    "scored": (on_chunk, None, sql_type(schemas.SCORED)),
+    "model_table": (table, ["BIGINT"], f"{sql_type(schemas.MODEL)}[]"),
+    "cube_table": (table, ["BIGINT"], f"{sql_type(schemas.CUBES)}[]"),
+    "profile_table": (table, ["BIGINT"], f"{sql_type(schemas.PROFILE)}[]"),
 }
 # The optimizer evaluates these while it plans, on the caller's thread. It must not move or repeat the rest.
 EVALUATED_IN_PLANNING = frozenset({"on_main_thread"})

@@ -51,23 +51,31 @@ def priority_limit(size: int, population: int | Ints) -> float | Floats:
     return (size + 8 * math.sqrt(size) + 32) / np.maximum(population, 1)
 
 
-def draw(hashes: Words, counts: Ints, size: int, population: int) -> Ints:
-    """Indices into the distinct `hashes`, one for each copy drawn, in order of priority."""
+def draw(hashes: Words, counts: Ints, limits: Floats) -> Ints:
+    """Indices into the distinct `hashes`, one for each copy of a priority below its limit, in order of priority."""
     first = uniform(hashes)
-    copies = np.clip(np.ceil(priority_limit(size, population) * counts - first), 0, counts).astype(np.int64)
+    copies = np.clip(np.ceil(limits * counts - first), 0, counts).astype(np.int64)
     drawn = np.repeat(np.arange(len(hashes)), copies)
-    copy_number = np.arange(len(drawn)) - np.repeat(np.cumsum(copies) - copies, copies)
-    return drawn[np.argsort((first[drawn] + copy_number) / counts[drawn], kind="stable")[:size]]
+    return drawn[np.argsort(_priorities(first, copies, counts))]
+
+
+def shuffled(hashes: Words) -> Ints:
+    """For each row of `hashes`, its places in order of priority."""
+    order = np.argsort(hashes)
+    hashes = np.take_along_axis(hashes, order, -1)
+    is_new = np.ones(hashes.shape, bool)
+    is_new[..., 1:] = hashes[..., 1:] != hashes[..., :-1]
+    counts = np.diff(np.flatnonzero(is_new), append=hashes.size)
+    priorities = _priorities(uniform(hashes[is_new]), counts, counts).reshape(hashes.shape)
+    return np.take_along_axis(order, np.argsort(priorities, kind="stable"), -1)
 
 
 def sample_rows(values: Floats, size: int, seed: int) -> Ints:
     """`size` different rows of a [feature, row] matrix, or all of them. Any prefix is a fair sample too."""
-    hashes = row_hashes(values, seed)
-    order = np.argsort(hashes)
-    hashes = hashes[order]
-    starts = np.flatnonzero(np.concatenate(([True], hashes[1:] != hashes[:-1]))[: len(hashes)])
-    drawn = draw(hashes[starts], np.diff(starts, append=len(hashes)), size, len(hashes))
-    by_row = np.argsort(drawn, kind="stable")
-    copy_number = np.empty_like(drawn)
-    copy_number[by_row] = np.arange(len(drawn)) - np.searchsorted(drawn[by_row], drawn[by_row])
-    return order[starts[drawn] + copy_number]
+    return shuffled(row_hashes(values, seed))[:size]
+
+
+def _priorities(first: Floats, copies: Ints, counts: Ints) -> Floats:
+    """Of the first `copies` of each distinct row."""
+    copy_numbers = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
+    return (first.repeat(copies) + copy_numbers) / counts.repeat(copies)

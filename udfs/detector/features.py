@@ -1,11 +1,12 @@
 """What the detector is told about its columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.numeric_text import Notation
 
-UNSEEN = -1.0  # the code of a category that the sample does not hold
+UNSEEN = -1.0  # stands for a category that is not among the labels
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,8 @@ class Feature:
 
     name: str
     kind: Kind  # NUMBER for text that is read as numbers
-    # For text and repeating identifiers: the sample's values, sorted. The matrix holds indices into these.
-    labels: tuple[str, ...] | None = None
+    # For text and repeating identifiers: the known values, sorted. The matrix holds indices into these.
+    labels: Sequence[str] | None = None
     # Where the values come from, for writing peer groups as SQL. Without a field, the name is the column's.
     field: Field | None = None
     notation: Notation | None = None

@@ -5,12 +5,12 @@ and the last row holds ones.
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats
-from oddduck.udfs.detector.readings import Reading
+from oddduck.udfs.detector.ragged import picked
+from oddduck.udfs.detector.readings import Role
 from oddduck.udfs.runtime.compiled import kernel
 
 SCALE = np.dtype(
@@ -25,35 +25,18 @@ SCALE = np.dtype(
 _LARGEST = 1e100  # products of two levels stay finite
 
 
-def fit_scales(readings: Sequence[Reading]) -> Array:
-    return np.array([_scale(reading) for reading in readings], SCALE)
-
-
-def _scale(reading: Reading) -> tuple[float, float, float, float, bool]:
-    ordered = reading.ordered
-    if reading.period:
-        turns = (_minutes(ordered) if reading.is_hhmm else ordered) / reading.period
-        mean = np.exp(2j * np.pi * turns[(turns >= 0) & (turns <= 1)]).sum()
-        return (
-            1.0,
-            0.0,
-            reading.period,
-            (np.angle(mean) / (2 * np.pi) + 0.5) * reading.period,
-            reading.is_hhmm,
-        )
-    quarter = len(ordered) // 4
-    size = max(abs(ordered[quarter]), abs(ordered[-1 - quarter]), reading.resolution) if len(ordered) else 1
-    return 2.0 ** -min(math.frexp(size)[1], 1020), reading.knee, 0.0, 0.0, False
-
-
-def _minutes(hhmm: Floats) -> Floats:
-    return hhmm - 40 * np.floor(hhmm / 100)
-
-
-def levels_of(scales: Array, values: Floats) -> Floats:
-    levels = np.empty((2 * len(values) + 1, values.shape[1]))
-    _fill_levels(scales, values, levels)
-    return levels
+def fit_scales(readings: Array, ordered: Floats) -> Array:
+    scales, counts, circles = np.zeros(len(readings), SCALE), readings["count"], readings["period"] > 0
+    quartiles = np.abs([picked(ordered, counts // 4), picked(ordered, counts - 1 - counts // 4)])
+    sizes = np.fmax(quartiles.max(axis=0), readings["resolution"])
+    scales["factor"] = np.where(circles, 1, np.ldexp(1.0, -np.minimum(np.frexp(sizes)[1], 1020)))
+    scales["knee"], scales["period"] = readings["knee"], readings["period"]
+    scales["is_hhmm"] = readings["role"] == Role.HHMM
+    values, periods = ordered[circles], readings["period"][circles]
+    turns = (values - 40 * np.floor(values / 100) * scales["is_hhmm"][circles, None]) / periods[:, None]
+    means = np.where((turns >= 0) & (turns <= 1), np.exp(2j * np.pi * turns), 0).sum(axis=1)
+    scales["cut"][circles] = (np.angle(means) / (2 * np.pi) + 0.5) * periods
+    return scales
 
 
 def value_at(scales: Array, row: int, level: float) -> float:
@@ -69,8 +52,9 @@ def value_at(scales: Array, row: int, level: float) -> float:
 
 
 @kernel
-def _fill_levels(scales: Array, values: Floats, levels: Floats) -> None:
+def levels_of(scales: Array, values: Floats) -> Floats:
     columns, rows = values.shape
+    levels = np.empty((2 * columns + 1, rows))
     for column in range(columns):
         scale, source, plain, bent = scales[column], values[column], levels[column], levels[columns + column]
         factor, knee, period, cut = scale["factor"], scale["knee"], scale["period"], scale["cut"]
@@ -89,3 +73,4 @@ def _fill_levels(scales: Array, values: Floats, levels: Floats) -> None:
                 bent[row] = math.copysign(math.log(size) + shift if size > knee else size / knee, source[row])
     for row in range(rows):
         levels[2 * columns, row] = 1.0
+    return levels

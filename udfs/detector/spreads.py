@@ -1,14 +1,14 @@
 """The centre and spread of a magnitude within each peer group."""
 
-import math
-from dataclasses import dataclass
-
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.detector.checks import RANGE, Check, Term
-from oddduck.udfs.detector.sample import Sample
+from oddduck.udfs.arrays import Array, Bools, Floats, Ints
+from oddduck.udfs.detector.axes import SPARE_CODES, cells_of
+from oddduck.udfs.detector.checks import RANGE
+from oddduck.udfs.detector.ragged import picked
+from oddduck.udfs.detector.samples import Samples, sorted_rows, table_cells
 from oddduck.udfs.runtime.compiled import kernel
+from oddduck.udfs.runtime.work import each
 
 FEWEST_PEERS = 6
 _POOLED_WEIGHT = 5.0  # in rows: how far a group's spread is drawn to that of all groups
@@ -18,103 +18,96 @@ _RULE_SHARE = 0.03  # fewer departures than this from what other columns predict
 _STEPS_PER_SPREAD = 0.1  # under such a rule, one step is several spreads
 
 
-@dataclass(frozen=True)
-class Fitted:
-    check: Check
-    deviations: Floats  # NaN for a row without enough peers
-    spread: float  # over all groups
+def fitted(samples: Samples, checks: Array, *axes: Ints) -> Array:
+    """These checks of magnitudes, each fitted within the peer groups that its axes form."""
+    checks = samples.tabled(checks, *axes)
+    each(lambda part: _fit(samples, checks[part], len(axes)), samples.tasks(len(checks)))
+    return checks
 
 
-def fit_magnitude(
-    sample: Sample, kind: int, target: int, axes: tuple[int, ...] = (), terms: tuple[Term, ...] = ()
-) -> Fitted:
-    """The check of a row of the levels, less any terms, within the groups that the axes form."""
-    reading = sample.readings[target % sample.columns]
-    period = 0.0 if kind == RANGE else reading.period
-    values = sample.levels[target]
-    for weight, left, right in terms:
-        values = values - weight * sample.levels[left] * sample.levels[right]
-    shape = sample.table_shape(axes)
-    cells = sample.cells(axes)
-    widest = width_of(sample.levels[target]) if axes else 0.0
-    centres, spreads, counts = _by_cell(values, cells, math.prod(shape), widest)
-    if period:  # a group that straddles the cut is whole once it is turned to its first centre
-        turned, spreads, _ = _by_cell(_wrapped(values - centres[cells], period), cells, len(centres), widest)
-        centres += turned
-    if axes:
-        is_known = np.zeros(shape, bool)
-        is_known[tuple(slice(sample.axes[axis].size) for axis in axes)] = True
-        centres[~is_known.ravel() | (counts < FEWEST_PEERS)] = np.nan
-    residuals = _wrapped(values - centres[cells], period)
+def _fit(samples: Samples, checks: Array, axis_count: int) -> None:
+    readings, is_alone = samples.readings[checks["column"]], checks["kind"] == RANGE
+    owners, cells = table_cells(checks)
+    axes = checks["axes"][:, :axis_count]
+    cells_of_rows, _ = cells_of(samples.codes, samples.axes["size"], axes)
+    widest = samples.widths(checks["target"])[owners] if axis_count else np.zeros(len(cells))
 
-    resolution = sample.resolution(target)
-    sizes = np.abs(residuals[residuals == residuals])
-    pooled, rounding, is_rule = _pooled_spread(sizes, resolution, kind == RANGE)
-    if kind == RANGE:
-        pooled = max(pooled, reading.slack * float(sample.scales["factor"][target % sample.columns]))
-    if axes:
-        own = np.where(spreads > rounding, spreads, pooled)
-        spreads = pooled * (own / pooled) ** (counts / (counts + _POOLED_WEIGHT)) * (1 + 2 / (counts + 1))
+    def by_cell() -> Floats:
+        return _by_cell(samples.deviations(checks), cells_of_rows, widest)
+
+    checks["period"] = 0
+    samples.centres[cells], spreads, counts = by_cell()
+    checks["period"] = readings["period"] * ~is_alone
+    if (wraps := checks["period"][owners] > 0).any():
+        turned, turned_spreads, _ = by_cell()  # a group that straddles the cut is whole about its first centre
+        samples.centres[cells[wraps]] += turned[wraps]
+        spreads[wraps] = turned_spreads[wraps]
+    places = cells - checks["first_cell"][owners]
+    for axis in axes.T[::-1]:
+        sizes = samples.axes["size"][axis][owners]
+        places, codes = np.divmod(places, sizes + SPARE_CODES)
+        samples.centres[cells[(codes >= sizes) | (counts < FEWEST_PEERS)]] = np.nan
+
+    departures, judged = sorted_rows(np.abs(samples.deviations(checks)))
+    resolutions = samples.resolutions(checks["target"])
+    roundings = np.maximum(resolutions * _STEPS_PER_SPREAD, 1e-14)
+    pooled, is_rule = _pooled_spreads(departures, judged, resolutions, roundings, is_alone)
+    pooled = np.maximum(pooled, readings["slack"] * samples.scales["factor"][checks["column"]] * is_alone)
+    overall = pooled[owners]
+    if axis_count:
+        own = np.where(spreads > roundings[owners], spreads, overall)
+        spreads = overall * (own / overall) ** (counts / (counts + _POOLED_WEIGHT)) * (1 + 2 / (counts + 1))
     else:
-        spreads = np.array([pooled])
-    if kind != RANGE and reading.common is not None and len(sizes):
-        spreads = np.maximum(spreads, _least_spread(sample, target, sizes))
-    gains = 1 / spreads
-    step = -1.0 if is_rule else min(resolution / pooled, 2.0)
-    check = Check(kind, target, axes, centres, gains, step, terms, period)
-    return Fitted(check, residuals * gains[cells], pooled)
+        spreads = overall
+    if (has_common := ~is_alone & (readings["common"] == readings["common"]) & (judged > 0)).any():
+        least = np.zeros(len(checks))
+        least[has_common] = _least_spreads(samples, checks[has_common], departures[has_common], judged[has_common])
+        spreads = np.maximum(spreads, least[owners])
+    samples.gains[cells] = 1 / spreads
+    checks["spread"], checks["step"] = pooled, np.where(is_rule, -1, np.minimum(resolutions / pooled, 2))
 
 
-def _least_spread(sample: Sample, target: int, ordered_sizes: Floats) -> float:
+def _least_spreads(samples: Samples, checks: Array, departures: Floats, judged: Ints) -> Floats:
     """Where one value is common, groups that nearly all have it must still allow the others.
 
     That is, unless the check predicts those too.
     """
-    column = target % sample.columns
-    levels, is_common = sample.levels[target], sample.values[column] == sample.readings[column].common
-    departures = np.abs(levels[~is_common & (levels == levels)] - levels[is_common.argmax()])
-    return min(float(np.median(departures)) / 2, float(ordered_sizes[-1 - len(ordered_sizes) // 50]) / 2)
+    levels = samples.levels[checks["target"]]
+    is_common = samples.values[checks["column"]] == samples.readings["common"][checks["column"], None]
+    others = np.where(is_common, np.nan, levels) - picked(levels, is_common.argmax(axis=1))[:, None]
+    others, counts = sorted_rows(np.abs(others))
+    medians = (picked(others, (counts - 1) // 2) + picked(others, counts // 2)) / 2
+    return np.minimum(medians, picked(departures, judged - 1 - judged // 50)) / 2
 
 
-def width_of(levels: Floats) -> float:
-    """Roughly the spread of the whole column."""
-    ordered = np.sort(levels[:1024])
-    count = int(np.searchsorted(ordered, np.nan))
-    return float(ordered[9 * count // 10] - ordered[count // 10]) / 2 if count else 0.0
+def _pooled_spreads(
+    departures: Floats, judged: Ints, resolutions: Floats, roundings: Floats, is_alone: Bools
+) -> tuple[Floats, Bools]:
+    """The spread over all peer groups, and whether a departure that is more than rounding breaks a rule."""
+    quartiles = np.where(judged, picked(departures, 3 * (judged - 1) // 4), np.inf)
+    exceptions = np.count_nonzero(departures >= 3 * roundings[:, None], axis=1)
+    are_common = exceptions > _RULE_SHARE * judged
+    have_spread = (is_alone | are_common) & (exceptions >= np.where(is_alone & are_common, _FEW, _FEWEST_EXCEPTIONS))
+    of_exceptions = picked(departures, judged - exceptions // 2)
+    fallback = np.where(have_spread, of_exceptions, np.maximum(resolutions * is_alone, roundings))
+    is_spread = quartiles > roundings
+    return np.where(is_spread, np.where(judged, quartiles, 1), fallback), ~(is_spread | have_spread | is_alone)
 
 
-def _wrapped(differences: Floats, period: float) -> Floats:
-    return differences - period * np.rint(differences / period) if period else differences
-
-
-def _pooled_spread(sizes: Floats, resolution: float, is_alone: bool) -> tuple[float, float, bool]:
-    """The spread, the size below which a departure is rounding, and whether departures break a rule."""
-    rounding = max(resolution * _STEPS_PER_SPREAD, 1e-14)
-    if not len(sizes):
-        return 1.0, rounding, False
-    sizes.sort()
-    quartile = float(sizes[3 * (len(sizes) - 1) // 4])
-    if quartile > rounding:
-        return quartile, rounding, False
-    departures = len(sizes) - int(np.searchsorted(sizes, 3 * rounding))
-    is_common = departures > _RULE_SHARE * len(sizes)
-    if (is_alone or is_common) and departures >= (_FEW if is_alone and is_common else _FEWEST_EXCEPTIONS):
-        return float(sizes[-(departures // 2)]), rounding, False
-    return (max(resolution, rounding), rounding, False) if is_alone else (rounding, rounding, True)
-
-
-def _by_cell(values: Floats, cells: Ints, size: int, widest: float) -> tuple[Floats, Floats, Floats]:
-    summary = np.zeros((3, size))
-    if size == 1:
-        _summarise(np.sort(values), cells, widest, summary)
+def _by_cell(values: Floats, cells: Ints, widest: Floats) -> Floats:
+    summary = np.zeros((3, len(widest)))
+    if len(widest) == len(values):  # a cell to each check
+        values.sort()
+        _summarise(values.ravel(), cells.ravel(), widest, summary)
     else:
-        order = np.argsort(np.where(values == values, values, np.inf))  # NaN would slow the sort
-        _summarise(values[order], cells[order], widest, summary)
-    return summary[0], summary[1], summary[2]
+        order = np.argsort(np.fmin(values, np.inf))  # NaN would slow the sort
+        order += np.arange(0, values.size, values.shape[1])[:, None]
+        _summarise(values.take(order.ravel()), cells.take(order.ravel()), widest, summary)
+    return summary
 
 
 @kernel
-def _summarise(ordered: Floats, cells: Ints, widest: float, summary: Floats) -> None:
+def _summarise(ordered: Floats, cells: Ints, widest: Floats, summary: Floats) -> None:
     """Each cell's median, spread and count.
 
     The spread is the upper quartile of the distances from the median, or up to `widest` where more than a few
@@ -138,7 +131,7 @@ def _summarise(ordered: Floats, cells: Ints, widest: float, summary: Floats) -> 
             centre = grouped[low + (count - 1) // 2] / 2 + grouped[low + count // 2] / 2
             for skipped in range(count - 1 - 3 * (count - 1) // 4):
                 if skipped == max(_FEW, count // 25):
-                    summary[1, cell] = min(max(centre - grouped[low], grouped[high] - centre) / 2, widest)
+                    summary[1, cell] = min(max(centre - grouped[low], grouped[high] - centre) / 2, widest[cell])
                 if centre - grouped[low] > grouped[high] - centre:
                     low += 1
                 else:

@@ -1,128 +1,126 @@
-"""A model's parts as plain numeric arrays, and back. Kernels do not check bounds, so this file does."""
+"""The parts of models as plain doubles, and back. Kernels do not check bounds, so this file does."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured, unstructured_to_structured
 
-from oddduck.udfs.arrays import Array
-from oddduck.udfs.detector import axes as axis_kinds
-from oddduck.udfs.detector import bulk, checks
+from oddduck.udfs.arrays import Array, Floats, Ints
+from oddduck.udfs.detector import checks
+from oddduck.udfs.detector.axes import HOURS, NULLNESS, RANGES, SPARE_CODES, VALUES, WEEKDAYS, edge_counts
 from oddduck.udfs.detector.features import Feature
-from oddduck.udfs.detector.levels import SCALE
-from oddduck.udfs.detector.tails import TAIL
+from oddduck.udfs.detector.model import EMPTY, Models, Parts
 
-# Each part's type and dimensions. Records are stored as doubles, with one more dimension for their fields.
-_PARTS: dict[str, tuple[np.dtype[Any], int]] = {
-    "sample": (np.dtype("f8"), 2),
-    "population": (np.dtype("i8"), 1),
-    "scales": (SCALE, 1),
-    "axes": (axis_kinds.AXIS, 1),
-    "edges": (np.dtype("f8"), 1),
-    "checks": (checks.CHECK, 1),
-    "tables": (np.dtype("f8"), 2),
-    "tails": (TAIL, 2),
-    "bulk_coordinates": (bulk.COORDINATE, 1),
-    "bulk_points": (np.dtype("f4"), 3),
-    "bulk_calibration": (np.dtype("f8"), 1),
-    "bulk_tails": (TAIL, 2),
-}
+Flat = tuple[Floats, Ints]  # a part of all models end to end, and how many numbers each has
 _MOST_CELLS = 1 << 30
 
 
-def flattened(parts: Mapping[str, Any]) -> dict[str, Array]:
-    return {
-        name: structured_to_unstructured(parts[name], np.dtype("f8"), copy=True) if dtype.names else parts[name]
-        for name, (dtype, _) in _PARTS.items()
-    }
+def flattened(models: Models) -> dict[str, Flat]:
+    """A record becomes the numbers of its fields."""
+    found = {}
+    for name, part, lengths in zip(Parts._fields, models.parts, models.lengths, strict=True):
+        found[name] = part.astype(_as_doubles(part.dtype)).view(np.float64), lengths * _numbers_in(part.dtype)
+    return found
 
 
-def restored(features: Sequence[Feature], arrays: Mapping[str, Array]) -> dict[str, Array]:
-    _require(set(arrays) == set(_PARTS), "list of parts")
-    parts = {name: _typed(name, arrays[name]) for name in _PARTS}
-    columns, rows = parts["sample"].shape
-    _require(columns == len(features) == len(parts["scales"]) and rows > 0, "sample")
-    _require(not np.isinf(parts["sample"]).any(), "sample")
-    _require(parts["population"].shape == (1,) and parts["population"][0] >= rows, "population")
-    scales = parts["scales"]
-    _require((scales["factor"] > 0) & (scales["knee"] >= 0) & (scales["period"] >= 0), "scales")
-    _check_axes(features, parts["axes"], len(parts["edges"]))
-    _check_checks(parts["checks"], parts["axes"], parts["tables"], scales)
-    _require(parts["tails"].shape == (len(parts["checks"]), 2) and parts["bulk_tails"].shape == (1, 2), "tails")
-    is_tailed = np.isin(parts["checks"]["kind"], checks.TAILED)
-    for tails in (parts["tails"][is_tailed], parts["bulk_tails"]):
-        _require((tails["scale"] > 1e-3) & _within(tails["shape"], 1e-9, 10), "tails")
-        _require(_within(tails["base"], 0, 20) & _within(tails["top"], tails["base"], 20), "tails")
-        _require(np.diff(tails["knots"], prepend=0) >= 0, "tails")
-    _check_bulk(parts)
-    return parts
+def restored(features: Sequence[Feature], flats: Mapping[str, Flat]) -> Models:
+    """Raises ValueError if the parts are damaged."""
+    _require(set(flats) == set(Parts._fields), "list of parts")
+    typed = [_typed(name, empty.dtype, *flats[name]) for name, empty in EMPTY._asdict().items()]
+    parts, lengths = (Parts(*each) for each in zip(*typed, strict=True))
+    _require(len(set(map(len, lengths))) == 1, "list of parts")
+    _require((lengths.population == 1) & (lengths.bulk == 1) & (lengths.bulk_tail == 1), "list of parts")
+    _require((lengths.scales == len(features)) & (lengths.scales > 0), "scales")
+    _require((parts.scales["factor"] > 0) & (parts.scales["knee"] >= 0) & (parts.scales["period"] >= 0), "scales")
+    rows, rest = np.divmod(lengths.sample, lengths.scales)
+    _require(
+        _within(rows, 1, parts.population + 1).all() and not (rest.any() or np.isinf(parts.sample).any()), "sample"
+    )
+    models = Models(features, parts, lengths)
+    for check in (_check_axes, _check_checks, _check_tails, _check_bulk):
+        check(models)
+    return models
 
 
-def _typed(name: str, array: Array) -> Array:
-    dtype, dimensions = _PARTS[name]
-    if not dtype.names:
-        _require(array.dtype == dtype and array.ndim == dimensions, name)
-        return np.array(array, order="C")
-    _require(array.dtype == np.float64 and array.ndim == dimensions + 1, name)
-    _require(array.shape[-1] == dtype.itemsize // 8 and np.isfinite(array).all(), name)
-    with np.errstate(invalid="ignore"):  # an index that does not fit fails its range check
-        return unstructured_to_structured(np.array(array, order="C"), dtype, copy=True)
+def _as_doubles(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype([(name, "f8", dtype[name].shape) for name in dtype.names]) if dtype.names else np.dtype("f8")
 
 
-def _check_axes(features: Sequence[Feature], axes: Array, edge_count: int) -> None:
+def _numbers_in(dtype: np.dtype[Any]) -> int:
+    return _as_doubles(dtype).itemsize // 8
+
+
+def _typed(name: str, dtype: np.dtype[Any], numbers: Floats, lengths: Ints) -> tuple[Array, Ints]:
+    lengths, rest = np.divmod(lengths, _numbers_in(dtype))
+    _require(not rest.any() and (dtype.kind == "f" or np.isfinite(numbers).all()), name)
+    with np.errstate(all="ignore"):  # a number that does not fit fails its range check
+        return numbers.view(_as_doubles(dtype)).astype(dtype), lengths
+
+
+def _check_axes(models: Models) -> None:
+    axes, lengths = models.parts.axes, models.lengths
     kind, size = axes["kind"], axes["size"]
-    _require(_within(axes["column"], 0, len(features)) & _within(size, 0, _MOST_CELLS), "axes")
-    label_counts = np.array([-1 if each.labels is None else len(each.labels) for each in features])
-    sizes = {axis_kinds.NULLNESS: 2, axis_kinds.HOURS: 24, axis_kinds.WEEKDAYS: 7}
-    is_sound = (kind == axis_kinds.LABELS) & (size == label_counts[axes["column"]])
-    for fixed_kind, fixed_size in sizes.items():
+    _require(_within(axes["column"], 0, len(models.features)) & _within(size, 1, _MOST_CELLS), "axes")
+    is_sound = ((kind == VALUES) | (kind == RANGES)) & _within(
+        axes["first_edge"], 0, lengths.edges.repeat(lengths.axes) - edge_counts(axes) + 1
+    )
+    for fixed_kind, fixed_size in ((NULLNESS, 2), (HOURS, 24), (WEEKDAYS, 7)):
         is_sound |= (kind == fixed_kind) & (size == fixed_size)
-    has_edges = np.isin(kind, (axis_kinds.VALUES, axis_kinds.RANGES)) & (size > 0)
-    is_sound |= has_edges & _within(axes["first_edge"], 0, edge_count - size + (kind == axis_kinds.VALUES))
     _require(is_sound, "axes")
 
 
-def _check_checks(records: Array, axes: Array, tables: Array, scales: Array) -> None:
-    kind = records["kind"]
-    _require(len(records) > 0 and len(axes) > 0 and len(tables) == 2, "checks")
-    _require(
-        _within(kind, 0, checks.RARITY + 1) & _within(records["discount"], checks.LEAST_DISCOUNT, 20),
-        "checks",
-    )
-    _require(_within(records["term_count"], 0, checks.MOST_TERMS + 1), "checks")
-    _require(_within(records["axis_count"], kind > checks.COORDINATE, checks.MOST_AXES + 1), "checks")
-    _require(_within(records["axes"], 0, len(axes)), "checks")
-    levels = 2 * len(scales) + 1
-    _require(_within(records["factors"], 0, levels), "checks")
-    _require(_within(records["target"], 0, np.where(kind == checks.RULE, len(axes), levels - 1)), "checks")
-    is_filled = np.concatenate((np.ones(len(scales), bool), scales["knee"] > 0, [True]))
-    _require(
-        is_filled[records["factors"]].all() and is_filled[records["target"][kind != checks.RULE]].all(),
-        "checks",
-    )
-    is_used = np.arange(checks.MOST_AXES) < records["axis_count"][:, None]
-    cells = np.where(is_used, axes["size"][records["axes"]] + float(axis_kinds.SPARE_CODES), 1).prod(axis=1)
-    _require((cells < _MOST_CELLS) & _within(records["first_cell"], 0, tables.shape[1] - cells + 1), "tables")
+def _check_checks(models: Models) -> None:
+    records, lengths, columns = models.parts.checks, models.lengths, len(models.features)
+    _require((lengths.checks > 0) & (lengths.centres == lengths.gains), "checks")
+    owners, kind = np.arange(len(models)).repeat(lengths.checks), records["kind"]
+    is_rule, axis_counts = kind == checks.RULE, lengths.axes[owners]
+    for values, least, stop in (
+        (kind, 0, checks.RARITY + 1),
+        (records["discount"], checks.LEAST_DISCOUNT, 20),
+        (records["term_count"], 0, checks.MOST_TERMS + 1),
+        (records["axis_count"], kind > checks.COORDINATE, checks.MOST_AXES + 1),
+        (records["axes"], 0, axis_counts[:, None]),
+        (records["factors"], 0, 2 * columns + 1),
+        (records["target"], 0, np.where(is_rule, axis_counts, 2 * columns)),
+    ):
+        _require(_within(values, least, stop), "checks")
+    is_filled = np.ones((len(models), 2 * columns + 1), bool)
+    is_filled[:, columns:-1] = models.parts.scales["knee"].reshape(len(models), columns) > 0
+    _require(is_filled[owners[:, None], np.column_stack((records["factors"], records["target"] * ~is_rule))], "checks")
+    sizes = models.parts.axes["size"][models.starts.axes[owners, None] + records["axes"]]
+    cells = np.where(checks.has_axis(records), sizes + float(SPARE_CODES), 1).prod(axis=1)
+    _require((cells < _MOST_CELLS) & _within(records["first_cell"], 0, lengths.gains[owners] - cells + 1), "tables")
 
 
-def _check_bulk(parts: Mapping[str, Array]) -> None:
-    coordinates, points, calibration = (parts[f"bulk_{name}"] for name in ("coordinates", "points", "calibration"))
-    _require(_within(coordinates["check"], 0, len(parts["checks"])), "coordinates")
-    _require(
-        _within(coordinates["twin"], 0, len(coordinates)) & _within(coordinates["weight"], 1e-3, 2),
-        "coordinates",
+def _check_tails(models: Models) -> None:
+    parts = models.parts
+    _require(models.lengths.tails == 2 * models.lengths.checks, "tails")
+    for tails in (parts.tails[checks.is_tailed(parts.checks["kind"]).repeat(2)], parts.bulk_tail):
+        _require((tails["scale"] > 1e-3) & _within(tails["shape"], 1e-9, 10), "tails")
+        _require(_within(tails["base"], 0, 20) & _within(tails["top"], tails["base"], 20), "tails")
+        _require(np.diff(tails["knots"], prepend=0) >= 0, "tails")
+
+
+def _check_bulk(models: Models) -> None:
+    bulk, coordinates, points, lengths = (
+        models.parts.bulk,
+        models.parts.coordinates,
+        models.parts.points,
+        models.lengths,
     )
+    widths = lengths.coordinates
+    _require(_within(coordinates["check"], 0, lengths.checks.repeat(widths)), "coordinates")
+    _require(_within(coordinates["twin"], 0, widths.repeat(widths)), "coordinates")
+    _require(_within(coordinates["weight"], 1e-3, 2), "coordinates")
+    _require(_within(bulk["draws"], 1, 1 << 16) & _within(bulk["draw_rows"], 1, 1 << 16), "points")
+    drawn = bulk["draws"] * bulk["draw_rows"]
+    _require(lengths.points == drawn * (widths + 2), "points")
+    ends = np.cumsum((widths + 2).repeat(drawn))
     _require(
-        points.size > 0
-        and points.shape[2] == len(coordinates) + 2
-        and bool((np.abs(points) < 1e20).all() and (points[:, :, -2:] >= 0).all()),
-        "points",
+        (np.abs(points) < 1e20).all() and (points[ends - 2] >= 0).all() and (points[ends - 1] >= 0).all(), "points"
     )
-    _require(
-        calibration.shape == (3,) and _within(calibration, np.array([1e-9, -99, 1e-9]), 1e30).all(),
-        "calibration",
-    )
+    for name, least in (("offset", 1e-9), ("centre", -99), ("spread", 1e-9)):
+        _require(_within(bulk[name], least, 1e30), "calibration")
 
 
 def _within(values: Array, least: Any, stop: Any) -> Array:

@@ -7,8 +7,8 @@ import numpy as np
 
 from oddduck.udfs.arrays import Ints
 from oddduck.udfs.detector import checks
-from oddduck.udfs.detector.axes import NULLNESS, RANGES, SPARE_CODES
-from oddduck.udfs.detector.holes import emptiest_cubes
+from oddduck.udfs.detector.axes import NULLNESS, RANGES, SPARE_CODES, counts_of
+from oddduck.udfs.detector.emptiness import emptiest_cubes
 from oddduck.udfs.explain.findings import Case, Finding, Findings, have
 from oddduck.udfs.explain.peer_groups import Row, Span
 
@@ -87,9 +87,7 @@ class Counts:
         return count, sum(counts[first : last + 1]) - row.is_sampled, share * count
 
     def _find_cubes(self, index: int) -> Ints:
-        axes = self._findings.check(index).axes
-        sizes, is_ordered = (
-            [self._groups.axes[a][2] for a in axes],
-            [self._groups.axes[a][0] == RANGES for a in axes],
-        )
-        return emptiest_cubes(self._groups.codes[axes], sizes, is_ordered)
+        axes, records = self._findings.check(index).axes, self._model.parts.axes
+        sizes = records["size"][axes]
+        counts = counts_of(self._groups.codes, records["size"], np.array([axes])).reshape(sizes + SPARE_CODES)
+        return emptiest_cubes(counts[None, *map(slice, sizes)], records["kind"][axes] == RANGES)[0]

@@ -9,6 +9,7 @@ from oddduck.udfs.detector import checks
 from oddduck.udfs.detector.axes import SPARE_CODES
 from oddduck.udfs.detector.model import Model
 from oddduck.udfs.explain.peer_groups import PeerGroups, Row, Span
+from oddduck.udfs.explain.wording import Wording
 
 MOST_COLUMNS = 3
 
@@ -43,13 +44,13 @@ class StoredCheck:
 class Findings:
     """What all kinds of finding share."""
 
-    def __init__(self, model: Model) -> None:
-        self._model, self.groups = model, PeerGroups(model)
-        self._is_sample = model.sample.shape[1] < model.population
+    def __init__(self, model: Model, wordings: Sequence[Wording]) -> None:
+        self._model, self.groups = model, PeerGroups(model, wordings)
+        self._is_sample = model.sample.shape[1] < int(model.parts.population[0])
         self.check = cache(self._read_check)
 
     def _read_check(self, index: int) -> StoredCheck:
-        record = self._model.checks[index]
+        record = self._model.parts.checks[index]
         factors = record["factors"].tolist()
         terms = [(float(record["weights"][at]), *factors[2 * at : 2 * at + 2]) for at in range(record["term_count"])]
         axes = record["axes"][: record["axis_count"]].tolist()
@@ -62,7 +63,7 @@ class Findings:
         cell = 0
         for axis in check.axes:
             cell = cell * (self.groups.axes[axis][2] + SPARE_CODES) + row.codes[axis]
-        return float(self._model.tables[0, check.first_cell + cell])
+        return float(self._model.parts.centres[check.first_cell + cell])
 
     def peers(
         self,

@@ -13,7 +13,7 @@ _DIGITS = 12
 
 def formula_sql(groups: PeerGroups, target: int, terms: Sequence[Term], centre: float) -> str | None:
     """None for a formula on a circle, or on the logarithms of a column that is often not positive."""
-    scales, columns = groups.model.scales, len(groups.wordings)
+    scales, columns = groups.model.parts.scales, len(groups.wordings)
     for row in (target, *(term[1] for term in terms)):
         knee, values = scales["knee"][row % columns], groups.model.sample[row % columns]
         if scales["period"][row % columns] or (row >= columns and np.mean(values < knee) > 0.01):

@@ -45,7 +45,7 @@ class Magnitudes:
         if check.terms:
             level = row.levels[check.target] - own
             levels = (level + residuals[first], level + residuals[last], level)
-            low, high, predicted = (value_at(self._model.scales, check.target, float(each)) for each in levels)
+            low, high, predicted = (value_at(self._model.parts.scales, check.target, float(each)) for each in levels)
             low_text, high_text, predicted_text, _ = wording.texts(low, high, predicted, value, digits=4)
             expected = predicted_text if low_text == high_text else f"{low_text} to {high_text}"
             margin = "" if low_text == high_text else f"{expected}, "
@@ -72,7 +72,7 @@ class Magnitudes:
         rows = {check.target, *(factor for term in check.terms for factor in term[1:])}
         residuals = _residual(check, {row: self._groups.levels[row, members] for row in rows}, centre)
         values = self._model.sample[check.columns[0], members]
-        order = np.argsort(residuals if check.terms or self._model.scales["period"][check.columns[0]] else values)
+        order = np.argsort(residuals if check.terms or self._model.parts.scales["period"][check.columns[0]] else values)
         return residuals[order], values[order]
 
     def _predictors(self, check: StoredCheck, present: Sequence[int], row: Row) -> str:

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.detector.axes import HOURS, LABELS, NULLNESS, RANGES, VALUES, codes_of
+from oddduck.udfs.detector.axes import HOURS, NULLNESS, RANGES, VALUES, fill_codes
 from oddduck.udfs.detector.levels import levels_of
 from oddduck.udfs.detector.model import Model
 from oddduck.udfs.explain.wording import Condition, Wording
@@ -26,19 +26,19 @@ class Row:
 
 
 class PeerGroups:
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.wordings = [Wording(feature) for feature in model.features]
-        self.axes: list[tuple[int, int, int, int]] = model.axes.tolist()
-        self.codes = codes_of(model.axes, model.edges, model.sample)
-        self.has_nulls = [bool(np.isnan(column).any()) for column in model.sample]
+    def __init__(self, model: Model, wordings: Sequence[Wording]) -> None:
+        self.model, self.wordings = model, wordings
+        self.axes: list[tuple[int, int, int, int]] = model.parts.axes.tolist()
+        self.codes = np.empty((len(self.axes), model.sample.shape[1]), np.uint32)
+        fill_codes(model.parts.axes, model.parts.edges, model.sample, self.codes)
+        self.has_nulls: list[bool] = np.any(np.isnan(model.sample), axis=1).tolist()
         self._keys = set(row_keys(model.sample))
         self._bounds, self._condition = cache(self._find_bounds), cache(self._write_condition)
         self._ordered = cache(lambda column: np.sort(model.sample[column]))
 
     @cached_property
     def levels(self) -> Floats:
-        return levels_of(self.model.scales, self.model.sample)
+        return levels_of(self.model.parts.scales, self.model.sample)
 
     def holds(self, values: Floats) -> list[bool]:
         return [key in self._keys for key in row_keys(values)]
@@ -57,9 +57,8 @@ class PeerGroups:
         return self.axes[axis][1]
 
     def value_of(self, axis: int, code: int) -> float:
-        """The value that a code of an axis of labels or values stands for."""
-        kind, _, _, first_edge = self.axes[axis]
-        return float(self.model.edges[first_edge + code] if kind == VALUES else code)
+        """On an axis of values."""
+        return float(self.model.parts.edges[self.axes[axis][3] + code])
 
     def bounds(self, span: Span, row: Row) -> tuple[float, float]:
         """Short bounds that hold the row and exactly the sample's rows in a span of ranges."""
@@ -75,7 +74,7 @@ class PeerGroups:
     def _find_bounds(self, span: Span) -> tuple[float, float]:
         axis, first, last = span
         _, column, size, first_edge = self.axes[axis]
-        ordered, edges = self._ordered(column), self.model.edges[first_edge:]
+        ordered, edges = self._ordered(column), self.model.parts.edges[first_edge:]
         start = min(int(np.searchsorted(ordered, edges[first])), len(ordered) - 1)
         stop = int(np.searchsorted(ordered, edges[last + 1], "right" if last + 1 == size else "left"))
         below = float(ordered[start - 1]) if start else -np.inf
@@ -88,7 +87,7 @@ class PeerGroups:
         kind, wording = self.axes[axis][0], self.wordings[self.column_of(axis)]
         if bounds:
             return wording.between(*bounds)
-        if kind in (LABELS, VALUES):
+        if kind == VALUES:
             return wording.equal(self.value_of(axis, code))
         if kind == NULLNESS:
             return wording.nullness(bool(code))

@@ -2,30 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.detector.axes import NULLNESS, RANGES
-from oddduck.udfs.detector.bulk import placed
-from oddduck.udfs.detector.checks import COORDINATE, HOLE, RANGE, RARITY, RULE, to_surprises
-from oddduck.udfs.detector.model import Model
+from oddduck.udfs.detector.checks import COORDINATE, HOLE, RANGE, RARITY, RULE
+from oddduck.udfs.detector.model import Models
+from oddduck.udfs.detector.scoring import evidence
 from oddduck.udfs.explain.counts import Counts
-from oddduck.udfs.explain.details import DETAIL_ARROW_TYPE
 from oddduck.udfs.explain.findings import MOST_COLUMNS, Case, Finding, Findings
 from oddduck.udfs.explain.magnitudes import Magnitudes
 from oddduck.udfs.explain.peer_groups import Row
+from oddduck.udfs.explain.wording import Wording
 from oddduck.udfs.runtime.work import checkpoint, spans
 
-SCHEMA = pa.schema(
-    {
-        "outlier_columns": pa.list_(pa.string()),
-        "outlier_reason": pa.string(),
-        "outlier_details": pa.list_(DETAIL_ARROW_TYPE),
-    }
-)
 _BLOCK_ROWS = 256
 _WORTH_REMEMBERING = 4096  # sample rows
 _CANDIDATES = 6
@@ -34,55 +26,64 @@ _NOTABLE = 1.0  # a row with less surprise than this is ordinary
 _OVERALL_LEAD = 0.75  # a check explains better than the bulk, even with only this share of its surprise
 
 
-@np.errstate(all="ignore")
-def explain(model: Model, values: Floats, cell_text: Callable[[int, int], str | None], group: str) -> pa.Table:
-    """A row of explanations for each row of `values`. `group` is their `per` group's predicate, or ''."""
-    chooser = model.memo.get("chooser") or _Chooser(model)
-    if model.sample.shape[1] >= _WORTH_REMEMBERING:
-        model.memo["chooser"] = chooser
-    tables = [SCHEMA.empty_table()]
-    for start, stop in spans(values.shape[1], _BLOCK_ROWS):
-        checkpoint()
-        said = [
-            chooser.explanation(Case(row, partial(_cell, cell_text, start + place), group), *evidence)
-            for place, (row, *evidence) in enumerate(chooser.evidence(values[:, start:stop]))
-        ]
-        tables.append(pa.table([list(each) for each in zip(*said, strict=True)], schema=SCHEMA))
-    return pa.concat_tables(tables)
-
-
-def _cell(cell_text: Callable[[int, int], str | None], row: int, feature: int) -> str | None:
-    return cell_text(feature, row)
-
-
 Ranked = Sequence[tuple[int, float]]  # checks with their strength, strongest first
 
 
-class _Chooser:
-    def __init__(self, model: Model) -> None:
-        self._model, self._findings = model, Findings(model)
+class Explanation(NamedTuple):
+    columns: list[str]
+    reason: str
+    details: list[dict[str, Any]]
+
+
+class Explainers:
+    """By the number of their model. Those of large samples are kept, with the figures that they have counted."""
+
+    def __init__(self, models: Models) -> None:
+        self._models, self._wordings = models, [Wording(feature) for feature in models.features]
+        self._kept: dict[int, Explainer] = {}
+
+    def __getitem__(self, number: int) -> "Explainer":
+        explainer = self._kept.get(number) or Explainer(self._models, number, self._wordings)
+        if self._models.lengths.sample[number] >= _WORTH_REMEMBERING * len(self._wordings):
+            self._kept[number] = explainer
+        return explainer
+
+
+class Explainer:
+    def __init__(self, models: Models, number: int, wordings: Sequence[Wording]) -> None:
+        model = self._model = models[number]
+        self._findings, self._weigh = Findings(model, wordings), partial(evidence, models, number)
         counts = Counts(self._findings)
         self._magnitudes = Magnitudes(self._findings)
         self._by_counts = {HOLE: counts.of_hole, RULE: counts.of_label, RARITY: counts.of_label}
-        kinds, first_axes = model.checks["kind"], model.axes[model.checks["axes"][:, 0]]
+        kinds, first_axes = model.parts.checks["kind"], model.parts.axes[model.parts.checks["axes"][:, 0]]
         self._is_range = kinds == RANGE
         self._is_null = (kinds == RARITY) & (first_axes["kind"] == NULLNESS)
         # Coordinates and signs have no figures of their own: the column's range or rarity tells them.
         is_silent = (kinds == COORDINATE) | ((kinds == RARITY) & (first_axes["kind"] == RANGES))
-        columns = np.where(kinds == RARITY, first_axes["column"], model.checks["target"] % len(model.features))
+        columns = np.where(kinds == RARITY, first_axes["column"], model.parts.checks["target"] % len(model.features))
         tellers = np.flatnonzero((self._is_range | (kinds == RARITY)) & ~self._is_null & ~is_silent)
         by_column = np.zeros(len(model.features), np.int64)
         by_column[columns[tellers]] = tellers
         self._told_by = np.where(is_silent, by_column[columns], np.arange(len(kinds)))
         self._is_range = self._is_range[self._told_by]
 
-    def evidence(self, values: Floats) -> Iterator[tuple[Row, float, Ranked, Ranked, Ranked]]:
+    def explain(self, values: Floats, cell_text: Callable[[int, int], str | None], group: str) -> Iterator[Explanation]:
+        """`cell_text` takes a feature and a row of `values`. `group` is their `per` group's predicate, or ''."""
+        for start, stop in spans(values.shape[1], _BLOCK_ROWS):
+            checkpoint()
+            with np.errstate(all="ignore"):
+                said = [
+                    self._explanation(Case(ranked[0], partial(_cell, cell_text, place), group), *ranked[1:])
+                    for place, ranked in enumerate(self._ranked(values[:, start:stop]), start)
+                ]
+            yield from said
+
+    def _ranked(self, values: Floats) -> Iterator[tuple[Row, float, Ranked, Ranked, Ranked]]:
         """Each row, its surprise in the bulk, its strongest checks, rare NULLs and farthest coordinates."""
         model = self._model
-        levels, codes, surprises = model.measured(values)
-        overall = model.bulk.surprises(surprises)
-        distances = np.nan_to_num(np.abs(placed(model.bulk.coordinates, surprises)) + 1e-9)
-        to_surprises(model.checks, model.tails, surprises)
+        levels, codes, places, overall, surprises = self._weigh(values)
+        distances = np.fmax(np.abs(places) + 1e-9, 0)
         # A cell that is odd in itself upsets every check that reads it, and is the cause of them all.
         is_cause = self._is_range[:, None] & (surprises > _NOTABLE)
         preferred = np.where(is_cause, _SIMPLER * surprises + 1e3 * (surprises > model.threshold), surprises)
@@ -93,13 +94,13 @@ class _Chooser:
             overall.tolist(),
             _strongest(self._told_by, preferred, surprises, _CANDIDATES),
             _strongest(nulls, surprises[nulls], surprises[nulls], MOST_COLUMNS),
-            _strongest(self._told_by[model.bulk.coordinates["check"]], distances, distances, MOST_COLUMNS),
+            _strongest(self._told_by[model.parts.coordinates["check"]], distances, distances, MOST_COLUMNS),
             strict=True,
         )
 
-    def explanation(
+    def _explanation(
         self, case: Case, overall: float, strongest: Ranked, nulls: Ranked, farthest: Ranked
-    ) -> tuple[list[str], str, list[dict[str, Any]]]:
+    ) -> Explanation:
         lead = max((strength for _, strength in strongest), default=0.0)
         is_overall = lead < _OVERALL_LEAD * overall and bool(farthest)
         if is_overall:
@@ -119,7 +120,7 @@ class _Chooser:
                     finding.detail["evidence"] = "overall"
         columns = dict.fromkeys(self._model.features[column].name for each in found for column in each.columns)
         sentence = opening[:1].upper() + opening[1:] + "; also, ".join(finding.clause for finding in found) + "."
-        return list(columns), sentence, [finding.detail for finding in found]
+        return Explanation(list(columns), sentence, [finding.detail for finding in found])
 
     def _told(self, checks: Sequence[int], case: Case) -> list[Finding]:
         """The findings that fit into one sentence, without those that an earlier one accounts for."""
@@ -132,6 +133,10 @@ class _Chooser:
                 found.append(self._by_counts.get(check.kind, self._magnitudes.of)(index, case))
                 named.update(found[-1].columns)
         return found
+
+
+def _cell(cell_text: Callable[[int, int], str | None], row: int, feature: int) -> str | None:
+    return cell_text(feature, row)
 
 
 def _strongest(checks: Any, preference: Floats, strengths: Floats, count: int) -> list[Ranked]:

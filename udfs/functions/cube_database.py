@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Ints
+from oddduck.udfs.bridge.schemas import CUBES
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.groups import Key
 from oddduck.udfs.columns.selection import folded, select
@@ -14,7 +15,7 @@ from oddduck.udfs.cubes.ranges import Ranges, first_slots, places_in_groups
 from oddduck.udfs.cubes.search import find_cubes
 from oddduck.udfs.functions.cube_counter import InDatabase
 from oddduck.udfs.functions.cube_options import CubeOptions
-from oddduck.udfs.functions.cube_table import SCHEMA, cube_table
+from oddduck.udfs.functions.cube_table import cube_table
 from oddduck.udfs.sqlgen import cube_queries
 from oddduck.udfs.sqlgen.database import Database, fetch, fetchable, fetched_texts, store
 from oddduck.udfs.sqlgen.literals import key_subject
@@ -33,15 +34,15 @@ class Found:
 
 def search_database(database: Database, options: CubeOptions) -> Found:
     selection = select(database.schema(), options.columns, options.exclude, options.per)
-    shown = [each for each in selection.schema if each in selection.per and folded(each.column) not in SCHEMA.names[1:]]
+    shown = [each for each in selection.schema if each in selection.per and folded(each.column) not in CUBES.names[1:]]
     if subjects := chosen_subjects(database, selection):
         table = _Table(database, subjects, selection.per, options.ranges)
         cubes = find_cubes(InDatabase(database, table.ranges, table.store_codes), options.request(_RESULT_BYTES))
         rows = cube_table(cubes, table.rule_writer(), np.arange(len(table.ranges.judged)), options.dialect)
         keys = [table.keys[selection.per.index(field)].take(rows["member"]) for field in shown]
     else:
-        rows, keys = SCHEMA.empty_table(), [pa.array([], pa.string())] * len(shown)
-    names = [field.column for field in shown] + SCHEMA.names[1:]
+        rows, keys = CUBES.empty_table(), [pa.array([], pa.string())] * len(shown)
+    names = [field.column for field in shown] + CUBES.names[1:]
     return Found(pa.table(keys + rows.columns[1:], names=names), shown)
 
 

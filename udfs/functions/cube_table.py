@@ -6,19 +6,9 @@ import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Ints
 from oddduck.udfs.bridge.results import name_lists
+from oddduck.udfs.bridge.schemas import CUBES
 from oddduck.udfs.cubes.search import Cubes
 from oddduck.udfs.sqlgen.rules import RuleWriter
-
-SCHEMA = pa.schema(
-    {
-        "member": pa.int64(),
-        "columns": pa.list_(pa.string()),
-        "rule": pa.large_string(),
-        "row_count": pa.int64(),
-        "expected": pa.float64(),
-        "sparsity": pa.float64(),
-    }
-)
 
 
 def cube_table(cubes: Cubes, writer: RuleWriter, members: Ints, dialect: str) -> pa.Table:
@@ -32,5 +22,5 @@ def cube_table(cubes: Cubes, writer: RuleWriter, members: Ints, dialect: str) ->
     rules = writer.rules(cubes, dialect)
     return pa.table(
         [members[cubes.groups], columns, rules, cubes.row_counts, cubes.expected, cubes.sparsities],
-        schema=SCHEMA,
+        schema=CUBES,
     )

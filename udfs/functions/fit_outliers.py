@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from oddduck.udfs.bridge.parameters import FeatureOptions
+from oddduck.udfs.bridge.schemas import MODEL
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.functions.outliers import Contamination
 from oddduck.udfs.models.fitting import Plan, fit, surveyed
-from oddduck.udfs.models.storage import SCHEMA, to_rows
+from oddduck.udfs.models.storage import to_rows
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,6 @@ class Options(FeatureOptions):
 def run(source: Source, options: Options) -> pa.Table:
     survey = surveyed(source.batches_again, source.selection)
     if not survey.rows:
-        return SCHEMA.empty_table()
+        return MODEL.empty_table()
     plan = Plan(options.seed, for_new_rows=True, contamination=options.contamination)
     return to_rows(fit(source.batches_again, survey, plan))

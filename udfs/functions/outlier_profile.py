@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from oddduck.udfs import detector
 from oddduck.udfs.bridge.parameters import FeatureOptions
+from oddduck.udfs.bridge.schemas import PROFILE
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.roles import Role, Use
@@ -14,13 +15,12 @@ from oddduck.udfs.columns.survey import Survey
 from oddduck.udfs.models.fitting import Plan, features_of, fit, surveyed
 
 Options = FeatureOptions
-_SCHEMA = pa.schema({"column_name": pa.string(), "role": pa.string(), "why": pa.string()})
 
 
 def run(source: Source, options: Options) -> pa.Table:
     survey = surveyed(source.batches_again, source.selection)
     if not survey.rows:
-        return _SCHEMA.empty_table()
+        return PROFILE.empty_table()
     finer: dict[Field, tuple[str, str]] = {}
     if features_of(survey, keep_constants=False):
         model = fit(
@@ -28,8 +28,8 @@ def run(source: Source, options: Options) -> pa.Table:
             survey,
             Plan(options.seed, for_new_rows=False),
         )
-        for group in model.groups.values():
-            finer = dict(zip((each.field for each in model.inputs), detector.roles(group.fitted), strict=True))
+        if len(model.detectors):
+            finer = dict(zip((each.field for each in model.inputs), detector.roles(model.detectors[0]), strict=True))
     by_column = defaultdict(list)
     for use in survey.uses():
         by_column[use.field.column].append((use.field.name, *_verdict(survey, use, finer.get(use.field))))
@@ -37,7 +37,7 @@ def run(source: Source, options: Options) -> pa.Table:
     for field in source.selection.schema:
         left_out = source.selection.left_out(field)
         rows += [(field.name, *left_out)] if left_out else by_column[field.column]
-    return pa.Table.from_pylist([dict(zip(_SCHEMA.names, row, strict=True)) for row in rows], _SCHEMA)
+    return pa.Table.from_pylist([dict(zip(PROFILE.names, row, strict=True)) for row in rows], PROFILE)
 
 
 def _verdict(survey: Survey, use: Use, finer: tuple[str, str] | None) -> tuple[str, str]:

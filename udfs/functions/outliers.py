@@ -13,9 +13,8 @@ from oddduck.udfs.bridge.results import AddedColumn, RowResults, only_for
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.batch import Batch, joined
 from oddduck.udfs.columns.groups import by_group
-from oddduck.udfs.explain.reasons import SCHEMA
+from oddduck.udfs.explain.details import EXPLANATION
 from oddduck.udfs.models.contenders import Contenders
-from oddduck.udfs.models.explanations import explained
 from oddduck.udfs.models.fitting import Plan, fit, quota, surveyed
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.runtime.work import streamed
@@ -44,7 +43,7 @@ def run(source: Source, options: Options) -> RowResults:
     first_row, scores, groups = _score_all(source, scorer)
     if contenders:
         source.check_not_used_up(contenders.rows_seen)
-    order, starts = by_group(groups, len(model.models)) if model.per else (None, np.array([0, len(scores)]))
+    order, starts = by_group(groups, model.group_count) if model.per else (None, np.array([0, len(scores)]))
     if order is not None:
         scores, groups = scores[order], groups[order]
     ranking = rank(scores, starts, options.top)
@@ -52,12 +51,12 @@ def run(source: Source, options: Options) -> RowResults:
     returned = slice(None) if ranking.rows is None else ranking.rows
     is_outlier = np.zeros(len(scores), bool)
     if options.contamination is None:
-        is_outlier[returned] = ranking.scores > model.thresholds[groups[returned]]
+        is_outlier[returned] = model.flags(ranking.scores, groups[returned])
     else:
         if contenders:
             rows_scored = contenders.rows_scored
         else:
-            rows_scored = np.bincount(groups[scores == scores], minlength=len(model.models))
+            rows_scored = np.bincount(groups[scores == scores], minlength=model.group_count)
         quotas = quota(options.contamination, rows_scored)
         is_outlier[returned] = (ranking.ranks > 0) & (ranking.ranks <= quotas[groups[returned]])
 
@@ -103,5 +102,5 @@ def _explain_at(source: Source, scorer: Scorer, positions: Ints) -> pa.Table:
         if start < stop:
             parts[batch.first_row] = batch.take(positions[start:stop] - batch.first_row)
     if not parts:
-        return SCHEMA.empty_table()
-    return explained(scorer.model, scorer.encode(joined([parts[first_row] for first_row in sorted(parts)])))
+        return EXPLANATION.empty_table()
+    return scorer.explained(scorer.encode(joined([parts[first_row] for first_row in sorted(parts)])))

@@ -2,10 +2,11 @@
 
 import pyarrow as pa
 
+from oddduck.udfs.bridge.schemas import CUBES
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.functions.cube_options import CubeOptions
 from oddduck.udfs.functions.cube_source import search_table
-from oddduck.udfs.functions.cube_table import SCHEMA, cube_table
+from oddduck.udfs.functions.cube_table import cube_table
 
 Options = CubeOptions
 
@@ -13,7 +14,7 @@ Options = CubeOptions
 def run(source: Source, options: Options) -> pa.Table:
     table = source.numeric_table(keep_originals=True)
     if not table.rows:
-        return SCHEMA.empty_table()
+        return CUBES.empty_table()
     found = search_table(table, source.selection, options.request(source.memory_limit))
     members = table.starts[:-1] if table.source_rows is None else table.source_rows[table.starts[:-1]]
     return cube_table(found.cubes, found.writer, members, options.dialect)

@@ -14,7 +14,7 @@ class Contenders:
 
     def __init__(self, scorer: Scorer, top: int) -> None:
         self._scorer = scorer
-        group_count = len(scorer.model.models)
+        group_count = scorer.model.group_count
         self._lock = threading.Lock()
         self._leaders = Leaders(top, group_count)
         self.rows_seen = 0

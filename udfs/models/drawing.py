@@ -16,7 +16,7 @@ from oddduck.udfs.columns.roles import Role, Use
 from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.models.encoding import fingerprints, stacked
-from oddduck.udfs.models.sampler import Sampler, Screen
+from oddduck.udfs.models.sampler import Sampler, Samples, Screen
 
 MOST_GROUPS = 100_000
 _MOST_SAMPLED_VALUES = 1 << 24  # over all groups
@@ -106,10 +106,8 @@ class Drawn:
         for index, texts in self.texts.items():
             texts[:] = [pc.unique(pa.chunked_array(texts + other.texts[index], pa.large_string()))]
 
-    def samples(self, screens: Sequence[Screen]) -> list[Floats]:
-        """The sample of each group of each draw."""
-        return [
-            sample
-            for sampler, screen, size in zip(self.samplers, screens, self._sizes, strict=True)
-            for sample in sampler.samples(size, screen.populations)
-        ]
+    def samples(self, screens: Sequence[Screen]) -> Samples:
+        """Of each group of each draw."""
+        draws = zip(self.samplers, screens, self._sizes, strict=True)
+        found = [sampler.samples(size, screen.populations) for sampler, screen, size in draws]
+        return Samples(*(np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)))

@@ -31,12 +31,11 @@ class Input:
         indices, distinct = column.distinct_texts()
         return _spread(pc.index_in(distinct, self.vocabulary).fill_null(UNSEEN).to_numpy(), indices)
 
-    def feature(self, labels: Ints | None) -> Feature:
-        """What a detector is told, whose sample holds these entries of the vocabulary."""
+    def feature(self) -> Feature:
         kind = Kind.NUMBER if self.notation else self.field.kind
         if self.vocabulary is None:
             return Feature(self.field.name, kind, None, self.field, self.notation)
-        return Feature(self.field.name, kind, tuple(self.vocabulary.take(labels).to_pylist()), self.field)
+        return Feature(self.field.name, kind, self.vocabulary.to_pylist(), self.field)
 
 
 def fingerprints(column: Column) -> Floats:

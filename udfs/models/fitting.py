@@ -1,7 +1,8 @@
 """Fits a table's model in three passes over its rows: roles, counts and samples."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -10,17 +11,19 @@ import pyarrow.compute as pc
 from oddduck.udfs import detector
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.batch import Batch
-from oddduck.udfs.columns.groups import Groups
+from oddduck.udfs.columns.groups import Groups, Key
 from oddduck.udfs.columns.roles import Role, Use
-from oddduck.udfs.columns.sampling import sample_rows
+from oddduck.udfs.columns.sampling import row_hashes, shuffled
 from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.columns.survey import Survey
 from oddduck.udfs.columns.tally import Tally, TextTally
+from oddduck.udfs.detector import Models
+from oddduck.udfs.detector.ragged import starts_of
 from oddduck.udfs.models.drawing import Drawing, Drawn
 from oddduck.udfs.models.encoding import Input, text_fingerprints
 from oddduck.udfs.models.sampler import Screen, Sketch
-from oddduck.udfs.models.table_model import GroupModel, TableModel
-from oddduck.udfs.runtime.work import each, streamed
+from oddduck.udfs.models.table_model import TableModel
+from oddduck.udfs.runtime.work import each, spans, streamed
 
 Passes = Callable[[], Iterable[Batch]]
 
@@ -66,67 +69,83 @@ def features_of(survey: Survey, keep_constants: bool) -> list[Use]:
 
 def model_of(survey: Survey, plan: Plan, drawing: Drawing, screens: Sequence[Screen], drawn: Drawn) -> TableModel:
     samples = drawn.samples(screens)
-    populations = [population for screen in screens for population in screen.populations.tolist()]
     inputs = [Input(use.field, use.notation) for use in drawing.uses]
     for index, texts in drawn.texts.items():
-        features = [sample[index] for sample in samples]
-        inputs[index] = _category(survey.tallies[inputs[index].field], texts, features)
-        _replace_fingerprints(inputs[index].vocabulary, features)
+        inputs[index] = _category(survey.tallies[inputs[index].field], texts, samples.values[index])
+        _replace_fingerprints(inputs[index].vocabulary, samples.values[index])
+    features, starts = [each.feature() for each in inputs], starts_of(samples.sizes)
 
-    def fit_group(group: int) -> GroupModel | None:
-        sample = samples[group]
-        return _fit_group(plan, drawing, inputs, sample, populations[group]) if sample.size else None
+    def fit_stack(groups: Ints) -> tuple[Models, Floats]:
+        rows = starts[groups, None] + np.arange(samples.sizes[groups[0]])
+        is_whole = samples.populations[groups] == rows.shape[1]
+        rows[is_whole] = _in_unitless_order(samples.values, drawing.hashed, rows[is_whole], plan.seed)
+        values = samples.values.take(rows, axis=1)
+        models = detector.fit(features, values.swapaxes(0, 1), samples.populations[groups], plan.seed)
+        if plan.contamination is None:
+            return models, models.thresholds
+        return models, _thresholds(models, values, plan.contamination)
 
-    models = each(fit_group, range(len(samples)), "fitting")
-    pooled = models.pop() if drawing.pools and models else None
-    groups = {key: model for key, model in zip(drawing.groups.keys, models, strict=False) if model}
-    return TableModel(inputs, list(survey.selection.per), groups, pooled)
-
-
-def _category(tally: Tally, texts: Sequence[pa.Array], features: Sequence[Floats]) -> Input:
-    """Its vocabulary has every training value, or else just the sampled ones, whatever the screen."""
-    every_value = tally.values if isinstance(tally, TextTally) else None
-    known = pc.unique(pa.chunked_array(texts if every_value is None else [*texts, every_value], pa.large_string()))
-    if every_value is None and features:
-        known = known.filter(np.isin(text_fingerprints(known), np.concatenate(features)))
-    return Input(tally.field, None, known.sort(), is_complete=every_value is not None)
-
-
-def _fit_group(plan: Plan, drawing: Drawing, inputs: Sequence[Input], sample: Floats, population: int) -> GroupModel:
-    if sample.shape[1] == population:
-        # Nothing was drawn, so not even the order may depend on the columns' units.
-        order = sample_rows(_dense_ranks(sample[drawing.hashed]), population, plan.seed)
-        sample = sample.take(order, axis=1)
-    labels = {index: np.unique(sample[index][sample[index] >= 0]).astype(np.int64) for index in drawing.categories}
-    features = [each.feature(labels.get(index)) for index, each in enumerate(inputs)]
-    localised = GroupModel.localised(sample, labels)
-    fitted = detector.fit(features, localised, population, plan.seed)
-    model = GroupModel(fitted, labels, population, fitted.threshold)
-    if plan.contamination is None:
-        return model
-    scores = np.sort(detector.score(fitted, localised))[::-1]
-    flagged = quota(plan.contamination, len(scores))
-    return replace(model, threshold=float(scores[flagged]) if flagged < len(scores) else 0.0)
+    keys = drawing.groups.keys
+    order = _fitting_order(keys, samples.sizes)
+    fitted = each(fit_stack, _stacks(order, samples.sizes[order], len(features)), "fitting")
+    return TableModel(
+        inputs,
+        list(survey.selection.per),
+        [keys[group] for group in order.tolist() if group < len(keys)],
+        Models.joined(features, [models for models, _ in fitted]),
+        np.concatenate([np.empty(0), *(thresholds for _, thresholds in fitted)]),
+    )
 
 
 def quota(contamination: float, rows: int | Ints) -> Ints:
     return np.floor(contamination * np.asarray(rows) + 0.5).astype(np.int64)
 
 
-def _replace_fingerprints(vocabulary: pa.Array, features: Iterable[Floats]) -> None:
+def _category(tally: Tally, texts: Sequence[pa.Array], fingerprints: Floats) -> Input:
+    """Its vocabulary has every training value, or else just the sampled ones, whatever the screen."""
+    every_value = tally.values if isinstance(tally, TextTally) else None
+    known = pc.unique(pa.chunked_array(texts if every_value is None else [*texts, every_value], pa.large_string()))
+    if every_value is None:
+        known = known.filter(np.isin(text_fingerprints(known), fingerprints))
+    return Input(tally.field, None, known.sort(), is_complete=every_value is not None)
+
+
+def _replace_fingerprints(vocabulary: pa.Array, feature: Floats) -> None:
     """Put each value's index in the vocabulary in place of its fingerprint."""
-    known = text_fingerprints(vocabulary)
-    order = np.argsort(known)
-    ordered = known[order]
-    for feature in features:
-        present = feature == feature
-        feature[present] = order[np.searchsorted(ordered, feature[present])]
+    feature[:] = pc.index_in(pa.array(feature), pa.array(text_fingerprints(vocabulary))).to_numpy(zero_copy_only=False)
 
 
-def _dense_ranks(values: Floats) -> Floats:
-    order = np.argsort(values, axis=1)
-    ordered = np.take_along_axis(values, order, axis=1)
-    steps = np.cumulative_sum(ordered[:, 1:] > ordered[:, :-1], axis=1, include_initial=True)
-    ranks = np.empty_like(values)
-    np.put_along_axis(ranks, order, np.where(np.isnan(ordered), np.nan, steps), axis=1)
-    return ranks
+def _fitting_order(keys: Sequence[Key], sizes: Ints) -> Ints:
+    """The groups that have a sample, by its size and then by key; and last the pool of all rows, if any."""
+    sortable = [[(value is None, value) for value in key] for key in keys[: len(sizes)]]
+    by_key = np.array(sorted(range(len(sortable)), key=sortable.__getitem__), np.int64)
+    order = np.append(by_key[np.argsort(sizes[by_key], kind="stable")], np.arange(len(by_key), len(sizes)))
+    return order[sizes[order] > 0]
+
+
+def _stacks(order: Ints, sizes: Ints, feature_count: int) -> list[Ints]:
+    starts = [*np.flatnonzero(np.diff(sizes, prepend=0)).tolist(), len(order)]
+    return [
+        order[start:stop][slice(*span)]
+        for start, stop in pairwise(starts)
+        for span in spans(stop - start, detector.stack_size(feature_count, int(sizes[start])))
+    ]
+
+
+def _in_unitless_order(values: Floats, features: list[int], rows: Ints, seed: int) -> Ints:
+    """Where nothing was drawn, not even the order of a group's rows may depend on the columns' units."""
+    chosen = values.take(rows, axis=1)[features]
+    order = np.argsort(np.fmin(chosen, np.inf))  # NaN would slow the sort
+    ordered = np.take_along_axis(chosen, order, -1)
+    steps = np.cumulative_sum(ordered[..., 1:] > ordered[..., :-1], axis=-1, include_initial=True)
+    np.put_along_axis(chosen, order, np.where(np.isnan(ordered), np.nan, steps), -1)
+    hashes = row_hashes(chosen.reshape(len(features), rows.size), seed).reshape(rows.shape)
+    return np.take_along_axis(rows, shuffled(hashes), -1)
+
+
+def _thresholds(models: Models, values: Floats, contamination: float) -> Floats:
+    """`values` is [feature, model, row]."""
+    features, count, rows = values.shape
+    scores = detector.score(models, values.reshape(features, -1), np.arange(count).repeat(rows))
+    flagged = quota(contamination, rows)
+    return np.sort(scores.reshape(count, rows))[:, -1 - flagged] if flagged < rows else np.zeros(count)

@@ -4,13 +4,14 @@ Drawing a row needs its count of copies. The first pass makes a screen, which ru
 rows. The second keeps, and counts exactly, the few that get through. Any screen gives the same sample.
 """
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Bools, Floats, Ints, Words
 from oddduck.udfs.columns.groups import by_group
 from oddduck.udfs.columns.sampling import draw, priority_limit, uniform
+from oddduck.udfs.detector.ragged import entries
 
 _MOST_BUCKETS = 1 << 25
 _GROUP_SALT = np.uint64(0x9E3779B97F4A7C15)
@@ -52,6 +53,12 @@ class Shortlist:
 Screen = Sketch | Shortlist
 
 
+class Samples(NamedTuple):
+    values: Floats  # [feature, row]: one group's sample after another
+    sizes: Ints
+    populations: Ints
+
+
 class Sampler:
     """The rows that got through a screen."""
 
@@ -72,14 +79,13 @@ class Sampler:
         for part in other._kept:
             self.keep(*part)
 
-    def samples(self, size: int, populations: Ints) -> Iterator[Floats]:
-        """Each group's sample, as a [feature, row] matrix."""
+    def samples(self, size: int, populations: Ints) -> Samples:
         self._compact()
         hashes, groups, counts, values = self._kept.pop()
-        order, starts = by_group(groups, len(populations))
-        for group, population in enumerate(populations):
-            rows = order[starts[group] : starts[group + 1]]
-            yield values.take(rows[draw(hashes[rows], counts[rows], size, population)], axis=1)
+        drawn = draw(hashes, counts, np.asarray(priority_limit(size, populations))[groups])
+        order, starts = by_group(groups[drawn], len(populations))
+        sizes = np.minimum(np.diff(starts), size)
+        return Samples(values.take(drawn[order[entries(starts[:-1], sizes)[1]]], axis=1), sizes, populations)
 
     def _compact(self) -> None:
         hashes, groups, counts, values = (np.concatenate(parts, axis=-1) for parts in zip(*self._kept, strict=True))

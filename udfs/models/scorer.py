@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from oddduck.udfs.bridge.schemas import SCORED
 from oddduck.udfs.columns.batch import Batch, Batcher
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import declared_width, element_of, folded, select
 from oddduck.udfs.errors import OddduckError, suggestion
-from oddduck.udfs.explain.reasons import SCHEMA
+from oddduck.udfs.explain.details import EXPLANATION
+from oddduck.udfs.explain.reasons import Explainers
 from oddduck.udfs.models.explanations import explained, holds_novelty
 from oddduck.udfs.models.table_model import Encoded, TableModel
 
@@ -26,6 +28,7 @@ class Scorer:
         per = [_counterpart(field, by_name, is_measured=False).name for field in model.per]
         names = [field.name for field in self._fields]
         self._batcher = Batcher(select(schema, names or None, None, per))
+        self._explainers = Explainers(model.detectors)
 
     def encode(self, batch: Batch) -> Encoded:
         """The batch may hold more columns than the model uses."""
@@ -39,21 +42,24 @@ class Scorer:
         arrays = {name: rows.field(name) for name in self._batcher.needed}
         return self.encode(self._batcher.batch(arrays, 0, len(rows)))
 
+    def explained(self, encoded: Encoded) -> pa.Table:
+        return explained(self.model, self._explainers, encoded)
+
     def __call__(self, rows: pa.StructArray) -> pa.StructArray:
         """The columns that score_outliers adds."""
         encoded = self.read(rows)
         scores = self.model.score(encoded)
-        is_outlier = scores > self.model.thresholds[encoded.groups]
+        is_outlier = self.model.flags(scores, encoded.groups)
         has_reason = is_outlier | holds_novelty(self.model, encoded)
         if has_reason.any():
-            table = explained(self.model, self.encode(encoded.batch.take(np.flatnonzero(has_reason))))
+            table = self.explained(self.encode(encoded.batch.take(np.flatnonzero(has_reason))))
             table = table.take(pa.array(np.cumsum(has_reason) - 1, mask=~has_reason))
             columns, reason, details = (column.combine_chunks() for column in table.columns)
         else:
-            columns, reason, details = (pa.nulls(len(rows), field.type) for field in SCHEMA)
+            columns, reason, details = (pa.nulls(len(rows), field.type) for field in EXPLANATION)
         return pa.StructArray.from_arrays(
             [pa.array(scores, mask=np.isnan(scores)), columns, pa.array(is_outlier), reason, details],
-            ["outlier_score", "outlier_columns", "is_outlier", "outlier_reason", "outlier_details"],
+            SCORED.names,
         )
 
 

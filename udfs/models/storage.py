@@ -2,190 +2,149 @@
 
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from oddduck.udfs import detector
-from oddduck.udfs.arrays import Array
+from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.bridge.schemas import MODEL
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.numeric_text import Notation
+from oddduck.udfs.detector import Models, stored
+from oddduck.udfs.detector.ragged import starts_of
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.models.encoding import Input
-from oddduck.udfs.models.table_model import GroupModel, TableModel
-from oddduck.udfs.runtime.work import checkpoint
+from oddduck.udfs.models.table_model import TableModel
+from oddduck.udfs.runtime.work import checkpoint, each
 
 FORMAT_VERSION = 1
-SCHEMA = pa.schema(
-    {
-        "format_version": pa.int32(),
-        "group_number": pa.int32(),
-        "part": pa.string(),
-        "element_type": pa.string(),
-        "shape": pa.list_(pa.int64()),
-        "reals": pa.list_(pa.float64()),
-        "integers": pa.list_(pa.int64()),
-        "texts": pa.list_(pa.string()),
-    }
-)
-_WHOLE_TABLE = 0  # groups count from 1
-_POOLED = -1
-_ELEMENT_TYPES = {
-    *("bool", "float32", "float64"),
-    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
-}
-
-Value = Array | list[str | None]
+_DETECTOR = "detector/"
 
 
-@dataclass(frozen=True)
-class _Part:
-    group: int
-    name: str
-    value: Value
+class Part(NamedTuple):
+    """All rows of one name, in order of group."""
+
+    groups: Ints  # 0 is the whole table
+    numbers: Floats
+    lengths: Ints  # how many of the numbers each group has
+    texts: list[list[str | None]]
 
 
 def to_rows(model: TableModel) -> pa.Table:
-    parts = list(_parts(model))
-    parts.append(_Part(_WHOLE_TABLE, "checksum", [checksum(parts)]))
-    arrays = [part.value if isinstance(part.value, np.ndarray) else None for part in parts]
+    def describe(field: Field, **more: Any) -> str:
+        return json.dumps({"column": field.column, "type": field.sql_type, "element": field.element, **more})
 
-    def flattened(kinds: str, dtype: type) -> pa.Array:
-        chosen = [each.ravel() if each is not None and each.dtype.kind in kinds else np.empty(0) for each in arrays]
-        offsets = np.cumulative_sum([len(each) for each in chosen], include_initial=True)
-        return pa.ListArray.from_arrays(offsets, np.concatenate([each.astype(dtype) for each in chosen]))
-
-    columns = [
-        [FORMAT_VERSION] * len(parts),
-        [part.group for part in parts],
-        [part.name for part in parts],
-        ["text" if each is None else each.dtype.name for each in arrays],
-        [[len(part.value)] if isinstance(part.value, list) else part.value.shape for part in parts],
-        flattened("f", np.float64),
-        flattened("biu", np.int64),
-        [part.value if isinstance(part.value, list) else [] for part in parts],
+    inputs = [
+        describe(each.field, notation=each.notation and each.notation.name, complete=each.is_complete)
+        for each in model.inputs
     ]
-    return pa.table(columns, schema=SCHEMA)
+    parts = {"inputs": _of_table(inputs), "per": _of_table([describe(field) for field in model.per])}
+    for index, feature in enumerate(model.detectors.features):
+        if feature.labels is not None:
+            parts[f"vocabulary/{index}"] = _of_table(feature.labels)
+    if count := len(model.detectors):
+        groups, keys = np.arange(1, count + 1), [list(key) for key in model.keys]
+        parts["key"] = Part(groups[: len(keys)], np.empty(0), np.zeros(len(keys), np.int64), keys)
+        flats = {_DETECTOR + name: flat for name, flat in stored.flattened(model.detectors).items()}
+        for name, flat in {"threshold": (model.thresholds, np.ones(count, np.int64)), **flats}.items():
+            parts[name] = Part(groups, *flat, [[]] * count)
+    return rows_of(parts)
+
+
+def rows_of(parts: Mapping[str, Part]) -> pa.Table:
+    """With their checksum."""
+    batches = []
+    for name, part in {**parts, "checksum": _of_table([_checksum(parts)])}.items():
+        numbers, count = pa.ListArray.from_arrays(starts_of(part.lengths), part.numbers), len(part.groups)
+        batches.append(
+            pa.record_batch([[FORMAT_VERSION] * count, part.groups, [name] * count, numbers, part.texts], MODEL)
+        )
+    return pa.Table.from_batches(batches)
 
 
 def from_rows(rows: pa.Table) -> TableModel:
     if "format_version" not in rows.column_names or not rows.num_rows:
         raise OddduckError("That is no oddduck model. Make one with CREATE TABLE m AS FROM fit_outliers('history').")
     try:
-        version = max(rows["format_version"].cast(pa.int64()).to_pylist())
-        if version > FORMAT_VERSION:
+        versions = pc.unique(rows["format_version"].cast(pa.int64())).to_pylist()
+        if max(versions) > FORMAT_VERSION:
             raise OddduckError(
-                f"The model has format version {version}, and this oddduck reads up to {FORMAT_VERSION}. "
+                f"The model has format version {max(versions)}, and this oddduck reads up to {FORMAT_VERSION}. "
                 "Upgrade oddduck, or fit the model again."
             )
-        if set(rows["format_version"].to_pylist()) != {FORMAT_VERSION}:
+        if versions != [FORMAT_VERSION]:
             raise ValueError("its format version is unknown")
-        return _assembled(_verified(list(read_parts(rows.select(SCHEMA.names).cast(SCHEMA)))))
+        return _assembled(parts_of(rows))
     except (ValueError, TypeError, LookupError, OverflowError, pa.ArrowException) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
         raise OddduckError(f"The model is damaged ({cause}). Restore it from a copy, or fit it again.") from None
 
 
-def _parts(model: TableModel) -> Iterator[_Part]:
-    def describe(field: Field, **more: Any) -> str:
-        return json.dumps({"column": field.column, "type": field.sql_type, "element": field.element, **more})
-
-    inputs: list[str | None] = [
-        describe(each.field, notation=each.notation and each.notation.name, complete=each.is_complete)
-        for each in model.inputs
-    ]
-    yield _Part(_WHOLE_TABLE, "inputs", inputs)
-    yield _Part(_WHOLE_TABLE, "per", [describe(field) for field in model.per])
-    for index, each in enumerate(model.inputs):
-        if each.vocabulary is not None:
-            yield _Part(_WHOLE_TABLE, f"vocabulary/{index}", each.vocabulary.to_pylist())
-    keys = sorted(model.groups, key=lambda key: [(value is None, value) for value in key])
-    for number, key in enumerate(keys, 1):
-        yield _Part(number, "key", list(key))
-        yield from _group_parts(number, model.groups[key])
-    if model.pooled:
-        yield from _group_parts(_POOLED, model.pooled)
-
-
-def _group_parts(number: int, model: GroupModel) -> Iterator[_Part]:
-    yield _Part(number, "population", np.array([model.population]))
-    yield _Part(number, "threshold", np.array([model.threshold]))
-    for index, labels in model.labels.items():
-        yield _Part(number, f"labels/{index}", labels)
-    for name, array in model.fitted.to_arrays().items():
-        yield _Part(number, f"detector/{name}", np.asarray(array))
-
-
-def checksum(parts: Iterable[_Part]) -> str:
-    digest = hashlib.sha256()
-    for part in sorted(parts, key=lambda part: (part.group, part.name)):
-        value = part.value
-        header = value if isinstance(value, list) else (value.dtype.name, value.shape)
-        digest.update(json.dumps([part.group, part.name, header]).encode())
-        if not isinstance(value, list):
-            if value.dtype.kind == "f":  # stores need not keep the sign of a zero or of a NaN
-                digest.update(np.where(np.isnan(value), np.nan, value + 0.0).astype("<f8").tobytes())
-            else:
-                digest.update(value.astype("<i8").tobytes())
-    return digest.hexdigest()
-
-
-def read_parts(rows: pa.Table) -> Iterator[_Part]:
-    described = rows.select(["group_number", "part", "element_type", "shape", "texts"]).to_pylist()
-    for row, reals, integers in zip(described, rows["reals"], rows["integers"], strict=True):
-        element_type, value = row["element_type"], row["texts"] or []
-        if element_type != "text":
-            if element_type not in _ELEMENT_TYPES:
-                raise ValueError(f"part '{row['part']}' has an unknown element type")
-            numbers = (reals if element_type.startswith("float") else integers).values
-            flat = np.empty(0) if numbers is None else numbers.to_numpy(zero_copy_only=False)
-            with np.errstate(all="ignore"):  # the checksum tells if a value did not fit
-                value = flat.astype(element_type).reshape(row["shape"])
-        yield _Part(int(row["group_number"]), row["part"] or "", value)
-
-
-def _verified(parts: Sequence[_Part]) -> dict[int, dict[str, Any]]:
-    groups: dict[int, dict[str, Any]] = defaultdict(dict)
-    for part in parts:
-        groups[part.group][part.name] = part.value
-    if sum(map(len, groups.values())) < len(parts):
-        raise ValueError("some of its rows stand twice, as when two models share a table")
-    checked = (part for part in parts if (part.group, part.name) != (_WHOLE_TABLE, "checksum"))
-    if list(groups[_WHOLE_TABLE]["checksum"]) != [checksum(checked)]:
+def parts_of(rows: pa.Table) -> dict[str, Part]:
+    """Those that the checksum vouches for."""
+    rows = rows.select(MODEL.names).cast(MODEL).combine_chunks()
+    order = pc.sort_indices(rows, [("part", "ascending"), ("group_number", "ascending")])
+    runs, parts = pc.run_end_encode(rows["part"].chunk(0).take(order)), {}
+    for name, chosen in zip(runs.values.to_pylist(), np.split(order.to_numpy(), runs.run_ends[:-1]), strict=True):
+        checkpoint()
+        groups, numbers, texts = (rows[column].chunk(0).take(chosen) for column in ("group_number", "numbers", "texts"))
+        parts[name] = Part(
+            np.array(groups.fill_null(-1), np.int64),
+            np.asarray(numbers.flatten()),
+            np.array(numbers.value_lengths().fill_null(0), np.int64),
+            [each or [] for each in texts.to_pylist()] if len(texts.values) else [[]] * len(chosen),
+        )
+        if not np.diff(parts[name].groups).all():
+            raise ValueError("some of its rows stand twice, as when two models share a table")
+    if parts.pop("checksum").texts != [[_checksum(parts)]]:
         raise ValueError("rows are missing or changed")
-    return groups
+    return parts
 
 
-def _assembled(groups: dict[int, dict[str, Any]]) -> TableModel:
+def _of_table(texts: Sequence[str]) -> Part:
+    return Part(np.zeros(1, np.int64), np.empty(0), np.zeros(1, np.int64), [list(texts)])
+
+
+def _checksum(parts: Mapping[str, Part]) -> str:
+    def of_part(name: str) -> bytes:
+        groups, numbers, lengths, texts = parts[name]
+        digest = hashlib.sha256(json.dumps([name, groups.tolist(), lengths.tolist(), texts]).encode())
+        with np.errstate(invalid="ignore"):
+            plain = numbers + 0.0  # stores need not keep the sign of a zero or of a NaN
+        plain[plain != plain] = np.nan
+        digest.update(plain.astype("<f8", copy=False).data)
+        return digest.digest()
+
+    return hashlib.sha256(b"".join(each(of_part, sorted(parts)))).hexdigest()
+
+
+def _assembled(parts: Mapping[str, Part]) -> TableModel:
     def field(described: dict[str, Any]) -> Field:
         element = described["element"]
         return Field(str(described["column"]), str(described["type"]), element and int(element))
 
-    table = groups.pop(_WHOLE_TABLE)
+    def described(name: str) -> list[Any]:
+        return [json.loads(text or "") for text in parts[name].texts[0]]
+
     inputs = []
-    for index, described in enumerate(map(json.loads, table["inputs"])):
-        words = table.get(f"vocabulary/{index}")
-        if words is not None and None in words:
+    for index, facts in enumerate(described("inputs")):
+        words = parts.get(f"vocabulary/{index}")
+        if words and None in words.texts[0]:
             raise ValueError("a vocabulary holds NULL")
-        vocabulary = None if words is None else pa.array(words, pa.large_string())
-        notation = Notation[described["notation"]] if described["notation"] else None
-        inputs.append(Input(field(described), notation, vocabulary, bool(described["complete"])))
-    pooled = _group_model(inputs, groups.pop(_POOLED)) if _POOLED in groups else None
-    models = {tuple(parts["key"]): _group_model(inputs, parts) for _, parts in sorted(groups.items())}
-    return TableModel(inputs, [field(json.loads(each)) for each in table["per"]], models, pooled)
-
-
-def _group_model(inputs: Sequence[Input], parts: dict[str, Any]) -> GroupModel:
-    checkpoint()
-    categories = [index for index, each in enumerate(inputs) if each.vocabulary is not None]
-    labels = {index: np.asarray(parts[f"labels/{index}"], np.int64).ravel() for index in categories}
-    features = [each.feature(labels.get(index)) for index, each in enumerate(inputs)]
-    arrays = {
-        name.partition("/")[2]: np.asarray(value) for name, value in parts.items() if name.startswith("detector/")
+        vocabulary = pa.array(words.texts[0], pa.large_string()) if words else None
+        notation = Notation[facts["notation"]] if facts["notation"] else None
+        inputs.append(Input(field(facts), notation, vocabulary, bool(facts["complete"])))
+    flats = {
+        name.removeprefix(_DETECTOR): (part.numbers, part.lengths)
+        for name, part in parts.items()
+        if name.startswith(_DETECTOR)
     }
-    (population,), (threshold,) = parts["population"], parts["threshold"]
-    return GroupModel(detector.Model.from_arrays(features, arrays), labels, int(population), float(threshold))
+    features = [each.feature() for each in inputs]
+    detectors = stored.restored(features, flats) if flats else Models.joined(features, [])
+    keys, thresholds = (parts["key"].texts, parts["threshold"].numbers) if flats else ([], np.empty(0))
+    if not len(keys) <= len(thresholds) == len(detectors) <= len(keys) + 1:
+        raise ValueError("its groups do not match its detectors")
+    return TableModel(inputs, [field(each) for each in described("per")], list(map(tuple, keys)), detectors, thresholds)

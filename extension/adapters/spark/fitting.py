@@ -19,6 +19,7 @@ from oddduck.adapters.spark.rows import Reader, numbered, with_widths
 from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
 from oddduck.api.options import checked
 from oddduck.api.parameters import Fit
+from oddduck.udfs.bridge.schemas import MODEL
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.groups import Groups
@@ -29,7 +30,7 @@ from oddduck.udfs.functions.fit_outliers import Options
 from oddduck.udfs.models.drawing import MOST_GROUPS, Drawing, Drawn, check_group_count
 from oddduck.udfs.models.fitting import Plan, drawing_for, model_of
 from oddduck.udfs.models.sampler import Shortlist
-from oddduck.udfs.models.storage import SCHEMA, to_rows
+from oddduck.udfs.models.storage import to_rows
 from oddduck.udfs.runtime.work import Work, working
 
 
@@ -54,7 +55,7 @@ def fit_outliers(data: DataFrame, **parameters: Unpack[Fit]) -> DataFrame:
     rows = numbered(data)
     census = _census(rows, selection)
     if not census.survey.rows:
-        return data.sparkSession.createDataFrame(SCHEMA.empty_table())
+        return data.sparkSession.createDataFrame(MODEL.empty_table())
     check_group_count(census.groups)
     plan = Plan(options.seed, for_new_rows=True, contamination=options.contamination)
     drawing = drawing_for(census.survey, plan, census.groups)

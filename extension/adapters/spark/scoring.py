@@ -14,18 +14,17 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from oddduck.adapters.spark.rows import numbered, portable, runs, with_widths
 from oddduck.adapters.spark.schemas import fields_of
 from oddduck.api.sources import Tabular
+from oddduck.udfs.bridge.schemas import SCORED
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.errors import OddduckError
-from oddduck.udfs.explain import reasons
 from oddduck.udfs.models import storage
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.models.table_model import TableModel
 
 Model: TypeAlias = DataFrame | Tabular | str | os.PathLike[str]
 
-_ADDED = reasons.SCHEMA.insert(0, pa.field("outlier_score", pa.float64())).insert(2, pa.field("is_outlier", pa.bool_()))
-_REPLACED = {*_ADDED.names, "outlier_rank"}
+_REPLACED = {*SCORED.names, "outlier_rank"}
 _last_loaded: dict[uuid.UUID, Scorer] = {}  # a Python worker serves many tasks, and unpacks the model once
 
 
@@ -60,11 +59,11 @@ def score_outliers(data: DataFrame, model: Model) -> DataFrame:
         for run in runs(arriving):
             arrays = portable(run, places)
             added = scorer(pa.StructArray.from_arrays(list(arrays.values()), list(arrays)))
-            yield pa.record_batch([*run.columns, *added.flatten()], names + _ADDED.names)
+            yield pa.record_batch([*run.columns, *added.flatten()], names + SCORED.names)
 
     source = [t.StructField(name, each.dataType, each.nullable, each.metadata) for name, each in kept.items()]
-    scored = numbered(data).select(names).mapInArrow(score, t.StructType([*source, *from_arrow_schema(_ADDED)]))
-    return scored.toDF(*(each.name for each in kept.values()), *_ADDED.names)
+    scored = numbered(data).select(names).mapInArrow(score, t.StructType([*source, *from_arrow_schema(SCORED)]))
+    return scored.toDF(*(each.name for each in kept.values()), *SCORED.names)
 
 
 def _scorer(token: uuid.UUID, stored: pa.Table, schema: Sequence[Field]) -> Scorer:
