@@ -90,7 +90,7 @@ def test_any_table_is_scored_and_explained(seed, rows):
     assert np.isfinite(scores).all()
     assert (scores > 0).all()
     assert np.array_equal(score(stored.restored(features, stored.flattened(model)), judged), scores)
-    explanations = list(Explainers(model)[0].explain(judged, lambda feature, row: "new", ""))
+    explanations = list(Explainers(model).of(0, "").explain(judged, lambda row, feature: "new"))
     assert len(explanations) == len(scores)
     assert all(reason.endswith(".") and len(columns) <= 3 for columns, reason, _ in explanations)
     assert len(detector.roles(model[0])) == len(features)

@@ -82,7 +82,8 @@ def test_the_streamed_sample_is_the_sample_drawn_at_once(seed, count, size):
         sampler.keep(hashes[wanted], groups[wanted], np.ones(wanted.sum(), int), piece[:, wanted])
     drawn = sample_rows(values, size, seed)
     assert len(set(drawn)) == min(size, count)
-    np.testing.assert_array_equal(sampler.samples(size, sketch.populations).values, values[:, drawn])
+    samples = sampler.samples(size, sketch.populations)
+    np.testing.assert_array_equal(samples.values[:, samples.rows], values[:, drawn])
 
 
 def test_a_repeated_row_is_drawn_in_proportion():

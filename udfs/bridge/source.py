@@ -9,13 +9,10 @@ from oddduck.udfs.columns.batch import Batch, Batcher
 from oddduck.udfs.columns.numeric_table import NumericTable, numeric_table
 from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.errors import OddduckError, size_text
-from oddduck.udfs.runtime.work import checkpoint
 
 # An in-memory method holds its features, a working copy and its results.
 _BYTES_PER_VALUE = 16
 _BYTES_PER_ROW = 40
-_MOST_BYTES_HELD = 1 << 30
-_LEAST_FOR_RESULTS = 4_800_000_000  # a low limit is meant to make the rows spill, not to refuse them
 _GROUPED_RUN_BYTES = 1 << 25  # long runs give each group more rows at a time
 
 
@@ -25,9 +22,6 @@ class Source:
         self.memory_limit = memory_limit
         self._call = call
         self._batcher = Batcher(selection)
-        self.streams = False  # the query need not keep rows that are too many to hold here
-        self._held: list[Batch] | None = None
-        self._rows: int | None = None
         if selection.per:
             call.run_bytes = min(_GROUPED_RUN_BYTES, memory_limit // 64)
 
@@ -44,49 +38,12 @@ class Source:
             chunks.clear()
             yield self._batcher.batch(arrays, first_row, rows)
 
-    def batches_again(self, bytes_per_row: int = 0) -> Iterator[Batch]:
-        """Like `batches`, but a source that is small enough crosses from SQL only once.
-
-        `bytes_per_row` is what the function will need for each row.
-        """
-        if self._held is not None:
-            for batch in self._held:
-                checkpoint()
-                yield batch
-            return
-        held: list[Batch] | None = [] if self._rows is None else None
-        rows = size = 0
-        for batch in self.batches():
-            rows, size = rows + batch.rows, size + batch.nbytes
-            if rows * bytes_per_row > max(self.memory_limit, _LEAST_FOR_RESULTS):
-                raise self._too_large(f"Ranking every row takes memory, and the first {rows:,} rows")
-            if held is not None and size <= min(_MOST_BYTES_HELD, self.memory_limit // 8):
-                held.append(batch)
-            else:
-                held, self._call.needs_rows_kept = None, not self.streams
-            yield batch
-        if self._rows:
-            self.check_not_used_up(rows)
-        self._held, self._rows = held, rows
-
-    @property
-    def is_held(self) -> bool:
-        return self._held is not None
-
-    def check_not_used_up(self, rows_read_again: int) -> None:
-        if not rows_read_again:
-            raise OddduckError(
-                "The source is too large to hold, and gave no rows when it was read again, as a stream does. "
-                "Store it in a table or a Parquet file first."
-            )
-
     def apply_to_chunks(self, function: Callable[[pa.StructArray], pa.Array]) -> None:
         self._call.on_chunk = function
 
-    def narrow(self, keeps: Callable[[pa.StructArray], pa.Array]) -> None:
-        """Later passes see only the rows that `keeps` lets through, numbered anew."""
-        self.apply_to_chunks(keeps)
-        self._held = self._rows = None
+    def release_rows(self) -> None:
+        """Tell the query that it need not keep the rows that it sends."""
+        self._call.needs_rows_kept = False
 
     def numeric_table(self, keep_originals: bool = False) -> NumericTable:
         return numeric_table(self._within_memory(), self.selection, keep_originals)
@@ -98,12 +55,12 @@ class Source:
             size += max(batch.nbytes, _BYTES_PER_VALUE * batch.rows * len(batch.columns))
             size += _BYTES_PER_ROW * batch.rows
             if size > self.memory_limit:
-                raise self._too_large(
+                raise self.too_large(
                     f"This method works in memory, and the first {rows:,} rows of {len(batch.columns):,} columns"
                 )
             yield batch
 
-    def _too_large(self, what: str) -> OddduckError:
+    def too_large(self, what: str) -> OddduckError:
         return OddduckError(
             f"{what} already need more than the memory_limit of {size_text(self.memory_limit)}. Raise the limit, "
             "or use what streams: outliers with top, fit_outliers with score_outliers, or oddduck.search_cubes."

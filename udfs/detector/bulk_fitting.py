@@ -9,6 +9,7 @@ from oddduck.udfs.detector.bulk import BULK, COORDINATE, LARGEST, TILE, distance
 from oddduck.udfs.detector.ragged import picked
 from oddduck.udfs.detector.samples import sorted_rows
 from oddduck.udfs.detector.tails import fit_tails
+from oddduck.udfs.runtime.blas import product
 from oddduck.udfs.runtime.work import each, spans
 
 CALIBRATION_ROWS = 8192
@@ -84,7 +85,7 @@ def _count_twins_once(coordinates: Array, places: Singles) -> None:
         places = _filled(places[:, :1024], groups).clip(-5, 5)
         places -= places.mean(axis=2, keepdims=True)
         places /= np.linalg.norm(places, axis=2, keepdims=True) + np.float32(1e-9)
-        is_twin = (np.abs(places @ places.mT) > _TWINS) | np.eye(width, dtype=bool)
+        is_twin = (np.abs(product(places, places.mT)) > _TWINS) | np.eye(width, dtype=bool)
         coordinates["twin"], coordinates["weight"] = is_twin.argmax(axis=2), is_twin.sum(axis=2) ** -0.5
 
 

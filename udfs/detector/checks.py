@@ -75,8 +75,9 @@ def deviations_of(
                 deviation[row] = gains[cells[row]]
         else:
             level, period = levels[check["target"]], check["period"]
+            has_axes, centre, gain = check["axis_count"] > 0, centres[0], gains[0]
             for row in range(rows):
-                deviation[row] = level[row] - centres[cells[row]]
+                deviation[row] = level[row] - (centres[cells[row]] if has_axes else centre)
             for term in range(check["term_count"]):
                 left, right = levels[check["factors"][2 * term]], levels[check["factors"][2 * term + 1]]
                 weight = check["weights"][term]
@@ -86,7 +87,7 @@ def deviations_of(
                 for row in range(rows):
                     deviation[row] -= period * np.rint(deviation[row] / period)
             for row in range(rows):
-                deviation[row] *= gains[cells[row]]
+                deviation[row] *= gains[cells[row]] if has_axes else gain
     return deviations
 
 

@@ -40,8 +40,8 @@ def fit_axes(hints: Array, readings: Array, ordered: Floats) -> _Cut:
         *_ranges(np.flatnonzero(has_ranges), readings, ordered),
         _fixed(HOURS, moments[has_hours & (days >= 3)], 24),
         _fixed(WEEKDAYS, moments[days >= 21], 7),
-        _signs(measures, counts[measures], ordered[measures]),
-        _clusters(measures, readings[measures], ordered[measures]),
+        _signs(measures, counts, ordered),
+        _clusters(measures, readings[measures], ordered),
     ]
     axes = np.concatenate([axes for axes, _ in cuts], dtype=_DRAFT)
     axes["first_edge"] = starts_of(edge_counts(axes))[:-1]
@@ -124,14 +124,15 @@ def _signs(columns: Ints, counts: Ints, ordered: Floats) -> _Cut:
     small = picked(ordered, counts // 40)[:, None]
     far_below, below, near = (np.count_nonzero(each, 1) for each in (ordered < -small, ordered < 0, ordered <= small))
     is_wall = (near - below >= 10) & (below - far_below <= (near - below) / 50) & (below <= counts / 100)
-    return _between(columns[is_wall], -small[is_wall], "is_sign")
+    columns = columns[is_wall[columns]]
+    return _between(columns, -small[columns], "is_sign")
 
 
 def _clusters(columns: Ints, readings: Array, ordered: Floats) -> _Cut:
     """Ranges that meet in the valleys, if any, between clusters of a column's values."""
     counts = readings["count"]
     is_smooth = (readings["period"] == 0) & (counts >= 4 * _QUANTILES) & (readings["distinct"] > _QUANTILES)
-    marks = picked(ordered[is_smooth], np.arange(1, _QUANTILES) * counts[is_smooth, None] // _QUANTILES)
+    marks = ordered[columns[is_smooth, None], np.arange(1, _QUANTILES) * counts[is_smooth, None] // _QUANTILES]
     steps = marks[:, 1:] / 2 - marks[:, :-1] / 2
     beside = np.maximum(np.maximum(steps[:, :-4], steps[:, 4:]), readings["resolution"][is_smooth, None])
     own = steps[:, 2:-2]

@@ -8,6 +8,7 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.detector.axes import RANGES, SPARE_CODES
 from oddduck.udfs.detector.samples import Samples
+from oddduck.udfs.runtime.blas import product
 from oddduck.udfs.runtime.compiled import kernel
 from oddduck.udfs.runtime.simd import bit_count
 from oddduck.udfs.runtime.work import checkpoint
@@ -28,7 +29,7 @@ def pairs(samples: Samples, axes: Ints) -> tuple[Ints, Floats]:
     ranks = codes * is_known.astype(float)
     ranks -= is_known * (ranks.sum(axis=2, keepdims=True) / np.maximum(is_known.sum(axis=2, keepdims=True), 1))
     ranks /= np.linalg.norm(ranks, axis=2, keepdims=True) + 1e-9
-    information += np.log(1.000001 - (ranks @ ranks.mT) ** 2) / 2
+    information += np.log(1.000001 - product(ranks, ranks.mT) ** 2) / 2
     first, second = np.triu_indices(axes.shape[1], 1)
     return np.tile(np.column_stack((first, second)), (len(axes), 1, 1)), information[:, first, second]
 
@@ -44,7 +45,7 @@ def triples(samples: Samples, axes: Ints) -> tuple[Ints, Floats]:
     thirds = np.zeros((len(codes), 3, 64 * _TRIPLE_WORDS), bool)
     thirds[..., :rows] = third.take(cells)[:, None] == np.arange(3, dtype=np.uint8)[:, None]
     entropies, flat = _count_entropies(rows), thirds.reshape(groups, 3 * count, -1).astype(np.float32)
-    of_pairs = entropies[(flat @ flat.mT).astype(np.intp)].reshape(groups, count, 3, count, 3).sum(axis=(2, 4))
+    of_pairs = entropies[product(flat, flat.mT).astype(np.intp)].reshape(groups, count, 3, count, 3).sum(axis=(2, 4))
     best, synergy = np.zeros(of_pairs.shape, np.int64), np.zeros(of_pairs.shape)
     bits = np.packbits(thirds, axis=2).view(np.int64).reshape(groups, count, 3, -1)
     _synergies(bits, of_pairs, entropies, best, synergy)

@@ -53,7 +53,7 @@ def stack_size(feature_count: int, rows: int) -> int:
 @np.errstate(all="ignore")  # NaN stands for NULL throughout, and extreme values may overflow to infinity
 def fit(features: Sequence[Feature], stack: Floats, populations: Ints, seed: int) -> Models:
     """`stack` is [sample, feature, row]. Each sample is in random order, and stands for its population."""
-    samples = Samples(features, np.array(stack, np.float64, order="C"), populations == stack.shape[2])
+    samples = Samples(features, np.require(stack, "f8", ["C", "W"]), populations == stack.shape[2])
     formulas, ranges = formula_checks(samples), range_checks(samples)
     among_peers = peer_checks(samples, ranges, formulas)
     checks = joined(

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.detector.ragged import picked
 from oddduck.udfs.detector.terms import FEWEST_ROWS, Pool
 from oddduck.udfs.runtime.compiled import reordering_kernel
+from oddduck.udfs.runtime.selection import select
 
 _ROUNDS = 4
 _RIDGE = 1e-9
@@ -22,38 +22,28 @@ class Regressions(NamedTuple):
 
 def regressed(pool: Pool, groups: Ints, targets: Ints, terms: Ints, periods: Floats, floors: Floats) -> Regressions:
     is_usable = pool.is_present[groups, targets] & pool.is_present[groups[:, None], terms].all(axis=1)
-    counts, goals = is_usable.sum(axis=1), pool.values[groups, targets]
-    residuals, limits = np.where(is_usable, 0.0, np.nan), np.zeros(len(targets))
-    weights, terms = np.empty((len(targets), terms.shape[1] + 1)), np.ascontiguousarray(terms)
-    for _ in range(_ROUNDS if terms.size else 1):
-        _refit(pool.values, groups, terms, periods, limits, goals, residuals, weights)
-        sizes = np.abs(residuals)
-        sizes.sort()
-        spreads = picked(sizes, 3 * counts // 4)
-        limits = 2.5 * spreads + 1e-9
-    spreads = np.where(counts >= FEWEST_ROWS, np.maximum(spreads, floors + 1e-9), np.inf)
-    return Regressions(terms, weights[:, :-1], spreads, np.where(np.abs(residuals) <= limits[:, None], residuals, 0))
+    residuals, weights = np.where(is_usable, 0.0, np.nan), np.empty((len(targets), terms.shape[1] + 1))
+    spreads = _fit(pool.values, groups, np.column_stack((terms, targets)), periods, residuals, weights)
+    spreads = np.where(is_usable.sum(axis=1) >= FEWEST_ROWS, np.maximum(spreads, floors + 1e-9), np.inf)
+    return Regressions(terms, weights[:, :-1], spreads, residuals)
 
 
 @reordering_kernel
-def _refit(
-    values: Floats,
-    groups: Ints,
-    terms: Ints,
-    periods: Floats,
-    limits: Floats,
-    goals: Floats,
-    residuals: Floats,
-    weights: Floats,
-) -> None:
-    """Fit to the rows whose residual is within the limit, and replace the residuals. NaN stays NaN.
+def _fit(values: Floats, groups: Ints, terms: Ints, periods: Floats, residuals: Floats, weights: Floats) -> Floats:
+    """Each row of `terms` ends in its target. `residuals` come as 0, or NaN for a row that lacks a term.
 
-    A goal on a circle is turned to where it is nearest to its prediction.
+    Returns the upper quartile of the residuals' sizes. A target on a circle is turned to be nearest its prediction.
     """
-    rows, size = goals.shape[1], weights.shape[1]
+    rows, size, spreads = values.shape[2], weights.shape[1], np.empty(len(groups))
     design, normal = np.empty((size + 1, rows)), np.empty((size, size + 1))  # the terms, a constant, and the goal
-    for target in range(len(goals)):
-        goal, residual, weight, limit = goals[target], residuals[target], weights[target], limits[target]
+    goal, sizes, rounds, limit = np.empty(rows), np.empty(rows), _ROUNDS if size > 1 else 1, 0.0
+    for step in range(len(groups) * rounds):
+        target = step // rounds
+        residual, weight = residuals[target], weights[target]
+        if step % rounds == 0:
+            source, limit = values[groups[target], terms[target, size - 1]], 0.0
+            for row in range(rows):
+                goal[row] = source[row]
         for i in range(size + 1):
             source = values[groups[target], terms[target, i]] if i < size - 1 else goal
             for row in range(rows):
@@ -83,3 +73,12 @@ def _refit(
             turn = period * np.rint(residual[row] / period)
             goal[row] -= turn
             residual[row] -= turn
+        count = 0
+        for row in range(rows):
+            sizes[np.uint64(count)] = abs(residual[row])
+            count += residual[row] == residual[row]
+        spreads[target] = select(sizes[:count], None, 3 * count // 4) if count else np.nan
+        limit = 2.5 * spreads[target] + 1e-9
+        for row in range(rows if step % rounds == rounds - 1 else 0):
+            residual[row] = residual[row] if abs(residual[row]) <= limit else 0.0
+    return spreads

@@ -18,6 +18,7 @@ from oddduck.udfs.detector.terms import (
     pool_of,
     possible_terms,
 )
+from oddduck.udfs.runtime.blas import product
 from oddduck.udfs.runtime.work import each, spans
 
 _LEADS = 24  # first terms that are tried with every second one
@@ -151,7 +152,7 @@ def _extended(targets: _Targets, so_far: Regressions, allowed: Bools) -> Ints:
     slots = targets.terms % _TARGETS_AT_ONCE
     residuals = np.zeros((len(pool.values), min(_TARGETS_AT_ONCE, pool.values.shape[1]), pool.values.shape[2]))
     residuals[groups, slots] = so_far.residuals
-    merit = (residuals @ pool.values.mT)[groups, slots] ** 2 / (novelty * pool.squares[groups] + 1e-9)
+    merit = product(residuals, pool.values.mT)[groups, slots] ** 2 / (novelty * pool.squares[groups] + 1e-9)
     merit *= allowed / pool.costs[groups] ** 2
     np.put_along_axis(merit, terms, 0, axis=1)
     return np.column_stack((terms, np.where(merit.max(axis=1) > 0, merit.argmax(axis=1), NONE)))

@@ -8,6 +8,7 @@ from oddduck.udfs.detector.checks import RANGE
 from oddduck.udfs.detector.ragged import picked
 from oddduck.udfs.detector.samples import Samples, sorted_rows, table_cells
 from oddduck.udfs.runtime.compiled import kernel
+from oddduck.udfs.runtime.selection import select
 from oddduck.udfs.runtime.work import each
 
 FEWEST_PEERS = 6
@@ -94,47 +95,43 @@ def _pooled_spreads(
     return np.where(is_spread, np.where(judged, quartiles, 1), fallback), ~(is_spread | have_spread | is_alone)
 
 
-def _by_cell(values: Floats, cells: Ints, widest: Floats) -> Floats:
-    summary = np.zeros((3, len(widest)))
-    if len(widest) == len(values):  # a cell to each check
-        values.sort()
-        _summarise(values.ravel(), cells.ravel(), widest, summary)
-    else:
-        order = np.argsort(np.fmin(values, np.inf))  # NaN would slow the sort
-        order += np.arange(0, values.size, values.shape[1])[:, None]
-        _summarise(values.take(order.ravel()), cells.take(order.ravel()), widest, summary)
-    return summary
-
-
 @kernel
-def _summarise(ordered: Floats, cells: Ints, widest: Floats, summary: Floats) -> None:
-    """Each cell's median, spread and count.
+def _by_cell(values: Floats, cells: Ints, widest: Floats) -> Floats:
+    """Each cell's median, spread and count. The cells of one check, a row of `values`, are consecutive.
 
     The spread is the upper quartile of the distances from the median, or up to `widest` where more than a few
     rows lie far out, as a second kind of row within the group would.
     """
-    size = summary.shape[1]
-    ends, grouped = np.zeros(size + 1, np.int64), np.empty(len(ordered))
-    for row in range(len(ordered)):
-        ends[cells[row] + 1] += ordered[row] == ordered[row]
-    for cell in range(size):
-        summary[2, cell] = ends[cell + 1]
-        ends[cell + 1] += ends[cell]
-    for row in range(len(ordered)):
-        if ordered[row] == ordered[row]:
-            grouped[ends[cells[row]]] = ordered[row]
-            ends[cells[row]] += 1
-    for cell in range(size):
-        count = int(summary[2, cell])
-        low, high = ends[cell] - count, ends[cell] - 1
-        if count:
-            centre = grouped[low + (count - 1) // 2] / 2 + grouped[low + count // 2] / 2
-            for skipped in range(count - 1 - 3 * (count - 1) // 4):
-                if skipped == max(_FEW, count // 25):
-                    summary[1, cell] = min(max(centre - grouped[low], grouped[high] - centre) / 2, widest[cell])
-                if centre - grouped[low] > grouped[high] - centre:
-                    low += 1
-                else:
-                    high -= 1
-            summary[0, cell] = centre
-            summary[1, cell] = max(centre - grouped[low], grouped[high] - centre, summary[1, cell])
+    summary, ends, grouped = np.zeros((3, len(widest))), np.zeros(len(widest) + 1, np.uint64), np.empty(values.shape[1])
+    for check in range(len(values)):
+        source, cell_of, first, last = values[check], cells[check], len(widest), 0
+        for row in range(len(source)):
+            ends[np.uint64(cell_of[row] + 1)] += np.uint64(source[row] == source[row])
+            first, last = min(first, cell_of[row]), max(last, cell_of[row])
+        ends[first] = 0
+        for cell in range(first, last + 1):
+            summary[2, cell] = ends[cell + 1]
+            ends[cell + 1] += ends[cell]
+        for row in range(len(source)):
+            if source[row] == source[row]:
+                grouped[ends[np.uint64(cell_of[row])]] = source[row]
+                ends[np.uint64(cell_of[row])] += np.uint64(1)
+        for cell in range(first, last + 1):
+            count, end = int(summary[2, cell]), np.int64(ends[cell])
+            if count:
+                own, quartile, far = (
+                    grouped[end - count : end],
+                    3 * (count - 1) // 4,
+                    count - 1 - max(_FEW, count // 25),
+                )
+                lower = upper = select(own, None, count // 2)
+                for row in range(count // 2 if count % 2 == 0 else 0):
+                    lower = own[row] if row == 0 or own[row] > lower else lower
+                centre = lower / 2 + upper / 2
+                for row in range(count):
+                    own[row] = abs(own[row] - centre)
+                spread = select(own, None, quartile)
+                if far > quartile and widest[cell] > spread:
+                    spread = max(spread, min(select(own[quartile:], None, far - quartile) / 2, widest[cell]))
+                summary[0, cell], summary[1, cell] = centre, spread
+    return summary

@@ -8,7 +8,8 @@ from oddduck.udfs.arrays import Bools, Floats, Ints
 from oddduck.udfs.detector.ragged import alike, picked
 from oddduck.udfs.detector.readings import Role
 from oddduck.udfs.detector.samples import Samples, sorted_rows
-from oddduck.udfs.runtime.work import checkpoint, spans
+from oddduck.udfs.runtime.blas import product
+from oddduck.udfs.runtime.work import checkpoint, each, spans
 
 FEWEST_ROWS = 20
 FEWEST_FOR_PRODUCTS = 150  # rows
@@ -41,8 +42,8 @@ def possible_terms(samples: Samples) -> list[tuple[Ints, int]]:
     is_used = (readings["is_measure"] | (roles == Role.MOMENT)) & (readings["count"] >= FEWEST_ROWS)
     is_used &= samples.quantiles(columns, tenths) < samples.quantiles(columns, -1 - tenths)
     is_used, has_knee, is_heavy, is_number = (
-        each.reshape(samples.groups, samples.width)
-        for each in (is_used, readings["knee"] > 0, readings["is_heavy"], roles >= Role.YEAR)
+        marks.reshape(samples.groups, samples.width)
+        for marks in (is_used, readings["knee"] > 0, readings["is_heavy"], roles >= Role.YEAR)
     )
     used = is_used.sum(axis=1, keepdims=True)
     is_used = is_used & (used > 1)
@@ -79,13 +80,13 @@ def pool_of(samples: Samples, factors: Ints, singles: int) -> Pool:
     present = is_present.astype(float)
     is_present[:, -1] = True
 
-    shared = np.maximum(present @ present.mT, 1)
-    means = values @ present.mT / shared
-    checkpoint()
     squares = np.square(values)
-    variances = np.maximum(squares @ present.mT / shared - means**2, 1e-9)
-    correlations = (values @ values.mT / shared - means * means.mT) / np.sqrt(variances * variances.mT)
+    pairs = [(present, present.mT), (values, present.mT), (squares, present.mT), (values, values.mT)]
+    shared, sums, sums_of_squares, sums_of_products = each(lambda pair: product(*pair), pairs)
+    means = sums / np.maximum(shared, 1, out=shared)
+    variances = np.maximum(sums_of_squares / shared - means**2, 1e-9)
     checkpoint()
+    correlations = (sums_of_products / shared - means * means.mT) / np.sqrt(variances * variances.mT)
     correlations *= shared >= FEWEST_ROWS
     costs = np.where(factors[..., 1] == 2 * samples.columns, TERM_COST, TERM_COST * _PRODUCT_COST)
     costs *= np.maximum(is_present.mean(axis=2), 0.01) ** -0.5  # a term that is often NULL checks few rows

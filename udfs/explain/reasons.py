@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats
+from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.detector.axes import NULLNESS, RANGES
 from oddduck.udfs.detector.checks import COORDINATE, HOLE, RANGE, RARITY, RULE
 from oddduck.udfs.detector.model import Models
 from oddduck.udfs.detector.scoring import evidence
 from oddduck.udfs.explain.counts import Counts
-from oddduck.udfs.explain.findings import MOST_COLUMNS, Case, Finding, Findings
+from oddduck.udfs.explain.findings import MOST_COLUMNS, Finding, Findings
 from oddduck.udfs.explain.magnitudes import Magnitudes
 from oddduck.udfs.explain.peer_groups import Row
 from oddduck.udfs.explain.wording import Wording
 from oddduck.udfs.runtime.work import checkpoint, spans
 
-_BLOCK_ROWS = 256
+_BLOCK_ROWS = 512
 _WORTH_REMEMBERING = 4096  # sample rows
 _CANDIDATES = 6
 _SIMPLER = 1.5  # a check of several columns must be this much stronger than one of a single cell
@@ -36,23 +36,24 @@ class Explanation(NamedTuple):
 
 
 class Explainers:
-    """By the number of their model. Those of large samples are kept, with the figures that they have counted."""
+    """Those of large samples are kept, with the figures that they have counted."""
 
     def __init__(self, models: Models) -> None:
         self._models, self._wordings = models, [Wording(feature) for feature in models.features]
-        self._kept: dict[int, Explainer] = {}
+        self._kept: dict[tuple[int, str], Explainer] = {}
 
-    def __getitem__(self, number: int) -> "Explainer":
-        explainer = self._kept.get(number) or Explainer(self._models, number, self._wordings)
+    def of(self, number: int, group: str) -> "Explainer":
+        """For a model, and its `per` group's predicate or ''."""
+        explainer = self._kept.get((number, group)) or Explainer(self._models, number, self._wordings, group)
         if self._models.lengths.sample[number] >= _WORTH_REMEMBERING * len(self._wordings):
-            self._kept[number] = explainer
+            self._kept[number, group] = explainer
         return explainer
 
 
 class Explainer:
-    def __init__(self, models: Models, number: int, wordings: Sequence[Wording]) -> None:
+    def __init__(self, models: Models, number: int, wordings: Sequence[Wording], group: str) -> None:
         model = self._model = models[number]
-        self._findings, self._weigh = Findings(model, wordings), partial(evidence, models, number)
+        self._findings, self._weigh = Findings(model, wordings, group), partial(evidence, models, number)
         counts = Counts(self._findings)
         self._magnitudes = Magnitudes(self._findings)
         self._by_counts = {HOLE: counts.of_hole, RULE: counts.of_label, RARITY: counts.of_label}
@@ -68,39 +69,34 @@ class Explainer:
         self._told_by = np.where(is_silent, by_column[columns], np.arange(len(kinds)))
         self._is_range = self._is_range[self._told_by]
 
-    def explain(self, values: Floats, cell_text: Callable[[int, int], str | None], group: str) -> Iterator[Explanation]:
-        """`cell_text` takes a feature and a row of `values`. `group` is their `per` group's predicate, or ''."""
+    def explain(self, values: Floats, cell_text: Callable[[int, int], str | None]) -> Iterator[Explanation]:
+        """`cell_text` takes a row of `values` and a feature."""
         for start, stop in spans(values.shape[1], _BLOCK_ROWS):
             checkpoint()
-            with np.errstate(all="ignore"):
-                said = [
-                    self._explanation(Case(ranked[0], partial(_cell, cell_text, place), group), *ranked[1:])
-                    for place, ranked in enumerate(self._ranked(values[:, start:stop]), start)
-                ]
-            yield from said
+            yield from self._explained(values[:, start:stop], [partial(cell_text, row) for row in range(start, stop)])
 
-    def _ranked(self, values: Floats) -> Iterator[tuple[Row, float, Ranked, Ranked, Ranked]]:
-        """Each row, its surprise in the bulk, its strongest checks, rare NULLs and farthest coordinates."""
-        model = self._model
+    @np.errstate(all="ignore")
+    def _explained(self, values: Floats, texts: list[Callable[[int], str | None]]) -> list[Explanation]:
         levels, codes, places, overall, surprises = self._weigh(values)
         distances = np.fmax(np.abs(places) + 1e-9, 0)
         # A cell that is odd in itself upsets every check that reads it, and is the cause of them all.
         is_cause = self._is_range[:, None] & (surprises > _NOTABLE)
-        preferred = np.where(is_cause, _SIMPLER * surprises + 1e3 * (surprises > model.threshold), surprises)
+        preferred = np.where(is_cause, _SIMPLER * surprises + 1e3 * (surprises > self._model.threshold), surprises)
         nulls = np.flatnonzero(self._is_null)
-        rows = map(Row, values.T.tolist(), levels.T.tolist(), codes.T.tolist(), self._findings.groups.holds(values))
-        return zip(
-            rows,
-            overall.tolist(),
-            _strongest(self._told_by, preferred, surprises, _CANDIDATES),
-            _strongest(nulls, surprises[nulls], surprises[nulls], MOST_COLUMNS),
-            _strongest(self._told_by[model.parts.coordinates["check"]], distances, distances, MOST_COLUMNS),
-            strict=True,
+        is_sampled = self._findings.groups.holds(values)
+        return list(
+            map(
+                self._explanation,
+                map(Row, _by_row(values), _by_row(levels), _by_row(codes), is_sampled, texts),
+                overall.tolist(),
+                _strongest(self._told_by, preferred, surprises, _CANDIDATES),
+                _strongest(nulls, surprises[nulls], surprises[nulls], MOST_COLUMNS),
+                _strongest(self._told_by[self._model.parts.coordinates["check"]], distances, distances, MOST_COLUMNS),
+            )
         )
 
-    def _explanation(
-        self, case: Case, overall: float, strongest: Ranked, nulls: Ranked, farthest: Ranked
-    ) -> Explanation:
+    def _explanation(self, row: Row, overall: float, strongest: Ranked, nulls: Ranked, farthest: Ranked) -> Explanation:
+        """From a row's surprise in the bulk, its strongest checks, its rare NULLs and its farthest coordinates."""
         lead = max((strength for _, strength in strongest), default=0.0)
         is_overall = lead < _OVERALL_LEAD * overall and bool(farthest)
         if is_overall:
@@ -109,7 +105,7 @@ class Explainer:
         else:
             enough = min(self._model.threshold, 0.9 * lead)
             chosen = [check for at, (check, strength) in enumerate(strongest) if not at or strength >= enough]
-        found = self._told([*chosen, *(check for check, _ in nulls)], case)
+        found = self._told([*chosen, *(check for check, _ in nulls)], row)
         opening = ""
         if max(lead, overall) < _NOTABLE or not found:
             opening = "nothing stands out" + "; least usual: " * bool(found)
@@ -122,25 +118,32 @@ class Explainer:
         sentence = opening[:1].upper() + opening[1:] + "; also, ".join(finding.clause for finding in found) + "."
         return Explanation(list(columns), sentence, [finding.detail for finding in found])
 
-    def _told(self, checks: Sequence[int], case: Case) -> list[Finding]:
+    def _told(self, checks: Sequence[int], row: Row) -> list[Finding]:
         """The findings that fit into one sentence, without those that an earlier one accounts for."""
         found: list[Finding] = []
         named: set[int] = set()
         for index in checks:
-            check = self._findings.check(index)
+            check = self._findings.checks[index]
             columns = check.columns
             if not found or (named.isdisjoint(columns) and len(named) + len(columns) <= MOST_COLUMNS):
-                found.append(self._by_counts.get(check.kind, self._magnitudes.of)(index, case))
+                found.append(self._by_counts.get(check.kind, self._magnitudes.of)(index, row))
                 named.update(found[-1].columns)
         return found
 
 
-def _cell(cell_text: Callable[[int, int], str | None], row: int, feature: int) -> str | None:
-    return cell_text(feature, row)
+def _by_row(table: Array) -> list[Any]:
+    """Views that give Python's numbers. A reason reads few of a row's, so they are not converted ahead."""
+    return [row.data for row in table.T]
 
 
-def _strongest(checks: Any, preference: Floats, strengths: Floats, count: int) -> list[Ranked]:
+def _strongest(checks: Ints, preference: Floats, strengths: Array, count: int) -> list[Ranked]:
     """For each row, the `count` most preferred checks that have any strength."""
-    order = np.argsort(-preference.T, axis=1, kind="stable")[:, :count]
-    found = zip(checks[order].tolist(), np.take_along_axis(strengths.T, order, axis=1).tolist(), strict=True)
-    return [[pair for pair in zip(*row, strict=True) if pair[1] > 0] for row in found]
+    found: list[Any] = [[] for _ in range(strengths.shape[1])]
+    if strengths.any():
+        order = np.argsort(-preference.T, kind="stable")[:, :count]
+        best = strengths[order, np.arange(len(order))[:, None]]
+        rows, places = np.nonzero(best)
+        pairs = zip(checks[order[rows, places]].tolist(), best[rows, places].tolist(), strict=True)
+        for row, pair in zip(rows.tolist(), pairs, strict=True):
+            found[row].append(pair)
+    return found

@@ -30,21 +30,24 @@ class Wording:
         self.name, self._kind, self._labels = feature.name, feature.kind, feature.labels
         self._field = feature.field or Field(feature.name, "DOUBLE")
         self._sql = Subject(self._field, feature.notation).sql(DUCKDB)
+        self._is_number = self._labels is None and self._kind not in (Kind.BOOLEAN, *_TIMES)
+        self._is_decimal = self._field.sql_type.startswith("DECIMAL")
 
     def text(self, value: float, digits: int = _DIGITS) -> str:
         if value != value:
             return "NULL"
+        if self._is_number:
+            is_whole = (value.is_integer() or abs(value) >= 10**digits) and abs(value) < 1e15
+            return f"{value + 0:.0f}" if is_whole else f"{value:.{digits}g}"
         if self._labels is not None:
             return self.label(self._labels[int(value)] if 0 <= value < len(self._labels) else "")
         if self._kind is Kind.BOOLEAN:
             return "true" if value else "false"
-        if self._kind in _TIMES:
-            return _time_text(self._kind, round(value, 0) if digits < _DIGITS else value)
-        return f"{value + 0:.0f}" if value.is_integer() and abs(value) < 1e15 else _number_text(value, digits)
+        return _time_text(self._kind, round(value, 0) if digits < _DIGITS else value)
 
     def exact(self, value: float) -> float:
         """The double nearest to the source's value, which the cast of a long decimal can miss."""
-        return float(f"{value:.15g}") if self._field.sql_type.startswith("DECIMAL") else value
+        return float(f"{value:.15g}") if self._is_decimal else value
 
     def label(self, text: str) -> str:
         if self._kind is Kind.INTEGER:
@@ -54,8 +57,8 @@ class Wording:
     def texts(self, *values: float, digits: int = _DIGITS) -> list[str]:
         """With as many digits as it takes to tell the last value from the others."""
         while True:
-            *others, last = texts = [self.text(value, digits) for value in values]
-            if last not in others or values[-1] in values[:-1] or digits >= 15:
+            texts = [self.text(value, digits) for value in values]
+            if texts.count(texts[-1]) == 1 or values[-1] in values[:-1] or digits >= 15:
                 return texts
             digits += 3
 
@@ -128,10 +131,6 @@ def literal(value: float) -> str:
         return str(int(value))
     text = repr(value)
     return text if "e" in text or len(text) < 15 else f"{text}e0"
-
-
-def _number_text(value: float, digits: int) -> str:
-    return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 
 def _time_text(kind: Kind, seconds: float) -> str:

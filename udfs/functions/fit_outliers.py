@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from oddduck.udfs.bridge.parameters import FeatureOptions
+from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.bridge.schemas import MODEL
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.functions.outliers import Contamination
@@ -18,8 +19,9 @@ class Options(FeatureOptions):
 
 
 def run(source: Source, options: Options) -> pa.Table:
-    survey = surveyed(source.batches_again, source.selection)
+    rows = Replay(source)
+    survey = surveyed(rows, source.selection)
     if not survey.rows:
         return MODEL.empty_table()
     plan = Plan(options.seed, for_new_rows=True, contamination=options.contamination)
-    return to_rows(fit(source.batches_again, survey, plan))
+    return to_rows(fit(rows, survey, plan))

@@ -1,12 +1,12 @@
 """outlier_profile: how each column is used, or why it is left out."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 import pyarrow as pa
 
 from oddduck.udfs import detector
 from oddduck.udfs.bridge.parameters import FeatureOptions
+from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.bridge.schemas import PROFILE
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.column import Field
@@ -18,16 +18,13 @@ Options = FeatureOptions
 
 
 def run(source: Source, options: Options) -> pa.Table:
-    survey = surveyed(source.batches_again, source.selection)
+    replay = Replay(source)
+    survey = surveyed(replay, source.selection)
     if not survey.rows:
         return PROFILE.empty_table()
     finer: dict[Field, tuple[str, str]] = {}
     if features_of(survey, keep_constants=False):
-        model = fit(
-            lambda: (replace(batch, keys=[]) for batch in source.batches_again()),
-            survey,
-            Plan(options.seed, for_new_rows=False),
-        )
+        model = fit(replay, survey, Plan(options.seed, for_new_rows=False, ignores_groups=True))
         if len(model.detectors):
             finer = dict(zip((each.field for each in model.inputs), detector.roles(model.detectors[0]), strict=True))
     by_column = defaultdict(list)

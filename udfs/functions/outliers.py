@@ -1,5 +1,6 @@
 """outliers: fit on a sample, score every row, explain the worst."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 from oddduck.udfs.arrays import Array, Bools, Floats, Ints
 from oddduck.udfs.bridge.parameters import Between, Explain, FeatureOptions, Top
 from oddduck.udfs.bridge.ranking import Ranking, rank
+from oddduck.udfs.bridge.replay import Replay, check_not_used_up
 from oddduck.udfs.bridge.results import AddedColumn, RowResults, only_for
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.batch import Batch, joined
@@ -21,6 +23,7 @@ from oddduck.udfs.runtime.work import streamed
 
 Contamination = Annotated[float | None, Between(0, 1)]
 _BYTES_PER_ROW = 48  # while all rows are ranked
+_ROWS_ALWAYS_RANKED = 100_000_000  # a low limit is meant to make the rows spill, not to refuse them
 
 
 @dataclass(frozen=True)
@@ -31,18 +34,19 @@ class Options(FeatureOptions):
 
 
 def run(source: Source, options: Options) -> RowResults:
-    source.streams = options.top is not None
-    survey = surveyed(lambda: source.batches_again(_BYTES_PER_ROW * (options.top is None)), source.selection)
-    model = fit(source.batches_again, survey, Plan(options.seed, for_new_rows=False))
+    # With `top`, a source that is too large to hold is read again rather than kept, and thinned on the way.
+    replay = Replay(source) if options.top is None else Replay(source, source.release_rows)
+    survey = surveyed(_within_memory(source, replay) if options.top is None else replay, source.selection)
+    model = fit(replay, survey, Plan(options.seed, for_new_rows=False))
     scorer = Scorer(model, source.selection.schema)
     contenders = None
-    if options.top is not None and not source.is_held:
-        contenders = Contenders(scorer, options.top)
-        source.narrow(contenders)
+    if options.top is not None and not replay.is_held:
+        contenders, replay = Contenders(scorer, options.top), Replay(source)
+        source.apply_to_chunks(contenders)
 
-    first_row, scores, groups = _score_all(source, scorer)
+    first_row, scores, groups = _score_all(replay, scorer)
     if contenders:
-        source.check_not_used_up(contenders.rows_seen)
+        check_not_used_up(contenders.rows_seen)
     order, starts = by_group(groups, model.group_count) if model.per else (None, np.array([0, len(scores)]))
     if order is not None:
         scores, groups = scores[order], groups[order]
@@ -63,7 +67,7 @@ def run(source: Source, options: Options) -> RowResults:
     wanted = _to_explain(ranking, is_outlier, options.explain)
     positions = first_row + (wanted if order is None else order[wanted])
     by_position = np.argsort(positions)
-    table = _explain_at(source, scorer, positions[by_position])
+    table = _explain_at(replay, scorer, positions[by_position])
     columns, reason, details = (
         only_for(wanted[by_position], column.combine_chunks(), len(scores)) for column in table.columns
     )
@@ -76,14 +80,23 @@ def run(source: Source, options: Options) -> RowResults:
     return RowResults(ranking, order, added, first_row)
 
 
-def _score_all(source: Source, scorer: Scorer) -> tuple[int, Floats, Ints]:
+def _within_memory(source: Source, batches: Iterable[Batch]) -> Iterator[Batch]:
+    rows = 0
+    for batch in batches:
+        rows += batch.rows
+        if rows > max(source.memory_limit // _BYTES_PER_ROW, _ROWS_ALWAYS_RANKED):
+            raise source.too_large(f"Ranking every row takes memory, and the first {rows:,} rows")
+        yield batch
+
+
+def _score_all(replay: Replay, scorer: Scorer) -> tuple[int, Floats, Ints]:
     """The number of the first row, and each row's score and group."""
 
     def score(batch: Batch) -> tuple[int, tuple[Floats, Array]]:
         encoded = scorer.encode(batch)
         return batch.first_row, (scorer.model.score(encoded), encoded.groups.astype(np.int32))
 
-    parts = dict(streamed(score, source.batches_again()))
+    parts = dict(streamed(score, replay))
     ordered = [parts[first_row] for first_row in sorted(parts)] or [(np.empty(0), np.empty(0, np.int32))]
     scores, groups = map(np.concatenate, zip(*ordered, strict=True))
     return min(parts, default=0), scores, groups
@@ -94,10 +107,10 @@ def _to_explain(ranking: Ranking, is_outlier: Bools, further: int) -> Ints:
     return np.union1d(np.flatnonzero(is_outlier), best)
 
 
-def _explain_at(source: Source, scorer: Scorer, positions: Ints) -> pa.Table:
+def _explain_at(replay: Replay, scorer: Scorer, positions: Ints) -> pa.Table:
     """Explain the rows at these ascending positions."""
     parts = {}
-    for batch in source.batches_again():
+    for batch in replay:
         start, stop = np.searchsorted(positions, [batch.first_row, batch.first_row + batch.rows])
         if start < stop:
             parts[batch.first_row] = batch.take(positions[start:stop] - batch.first_row)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,8 @@ class Read(NamedTuple):
 class Drawing:
     """How rows are read for the draws: one within each group, and perhaps a second that pools them."""
 
-    def __init__(self, uses: Sequence[Use], groups: Groups, seed: int, pools: bool) -> None:
-        self.uses, self.groups, self.pools, self._seed = uses, groups, pools, seed
+    def __init__(self, uses: Sequence[Use], groups: Groups, seed: int, pools: bool, has_keys: bool) -> None:
+        self.uses, self.groups, self.pools, self._seed, self._has_keys = uses, groups, pools, seed, has_keys
         self.categories = [index for index, use in enumerate(uses) if use.role is Role.KEY or not use.is_numeric]
         # Constants take no part in the draw, so keeping them changes no sample.
         varying = [index for index, use in enumerate(uses) if use.role is not Role.CONSTANT]
@@ -72,7 +73,7 @@ class Drawing:
             has_infinity |= np.isinf(feature)
         rows = np.flatnonzero(has_value & ~has_infinity)
         hashes = row_hashes([values[index] for index in self.hashed] or [has_value * 0.0], self._seed)
-        groups = self.groups.of(batch.keys, batch.rows)[rows]
+        groups = self.groups.of(batch.keys if self._has_keys else [], batch.rows)[rows]
         check_group_count(self.groups)
         draws = [groups, np.zeros_like(groups)] if self.pools else [groups]
         return Read(batch, values, rows, hashes[rows], draws)
@@ -109,5 +110,4 @@ class Drawn:
     def samples(self, screens: Sequence[Screen]) -> Samples:
         """Of each group of each draw."""
         draws = zip(self.samplers, screens, self._sizes, strict=True)
-        found = [sampler.samples(size, screen.populations) for sampler, screen, size in draws]
-        return Samples(*(np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)))
+        return reduce(Samples.beside, (sampler.samples(size, screen.populations) for sampler, screen, size in draws))

@@ -13,7 +13,7 @@ from oddduck.udfs.explain.details import EXPLANATION
 from oddduck.udfs.explain.findings import MOST_COLUMNS
 from oddduck.udfs.explain.reasons import Explainers, Explanation
 from oddduck.udfs.models.table_model import Encoded, TableModel
-from oddduck.udfs.sqlgen.literals import group_predicate
+from oddduck.udfs.sqlgen.literals import group_predicates
 
 
 def holds_novelty(model: TableModel, encoded: Encoded) -> Bools:
@@ -36,7 +36,8 @@ class _Explaining:
         self._model, self._explainers, self._encoded = model, explainers, encoded
         columns = list(encoded.batch.columns.values())
         self._texts = cache(lambda feature: columns[feature].texts().to_pylist())
-        self._key_of, self._keys = distinct_keys(encoded.batch.keys, encoded.batch.rows)
+        self._key_of, keys = distinct_keys(encoded.batch.keys, encoded.batch.rows)
+        self._predicates = group_predicates(model.per, keys).to_pylist() if model.per else [""]
 
     def all_rows(self) -> list[Explanation | None]:
         model, encoded = self._model, self._encoded
@@ -52,12 +53,12 @@ class _Explaining:
         return [said.get(row) for row in range(encoded.batch.rows)]
 
     def _group_of(self, row: int) -> str:
-        return group_predicate(self._model.per, self._keys[self._key_of[row]]) if self._model.per else ""
+        return self._predicates[self._key_of[row]]
 
     def _by_detector(self, number: int, rows: list[int]) -> Iterator[Explanation]:
         group = self._group_of(rows[0]) if number < len(self._model.keys) else ""
         values = self._encoded.values.take(rows, axis=1)
-        return self._explainers[number].explain(values, lambda feature, at: self._texts(feature)[rows[at]], group)
+        return self._explainers.of(number, group).explain(values, lambda at, feature: self._texts(feature)[rows[at]])
 
     def _novelties(self, row: int, reason: str) -> list[str]:
         said = []

@@ -1,6 +1,7 @@
 """Fits a table's model in three passes over its rows: roles, counts and samples."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from oddduck.udfs import detector
 from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.groups import Groups, Key
 from oddduck.udfs.columns.roles import Role, Use
@@ -25,32 +27,35 @@ from oddduck.udfs.models.sampler import Screen, Sketch
 from oddduck.udfs.models.table_model import TableModel
 from oddduck.udfs.runtime.work import each, spans, streamed
 
-Passes = Callable[[], Iterable[Batch]]
-
 
 @dataclass(frozen=True)
 class Plan:
     seed: int
     for_new_rows: bool  # keep constants, and a model of all groups together for groups not seen yet
+    ignores_groups: bool = False
     contamination: float | None = None  # set each threshold so that this share of its sample lies above
 
 
-def surveyed(passes: Passes, selection: Selection) -> Survey:
+def surveyed(batches: Iterable[Batch], selection: Selection) -> Survey:
     survey = Survey(selection)
-    for batch in passes():
+    for batch in batches:
         survey.add(batch)
     return survey
 
 
-def fit(passes: Passes, survey: Survey, plan: Plan) -> TableModel:
+def fit(rows: Replay, survey: Survey, plan: Plan) -> TableModel:
     drawing = drawing_for(survey, plan, Groups())
-    sketches = [Sketch(survey.rows) for _ in drawing.sizes]
-    for read in streamed(drawing.read, passes()):
+    sketches, held = [Sketch(survey.rows) for _ in drawing.sizes], []
+    for read in streamed(drawing.read, rows):
         for sketch, groups in zip(sketches, read.draws, strict=True):
             sketch.count(read.hashes, groups)
+        held += [read] * rows.is_held
     drawn = Drawn(drawing)
-    for _ in streamed(lambda batch: drawn.add(drawing.read(batch), drawing, sketches), passes()):
-        pass
+    if rows.is_held:
+        each(lambda read: drawn.add(read, drawing, sketches), held)
+        held.clear()
+    else:
+        deque(streamed(lambda batch: drawn.add(drawing.read(batch), drawing, sketches), rows), maxlen=0)
     return model_of(survey, plan, drawing, sketches, drawn)
 
 
@@ -58,7 +63,13 @@ def drawing_for(survey: Survey, plan: Plan, groups: Groups) -> Drawing:
     uses = features_of(survey, plan.for_new_rows)
     if not uses and survey.rows and survey.selection.named is None:
         raise survey.nothing_to_judge()
-    return Drawing(uses, groups, plan.seed, pools=plan.for_new_rows and bool(survey.selection.per))
+    return Drawing(
+        uses,
+        groups,
+        plan.seed,
+        pools=plan.for_new_rows and bool(survey.selection.per),
+        has_keys=not plan.ignores_groups,
+    )
 
 
 def features_of(survey: Survey, keep_constants: bool) -> list[Use]:
@@ -71,15 +82,15 @@ def model_of(survey: Survey, plan: Plan, drawing: Drawing, screens: Sequence[Scr
     samples = drawn.samples(screens)
     inputs = [Input(use.field, use.notation) for use in drawing.uses]
     for index, texts in drawn.texts.items():
-        inputs[index] = _category(survey.tallies[inputs[index].field], texts, samples.values[index])
+        inputs[index] = _category(survey.tallies[inputs[index].field], texts, samples.values[index, samples.rows])
         _replace_fingerprints(inputs[index].vocabulary, samples.values[index])
     features, starts = [each.feature() for each in inputs], starts_of(samples.sizes)
 
     def fit_stack(groups: Ints) -> tuple[Models, Floats]:
-        rows = starts[groups, None] + np.arange(samples.sizes[groups[0]])
-        is_whole = samples.populations[groups] == rows.shape[1]
-        rows[is_whole] = _in_unitless_order(samples.values, drawing.hashed, rows[is_whole], plan.seed)
+        rows = samples.rows[starts[groups, None] + np.arange(samples.sizes[groups[0]])]
         values = samples.values.take(rows, axis=1)
+        if (is_whole := samples.populations[groups] == rows.shape[1]).any():
+            values[:, is_whole] = _in_unitless_order(values[:, is_whole], drawing.hashed, plan.seed)
         models = detector.fit(features, values.swapaxes(0, 1), samples.populations[groups], plan.seed)
         if plan.contamination is None:
             return models, models.thresholds
@@ -132,15 +143,21 @@ def _stacks(order: Ints, sizes: Ints, feature_count: int) -> list[Ints]:
     ]
 
 
-def _in_unitless_order(values: Floats, features: list[int], rows: Ints, seed: int) -> Ints:
-    """Where nothing was drawn, not even the order of a group's rows may depend on the columns' units."""
-    chosen = values.take(rows, axis=1)[features]
-    order = np.argsort(np.fmin(chosen, np.inf))  # NaN would slow the sort
-    ordered = np.take_along_axis(chosen, order, -1)
-    steps = np.cumulative_sum(ordered[..., 1:] > ordered[..., :-1], axis=-1, include_initial=True)
-    np.put_along_axis(chosen, order, np.where(np.isnan(ordered), np.nan, steps), -1)
-    hashes = row_hashes(chosen.reshape(len(features), rows.size), seed).reshape(rows.shape)
-    return np.take_along_axis(rows, shuffled(hashes), -1)
+def _in_unitless_order(values: Floats, features: list[int], seed: int) -> Floats:
+    """Where nothing was drawn, not even the order of the rows of [feature, group, row] may depend on units."""
+
+    def dense_ranks(feature: Floats) -> Floats:
+        order, ranks = np.argsort(np.fmin(feature, np.inf)), np.empty(feature.size)  # NaN would slow the sort
+        order += np.arange(0, feature.size, feature.shape[1])[:, None]
+        ordered = feature.take(order)
+        steps = np.cumulative_sum(ordered[:, 1:] > ordered[:, :-1], axis=1, include_initial=True)
+        ranks[order] = np.where(np.isnan(ordered), np.nan, steps)
+        return ranks
+
+    groups, rows = values.shape[1:]
+    hashes = row_hashes(each(dense_ranks, [values[feature] for feature in features]), seed)
+    order = shuffled(hashes.reshape(groups, rows)) + rows * np.arange(groups)[:, None]
+    return values.reshape(len(values), -1).take(order, axis=1)
 
 
 def _thresholds(models: Models, values: Floats, contamination: float) -> Floats:

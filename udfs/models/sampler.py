@@ -14,6 +14,7 @@ from oddduck.udfs.columns.sampling import draw, priority_limit, uniform
 from oddduck.udfs.detector.ragged import entries
 
 _MOST_BUCKETS = 1 << 25
+_LEAST_WORTH_COMPACTING = 1 << 23  # values
 _GROUP_SALT = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -54,9 +55,14 @@ Screen = Sketch | Shortlist
 
 
 class Samples(NamedTuple):
-    values: Floats  # [feature, row]: one group's sample after another
+    values: Floats  # [feature, distinct row]
+    rows: Ints  # one group's sample after another
     sizes: Ints
     populations: Ints
+
+    def beside(self, other: "Samples") -> "Samples":
+        shifted = other._replace(rows=other.rows + self.values.shape[1])
+        return Samples._make(map(np.hstack, zip(self, shifted, strict=True)))
 
 
 class Sampler:
@@ -72,7 +78,7 @@ class Sampler:
     def keep(self, hashes: Words, groups: Ints, counts: Ints, values: Floats) -> None:
         self.rows += int(counts.sum())
         self._kept.append((hashes, groups, counts, values))
-        if sum(len(part[0]) for part in self._kept[1:]) > max(len(self._kept[0][0]), 1 << 17):
+        if sum(part[3].size for part in self._kept[1:]) > max(self._kept[0][3].size, _LEAST_WORTH_COMPACTING):
             self._compact()
 
     def merge(self, other: "Sampler") -> None:
@@ -85,12 +91,16 @@ class Sampler:
         drawn = draw(hashes, counts, np.asarray(priority_limit(size, populations))[groups])
         order, starts = by_group(groups[drawn], len(populations))
         sizes = np.minimum(np.diff(starts), size)
-        return Samples(values.take(drawn[order[entries(starts[:-1], sizes)[1]]], axis=1), sizes, populations)
+        return Samples(values, drawn[order[entries(starts[:-1], sizes)[1]]], sizes, populations)
 
     def _compact(self) -> None:
         hashes, groups, counts, values = (np.concatenate(parts, axis=-1) for parts in zip(*self._kept, strict=True))
         self._kept.clear()
-        _, first, which = np.unique(_salted(hashes, groups), return_index=True, return_inverse=True)
+        salted = _salted(hashes, groups)
+        if np.diff(np.sort(salted)).all():
+            self._kept.append((hashes, groups, counts, values))
+            return
+        _, first, which = np.unique(salted, return_index=True, return_inverse=True)
         distinct = values.take(first, axis=1)
         # Constants are not hashed, so copies may differ in having them. Any copy that has one gives it.
         for feature in np.flatnonzero(np.isnan(distinct).any(axis=1)):

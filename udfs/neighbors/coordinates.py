@@ -12,6 +12,7 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.columns.scaling import Scaling
 from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.runtime.blas import one_thread, product
 from oddduck.udfs.runtime.compiled import bare_kernel
 from oddduck.udfs.runtime.work import each, spans
 
@@ -62,11 +63,12 @@ class Frame:
             if self.axes is None:
                 self._place(values, chosen, starts, target)
             else:
-                target[:] = self._unrotated(values, chosen, starts) @ self.axes
+                target[:] = product(self._unrotated(values, chosen, starts), self.axes)
 
         each(fill, spans(len(rows), max(64, _VALUES_AT_ONCE // len(self.features))))
         return points
 
+    @one_thread()
     def along_principal_axes(self, values: Floats, rows: Ints, starts: Ints) -> "Frame":
         """Rotated to the principal axes, if the boxes then fit the rows much more tightly."""
         sample = self._unrotated(values, rows[:: -(-len(rows) // _ROWS_FOR_AXES)], starts)

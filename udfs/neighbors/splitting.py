@@ -4,6 +4,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
+from oddduck.udfs.runtime.selection import select
 from oddduck.udfs.runtime.work import each, threads
 
 # The columns of a table of nodes. A node holds order[START:STOP]; its children are LEFT and LEFT + 1.
@@ -93,7 +94,7 @@ def _grow(
                 left = _filling_leaves(left, size, leaf_size)
             left = min(max(left, _LEAST_LEAF), size - _LEAST_LEAF)
             if not by_position and size <= len(keys) and depth < _DEEPEST_BY_MEAN:
-                _select(keys, order, start, size, left)
+                select(keys[:size], order[start:stop], left)
             nodes[node, LEFT], nodes[node, AXIS] = count, axis
             for child in range(count, count + 2):
                 nodes[child, START] = start if child == count else start + left
@@ -147,25 +148,3 @@ def _filling_leaves(left: int, size: int, leaf_size: int) -> int:
     leaves = -(-size // leaf_size)
     on_left = min(max((left * leaves + size // 2) // size, 1), leaves - 1)
     return min(max(left, size - (leaves - on_left) * leaf_size), on_left * leaf_size)
-
-
-@bare_subroutine
-def _select(keys: Array, order: Ints, start: int, size: int, count: int) -> None:
-    """Move the `count` points of least key to the front: quickselect, without a branch in its inner loop."""
-    low, high = 0, size
-    while low < count < high:
-        pivot = keys[min(count, high - 1)]
-        front = low
-        for takes_equals in range(2):
-            for index in range(front, high):
-                key, point = keys[index], order[start + index]
-                keys[index], order[start + index] = keys[front], order[start + front]
-                keys[front], order[start + front] = key, point
-                front += (not key > pivot) if takes_equals else key < pivot
-            if front >= count:
-                if takes_equals:
-                    return
-                high = front
-                break
-        else:
-            low = front

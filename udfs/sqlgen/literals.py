@@ -99,11 +99,6 @@ def group_predicates(fields: Sequence[Field], keys: Sequence[Key], dialect: str 
     return joined(*parts, separator=" AND ") if parts else pa.repeat("true", len(keys))
 
 
-def group_predicate(fields: Sequence[Field], key: Key) -> str:
-    """The predicate that selects one group; `true` when there are no fields."""
-    return group_predicates(fields, [key])[0].as_py()
-
-
 def _mapped(texts: pa.Array, change: Callable[[str], str], where: pa.Array | None = None) -> pa.Array:
     chosen = texts if where is None else texts.filter(where)
     changed = pa.array([change(text) for text in chosen.to_pylist()], pa.large_string())
