@@ -1,18 +1,22 @@
 CREATE OR REPLACE TEMP MACRO cube_counts(source, columns := NULL, ranges := 5, exclude := NULL) AS TABLE
 WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
+__oddduck_typed AS MATERIALIZED (FROM __oddduck_typed_columns('__oddduck_source', columns, exclude)),
 __oddduck_values AS MATERIALIZED (
-    FROM __oddduck_cells('__oddduck_source', columns, exclude)
+    FROM __oddduck_cells('__oddduck_source', '__oddduck_typed', columns, exclude)
     WHERE CASE WHEN columns IS NULL THEN error('cube_counts needs columns => [...], the columns of the cubes.') ELSE true END
 ),
 __oddduck_placed AS MATERIALIZED (FROM __oddduck_ranged('__oddduck_values', ranges)),
 __oddduck_parts AS MATERIALIZED (
-    SELECT *, row_number() OVER (ORDER BY name_order, range) AS part FROM __oddduck_bounds('__oddduck_placed')
+    SELECT *, row_number() OVER (ORDER BY place, element, range)::INTEGER AS part
+    FROM __oddduck_bounds('__oddduck_placed', '__oddduck_values', '__oddduck_typed')
 ),
 __oddduck_complete_rows AS (
     SELECT list_sort(list(part)) AS parts
-    FROM __oddduck_placed JOIN __oddduck_parts USING (name_order, label)
+    FROM __oddduck_finite('__oddduck_values')
+    JOIN __oddduck_placed USING (place, element, sort_key)
+    JOIN __oddduck_parts USING (place, element, label)
     GROUP BY __oddduck_row
-    HAVING count(*) = (SELECT count(DISTINCT name_order) FROM __oddduck_values)
+    HAVING count(*) = (SELECT count(*) FROM (SELECT DISTINCT place, element FROM __oddduck_values))
 ),
 __oddduck_counted AS (
     SELECT parts, unnest(parts) AS part, inside, complete

@@ -3,28 +3,41 @@ CREATE OR REPLACE TEMP MACRO __oddduck_checked_ranges(ranges) AS CASE
     ELSE error(format('ranges must be a whole number from 2 to 1,000, not {}.', coalesce(ranges::VARCHAR, 'NULL')))
 END;
 
--- Gives each cell with a value its range. A row that holds an infinity takes no part.
+-- The cells that have a value. A row that holds an infinity takes no part.
+CREATE OR REPLACE TEMP MACRO __oddduck_finite(cells) AS TABLE
+FROM query_table(cells)
+ANTI JOIN (FROM query_table(cells) WHERE text IN ('inf', '-inf', 'infinity', '-infinity')) USING (__oddduck_row)
+WHERE text IS NOT NULL;
+
+-- The different values among cells, each with the label of its range.
 CREATE OR REPLACE TEMP MACRO __oddduck_ranged(cells, ranges) AS TABLE
 WITH __oddduck_tiled AS (
-    SELECT *, ntile(__oddduck_checked_ranges(ranges)) OVER (PARTITION BY name_order ORDER BY sort_key) AS tile
-    FROM query_table(cells)
-    WHERE text IS NOT NULL AND __oddduck_row NOT IN (
-        SELECT __oddduck_row FROM query_table(cells) WHERE text IN ('inf', '-inf', 'infinity', '-infinity')
-    )
+    SELECT *, ntile(__oddduck_checked_ranges(ranges)) OVER (PARTITION BY place, element ORDER BY sort_key) AS tile
+    FROM __oddduck_finite(cells)
 )
 -- Equal values share a range: the middle one of the tiles that their copies fell in.
-SELECT *, (min(tile) OVER copies + max(tile) OVER copies) // 2 AS label
+SELECT place, element, sort_key, (min(tile) + max(tile)) // 2 AS label, count(*) AS copies
 FROM __oddduck_tiled
-WINDOW copies AS (PARTITION BY name_order, sort_key);
+GROUP BY place, element, sort_key;
 
--- The ranges of ranged cells, numbered from 1 in each column.
-CREATE OR REPLACE TEMP MACRO __oddduck_bounds(ranged) AS TABLE
+-- The ranges of ranged values, numbered from 1 in each column.
+CREATE OR REPLACE TEMP MACRO __oddduck_bounds(ranged, cells, typed_columns) AS TABLE
+WITH __oddduck_keys AS (
+    SELECT place, element, label, min(sort_key) AS low_key, max(sort_key) AS high_key, sum(copies)::BIGINT AS row_count
+    FROM query_table(ranged)
+    GROUP BY place, element, label
+),
+-- The texts are fetched only now, since they would slow the sort.
+__oddduck_ends AS (
+    SELECT place, element, label, row_count, arg_min(text, sort_key) AS low, arg_max(text, sort_key) AS high
+    FROM query_table(cells)
+    JOIN (SELECT *, unnest([low_key, high_key]) AS sort_key FROM __oddduck_keys) USING (place, element, sort_key)
+    GROUP BY place, element, label, row_count
+)
 SELECT
-    name_order, name, identifier, value_type, label,
-    row_number() OVER (PARTITION BY name_order ORDER BY label) AS range,
-    arg_min(text, sort_key) AS low,
-    arg_max(text, sort_key) AS high,
-    count(*) AS row_count,
-    sum(count(*)) OVER (PARTITION BY name_order) AS column_rows
-FROM query_table(ranged)
-GROUP BY name_order, name, identifier, value_type, label;
+    *,
+    concat(column_name, '[' || nullif(element, 0) || ']') AS name,
+    concat('"', replace(column_name, '"', '""'), '"', '[' || nullif(element, 0) || ']') AS identifier,
+    row_number() OVER (PARTITION BY place, element ORDER BY label) AS range,
+    sum(row_count) OVER (PARTITION BY place, element) AS column_rows
+FROM __oddduck_ends JOIN query_table(typed_columns) USING (place);
