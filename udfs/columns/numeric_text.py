@@ -17,8 +17,9 @@ DECORATION = r"[\s\x{a0}\x{202f}\x{2009}'’$€£¥₹%+]"  # noqa: RUF001
 ACCOUNTING_NEGATIVE = r"^\((.*)\)$|^([^-]+)-$|^−(.*)$"  # noqa: RUF001
 _SPACED_DIGITS = r"\d[\s\x{a0}\x{202f}\x{2009}](\d{1,2}(\D|$)|\d{4})|\d{4}\s\d"
 _LEADING_ZERO = r"^-?0\d"
-_LETTERS_INSIDE = r"\d.*\pL|\pL.*\d"
 _INFINITY = r"(?i:inf(inity)?)"
+_NUMBER_CHARACTERS = rf"^([-−\d.,()eE]|{DECORATION})*$|^.?{_INFINITY}$"  # noqa: RUF001
+_LONGEST_NUMBER = 120  # bytes
 # Fewer values with letters than this, among numbers with decimals, are slips rather than a coding scheme.
 _CODE_SHARE = 0.05
 _REMEDY = "Convert it in a CTE, as with replace(x, ',', '')::DOUBLE, or list it in exclude."
@@ -54,8 +55,13 @@ class Notation(Enum):
 
 
 def _undecorated(texts: pa.Array) -> pa.Array:
-    bare = pc.replace_substring_regex(texts, DECORATION, "")
-    return pc.replace_substring_regex(bare, ACCOUNTING_NEGATIVE, r"-\1\2\3")
+    is_decorated = pc.invert(pc.match_substring_regex(texts, r"^-?[\d.,]*$"))  # replacing is slow, and most need none
+    bare = pc.replace_substring_regex(texts.filter(is_decorated), DECORATION, "")
+    return pc.replace_with_mask(texts, is_decorated, pc.replace_substring_regex(bare, ACCOUNTING_NEGATIVE, r"-\1\2\3"))
+
+
+def _where(holds: pa.Array, *arrays: pa.Array) -> list[pa.Array]:
+    return list(arrays) if holds.true_count == len(holds) else [array.filter(holds) for array in arrays]
 
 
 class NumberTally:
@@ -66,10 +72,16 @@ class NumberTally:
         self._examples: dict[str, str] = {}
 
     def add(self, distinct: pa.Array, counts: pa.Array) -> None:
-        missing = pc.match_substring_regex(distinct, MISSING)
-        self._note("present", distinct, counts, pc.invert(missing))
-        could_be_number = pc.match_substring_regex(distinct, rf"^.{{0,60}}\d.{{0,60}}$|^.?{_INFINITY}$")
-        distinct, counts = distinct.filter(could_be_number), counts.filter(could_be_number)
+        self._note("present", distinct, counts, pc.invert(pc.match_substring_regex(distinct, MISSING)))
+        is_short = pc.less_equal(pc.binary_length(distinct), _LONGEST_NUMBER)
+        distinct, counts = _where(is_short, distinct, counts)
+        distinct, counts = _where(pc.match_substring_regex(distinct, rf"\d|^.?{_INFINITY}$"), distinct, counts)
+        is_foreign = pc.invert(pc.match_substring_regex(distinct, _NUMBER_CHARACTERS))
+        words, word_counts = _where(is_foreign, distinct, counts)
+        self._note("letters", words, word_counts, pc.match_substring_regex(words, r"\pL"))
+        distinct, counts = _where(pc.invert(is_foreign), distinct, counts)
+        if not len(distinct):
+            return
         bare = _undecorated(distinct)
         grouped_well = pc.invert(pc.match_substring_regex(distinct, _SPACED_DIGITS))
         point, comma = (pc.and_(grouped_well, pc.match_substring_regex(bare, each.pattern)) for each in Notation)
@@ -81,7 +93,7 @@ class NumberTally:
             "comma": pc.and_not(comma, point),
             "either": pc.and_(pc.and_(point, comma), marked),
             "zero": pc.and_(number, pc.match_substring_regex(bare, _LEADING_ZERO)),
-            "letters": pc.and_not(pc.match_substring_regex(bare, _LETTERS_INSIDE), number),
+            "letters": pc.and_not(pc.match_substring_regex(bare, "[eE]"), number),
         }.items():
             self._note(label, distinct, counts, holds)
 
@@ -91,8 +103,10 @@ class NumberTally:
             self._examples[label] = min(example, self._examples.get(label, example))
 
     def _note(self, label: str, distinct: pa.Array, counts: pa.Array, holds: pa.Array) -> None:
-        if (example := pc.min(distinct.filter(holds)).as_py()) is not None:
-            self.counts[label] += pc.sum(counts.filter(holds)).as_py()
+        if holds.true_count:
+            distinct, counts = _where(holds, distinct, counts)
+            example = pc.min(distinct).as_py()
+            self.counts[label] += pc.sum(counts).as_py()
             self._examples[label] = min(example, self._examples.get(label, example))
 
     @property

@@ -3,11 +3,12 @@
 import math
 
 from oddduck.udfs.columns.batch import Batch
-from oddduck.udfs.columns.column import Field
+from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.roles import Role, Use, infer
 from oddduck.udfs.columns.selection import Selection
-from oddduck.udfs.columns.tally import NumericTally, Tally, tally_for
+from oddduck.udfs.columns.tally import NumericTally, Tally, TextTally, tally_for
 from oddduck.udfs.errors import OddduckError, listed
+from oddduck.udfs.runtime.work import each
 
 
 class Survey:
@@ -18,10 +19,15 @@ class Survey:
 
     def add(self, batch: Batch) -> None:
         self.rows += batch.rows
+        texts = []
         for field, column in batch.columns.items():
             if field not in self.tallies:
                 self.tallies[field] = tally_for(field)
-            self.tallies[field].add(column)
+            if field.kind is Kind.TEXT:
+                texts.append(column)
+            else:
+                self.tallies[field].add(column)
+        each(lambda column: self.tallies[column.field].add(column), texts)
 
     def merge(self, other: "Survey") -> None:
         """Take in a survey of other rows of the same source."""
@@ -31,6 +37,7 @@ class Survey:
 
     def uses(self) -> list[Use]:
         """The role of every possible feature, in name order."""
+        each(TextTally.settle, [tally for tally in self.tallies.values() if isinstance(tally, TextTally)])
         return [infer(tally, self.selection.is_named(field)) for field, tally in self.tallies.items()]
 
     def numeric_uses(self) -> list[Use]:

@@ -10,6 +10,8 @@ from oddduck.udfs.columns.numeric_text import NumberTally
 
 MOST_CATEGORIES = 100_000
 _MOST_INTEGERS_COMPARED = 1 << 20
+_MOST_BYTES_WAITING = 1 << 21
+_BYTES_PER_ARRAY = 2048  # what a small one really takes
 _SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -111,12 +113,25 @@ class TextTally:
         self.with_spaces = 0
         self.numbers = NumberTally()
         self.values: pa.Array | None = pa.array([], pa.large_string())  # each once; None if too many
+        self._waiting: list[pa.StructArray] = []  # values with their counts
+        self._bytes_waiting = 0
 
     def add(self, column: Column) -> None:
+        """Values wait for `settle`, so that one which comes in every batch is seldom examined."""
         counted = column.texts().drop_null().value_counts()
-        if not len(counted):
+        self._waiting += [counted] * bool(len(counted))
+        self._bytes_waiting += counted.get_total_buffer_size() + _BYTES_PER_ARRAY
+        if self._bytes_waiting > _MOST_BYTES_WAITING:
+            self.settle()
+
+    def settle(self) -> None:
+        if not self._waiting:
             return
-        distinct, counts = counted.field("values"), counted.field("counts")
+        distinct, counts = pa.concat_arrays(self._waiting).flatten()
+        self._waiting, self._bytes_waiting = [], 0
+        if self.values is not None:  # with more values than that, few repeat
+            encoded = distinct.dictionary_encode()
+            distinct, counts = encoded.dictionary, pa.array(np.bincount(encoded.indices, counts).astype(np.int64))
         self.present += pc.sum(counts).as_py()
         self.characters += pc.sum(pc.multiply(pc.utf8_length(distinct), counts)).as_py()
         self.with_spaces += pc.sum(counts.filter(pc.match_substring(distinct, " ")), min_count=0).as_py()
@@ -125,6 +140,7 @@ class TextTally:
         self._include(distinct)
 
     def merge(self, other: "TextTally") -> None:
+        other.settle()
         self.present += other.present
         self.characters += other.characters
         self.with_spaces += other.with_spaces
