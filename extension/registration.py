@@ -34,23 +34,49 @@ def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection
     cursor needs its own call. A second call does no harm.
     """
     with _lock:
-        _create_udfs(connection)
-        if connection not in _registrations:
-            _registrations[connection] = next(_next_registration)
-            weakref.finalize(connection, calls.drop_registration, _registrations[connection])
-        number = _registrations[connection]
-    connection.execute(f"CREATE OR REPLACE TEMP MACRO __oddduck_registration() AS {number};\n{_macros()}")
+        # UDFs belong to the database, so another of its connections may have made them already.
+        known = connection.execute(
+            "SELECT function_name FROM duckdb_functions() WHERE starts_with(function_name, '__oddduck_')"
+        ).fetchall()
+        _create_udfs(connection, {name for (name,) in known})
+    return _create_macros(connection, _macros())
+
+
+def register_once(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """Quicker than `register` the second time. A sequence marks the connection, since a rollback takes it too."""
+    marks = "FROM duckdb_sequences() WHERE temporary AND sequence_name = '__oddduck_registered'"
+    if not connection.execute(marks).fetchall():
+        register(connection).execute("CREATE TEMP SEQUENCE __oddduck_registered")
     return connection
 
 
-def _create_udfs(connection: duckdb.DuckDBPyConnection) -> None:
-    """UDFs belong to the database, so another of its connections may have made them already."""
-    known = connection.execute(
-        "SELECT function_name FROM duckdb_functions() WHERE starts_with(function_name, '__oddduck_')"
-    ).fetchall()
+def connect_for(function: str) -> duckdb.DuckDBPyConnection:
+    """A new database in memory that knows one SQL function, which takes half as long to make."""
+    connection = duckdb.connect(":memory:")
+    _create_udfs(connection, set())
+    return _create_macros(connection, _macros(function))
+
+
+def registration_of(connection: duckdb.DuckDBPyConnection) -> int:
+    """The number by which a connection's calls are known."""
+    with _lock:
+        if connection not in _registrations:
+            _registrations[connection] = next(_next_registration)
+            weakref.finalize(connection, calls.drop_registration, _registrations[connection])
+        return _registrations[connection]
+
+
+def _create_macros(connection: duckdb.DuckDBPyConnection, script: str) -> duckdb.DuckDBPyConnection:
+    connection.execute(
+        f"CREATE OR REPLACE TEMP MACRO __oddduck_registration() AS {registration_of(connection)};{script}"
+    )
+    return connection
+
+
+def _create_udfs(connection: duckdb.DuckDBPyConnection, known: set[str]) -> None:
     for short_name, (function, parameters, result) in ENTRY_POINTS.items():
         name = f"__oddduck_{short_name}"
-        if (name,) in known:
+        if name in known:
             continue
         arguments: Any = (name, function, parameters, result)
         options: Any = {
@@ -66,13 +92,17 @@ def _create_udfs(connection: duckdb.DuckDBPyConnection) -> None:
 
 
 @cache
-def _macros() -> str:
-    """Every macro's SQL, each after the macros that it calls."""
+def _macros(function: str | None = None) -> str:
+    """The SQL of all macros, or of those that a function needs; each after the macros that it calls."""
     texts = [path.read_text("utf-8") for path in sorted(SQL_FOLDER.rglob("*.sql"))]
     defined_in = {name: text for text in texts for name in re.findall(r"TEMP MACRO (\w+)", text)}
     needs = {
         text: [defined_in[name] for name in re.findall(r"(\w+)\(", text) if defined_in.get(name, text) != text]
         for text in texts
     }
-    script = "\n".join(TopologicalSorter(needs).static_order())
+    ordered = list(TopologicalSorter(needs).static_order())
+    wanted = {defined_in[function]} if function else set(texts)
+    for text in reversed(ordered):
+        wanted.update(needs[text] if text in wanted else ())
+    script = "\n".join(text for text in ordered if text in wanted)
     return script if duckdb.__version__.startswith("1.") else script.replace("-- From DuckDB 2:", "")

@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 
-from oddduck.registration import connect, register
+from oddduck.registration import connect, connect_for, register_once
 from oddduck.udfs.columns.selection import RESERVED_PREFIX
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import string
@@ -88,19 +88,25 @@ class Workspace:
             self.connection.unregister(name)
 
 
-def private_connection(database: str = ":memory:", read_only: bool = False) -> duckdb.DuckDBPyConnection:
-    connection = connect(database, read_only=read_only)
-    connection.execute("SET enable_progress_bar = false")  # it cannot see our work, and writes to stdout
+def quiet(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """For a connection of our own. DuckDB's progress bar cannot see our work, and writes to stdout."""
+    connection.execute("SET enable_progress_bar = false")
     return connection
 
 
 @contextmanager
-def workspace(connection: duckdb.DuckDBPyConnection | None = None) -> Iterator[Workspace]:
-    """Work on the caller's connection or a new one. Any error of DuckDB's becomes an OddduckError."""
+def workspace(connection: duckdb.DuckDBPyConnection | None = None, function: str | None = None) -> Iterator[Workspace]:
+    """Work on the caller's connection or a new one, which need know only `function`, if that is given.
+
+    Any error of DuckDB's becomes an OddduckError.
+    """
     if isinstance(connection, str | os.PathLike):
         raise OddduckError("connection must be an open DuckDB connection, as from oddduck.connect(path).")
     try:
-        connection = private_connection() if connection is None else register(connection)
+        if connection is None:
+            connection = quiet(connect_for(function) if function else connect())
+        else:
+            register_once(connection)
         with ExitStack() as cleanups:
             try:
                 yield Workspace(connection, cleanups)

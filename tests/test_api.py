@@ -180,3 +180,12 @@ def test_importing_is_light():
     heavy = {"click", "jinja2", "matplotlib", "numba", "rich", "sqlglot"}
     script = f"import sys, oddduck; oddduck.connect(); print(sorted({heavy} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120) == "[]\n"
+
+
+def test_a_rollback_between_two_calls_does_no_harm():
+    con, data = duckdb.connect(), pa.table({"x": [0.5, 1, 2, 10]})
+    con.begin()
+    first = oddduck.knn_outliers(data, connection=con, k=1).fetchall()
+    con.rollback()
+    for _ in range(2):
+        assert oddduck.knn_outliers(data, connection=con, k=1).fetchall() == first

@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 import pytest
 from helpers import load, rows, run_python
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import oddduck
 from oddduck.udfs.bridge import calls
@@ -155,3 +156,10 @@ def test_views_and_prepared_statements_see_new_rows(con, t):
 def test_a_macro_of_the_users_can_pass_parameters_on(con, t):
     con.execute("CREATE TEMP MACRO oddest(name, n) AS TABLE FROM knn_outliers(name, top => n)")
     assert rows(con, "FROM oddest('t', 3)") == rows(con, "FROM knn_outliers('t', top => 3)")
+
+
+def test_the_limit_on_numpys_threads_is_lifted(con):
+    con.execute("CREATE TABLE t AS SELECT sin(i) AS x, x + sin(i * i) / 9 AS y FROM range(5000) AS r(i)")
+    with threadpool_limits(3, "blas"):
+        rows(con, "FROM outliers('t'), knn_outliers('t', top => 1)")
+        assert {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"} == {3}

@@ -35,6 +35,7 @@ def verdict(survey):
 @given(st.integers(0, 2**32), st.integers(1, 80), st.lists(st.sampled_from(TEXTS), min_size=1), st.integers(1, 9))
 def test_merged_surveys_give_the_roles_of_one_survey(monkeypatch, seed, count, texts, parts):
     monkeypatch.setattr(tally, "_MOST_INTEGERS_COMPARED", 16)
+    monkeypatch.setattr(tally, "_MOST_BYTES_WAITING", seed % 4 * 3000)
     monkeypatch.setattr(tally, "MOST_CATEGORIES", 6)
     rng = np.random.default_rng(seed)
     table = pa.table(

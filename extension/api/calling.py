@@ -20,9 +20,11 @@ class ReadingWarning(UserWarning):
 
 
 @contextmanager
-def opened(connection: duckdb.DuckDBPyConnection | None, *sources: Data) -> Iterator[tuple[Workspace, list[str]]]:
+def opened(
+    connection: duckdb.DuckDBPyConnection | None, *sources: Data, function: str | None = None
+) -> Iterator[tuple[Workspace, list[str]]]:
     """A workspace in which the sources have names, with progress shown while it is open."""
-    with workspace(connection) as space, showing_progress(space):
+    with workspace(connection, function) as space, showing_progress(space):
         yield space, [source_name(space, data, connection is not None) for data in sources]
     for note in space.notes:
         warnings.warn(note, ReadingWarning, stacklevel=_depth_of_caller())
@@ -39,7 +41,7 @@ def _depth_of_caller() -> int:
 def call(
     function: str, connection: duckdb.DuckDBPyConnection | None, parameters: Mapping[str, Any], *sources: Data
 ) -> duckdb.DuckDBPyRelation:
-    with opened(connection, *sources) as (space, names):
+    with opened(connection, *sources, function=function) as (space, names):
         # CALL runs at once, and its relation holds the rows itself: no table is left to outlive it.
         return _run(space, "CALL", function, names, parameters)
 

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+from oddduck.registration import registration_of
 from oddduck.udfs.bridge import calls
 from oddduck.workspace import Workspace
 
@@ -22,7 +23,7 @@ def showing_progress(space: Workspace) -> Iterator[None]:
     if display is None:
         yield
         return
-    registration = space.value("SELECT __oddduck_registration()")
+    registration = registration_of(space.connection)
     finished = threading.Event()
 
     def watch() -> None:

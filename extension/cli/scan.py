@@ -14,7 +14,9 @@ from oddduck.cli.table import printable
 from oddduck.files.file import File
 from oddduck.files.reading import matching, read_file
 from oddduck.files.writing import check_target, write_table
-from oddduck.reporting.profile import column_roles, naming_columns
+from oddduck.registration import registration_of
+from oddduck.reporting.profile import ColumnRole, naming_columns
+from oddduck.udfs.bridge import calls
 from oddduck.udfs.errors import OddduckError
 from oddduck.workspace import workspace
 
@@ -58,15 +60,15 @@ def scan(
         need_plots()
         if output and output.resolve() == report.resolve():
             raise OddduckError("--output and --report name the same file.")
-    with workspace() as space:
+    with workspace(function=None if report else "outliers") as space:
         with attended(space):
             source = read_file(space, file)
-            profile = stored(space, "outlier_profile", source, features)
             # With `top` the source streams. The report needs every row.
             limits = {"top": top} if top and not report else {}
             if top:  # ties and groups make more rows than `top`
                 limits["explain"] = top + (_SPARE_REASONS * 10 if "per" in features else _SPARE_REASONS)
-            result = stored(space, "outliers", source, parameters | limits)
+            with calls.watching(registration_of(space.connection)) as made:  # outlier_profile would fit again
+                result = stored(space, "outliers", source, parameters | limits)
             wanted = f"outlier_rank <= {top} AND outlier_score > 0" if top else "true"
             best = space.view(
                 f"FROM {result} AS r WHERE {wanted} ORDER BY outlier_rank NULLS LAST, outlier_score DESC, r.rowid"
@@ -77,9 +79,10 @@ def scan(
                 from oddduck.reporting.page import write_report
                 from oddduck.reporting.subject import subject_of
 
+                profile = stored(space, "outlier_profile", source, features)
                 write_report(space, subject_of(space, file, source, parameters, None), result, profile, report)
         print_notes(space)
-        roles = column_roles(space, profile)
+        roles = [ColumnRole(*row) for call in made if call.survey for row in call.survey.profile()]
         flagged = print_summary(space, source, result, top if "top" in limits else None)
         if not quiet:
             print_rows(space, best, naming_columns(roles, space.types(source)), features.get("per", ()))

@@ -17,7 +17,7 @@ from oddduck.files.writing import check_target, write_table
 from oddduck.udfs.columns.column import Kind, kind_of
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted
-from oddduck.workspace import Workspace, private_connection, workspace
+from oddduck.workspace import Workspace, quiet, workspace
 
 _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 
@@ -47,7 +47,7 @@ def sql(query: str, database: str | None, paths: tuple[str, ...], output: Path |
         # Reading needs no write lock, so others may have the file open too.
         only_reads = all(statement.type in _READS for statement in statements)
     with (
-        private_connection(database or ":memory:", only_reads and database is not None) as connection,
+        quiet(duckdb.connect(database or ":memory:", only_reads and database is not None)) as connection,
         workspace(connection) as space,
     ):
         if output:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from struct import Struct
 from typing import Any
 
@@ -85,6 +85,7 @@ _PACKERS: dict[int, Callable[[Any], bytes]] = {
     **dict.fromkeys((pg.INT4, pg.DATE), pg.pack_int32),
     **dict.fromkeys((pg.INT8, pg.TIMESTAMP, pg.TIMESTAMPTZ), Struct("!q").pack),
     pg.FLOAT8: Struct("!d").pack,
+    pg.NUMERIC: lru_cache(1 << 16)(partial(pg.encode_value_binary, pg.NUMERIC)),  # it is slow, and prices repeat
     pg.INTERVAL: lambda parts: Struct("!qii").pack(*parts),
 }
 _SAME_IN_BINARY = (pg.TEXT, pg.JSON)

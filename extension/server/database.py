@@ -10,7 +10,7 @@ from pathlib import Path
 
 import duckdb
 
-from oddduck.registration import register
+from oddduck.registration import register, registration_of
 from oddduck.server import guard
 from oddduck.server.cache import Cache
 from oddduck.server.catalog import Catalog
@@ -71,8 +71,8 @@ class Database:
 
     def give_back(self, cursor: duckdb.DuckDBPyConnection) -> None:
         """Also ends the cursor's query, and frees what its unfinished calls hold."""
-        [(registration,)] = cursor.execute("SELECT __oddduck_registration()").fetchall()
-        calls.drop_registration(registration)
+        cursor.execute("SELECT 1").fetchall()
+        calls.drop_registration(registration_of(cursor))
         with self._lock:
             if len(self._idle) < _IDLE_CURSORS:
                 self._idle.append(cursor)

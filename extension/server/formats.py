@@ -5,6 +5,7 @@ import re
 from sqlglot import exp, parse_one
 
 from oddduck.server.errors import unsupported
+from oddduck.server.parsing import call
 
 _STRFTIME = {
     "YYYY": "%Y", "IYYY": "%G", "YY": "%y", "MM": "%m", "DDD": "%j", "DD": "%d", "IW": "%V", "ID": "%u",
@@ -33,7 +34,7 @@ def to_char(value: exp.Expr, template: exp.Expr) -> exp.Expr:
         _written(value, code, bool(trimmed)) if code else exp.Literal.string(quoted or plain)
         for trimmed, code, quoted, plain in _pieces(template)
     ]
-    joined = _call("concat", *pieces or [exp.Literal.string("")])
+    joined = call("concat", *pieces or [exp.Literal.string("")])
     return exp.case().when(value.copy().is_(exp.null()).not_(), joined)
 
 
@@ -42,7 +43,7 @@ def to_timestamp(text: exp.Expr, template: exp.Expr) -> exp.Expr:
         _strftime_code(code) if code else (quoted or plain).replace("%", "%%")
         for _, code, quoted, plain in _pieces(template)
     )
-    return _call("strptime", text, exp.Literal.string(pattern))
+    return call("strptime", text, exp.Literal.string(pattern))
 
 
 def _pieces(template: exp.Expr) -> list[tuple[str, str, str, str]]:
@@ -66,13 +67,9 @@ def _written(value: exp.Expr, code: str, trimmed: bool) -> exp.Expr:
         padded = f"lpad(({sql})::VARCHAR, {width}, '0')"
         text = exp.replace_placeholders(parse_one(padded, dialect="duckdb"), value.copy())
     else:
-        text = _call("strftime", value.copy(), exp.Literal.string(_strftime_code(code)))
+        text = call("strftime", value.copy(), exp.Literal.string(_strftime_code(code)))
     if name not in _WORDS:
         return exp.cast(exp.cast(text, "int"), "text") if trimmed else text
     if code.isupper() or code.islower():
-        text = _call("upper" if code.isupper() else "lower", text)
-    return text if trimmed else _call("rpad", text, exp.Literal.number(_WORDS[name]), exp.Literal.string(" "))
-
-
-def _call(name: str, *arguments: exp.Expr) -> exp.Expr:
-    return exp.Anonymous(this=name, expressions=list(arguments))
+        text = call("upper" if code.isupper() else "lower", text)
+    return text if trimmed else call("rpad", text, exp.Literal.number(_WORDS[name]), exp.Literal.string(" "))

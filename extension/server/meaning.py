@@ -13,7 +13,7 @@ from sqlglot import exp, parse_one
 from oddduck.server import formats
 from oddduck.server.errors import unsupported
 from oddduck.server.parameters import array_items, cast, constant, number
-from oddduck.server.parsing import OWN
+from oddduck.server.parsing import OWN, call
 
 # Which of two functions is right depends on types that only DuckDB knows. The first is used where it binds.
 FALLBACKS = {
@@ -29,10 +29,6 @@ _OTHER_NAMES = {
     "jsonb_build_object": "json_object",
     "to_jsonb": "to_json",
 }
-
-
-def call(name: str, *arguments: exp.Expr) -> exp.Expr:
-    return exp.Anonymous(this=name, expressions=list(arguments))
 
 
 def is_bare_numeric(node: exp.Expr) -> bool:

@@ -9,9 +9,8 @@ from oddduck.server.catalog import DATABASE, USER, Catalog
 from oddduck.server.errors import unsupported
 from oddduck.server.guard import names_a_table, split_name
 from oddduck.server.inventory import Inventory
-from oddduck.server.meaning import call
 from oddduck.server.parameters import array_items, cast, constant
-from oddduck.server.parsing import OWN
+from oddduck.server.parsing import OWN, call
 from oddduck.server.settings import Settings
 from oddduck.udfs.columns.selection import folded
 

@@ -14,6 +14,7 @@ from pg_mimic.errors import PgError
 from sqlglot import exp
 
 from oddduck.server.column_types import DUCKDB_TYPES, ColumnType
+from oddduck.server.parsing import call
 
 Value = str | list[Any] | None  # in Postgres's text form
 _MOST_PARAMETERS = 32_767
@@ -82,7 +83,7 @@ def constant(value: Value, oid: int) -> exp.Expr:
     if isinstance(value, str) and element == pg.NUMERIC:
         return number(value)
     if isinstance(value, str) and element == pg.BYTEA and value.startswith("\\x"):
-        return exp.Anonymous(this="unhex", expressions=[exp.Literal.string(value[2:])])
+        return call("unhex", exp.Literal.string(value[2:]))
     if isinstance(value, str) and element not in DUCKDB_TYPES:
         return exp.Literal.string(value)
     if value is None and not oid:

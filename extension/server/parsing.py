@@ -53,6 +53,11 @@ def parse(statement: str) -> exp.Expr:
     return query
 
 
+def call(name: str, *arguments: exp.Expr) -> exp.Expr:
+    """A call that sqlglot writes as it is."""
+    return exp.Anonymous(this=name, expressions=list(arguments))
+
+
 def _tokens(text: str) -> list[Token]:
     try:
         return _POSTGRES.tokenize(text)

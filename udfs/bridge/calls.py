@@ -3,7 +3,8 @@
 import secrets
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from types import FrameType
 
@@ -24,6 +25,7 @@ class Origin:
 
 _lock = threading.RLock()
 _calls: dict[int, tuple[Origin, Call]] = {}
+_watched: dict[int, list[Call]] = {}
 
 
 def add(origin: Origin, call: Call) -> int:
@@ -39,6 +41,7 @@ def add(origin: Origin, call: Call) -> int:
                 drop(token)
         token = secrets.randbits(62)  # on a shared server, no client may guess another's
         _calls[token] = origin, call
+        _watched.get(origin.registration, []).append(call)
         return token
 
 
@@ -62,6 +65,15 @@ def drop_registration(registration: int) -> None:
 
 def running() -> list[tuple[Origin, Call]]:
     return [(origin, call) for origin, call in list(_calls.values()) if call.state in (State.READING, State.WORKING)]
+
+
+@contextmanager
+def watching(registration: int) -> Iterator[list[Call]]:
+    """The calls that a connection makes meanwhile."""
+    try:
+        yield _watched.setdefault(registration, [])
+    finally:
+        del _watched[registration]
 
 
 class _CancelOnInterrupt:

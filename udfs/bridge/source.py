@@ -1,6 +1,6 @@
 """The rows of a call, as its function reads them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
 
@@ -8,6 +8,7 @@ from oddduck.udfs.bridge.call import Call
 from oddduck.udfs.columns.batch import Batch, Batcher
 from oddduck.udfs.columns.numeric_table import NumericTable, numeric_table
 from oddduck.udfs.columns.selection import Selection
+from oddduck.udfs.columns.survey import Survey
 from oddduck.udfs.errors import OddduckError, size_text
 
 # An in-memory method holds its features, a working copy and its results.
@@ -40,6 +41,12 @@ class Source:
 
     def apply_to_chunks(self, function: Callable[[pa.StructArray], pa.Array]) -> None:
         self._call.on_chunk = function
+
+    def surveyed(self, batches: Iterable[Batch]) -> Survey:
+        survey = self._call.survey = Survey(self.selection)
+        for batch in batches:
+            survey.add(batch)
+        return survey
 
     def release_rows(self) -> None:
         """Tell the query that it need not keep the rows that it sends."""

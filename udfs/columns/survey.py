@@ -1,6 +1,8 @@
 """The first pass over a source: how many rows and groups it has, and each column's role."""
 
 import math
+from collections import defaultdict
+from collections.abc import Callable
 
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Field, Kind
@@ -39,6 +41,19 @@ class Survey:
         """The role of every possible feature, in name order."""
         each(TextTally.settle, [tally for tally in self.tallies.values() if isinstance(tally, TextTally)])
         return [infer(tally, self.selection.is_named(field)) for field, tally in self.tallies.items()]
+
+    def profile(
+        self, verdict: Callable[[Use], tuple[str, str]] = lambda use: (use.role.value, use.why)
+    ) -> list[tuple[str, str, str]]:
+        """The name of every column or element in the source's order, with its role and the reason for it."""
+        by_column = defaultdict(list)
+        for use in self.uses():
+            by_column[use.field.column].append((use.field.name, *verdict(use)))
+        rows = []
+        for field in self.selection.schema if self.rows else ():
+            left_out = self.selection.left_out(field)
+            rows += [(field.name, *left_out)] if left_out else by_column[field.column]
+        return rows
 
     def numeric_uses(self) -> list[Use]:
         """The features of the three paper methods, in name order."""

@@ -9,7 +9,7 @@ from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.bridge.schemas import MODEL
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.functions.outliers import Contamination
-from oddduck.udfs.models.fitting import Plan, fit, surveyed
+from oddduck.udfs.models.fitting import Plan, fit
 from oddduck.udfs.models.storage import to_rows
 
 
@@ -20,7 +20,7 @@ class Options(FeatureOptions):
 
 def run(source: Source, options: Options) -> pa.Table:
     rows = Replay(source)
-    survey = surveyed(rows, source.selection)
+    survey = source.surveyed(rows)
     if not survey.rows:
         return MODEL.empty_table()
     plan = Plan(options.seed, for_new_rows=True, contamination=options.contamination)

@@ -1,7 +1,5 @@
 """outlier_profile: how each column is used, or why it is left out."""
 
-from collections import defaultdict
-
 import pyarrow as pa
 
 from oddduck.udfs import detector
@@ -12,28 +10,20 @@ from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.roles import Role, Use
 from oddduck.udfs.columns.survey import Survey
-from oddduck.udfs.models.fitting import Plan, features_of, fit, surveyed
+from oddduck.udfs.models.fitting import Plan, features_of, fit
 
 Options = FeatureOptions
 
 
 def run(source: Source, options: Options) -> pa.Table:
     replay = Replay(source)
-    survey = surveyed(replay, source.selection)
-    if not survey.rows:
-        return PROFILE.empty_table()
+    survey = source.surveyed(replay)
     finer: dict[Field, tuple[str, str]] = {}
     if features_of(survey, keep_constants=False):
         model = fit(replay, survey, Plan(options.seed, for_new_rows=False, ignores_groups=True))
         if len(model.detectors):
             finer = dict(zip((each.field for each in model.inputs), detector.roles(model.detectors[0]), strict=True))
-    by_column = defaultdict(list)
-    for use in survey.uses():
-        by_column[use.field.column].append((use.field.name, *_verdict(survey, use, finer.get(use.field))))
-    rows = []
-    for field in source.selection.schema:
-        left_out = source.selection.left_out(field)
-        rows += [(field.name, *left_out)] if left_out else by_column[field.column]
+    rows = survey.profile(lambda use: _verdict(survey, use, finer.get(use.field)))
     return pa.Table.from_pylist([dict(zip(PROFILE.names, row, strict=True)) for row in rows], PROFILE)
 
 

@@ -17,7 +17,7 @@ from oddduck.udfs.columns.batch import Batch, joined
 from oddduck.udfs.columns.groups import by_group
 from oddduck.udfs.explain.details import EXPLANATION
 from oddduck.udfs.models.contenders import Contenders
-from oddduck.udfs.models.fitting import Plan, fit, quota, surveyed
+from oddduck.udfs.models.fitting import Plan, fit, quota
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.runtime.work import streamed
 
@@ -36,7 +36,7 @@ class Options(FeatureOptions):
 def run(source: Source, options: Options) -> RowResults:
     # With `top`, a source that is too large to hold is read again rather than kept, and thinned on the way.
     replay = Replay(source) if options.top is None else Replay(source, source.release_rows)
-    survey = surveyed(_within_memory(source, replay) if options.top is None else replay, source.selection)
+    survey = source.surveyed(_within_memory(source, replay) if options.top is None else replay)
     model = fit(replay, survey, Plan(options.seed, for_new_rows=False))
     scorer = Scorer(model, source.selection.schema)
     contenders = None

@@ -1,7 +1,7 @@
 """Fits a table's model in three passes over its rows: roles, counts and samples."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,11 +12,9 @@ import pyarrow.compute as pc
 from oddduck.udfs import detector
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.bridge.replay import Replay
-from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.groups import Groups, Key
 from oddduck.udfs.columns.roles import Role, Use
 from oddduck.udfs.columns.sampling import row_hashes, shuffled
-from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.columns.survey import Survey
 from oddduck.udfs.columns.tally import Tally, TextTally
 from oddduck.udfs.detector import Models
@@ -34,13 +32,6 @@ class Plan:
     for_new_rows: bool  # keep constants, and a model of all groups together for groups not seen yet
     ignores_groups: bool = False
     contamination: float | None = None  # set each threshold so that this share of its sample lies above
-
-
-def surveyed(batches: Iterable[Batch], selection: Selection) -> Survey:
-    survey = Survey(selection)
-    for batch in batches:
-        survey.add(batch)
-    return survey
 
 
 def fit(rows: Replay, survey: Survey, plan: Plan) -> TableModel:
