@@ -1,5 +1,6 @@
 """What a function hands back for its rows, served to SQL a chunk at a time."""
 
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow as pa
 
 from oddduck.udfs.arrays import Array, Ints
 from oddduck.udfs.bridge.ranking import Ranking
+from oddduck.udfs.runtime.work import threads
 
 AddedColumn = Callable[[Ints], pa.Array]  # gives the values of the rows asked for
 
@@ -22,7 +24,7 @@ class RowResults:
         self._ranking = ranking
         self._added = added
         self._has_nulls = not ranking.ranks.all()
-        self._block = 0, pa.nulls(0)
+        self._blocks: deque[tuple[int, pa.StructArray]] = deque(maxlen=2 * threads())  # each thread reads its own
         self.unserved = len(ranking.scores)
         self.kept = np.empty(0, np.int64)  # under `top`, the source positions that come back, best first
         self._slots: Ints | None = None  # for each place in the output, the index into the ranking
@@ -37,13 +39,15 @@ class RowResults:
     def serve(self, places: Ints) -> pa.StructArray:
         """Consecutive places are cut from a block, since making Arrow arrays for each chunk is slow."""
         self.unserved -= len(places)
-        first, (start, block) = int(places[0]), self._block
-        if len(places) < _LEAST_RUN or not np.array_equal(places, np.arange(first, first + len(places))):
+        first, count = int(places[0]), len(places)
+        start = first - first % _BLOCK_ROWS
+        stop = min(start + _BLOCK_ROWS, len(self._ranking.scores))
+        if not _LEAST_RUN <= count <= stop - first or not np.array_equal(places, np.arange(first, first + count)):
             return self._at(places)
-        if not start <= first <= start + len(block) - len(places):
-            stop = min(first + max(_BLOCK_ROWS, len(places)), len(self._ranking.scores))
-            start, block = self._block = first, self._at(np.arange(first, stop))
-        return block.slice(first - start, len(places))
+        if (block := dict(self._blocks).get(start)) is None:
+            block = self._at(np.arange(start, stop))
+            self._blocks.append((start, block))
+        return block.slice(first - start, count)
 
     def _at(self, places: Ints) -> pa.StructArray:
         slots = places if self._slots is None else self._slots[places]
