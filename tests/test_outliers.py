@@ -256,6 +256,15 @@ def test_scores_are_comparable_between_groups(con, random):
     assert (quantiles.max(axis=0) < 1.3 * quantiles.min(axis=0)).all()
 
 
+def test_a_group_scores_as_it_does_alone(con, random):
+    group = random.permutation(np.repeat(np.arange(6), [40, 40, 40, 300, 300, 1500]))
+    names = load(con, np.exp(random.normal(size=(len(group), 3)) @ random.normal(size=(3, 3)) / 2), g=group)
+    together = scores(con, "FROM outliers('t', per => ['g'])")
+    for each in range(6):
+        alone = f"WITH one AS (FROM t WHERE g = {each}) FROM outliers('one', columns => {names})"
+        np.testing.assert_array_equal(scores(con, alone), together[group == each])
+
+
 @pytest.mark.parametrize("factor", [1e-300, 1e-3, 7, 1e290])
 def test_a_unit_changes_nothing(con, random, factor):
     values = np.exp(random.normal(size=(600, 4)) @ random.normal(size=(4, 4)) / 2)

@@ -121,3 +121,14 @@ def test_new_rows_are_compared_with_the_training_rows(con):
         (True, "kind is 'z', which is unseen in the 200 training rows."),
         (True, "x is 10000; the 200 training rows range from 0 to 24.5."),
     ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_prediction_of_zero_shows_no_rounding_error(con, seed):
+    first, second = np.random.default_rng(seed).integers(-900, 900, (2, 2000)) / 10
+    second[0] = -first[0]
+    total = np.round(first + second, 1)
+    total[0] = 7
+    con.register("t", pa.table({"first": first, "second": second, "total": total}))
+    ((reason,),) = rows(con, "SELECT outlier_reason FROM outliers('t', top => 1)")
+    assert reason.startswith("total is 7") and " predict 0 (going by" in reason

@@ -17,6 +17,7 @@ _NEARLY_AS_FAR = 0.75  # peers this far out, relative to the row, are left out o
 _MOST_LEFT_OUT = 0.12  # but no more than this share of them
 _ALIKE = 0.98  # or about three times as many as lie this far out
 _ALONE = 0.95  # and none, if all stay within this share of the row's distance
+_FIT_NOISE = 1e-9  # a predicted level below this is written as 0; usual ones are near 1
 
 
 class Magnitudes:
@@ -42,12 +43,12 @@ class Magnitudes:
             return Finding([column], f"{wording.name} is {detail['value']}, with no row to compare", detail)
         if check.terms:
             level = row.levels[check.target] - own
-            rounding = 1e-13 * max(abs(level), abs(own))  # or a 0 would read as 1e-16
-            levels = [
-                level + each if abs(level + each) > rounding else 0.0 for each in (residuals[first], residuals[last], 0)
-            ]
+            levels = level + residuals[first], level + residuals[last], level
             low, high, predicted = (value_at(self._model.parts.scales, check.target, each) for each in levels)
-            low_text, high_text, predicted_text, _ = wording.texts(low, high, predicted, value, digits=4)
+            noise = min(_FIT_NOISE, 1e-6 * abs(own))
+            pairs = zip(levels, (low, high, predicted), strict=True)
+            shown = (number if abs(each) > noise else 0.0 for each, number in pairs)
+            low_text, high_text, predicted_text, _ = wording.texts(*shown, value, digits=4)
             expected = predicted_text if low_text == high_text else f"{low_text} to {high_text}"
             margin = "" if low_text == high_text else f"{expected}, "
             said = f", but {self._predictors(check, present, row)} {predicted_text} ({margin}going by {peers})"
