@@ -11,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
-import duckdb
 import psycopg
 
+import oddduck
 from benchmarks.harness import duration, header, once, row, seconds
-from benchmarks.interfaces import FUNCTIONS, ORDERS
+from benchmarks.interfaces import CALLS, FUNCTIONS, MODEL, ORDERS, sql_call
 
 SIZES = (1_000, 100_000, 1_000_000)
 CLIENTS = 20
@@ -24,11 +24,11 @@ CHART = "SELECT shop, count(*), max(outlier_score) FROM {} WHERE units > %s GROU
 
 @contextmanager
 def _serving(rows: int) -> Iterator[str]:
-    """The URL of a server of its own process, with the table t."""
+    """The URL of a server of its own process, with the table t and its model m."""
     password = secrets.token_hex()
     with tempfile.TemporaryDirectory() as folder:
-        with duckdb.connect(f"{folder}/shop.duckdb") as con:
-            con.execute(ORDERS.format(rows))
+        with oddduck.connect(f"{folder}/shop.duckdb") as con:
+            con.execute(f"{ORDERS.format(rows)}; {MODEL}; CREATE TABLE few AS FROM t LIMIT 500")
         command = [sys.executable, "-m", "oddduck", "serve", f"{folder}/shop.duckdb", "--port", "0"]
         environment = os.environ | {"ODDDUCK_PASSWORD": password}
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
@@ -45,9 +45,17 @@ def _ask(client: psycopg.Connection, sql: str, *values: object, binary: bool = F
 def _repeats(client: psycopg.Connection, rows: int) -> None:
     for function in FUNCTIONS:
         _ask(client, CHART.format(f"{function}('t', seed => 1)"), 0)  # loads the kernels
-        first, *repeats = [_ask(client, CHART.format(f"{function}('t')"), units) for units in range(10)]
-        repeat = statistics.median(repeats)
-        row(function, f"{rows:,}", duration(first), duration(repeat), f"{first / repeat:.0f}x")
+        _gain(function, rows, [_ask(client, CHART.format(f"{function}('t')"), units) for units in range(10)])
+    if rows != SIZES[1]:
+        for function in [name for name in CALLS if name not in FUNCTIONS]:
+            query = CHART if function == "score_outliers" else "SELECT * FROM {} LIMIT 20 OFFSET %s"
+            _ask(client, query.format(sql_call(function, "few", "m")), 0)
+            _gain(function, rows, [_ask(client, query.format(sql_call(function, "t", "m")), n) for n in range(10)])
+
+
+def _gain(function: str, rows: int, times: list[float]) -> None:
+    first, repeat = times[0], statistics.median(times[1:])
+    row(function, f"{rows:,}", duration(first), duration(repeat), f"{first / repeat:.0f}x")
 
 
 def _throughput(client: psycopg.Connection) -> None:
