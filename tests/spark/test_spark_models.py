@@ -103,7 +103,7 @@ def test_the_driver_gets_a_small_share_of_the_rows(spark, monkeypatch):
     monkeypatch.setattr(frame, "toArrow", measured(to_arrow, lambda table: table.nbytes))
     model = fit_outliers(data)
     assert len(sizes) == 3 and sum(sizes) < 3_000_000 * 3 * 8 / 10
-    assert to_arrow(model.where("part = 'population'"))["integers"].to_pylist() == [[3_000_000]]
+    assert to_arrow(model.where("part = 'detector/population'"))["numbers"].to_pylist() == [[3_000_000]]
 
 
 def test_every_type_and_awkward_name_fits_and_scores_alike(con, both):
