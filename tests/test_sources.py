@@ -228,7 +228,10 @@ def test_a_table_beyond_memory_is_refused_at_once(con, function):
         "arrow_large_buffer_size = true",
         "arrow_output_version = '1.4'; SET produce_arrow_string_view = true; SET arrow_output_list_view = true",
         "default_order = 'desc'",
+        "disabled_optimizers = 'join_order,build_side_probe_side'; "
+        "SET max_temp_directory_size = '0MB'; SET memory_limit = '500MB'",
         "integer_division = true",
+        "preserve_insertion_order = false",
         "TimeZone = 'Asia/Kolkata'",
     ],
 )

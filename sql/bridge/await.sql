@@ -7,7 +7,8 @@ SELECT
     END AS __oddduck_call
 FROM (
     SELECT __oddduck_call
-    FROM query_table(call_table), range(1000000000000) AS ticks(tick)
+    -- In this order, because DuckDB stores a join's right side when join ordering is switched off.
+    FROM range(1000000000000) AS ticks(tick), query_table(call_table)
     WHERE __oddduck_poll(__oddduck_call, tick)
     LIMIT 1
 );
