@@ -7,11 +7,11 @@ __oddduck_values AS MATERIALIZED (
 ),
 __oddduck_placed AS MATERIALIZED (FROM __oddduck_ranged('__oddduck_values', ranges)),
 __oddduck_parts AS MATERIALIZED (
-    SELECT *, row_number() OVER (ORDER BY place, element, range)::INTEGER AS part
+    SELECT *, row_number() OVER (ORDER BY place ASC, element ASC, range ASC)::INTEGER AS part
     FROM __oddduck_bounds('__oddduck_placed', '__oddduck_values', '__oddduck_typed')
 ),
 __oddduck_complete_rows AS (
-    SELECT list_sort(list(part)) AS parts
+    SELECT list_sort(list(part), 'ASC') AS parts
     FROM __oddduck_finite('__oddduck_values')
     JOIN __oddduck_placed USING (place, element, sort_key)
     JOIN __oddduck_parts USING (place, element, label)
@@ -31,11 +31,11 @@ __oddduck_cubes AS (
         parts, inside, complete,
         string_agg(
             format('{} BETWEEN {} AND {}', identifier, __oddduck_literal(low, value_type), __oddduck_literal(high, value_type)),
-            ' AND ' ORDER BY part
+            ' AND ' ORDER BY part ASC
         ) AS rule,
         -- The cube's share by chance is depths / totals. Products of whole numbers keep ties exact.
-        product(row_count ORDER BY part) AS depths,
-        product(column_rows ORDER BY part) AS totals
+        product(row_count ORDER BY part ASC) AS depths,
+        product(column_rows ORDER BY part ASC) AS totals
     FROM __oddduck_counted JOIN __oddduck_parts USING (part)
     GROUP BY parts, inside, complete
 )
@@ -45,7 +45,7 @@ SELECT
     complete * depths / totals AS expected,
     CASE WHEN depths = totals THEN 0 ELSE (inside - expected) / sqrt(expected * (1 - depths / totals)) END AS sparsity
 FROM __oddduck_cubes
-ORDER BY sparsity, parts;
+ORDER BY sparsity ASC, parts ASC;
 
 COMMENT ON MACRO TABLE cube_counts IS
     'Counts the rows in every non-empty cube of the given columns with GROUP BY, sparsest first.';

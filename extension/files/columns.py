@@ -106,7 +106,7 @@ class TextColumn:
         if text != spellings.without_unit(False):
             units = self.space.rows(
                 f"SELECT DISTINCT {unit} AS unit FROM {self.cells} "
-                f"WHERE unit != '' AND NOT {IS_MISSING} ORDER BY unit LIMIT 2"
+                f"WHERE unit != '' AND NOT {IS_MISSING} ORDER BY unit ASC LIMIT 2"
             )
             if len(units) > 1:
                 both = " and ".join(excerpt(each) for (each,) in units)

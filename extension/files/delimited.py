@@ -81,7 +81,7 @@ def _cells(space: Workspace, path: Path, file: File) -> tuple[str, Layout]:
 
 def _check_rejects(space: Workspace, rejects: str, path: Path, layout: Layout, rows_read: int) -> None:
     """Blank lines and remarks may be left out, but never a row."""
-    found = space.rows(f"SELECT line + {layout.skip}, csv_line, error_type::VARCHAR FROM {rejects} ORDER BY line")
+    found = space.rows(f"SELECT line + {layout.skip}, csv_line, error_type::VARCHAR FROM {rejects} ORDER BY line ASC")
     if len(found) >= _MOST_STRAY_LINES:
         found = found[:1]
     elif not (found := [each for each in found if each[1].strip(f' \t\n`"{layout.delimiter}')]):

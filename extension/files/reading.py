@@ -67,7 +67,7 @@ def _database_table(space: Workspace, path: Path, wanted: str | None) -> str:
         database = space.reserve("DETACH DATABASE IF EXISTS {}")
         space.rows(f"ATTACH {string(str(path.resolve()))} AS {database} (READ_ONLY)")
     found = space.rows(
-        "SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = ? ORDER BY ALL",
+        "SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = ? ORDER BY ALL ASC",
         [database],
     )
     tables = {name if schema == "main" else f"{schema}.{name}": (schema, name) for schema, name in found}

@@ -34,7 +34,7 @@ def draw_cubes(space: Workspace, source: str, columns: Sequence[str] | None, ran
     parameters = {"columns": [field.name for field in fields], **ranges}
     cuts = stored(space, "equidepth_ranges", source, parameters)
     across, up = (
-        space.rows(f"SELECT low, high FROM {cuts} WHERE column_name = ? ORDER BY range", [field.name])
+        space.rows(f"SELECT low, high FROM {cuts} WHERE column_name = ? ORDER BY range ASC", [field.name])
         for field in fields
     )
     if min(len(across), len(up)) < 2 or max(len(across), len(up)) > _MOST_RANGES:

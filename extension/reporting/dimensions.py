@@ -136,7 +136,7 @@ def scale(space: Workspace, table: str, name: str, number: str, kind: Kind = Kin
     if kind in (Kind.DATE, Kind.TIMESTAMP) and _DRAWABLE_DAYS[0] < low <= high < _DRAWABLE_DAYS[1]:
         return Scale(name, position, low, high, is_date=True)
     bulk = space.value(
-        f"SELECT quantile_disc(v, [0.05, 0.9]) FROM (FROM {finite} ORDER BY hash(row_number() OVER ()) LIMIT 20000)"
+        f"SELECT quantile_disc(v, [0.05, 0.9]) FROM (FROM {finite} ORDER BY hash(row_number() OVER ()) ASC LIMIT 20000)"
     )
     reach = max(map(abs, bulk)) / unit
     is_squeezed = reach > 0 and high - low > _SQUEEZE_BEYOND * reach
@@ -163,7 +163,9 @@ def _categories(space: Workspace, table: str, row: str, name: str, text: str) ->
     """The commonest values, and the row's own."""
     text = f"coalesce(left({text}, 200), 'NULL')"
     own = space.value(f"SELECT {text} FROM {row}")
-    found = space.rows(f"SELECT {text} FROM {table} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_MOST_CATEGORIES + 1}")
+    found = space.rows(
+        f"SELECT {text} FROM {table} GROUP BY 1 ORDER BY count(*) DESC, 1 ASC LIMIT {_MOST_CATEGORIES + 1}"
+    )
     labels = [value for (value,) in found]
     has_others = len(labels) > _MOST_CATEGORIES
     if has_others:

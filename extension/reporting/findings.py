@@ -17,7 +17,7 @@ _PATTERNS_LISTED = 50
 _CLOSEST_CALLS = 3
 _MOST_CELLS = 48
 _LONGEST_KEY = 200
-_PATTERN = "list_sort(outlier_columns)"
+_PATTERN = "list_sort(outlier_columns, 'ASC')"
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def find_patterns(
     found = space.rows(
         f"""SELECT {_PATTERN}, arg_max(outlier_columns, (outlier_score, outlier_reason)), count(*),
             max(outlier_score), arg_max(outlier_reason, (outlier_score, outlier_reason)), count(*) OVER ()
-        FROM {chosen} GROUP BY 1 ORDER BY 4 DESC, 3 DESC, 1
+        FROM {chosen} GROUP BY 1 ORDER BY 4 DESC, 3 DESC, 1 ASC
         LIMIT {_PATTERNS_LISTED if any_flagged else _CLOSEST_CALLS}"""
     )
     # Every pattern gets one finding before any gets a second.
@@ -69,7 +69,7 @@ def find_patterns(
         is_member = f"{_PATTERN} = [{', '.join(map(string, key))}]"
         rows = [
             space.table(
-                f"FROM {chosen} AS c WHERE {is_member} ORDER BY outlier_score DESC, c.rowid LIMIT 1 OFFSET {offset}"
+                f"FROM {chosen} AS c WHERE {is_member} ORDER BY outlier_score DESC, c.rowid ASC LIMIT 1 OFFSET {offset}"
             )
             for offset in range(shown[place])
         ]

@@ -39,7 +39,7 @@ def choose_row(space: Workspace, result: str, place: int, where: str | None) -> 
         raise OddduckError(f"rank must be a whole number from 1 up, not {place!r}.")
     row = space.table(
         f"""FROM {result} WHERE ({where or "true"}\n)
-        ORDER BY outlier_score DESC NULLS LAST, outlier_columns IS NULL LIMIT 1 OFFSET {place - 1}"""
+        ORDER BY outlier_score DESC NULLS LAST, outlier_columns IS NULL ASC LIMIT 1 OFFSET {place - 1}"""
     )
     if not space.value(f"SELECT count(*) FROM {row}"):
         raise OddduckError(f"There is no row {place}{f' where {where}' if where else ''}.")
@@ -129,7 +129,7 @@ def _points(
         space.rows(
             f"""SELECT {peers.predicate}, avg({along.position}), avg({up.position}), count(*) FROM {result}
             WHERE {along.position} IS NOT NULL AND {up.position} IS NOT NULL
-            GROUP BY 1, {along.bin(_CELLS[0])}, {up.bin(_CELLS[1])} ORDER BY 4, 2, 3"""
+            GROUP BY 1, {along.bin(_CELLS[0])}, {up.bin(_CELLS[1])} ORDER BY 4 ASC, 2 ASC, 3 ASC"""
         ),
         float,
     )

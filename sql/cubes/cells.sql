@@ -43,7 +43,7 @@ __oddduck_all AS (
     FROM __oddduck_long
     WHERE sort_key IS NOT NULL
     UNION ALL  -- a BIGNUM may need more than 16 bytes
-    SELECT __oddduck_row, place, 0, text, (dense_rank() OVER (ORDER BY text::BIGNUM))::UHUGEINT
+    SELECT __oddduck_row, place, 0, text, (dense_rank() OVER (ORDER BY text::BIGNUM ASC))::UHUGEINT
     FROM __oddduck_long JOIN (FROM query_table(typed_columns) WHERE value_type = 'BIGNUM') USING (place)
     UNION ALL
     SELECT __oddduck_row, place, element, text, CASE

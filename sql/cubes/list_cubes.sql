@@ -20,4 +20,4 @@ __oddduck_cubes AS (
 )
 SELECT __oddduck_rows.* EXCLUDE (__oddduck_row, __oddduck_sent), __oddduck_cube.* EXCLUDE (member)
 FROM __oddduck_rows JOIN __oddduck_cubes ON __oddduck_row = __oddduck_cube['member']
-ORDER BY __oddduck_place;
+ORDER BY __oddduck_place ASC;

@@ -12,7 +12,7 @@ WHERE text IS NOT NULL;
 -- The different values among cells, each with the label of its range.
 CREATE OR REPLACE TEMP MACRO __oddduck_ranged(cells, ranges) AS TABLE
 WITH __oddduck_tiled AS (
-    SELECT *, ntile(__oddduck_checked_ranges(ranges)) OVER (PARTITION BY place, element ORDER BY sort_key) AS tile
+    SELECT *, ntile(__oddduck_checked_ranges(ranges)) OVER (PARTITION BY place, element ORDER BY sort_key ASC) AS tile
     FROM __oddduck_finite(cells)
 )
 -- Equal values share a range: the middle one of the tiles that their copies fell in.
@@ -38,6 +38,6 @@ SELECT
     *,
     concat(column_name, '[' || nullif(element, 0) || ']') AS name,
     concat('"', replace(column_name, '"', '""'), '"', '[' || nullif(element, 0) || ']') AS identifier,
-    row_number() OVER (PARTITION BY place, element ORDER BY label) AS range,
+    row_number() OVER (PARTITION BY place, element ORDER BY label ASC) AS range,
     sum(row_count) OVER (PARTITION BY place, element) AS column_rows
 FROM __oddduck_ends JOIN query_table(typed_columns) USING (place);

@@ -51,7 +51,7 @@ __oddduck_faults AS (
     SELECT 'columns is empty. Name at least one column, or leave the parameter out.'
     WHERE columns IS NOT NULL AND len(__oddduck_names(columns)) = 0
 )
-SELECT row_number() OVER (ORDER BY folded)::INTEGER AS place, column_name, folded, value_type, is_array
+SELECT row_number() OVER (ORDER BY folded ASC)::INTEGER AS place, column_name, folded, value_type, is_array
 FROM __oddduck_schema, (SELECT min(fault) AS fault FROM __oddduck_faults)
 WHERE CASE
     WHEN fault IS NOT NULL THEN error(fault)

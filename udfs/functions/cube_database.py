@@ -61,7 +61,7 @@ class _Table:
         stored = store(database, cube_queries.groups(values, len(per), len(subjects), infinite))
         keys = [f"{fetchable(f'k{index}', field)} AS k{index}" for index, field in enumerate(self._key_fields)]
         listed = ", ".join([*keys, "judged", *(f"infinite{index}" for index in infinite)])
-        groups = fetch(database, f"SELECT g, {listed} FROM {stored} ORDER BY g")
+        groups = fetch(database, f"SELECT g, {listed} FROM {stored} ORDER BY g ASC")
         self.keys = [groups[f"k{index}"].combine_chunks() for index in range(len(per))]
         self._holds_infinity = np.zeros((len(subjects), len(groups)), bool)
         for index in infinite:

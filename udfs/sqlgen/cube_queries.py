@@ -47,8 +47,9 @@ def groups(values: str, keys: int, features: int, infinite: dict[int, str]) -> s
     ]
     if not keys:
         return f"SELECT 0 AS g, {', '.join(counts)} FROM ({values}) AS v"
+    order = ", ".join(f"k{index} ASC" for index in range(keys))
     return f"""
-        SELECT row_number() OVER (ORDER BY {key_list}) - 1 AS g, {key_list}, {", ".join(counts)}
+        SELECT row_number() OVER (ORDER BY {order}) - 1 AS g, {key_list}, {", ".join(counts)}
         FROM ({values}) AS v
         GROUP BY {key_list}
     """
@@ -73,7 +74,7 @@ def ranges(rows: str, index: int, field: Field, tiles: int, is_grouped: bool) ->
     partition = "PARTITION BY g " if is_grouped else ""
     return f"""
         WITH tiled AS (
-            SELECT g, v{index} AS v, ntile({tiles}) OVER ({partition}ORDER BY {order}) AS tile
+            SELECT g, v{index} AS v, ntile({tiles}) OVER ({partition}ORDER BY {order} ASC) AS tile
             FROM ({rows}) AS r
             WHERE v{index} IS NOT NULL
         ),
@@ -83,7 +84,7 @@ def ranges(rows: str, index: int, field: Field, tiles: int, is_grouped: bool) ->
         SELECT g, label, {low} AS low, {high} AS high, CAST(sum(copies) AS BIGINT) AS depth
         FROM labelled
         GROUP BY g, label
-        ORDER BY g, label
+        ORDER BY g ASC, label ASC
     """
 
 
