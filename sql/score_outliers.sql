@@ -1,5 +1,6 @@
 CREATE OR REPLACE TEMP MACRO score_outliers(source, model) AS TABLE
-WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
+WITH __oddduck_held AS MATERIALIZED (FROM query_table(source)),
+__oddduck_source AS NOT MATERIALIZED (FROM query_table(__oddduck_rereadable(source))),
 __oddduck_model AS (
     -- A table that is no model gives only the marker, and Python then says so.
     SELECT COLUMNS('^(__oddduck_marker|format_version|group_number|part|numbers|texts)$')
@@ -8,7 +9,8 @@ __oddduck_model AS (
 __oddduck_loaded AS MATERIALIZED (
     FROM __oddduck_open(
         '__oddduck_source', 'score_outliers', {columns: NULL, exclude: NULL, per: NULL, seed: 0},
-        model := (SELECT list(__oddduck_model) FROM __oddduck_model)
+        model := (SELECT list(__oddduck_model) FROM __oddduck_model),
+        collations := (FROM __oddduck_collations('__oddduck_source'))
     )
 ),
 __oddduck_scored_rows AS (

@@ -188,3 +188,16 @@ def test_a_fuzzed_model_with_a_valid_checksum_scores_or_is_refused(con, sales):
         else:
             assert len(found) == 30 and not any(score != score for _, score, _ in found)
     assert 0 < refused < 250
+
+
+@pytest.mark.parametrize("per", ["NULL", "['kind']"])
+@pytest.mark.parametrize("collation", ["nocase", "noaccent", "nocase.noaccent"])
+def test_new_rows_need_the_collation_of_the_training_rows(con, collation, per):
+    con.execute(f"""
+        CREATE TABLE plain AS SELECT ['Café', 'Bar'][1 + i % 2] AS kind, sin(i) AS x FROM range(400) r(i);
+        CREATE VIEW collated AS SELECT kind COLLATE {collation} AS kind, x FROM plain""")
+    for fitted, other in [("plain", "collated"), ("collated", "plain")]:
+        con.execute(f"CREATE OR REPLACE TABLE m AS FROM fit_outliers('{fitted}', per => {per})")
+        assert rows(con, f"SELECT count(outlier_reason) FROM score_outliers('{fitted}', 'm')") == [(0,)]
+        with pytest.raises(duckdb.Error, match=f"Column 'kind' has the collation .*{collation}"):
+            rows(con, f"FROM score_outliers('{other}', 'm')")

@@ -6,7 +6,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import column, load, rows, scores
+from helpers import column, load, rows, run_python, scores
+
+import oddduck
 
 ROW_FUNCTIONS = ["outliers", "knn_outliers", "lesod_outliers", "cube_outliers"]
 every_function = pytest.mark.parametrize("function", ROW_FUNCTIONS)
@@ -243,3 +245,39 @@ def test_settings_change_nothing(con, t, function, setting):
     expected = rows(con, query)
     con.execute(f"SET {setting}")
     assert rows(con, query) == expected
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda con: con.sql("FROM equidepth_ranges('t', ranges => 7)"),
+        lambda con: con.sql("FROM cube_counts('t', columns => ['c00', 'c01'], ranges => 7)"),
+        lambda con: con.sql("FROM sparse_cubes('t', dims => 2, ranges => 7, per => ['g'])"),
+        lambda con: oddduck.search_cubes(con, "t", dims=2, ranges=7),
+        lambda con: oddduck.search_cubes(con, "t", dims=2, ranges=7, per=["g"]),
+    ],
+)
+def test_a_descending_default_order_changes_no_cube(con, t, call):
+    expected = call(con).fetchall()
+    con.execute("SET default_order = 'desc'")
+    assert call(con).fetchall() == expected
+
+
+@pytest.mark.parametrize(
+    "conversion", ["to_arrow_table()", "pl().lazy()", "to_arrow_table().to_pandas(types_mapper=pd.ArrowDtype)"]
+)
+def test_reads_python_variables_through_execute(conversion):
+    # In a process of its own, because a fault here is a crash.
+    script = """
+        import pandas as pd, oddduck
+        con = oddduck.connect()
+        con.execute("CREATE TABLE t AS SELECT sin(i) AS a, cos(i) AS b FROM range(5000) r(i)")
+        data, m = (con.sql(query).{conversion} for query in ("FROM t", "FROM fit_outliers('t')"))
+        calls = ["outliers({}, top => 2)", "outliers({})", "fit_outliers({})", "outlier_profile({})",
+            "score_outliers({}, 'm')", "knn_outliers({}, top => 2)", "sparse_cubes({})", "equidepth_ranges({})"]
+        for call in calls:
+            expected = repr(con.execute("FROM " + call.format("'t'")).fetchall())
+            for query in ["FROM " + call.format("'data'"), "WITH c AS (FROM data) FROM " + call.format("'c'")]:
+                print(repr(con.execute(query).fetchall()) == expected)
+    """
+    assert run_python(script.replace("{conversion}", conversion)).split() == ["True"] * 16

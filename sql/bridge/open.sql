@@ -1,11 +1,12 @@
 -- Starts a function in Python. One row: the call's token and state.
-CREATE OR REPLACE TEMP MACRO __oddduck_open(source, function_name, options, model := NULL) AS TABLE
+CREATE OR REPLACE TEMP MACRO __oddduck_open(source, function_name, options, model := NULL, collations := NULL) AS TABLE
 WITH __oddduck_described AS (FROM query_table(source)),
 __oddduck_opened AS (
     SELECT __oddduck_open_call({
         function: function_name,
         options: options,
         schema: __oddduck_schema,
+        collations: collations,
         threads: current_setting('threads'),
         memory_limit: parse_formatted_bytes(current_setting('memory_limit')),
         origin: {

@@ -5,8 +5,10 @@ themselves are the same in every row. DuckDB keeps bare pointers to these, so th
 """
 
 import importlib
+import sys
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from oddduck.udfs.bridge.call import Call, State
 from oddduck.udfs.bridge.parameters import parse
 from oddduck.udfs.bridge.schemas import sql_type
 from oddduck.udfs.bridge.source import Source
+from oddduck.udfs.bridge.variables import may_scan_arrow_variable
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.selection import select
 from oddduck.udfs.errors import OddduckError, suggestion
@@ -31,6 +34,7 @@ _FUNCTIONS = (
     "score_outliers",
     "sparse_cubes",
 )
+_COLLATIONS = {"Á": "binary", "á": "nocase", "A": "noaccent", "a": "nocase.noaccent"}  # see collations.sql
 
 
 def _first(column: pa.ChunkedArray) -> Any:
@@ -53,7 +57,8 @@ def _run(call: Call, request: Mapping[str, Any]) -> Any:
     # Imported only now, because most bring Numba with them.
     function = importlib.import_module(f"oddduck.udfs.functions.{name}")
     options = parse(function.Options, request["options"])
-    schema = [Field(each["name"], each["type"]) for each in request["schema"]]
+    described = zip(request["schema"], request["collations"] or repeat("Á"), strict=False)
+    schema = [Field(each["name"], each["type"], collation=_COLLATIONS[probe]) for each, probe in described]
     selection = select(schema, options.columns, options.exclude, options.per)
     return function.run(Source(call, selection, request["memory_limit"]), options)
 
@@ -113,6 +118,11 @@ def on_main_thread(anything: pa.ChunkedArray) -> pa.Array:
     return pa.repeat(calls.watch_for_interrupt(), len(anything))
 
 
+def may_scan_variable(sources: pa.ChunkedArray) -> pa.Array:
+    source, caller = _first(sources), sys._getframe().f_back
+    return pa.repeat(bool(source and caller and may_scan_arrow_variable(source, caller)), len(sources))
+
+
 def _as_list(values: pa.Array) -> pa.Array:
     return pa.ListArray.from_arrays([0, len(values)], values)
 
@@ -147,6 +157,7 @@ ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     "state": (state, ["BIGINT"], "VARCHAR"),
     "failure": (failure, ["BIGINT"], "VARCHAR"),
     "on_main_thread": (on_main_thread, ["BOOLEAN"], "BOOLEAN"),
+    "may_scan_variable": (may_scan_variable, ["VARCHAR"], "BOOLEAN"),
     "kept_rows": (kept_rows, ["BIGINT"], "BIGINT[]"),
     "knn_columns": (attach, ["BIGINT", "BIGINT"], sql_type(schemas.RANKED)),
     "lesod_columns": (attach, ["BIGINT", "BIGINT"], sql_type(schemas.WITH_SUBSPACE)),
@@ -159,4 +170,4 @@ ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     "profile_table": (table, ["BIGINT"], f"{sql_type(schemas.PROFILE)}[]"),
 }
 # The optimizer evaluates these while it plans, on the caller's thread. It must not move or repeat the rest.
-EVALUATED_IN_PLANNING = frozenset({"on_main_thread"})
+EVALUATED_IN_PLANNING = frozenset({"on_main_thread", "may_scan_variable"})

@@ -57,6 +57,7 @@ class Field:
     column: str
     sql_type: str
     element: int | None = None  # counted from 1, as in SQL
+    collation: str = "binary"  # known only to the functions that store or read a model
 
     @property
     def name(self) -> str:

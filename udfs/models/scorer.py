@@ -79,4 +79,10 @@ def _counterpart(fitted: Field, by_name: dict[str, Field], is_measured: bool) ->
             f"Column '{found.name}' is {found.sql_type}, but the model was fitted on {fitted.sql_type}. "
             "Cast it in a CTE, or fit the model again."
         )
+    if not is_measured and found.collation != fitted.collation:
+        raise OddduckError(
+            f"Column '{found.name}' has the collation {found.collation}, but the model was fitted with "
+            f"{fitted.collation}, so the same text could count as unseen. Give it that one with COLLATE in a CTE, "
+            "or fit the model again."
+        )
     return found

@@ -35,7 +35,8 @@ class Part(NamedTuple):
 
 def to_rows(model: TableModel) -> pa.Table:
     def describe(field: Field, **more: Any) -> str:
-        return json.dumps({"column": field.column, "type": field.sql_type, "element": field.element, **more})
+        collated = {} if field.collation == "binary" else {"collation": field.collation}
+        return json.dumps({"column": field.column, "type": field.sql_type, "element": field.element} | collated | more)
 
     inputs = [
         describe(each.field, notation=each.notation and each.notation.name, complete=each.is_complete)
@@ -123,8 +124,8 @@ def _checksum(parts: Mapping[str, Part]) -> str:
 
 def _assembled(parts: Mapping[str, Part]) -> TableModel:
     def field(described: dict[str, Any]) -> Field:
-        element = described["element"]
-        return Field(str(described["column"]), str(described["type"]), element and int(element))
+        element, collation = described["element"], described.get("collation", "binary")
+        return Field(str(described["column"]), str(described["type"]), element and int(element), str(collation))
 
     def described(name: str) -> list[Any]:
         return [json.loads(text or "") for text in parts[name].texts[0]]
