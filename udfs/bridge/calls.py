@@ -13,6 +13,7 @@ from oddduck.udfs.errors import OddduckError
 
 # A prepared statement keeps its query number, so its unfinished runs are told apart by age alone.
 _MOST_PER_CONNECTION = 256
+_MOST_IDLE_TICKS = 2 * _MOST_PER_CONNECTION
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Origin:
 _lock = threading.RLock()
 _calls: dict[int, tuple[Origin, Call]] = {}
 _watched: dict[int, list[Call]] = {}
+_idle_ticks: dict[int, int] = {}  # by registration: chunks of the range in await.sql since a wait last got anywhere
 
 
 def add(origin: Origin, call: Call) -> int:
@@ -57,7 +59,20 @@ def drop(token: int) -> None:
         entry[1].fail("The query was cancelled.")
 
 
+def may_tick(registration: int) -> bool:
+    """False for a query that runs through its ticks without waiting, and so would never end."""
+    ticks = _idle_ticks.pop(registration, 0) + 1
+    _idle_ticks[registration] = ticks % _MOST_IDLE_TICKS
+    return ticks < _MOST_IDLE_TICKS
+
+
+def note_progress(token: int) -> None:
+    if entry := _calls.get(token):
+        _idle_ticks.pop(entry[0].registration, None)
+
+
 def drop_registration(registration: int) -> None:
+    _idle_ticks.pop(registration, None)
     for token, (origin, _) in list(_calls.items()):
         if origin.registration == registration:
             drop(token)

@@ -71,7 +71,7 @@ def open_call(*arguments: pa.ChunkedArray) -> pa.Array:
     call = Call(request["threads"])
     token = calls.add(calls.Origin(**request["origin"]), call)
     call.start(lambda: _run(call, request))
-    return pa.array([token])
+    return pa.array([token] * len(arguments[0]))
 
 
 def gather(*arguments: pa.ChunkedArray) -> pa.Array:
@@ -103,11 +103,21 @@ def end_pass(tokens: pa.ChunkedArray, rows_sent: pa.ChunkedArray) -> pa.ChunkedA
 
 def poll(tokens: pa.ChunkedArray, ticks: pa.ChunkedArray) -> pa.Array:
     """True once the call needs the query again."""
-    return pa.repeat(calls.get(_first(tokens)).poll() is not State.WORKING, len(tokens))
+    token = _first(tokens)
+    is_working = calls.get(token).poll() is State.WORKING
+    if is_working:
+        calls.note_progress(token)
+    return _flags(not is_working, len(tokens))
+
+
+def may_tick(registrations: pa.ChunkedArray) -> pa.Array:
+    return _flags(calls.may_tick(_first(registrations)), len(registrations))
 
 
 def state(tokens: pa.ChunkedArray) -> pa.Array:
-    return pa.repeat(calls.get(_first(tokens)).state.value, len(tokens))
+    token = _first(tokens)
+    calls.note_progress(token)
+    return pa.repeat(calls.get(token).state.value, len(tokens))
 
 
 def failure(tokens: pa.ChunkedArray) -> pa.Array:
@@ -154,6 +164,7 @@ ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     "gather": (gather, None, "BOOLEAN"),
     "end_pass": (end_pass, ["BIGINT", "BIGINT"], "BIGINT"),
     "poll": (poll, ["BIGINT", "BIGINT"], "BOOLEAN"),
+    "may_tick": (may_tick, ["BIGINT"], "BOOLEAN"),
     "state": (state, ["BIGINT"], "VARCHAR"),
     "failure": (failure, ["BIGINT"], "VARCHAR"),
     "on_main_thread": (on_main_thread, ["BOOLEAN"], "BOOLEAN"),
