@@ -1,6 +1,5 @@
 CREATE OR REPLACE TEMP MACRO score_outliers(source, model) AS TABLE
-WITH __oddduck_held AS MATERIALIZED (FROM query_table(source)),
-__oddduck_source AS NOT MATERIALIZED (FROM query_table(__oddduck_rereadable(source))),
+WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
 __oddduck_model AS (
     -- A table that is no model gives only the marker, and Python then says so.
     SELECT COLUMNS('^(__oddduck_marker|format_version|group_number|part|numbers|texts)$')

@@ -79,7 +79,8 @@ def test_rows_come_back_unchanged(con, function):
 @pytest.mark.parametrize(
     "call", ["knn_outliers('t', k => 1, scale => 'none')", "outliers('t')", "score_outliers('t', 'm')"]
 )
-def test_scores_stay_on_their_rows_at_a_million_rows_on_eight_threads(con, call):
+@pytest.mark.parametrize("variable", [None, pa.table({"x": [1]})], ids=["streamed", "stored first on 1.5"])
+def test_scores_stay_on_their_rows_at_a_million_rows_on_eight_threads(con, call, variable):
     con.execute("""SET threads = 8;
         CREATE TABLE t AS SELECT i AS id, if(i % 9973 = 0, 1e6 + i * i, i % 1000) AS x FROM range(1000000) AS r(i);
         CREATE TABLE m AS FROM fit_outliers('t')""")

@@ -1,11 +1,15 @@
--- For each column, what `__oddduck_portable` makes of the text 'Á'. That tells its collation, which DESCRIBE omits.
+-- An expression whose type names a column's collation, which DESCRIBE omits.
 -- The overloads come in last, for the reason given in portable.sql.
 CREATE OR REPLACE TEMP MACRO __oddduck_collation_of(probe) AS probe;
 CREATE OR REPLACE TEMP MACRO __oddduck_collation(x) AS __oddduck_collation_of(x);
-CREATE OR REPLACE TEMP MACRO __oddduck_collation_of(probe) AS 'Á',
-    (probe VARIANT) AS 'Á',
-    (probe VARCHAR) AS __oddduck_portable_as(probe, 'Á', false);
+CREATE OR REPLACE TEMP MACRO __oddduck_collation_of(probe) AS NULL::ENUM('binary'),
+    (probe VARIANT) AS NULL::ENUM('binary'),
+    (probe VARCHAR) AS struct_extract(
+        {b: NULL::ENUM('binary'), bc: NULL::ENUM('nocase'), ba: NULL::ENUM('noaccent'), bca: NULL::ENUM('nocase.noaccent')},
+        'b' || if(cast_to_type('A', probe) = 'a', 'c', '') || if(cast_to_type('a', probe) = 'á', 'a', '')
+    );
 
+-- The collations of all columns, as one list. The source is not read.
 CREATE OR REPLACE TEMP MACRO __oddduck_collations(source) AS TABLE
-SELECT list_value(UNPACK(__oddduck_collation(COLUMNS(__oddduck_none.*)))) AS __oddduck_collations
-FROM range(1) LEFT JOIN (FROM query_table(source) LIMIT 0) AS __oddduck_none ON true;
+WITH __oddduck_collated AS (SELECT __oddduck_collation(COLUMNS(*)) FROM query_table(source))
+SELECT list(split_part(column_type, '''', 2)) FROM (DESCRIBE FROM __oddduck_collated);

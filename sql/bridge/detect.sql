@@ -1,7 +1,7 @@
 -- The passes of `outliers`. If Python can hold the rows of the first, it asks for no other. If not, and
 -- with `top`, the source is read again rather than kept, and only rows that may rank are stored.
 CREATE OR REPLACE TEMP MACRO __oddduck_detect(source, options) AS TABLE
-WITH __oddduck_held AS MATERIALIZED (FROM query_table(source)),
+WITH __oddduck_held AS MATERIALIZED (FROM __oddduck_in_order(source)),
 __oddduck_source AS NOT MATERIALIZED (FROM query_table(__oddduck_rereadable(source))),
 __oddduck_started AS MATERIALIZED (FROM __oddduck_open('__oddduck_source', 'outliers', options)),
 __oddduck_numbered AS (FROM __oddduck_number('__oddduck_source')),

@@ -3,3 +3,7 @@
 CREATE OR REPLACE TEMP MACRO __oddduck_rereadable(source) AS
     CASE WHEN __oddduck_may_scan_variable(source::VARCHAR) THEN '__oddduck_held' ELSE source END;
 -- From DuckDB 2: CREATE OR REPLACE TEMP MACRO __oddduck_rereadable(source) AS source;
+
+-- The window keeps the rows on one thread. Several would store them out of order.
+CREATE OR REPLACE TEMP MACRO __oddduck_in_order(source) AS TABLE
+FROM query_table(source) QUALIFY row_number() OVER () > 0;

@@ -1,6 +1,6 @@
 -- Runs a function that returns a table of its own, after up to three passes. One row: the call's token.
 CREATE OR REPLACE TEMP MACRO __oddduck_summarise(source, function_name, options) AS TABLE
-WITH __oddduck_held AS MATERIALIZED (FROM query_table(source)),
+WITH __oddduck_held AS MATERIALIZED (FROM __oddduck_in_order(source)),
 __oddduck_source AS NOT MATERIALIZED (FROM query_table(__oddduck_rereadable(source))),
 __oddduck_started AS MATERIALIZED (
     FROM __oddduck_open(

@@ -34,7 +34,6 @@ _FUNCTIONS = (
     "score_outliers",
     "sparse_cubes",
 )
-_COLLATIONS = {"Á": "binary", "á": "nocase", "A": "noaccent", "a": "nocase.noaccent"}  # see collations.sql
 
 
 def _first(column: pa.ChunkedArray) -> Any:
@@ -57,8 +56,8 @@ def _run(call: Call, request: Mapping[str, Any]) -> Any:
     # Imported only now, because most bring Numba with them.
     function = importlib.import_module(f"oddduck.udfs.functions.{name}")
     options = parse(function.Options, request["options"])
-    described = zip(request["schema"], request["collations"] or repeat("Á"), strict=False)
-    schema = [Field(each["name"], each["type"], collation=_COLLATIONS[probe]) for each, probe in described]
+    described = zip(request["schema"], request["collations"] or repeat(Field.collation), strict=False)
+    schema = [Field(each["name"], each["type"], collation=collation) for each, collation in described]
     selection = select(schema, options.columns, options.exclude, options.per)
     return function.run(Source(call, selection, request["memory_limit"]), options)
 
