@@ -43,6 +43,7 @@ def call(
 ) -> duckdb.DuckDBPyRelation:
     with opened(connection, *sources, function=function) as (space, names):
         # CALL runs at once, and its relation holds the rows itself: no table is left to outlive it.
+        # A SELECT with parameters would deadlock on DuckDB 1.5, which fetches its rows while holding the GIL.
         return _run(space, "CALL", function, names, parameters)
 
 
