@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import click
 
-from oddduck.cli.table import Table, fitted, printable, terminal_width
+from oddduck.cli.table import BATCH_ROWS, Table, fitted, printable, terminal_width
 from oddduck.reporting.profile import ColumnRole, counted
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.sqlgen.literals import quoted
@@ -12,7 +12,6 @@ from oddduck.workspace import Workspace
 
 _WIDEST_NAME = 22
 _NAMES_SHOWN = 12
-_BATCH_ROWS = 10_000
 
 
 def print_summary(space: Workspace, source: str, result: str, top: int | None) -> int:
@@ -38,12 +37,12 @@ def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ..
         *(f"coalesce(left({quoted(name)}::VARCHAR, 100), 'NULL')" for name in names),
         "coalesce(outlier_reason, '')",
     ]
-    batches = space.connection.sql(f"SELECT {', '.join(cells)} FROM {best}").to_arrow_reader(_BATCH_ROWS)
+    batches = space.connection.sql(f"SELECT {', '.join(cells)} FROM {best}").to_arrow_reader(BATCH_ROWS)
     table = None
     for batch in batches:
         columns = [column.to_pylist() for column in batch.columns]
         if table is None:
-            is_longer = len(batch) == _BATCH_ROWS  # so later ranks and numbers need more room
+            is_longer = len(batch) == BATCH_ROWS  # so later ranks and numbers need more room
             room = ["0" * 9] if is_longer else []
             table = Table(
                 [
@@ -58,10 +57,8 @@ def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ..
             )
             click.echo()
             table.print_header()
-        lines = (
-            click.style(table.line(row), dim=not row[1].endswith("*") or None) for row in zip(*columns, strict=True)
-        )
-        click.echo("\n".join(lines))
+        lines = zip(table.lines(columns), columns[1], strict=True)
+        click.echo("\n".join(click.style(line, dim=not score.endswith("*") or None) for line, score in lines))
 
 
 def print_left_out(roles: list[ColumnRole]) -> None:

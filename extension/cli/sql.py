@@ -10,7 +10,7 @@ import duckdb
 
 from oddduck.cli.interrupts import attended
 from oddduck.cli.options import output_option, print_notes, reading_options
-from oddduck.cli.table import Table, fitted, printable
+from oddduck.cli.table import BATCH_ROWS, Table, fitted, printable
 from oddduck.files.file import File
 from oddduck.files.reading import matching, read_file, view_name
 from oddduck.files.writing import check_target, write_table
@@ -88,16 +88,16 @@ def _rows_of(space: Workspace, statement: duckdb.Statement) -> str | None:
 
 def _print(space: Workspace, table: str) -> None:
     types = space.types(table)
-    rows = space.rows(f"SELECT coalesce(COLUMNS(*)::VARCHAR, 'NULL') FROM {table}")
+    texts = space.connection.sql(f"SELECT coalesce(COLUMNS(*)::VARCHAR, 'NULL') FROM {table}").to_arrow_table()
     if list(types) == ["explain_key", "explain_value"]:
-        click.echo("\n".join(printable(line) for _, plan in rows for line in plan.split("\n")))
+        click.echo("\n".join(printable(line) for plan in texts[1].to_pylist() for line in plan.split("\n")))
         return
     printed = Table(
         [
-            fitted(name, (row[place] for row in rows), kind_of(sql_type) in (Kind.INTEGER, Kind.NUMBER))
-            for place, (name, sql_type) in enumerate(types.items())
+            fitted(name, column.to_pylist(), kind_of(sql_type) in (Kind.INTEGER, Kind.NUMBER))
+            for column, (name, sql_type) in zip(texts.columns, types.items(), strict=True)
         ]
     )
     printed.print_header()
-    for row in rows:
-        click.echo(printed.line(row))
+    for batch in filter(len, texts.to_batches(BATCH_ROWS)):
+        click.echo("\n".join(printed.lines([column.to_pylist() for column in batch.columns])))

@@ -4,14 +4,16 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import click
 from rich.cells import cell_len, set_cell_size
 
 # Control characters, and those that reorder the text around them.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+BATCH_ROWS = 10_000
 _GAP = "  "
 _NARROWEST_WRAP = 30
 
@@ -32,8 +34,16 @@ class Heading:
     is_number: bool = False
 
 
-def fitted(name: str, values: Iterable[str], is_number: bool = False, most: int = sys.maxsize) -> Heading:
-    return Heading(name, min(most, max(cell_len(printable(text)) for text in (name, *values))), is_number)
+def fitted(name: str, values: Sequence[str], is_number: bool = False, most: int = sys.maxsize) -> Heading:
+    texts = [name, *values]
+    widths = map(len, texts) if _are_plain(texts) else map(cell_len, map(printable, texts))
+    return Heading(name, min(most, max(widths)), is_number)
+
+
+def _are_plain(texts: Sequence[str]) -> bool:
+    """Whether each character takes one place, which spares nearly all the work."""
+    whole = "".join(texts)
+    return whole.isascii() and whole.isprintable()
 
 
 class Table:
@@ -46,19 +56,26 @@ class Table:
         self._room = width and width - self._indent
 
     def print_header(self) -> None:
-        click.secho(self.line([heading.text for heading in self._headings]), bold=True)
+        click.secho(next(self.lines([[heading.text] for heading in self._headings])), bold=True)
         last = self._headings[-1].width
         widths = [heading.width for heading in self._headings[:-1]] + [min(last, max(self._room or last, 1))]
         rule = "─" if sys.stdout.isatty() and sys.stdout.encoding.lower() == "utf-8" else "-"
         click.secho(_GAP.join(rule * width for width in widths), dim=True)
 
-    def line(self, cells: Sequence[str]) -> str:
-        *leading, last = map(printable, cells)
+    def lines(self, columns: Sequence[Sequence[str]]) -> Iterator[str]:
+        last: Iterable[str] = map(printable, columns[-1])
         if self._headings[-1].is_number:
-            last = _padded(last, self._headings[-1])
+            last = _aligned(columns[-1], self._headings[-1])
         elif self._room and self._room >= _NARROWEST_WRAP:
-            last = ("\n" + " " * self._indent).join(textwrap.wrap(last, self._room))
-        return _GAP.join([*map(_padded, leading, self._headings), last]).rstrip()
+            last = map(("\n" + " " * self._indent).join, map(textwrap.TextWrapper(self._room).wrap, last))
+        rows = zip(*map(_aligned, columns[:-1], self._headings), last, strict=True)
+        return map(str.rstrip, map(_GAP.join, rows))
+
+
+def _aligned(texts: Sequence[str], heading: Heading) -> Iterable[str]:
+    if _are_plain(texts) and max(map(len, texts), default=0) <= heading.width:
+        return map(str.rjust if heading.is_number else str.ljust, texts, repeat(heading.width))
+    return (_padded(printable(text), heading) for text in texts)
 
 
 def _padded(text: str, heading: Heading) -> str:
