@@ -42,7 +42,7 @@ def index_rows(
         copies *= is_asked
     with_nulls = np.empty(0, np.int64) if is_complete is None else np.flatnonzero((copies > 0) & ~is_complete)
     copies[with_nulls] = 0
-    rows = np.flatnonzero(copies)
+    rows = np.flatnonzero(copies > 0)  # several times as fast on booleans
     copies = copies[rows]
 
     def tree_of(chosen: Frame, rows: Ints, copies: Array) -> Tree:

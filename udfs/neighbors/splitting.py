@@ -5,6 +5,7 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 from oddduck.udfs.runtime.selection import select
+from oddduck.udfs.runtime.simd import item, prefetch
 from oddduck.udfs.runtime.work import each, threads
 
 # The columns of a table of nodes. A node holds order[START:STOP]; its children are LEFT and LEFT + 1.
@@ -12,6 +13,7 @@ START, STOP, LEFT, AXIS, DEPTH = range(5)
 NO_CHILD = -1
 
 _SAMPLE = 32
+_LOOKAHEAD = 32
 _LEAST_LEAF = 16
 _LEAVES_TO_FILL = 6  # nodes of up to this many leaves are cut so that their leaves are full
 _DEEPEST_BY_MEAN = 80
@@ -130,16 +132,17 @@ def _widest_axis(points: Array, order: Ints, start: int, size: int, moments: Flo
 @bare_subroutine
 def _partition(points: Array, order: Ints, spare: Ints, start: int, stop: int, axis: int, at: float) -> int:
     """Move the points that lie up to `at` to the front, without a branch, and count them."""
-    front = back = start
-    for index in range(start, stop):
-        point = order[index]
-        order[front] = spare[back] = point
-        is_left = points[point, axis] <= at
-        front += is_left
-        back += not is_left
-    for index in range(back - start):
-        order[front + index] = spare[start + index]
-    return front - start
+    own, others, axes = order[start:stop], spare[start:stop], points.shape[1]
+    front = 0
+    for index in range(len(own)):
+        prefetch(points, item(own, min(index + _LOOKAHEAD, len(own) - 1)) * axes + axis)
+        point = item(own, index)
+        own[np.uintp(front)] = others[np.uintp(index - front)] = point  # unsigned, to spare the test for a negative
+        front += item(points, point * axes + axis) <= at
+    back = own[front:]
+    for index in range(len(back)):
+        back[index] = others[index]
+    return front
 
 
 @bare_subroutine
