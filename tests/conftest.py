@@ -1,6 +1,8 @@
 from pathlib import Path
 
 import pytest
+import real_postgres
+from helpers import require
 from hypothesis import HealthCheck, settings
 
 import oddduck
@@ -30,3 +32,11 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the data in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    """A real PostgreSQL, which all tests share: keep to a database or schema of your own."""
+    require(real_postgres.programs(), "PostgreSQL")
+    with real_postgres.running() as url:
+        yield url

@@ -1,5 +1,6 @@
 """Moves test data in and out of DuckDB."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pytest
 
 
 def load(con, matrix, name="t", **more_columns):
@@ -42,3 +44,9 @@ def run_python(code, **options):
         done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=300, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def require(is_present, what):
+    """CI installs every program, so there a missing one is a fault."""
+    if not is_present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")

@@ -1,13 +1,11 @@
 """Starts real servers on loopback, and the file that most tests serve."""
 
 import asyncio
-import os
 import threading
 import time
 from contextlib import contextmanager, suppress
 
 import psycopg
-import pytest
 
 import oddduck
 from oddduck.server.limits import Limits
@@ -71,12 +69,6 @@ def serving(path, tls=None, **limits):
         finally:
             loop.call_soon_threadsafe(task.cancel)
             thread.join()
-
-
-def require(is_present, what):
-    """CI installs every client, so there a missing one is a fault."""
-    if not is_present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 def eventually(condition):

@@ -8,7 +8,8 @@ from pathlib import Path
 import psycopg
 import pytest
 import sqlalchemy as sa
-from serving import PASSWORD, require
+from helpers import require
+from serving import PASSWORD
 
 JDBC_DRIVER = Path(os.environ.get("POSTGRES_JDBC_JAR", "/usr/share/java/postgresql.jar"))
 
