@@ -1,4 +1,4 @@
-"""Builds the example project with the real dbt."""
+"""Builds the example project, and with it the package, with the real dbt."""
 
 import shutil
 import subprocess
@@ -6,27 +6,42 @@ import sys
 from pathlib import Path
 
 import duckdb
+import pytest
+
+ROOT = Path(__file__).parents[1]
 
 
-def test_the_example_builds_and_its_data_test_catches_a_typo(tmp_path):
-    leftovers = shutil.ignore_patterns("target", "logs", "*.duckdb")
-    project = shutil.copytree(Path(__file__).parents[1] / "examples/dbt", tmp_path / "dbt", ignore=leftovers)
+class Project:
+    def __init__(self, folder):
+        leftovers = shutil.ignore_patterns("target", "logs", "*.duckdb", "dbt_packages", "package-lock.yml")
+        shutil.copytree(ROOT / "dbt_package", folder / "dbt_package")
+        self.folder = shutil.copytree(ROOT / "examples/dbt", folder / "examples/dbt", ignore=leftovers)
 
-    def build(*options):
-        command = [sys.executable, "-c", "from dbt.cli.main import cli; cli()", "build", *options]
-        return subprocess.run(command, cwd=project, capture_output=True, text=True)
+    def dbt(self, *words):
+        command = [sys.executable, "-c", "from dbt.cli.main import cli; cli()", *words]
+        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
 
-    def ask(sql):
-        with duckdb.connect(project / "shop.duckdb") as without_oddduck:
+    def ask(self, sql):
+        with duckdb.connect(self.folder / "shop.duckdb") as without_oddduck:
             return without_oddduck.execute(sql).fetchall()
 
-    clean = build()
-    assert clean.returncode == 0, clean.stdout + clean.stderr
-    assert ask("SELECT count(outlier_score), count_if(is_outlier) FROM scored_orders") == [(600, 0)]
 
-    typo = build("--vars", "{typo: true}")
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("dbt"))
+    installed = project.dbt("deps")
+    assert installed.returncode == 0, installed.stdout + installed.stderr
+    return project
+
+
+def test_the_example_builds_and_its_data_test_catches_a_typo(project):
+    clean = project.dbt("build")
+    assert clean.returncode == 0, clean.stdout + clean.stderr
+    assert project.ask("SELECT count(outlier_score), count_if(is_outlier) FROM scored_orders") == [(600, 0)]
+
+    typo = project.dbt("build", "--vars", "{typo: true}")
     assert typo.returncode == 1
-    assert "FAIL 1 no_outliers_orders" in typo.stdout
-    [(order, reason)] = ask("SELECT order_id, outlier_reason FROM main_dbt_test__audit.no_outliers_orders_order_id")
+    assert "FAIL 1 orders_are_usual" in typo.stdout
+    [(order, reason)] = project.ask("SELECT order_id, outlier_reason FROM main_dbt_test__audit.orders_are_usual")
     assert order == 77
     assert "unit_price" in reason

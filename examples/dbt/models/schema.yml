@@ -1,7 +1,8 @@
 models:
   - name: orders
     data_tests:
-      - no_outliers:
+      - oddduck.no_outliers:
+          name: orders_are_usual
           arguments:
             exclude: [order_id]
           config:

@@ -1,0 +1,10 @@
+{# Fails on the rows that `outliers` flags. Every argument, such as `accept` or `per`, is passed on to it. #}
+{% test no_outliers(model) %}
+
+with rows_to_test as (select * from {{ model }})
+
+select *
+from outliers('rows_to_test' {{- oddduck.arguments(kwargs) }})
+where is_outlier
+
+{% endtest %}
