@@ -103,7 +103,7 @@ def tables(draw):
     return f"SELECT i AS id, {', '.join(columns)} FROM range({count}) AS r(i) ORDER BY i", count, per
 
 
-@pytest.mark.parametrize("function", ["outliers", "knn_outliers", "lesod_outliers", "cube_outliers"])
+@pytest.mark.parametrize("function", ["outliers", "knn_outliers", "lof_outliers", "lesod_outliers", "cube_outliers"])
 @given(tables())
 def test_no_crash_no_nan_no_lost_row_and_no_part_for_row_order(con, function, table):
     select, count, per = table

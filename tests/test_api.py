@@ -22,6 +22,7 @@ TABLE = pa.table({"x": np.append(RANDOM.normal(size=199), 60), "y": RANDOM.norma
 CALLS = {
     "outliers": ({"top": 3, "exclude": ["y"]}, ", top => 3, exclude => ['y']"),
     "knn_outliers": ({"k": 2, "metric": "manhattan"}, ", k => 2, metric => 'manhattan'"),
+    "lof_outliers": ({"k": 20, "scale": "minmax"}, ", k => 20, scale => 'minmax'"),
     "lesod_outliers": ({"top": 4}, ", top => 4"),
     "cube_outliers": ({"ranges": 3}, ", ranges => 3"),
     "sparse_cubes": ({"ranges": 10, "cubes": None}, ", ranges => 10, cubes => NULL"),

@@ -133,7 +133,7 @@ def test_text_with_one_reading_is_read_as_numbers(con, values, numbers):
     assert "text that holds numbers" in profile(con)["x"][1]
 
 
-@pytest.mark.parametrize("function", ["outliers", "knn_outliers", "lesod_outliers", "fit_outliers"])
+@pytest.mark.parametrize("function", ["outliers", "knn_outliers", "lof_outliers", "lesod_outliers", "fit_outliers"])
 @pytest.mark.parametrize(("values", "example"), [(["1,200", "3,400", "17"], "1,200"), (["1,5", "2.5", "3"], "1,5")])
 def test_text_with_two_readings_is_refused(con, function, values, example):
     texts(con, values)

@@ -4,59 +4,10 @@ import pytest
 from helpers import column, load, rows, scores
 from hypothesis import given
 from hypothesis import strategies as st
+from neighbour_reference import METRICS, SCALES, SHAPES, kth_distances, make_table
 from sklearn.metrics import roc_auc_score
 
 METHODS = ["nested_loop", "index", "partition"]
-METRICS = ["euclidean", "manhattan", "chebyshev"]
-SCALES = ["standard", "robust", "minmax", "none"]
-
-
-def unit_of(values, scale):
-    values = values[~np.isnan(values)].astype(np.longdouble)
-    if not len(values) or np.ptp(values) == 0:
-        return np.inf
-    low, median, high = np.percentile(values, [25, 50, 75])
-    robust = high - low or np.abs(values - median).mean()
-    return {"standard": values.std(), "robust": robust, "minmax": np.ptp(values), "none": 1}[scale]
-
-
-def brute_force(matrix, k, scale="standard", metric="euclidean"):
-    """In extended precision, whose range holds every square."""
-    infinite = np.isinf(matrix).any(axis=1)
-    matrix = np.where(infinite[:, None], np.nan, matrix).astype(np.longdouble)
-    units = np.array([unit_of(values, scale) for values in matrix.T], np.longdouble)
-    complete = np.flatnonzero(~np.isnan(matrix).any(axis=1))
-    found = np.where(infinite, np.inf, np.nan)
-    for row, point in enumerate(matrix):
-        has = ~np.isnan(point)
-        if has.any() and len(complete) > k:
-            gaps = np.abs(matrix[complete[complete != row]] - point)[:, has] / units[has]
-            stretch = len(has) / has.sum()
-            if metric == "euclidean":
-                distances = np.sqrt((gaps**2).sum(axis=1) * stretch)
-            else:
-                distances = gaps.sum(axis=1) * stretch if metric == "manhattan" else gaps.max(axis=1)
-            found[row] = np.partition(distances, k - 1)[k - 1]
-    return found
-
-
-def make_table(rng, shape, count, width):
-    normal = rng.normal(size=(count, width))
-    return {
-        "normal": lambda: normal @ rng.normal(size=(width, width)),
-        "grid": lambda: rng.integers(0, 4, (count, width)).astype(float),
-        "binary": lambda: (normal > 1).astype(float),
-        "copies": lambda: normal[rng.integers(0, count // 8 + 1, count)],
-        "heavy": lambda: np.exp(12 * normal),
-        "offset": lambda: np.round(normal * 5) + 1e12 * rng.integers(0, 2, (count, 1)),
-        "sorted": lambda: np.sort(normal, axis=0),
-        "huge": lambda: normal * 1e299,
-        "tiny": lambda: normal * 1e-299,
-        "sentinel": lambda: np.where(rng.random((count, width)) < 0.01, 1e300, normal),
-    }[shape]()
-
-
-SHAPES = ["normal", "grid", "binary", "copies", "heavy", "offset", "sorted", "huge", "tiny", "sentinel"]
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -75,7 +26,7 @@ def test_equals_brute_force(con, shape, data):
         columns => {names}"""
 
     found = scores(con, call + ")")
-    np.testing.assert_allclose(found, brute_force(matrix, k, scale, metric), rtol=1e-9)
+    np.testing.assert_allclose(found, kth_distances(matrix, k, scale, metric), rtol=1e-9)
 
     top = rng.choice([1, 5, 40])
     best = con.sql(f"{call}, top => {top})").select("id, outlier_score, outlier_rank").fetchall()
@@ -115,7 +66,7 @@ def test_each_group_is_judged_alone(con, seed):
     call = f"knn_outliers('t', k => 4, per => ['g'], scale => '{scale}', method => '{method}', columns => {names}"
     found = scores(con, f"FROM {call})")
     for group in np.unique(groups):
-        np.testing.assert_allclose(found[groups == group], brute_force(matrix[groups == group], 4, scale), rtol=1e-9)
+        np.testing.assert_allclose(found[groups == group], kth_distances(matrix[groups == group], 4, scale), rtol=1e-9)
     ranked = f"""SELECT id, rank() OVER (PARTITION BY g ORDER BY outlier_score DESC) AS place
         FROM {call}) WHERE outlier_score > 0 QUALIFY place <= 3 ORDER BY id"""
     assert rows(con, f"SELECT id, outlier_rank FROM {call}, top => 3) ORDER BY id") == rows(con, ranked)

@@ -22,6 +22,7 @@ WIDE = f"CREATE VIEW wide AS SELECT {COLUMNS} FROM range(?) AS r(i)"
 # Each would take minutes.
 ENDLESS = {
     "knn": (90_000, "FROM knn_outliers('wide', k => 30000)"),
+    "lof": (90_000, "FROM lof_outliers('wide', k => 1000, metric => 'manhattan')"),
     "lesod": (100_000, "FROM lesod_outliers('wide')"),
     "exact cubes": (20_000, "FROM sparse_cubes('wide', dims => 5, method => 'exact')"),
     "outliers": (10**11, "FROM outliers('wide', top => 5)"),

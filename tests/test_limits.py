@@ -25,3 +25,9 @@ def test_a_neighbour_search_is_refused_by_how_well_its_boxes_prune(con, monkeypa
     assert rows(con, "SELECT count(outlier_score) FROM knn_outliers('t')") == [(30_000,)]
     with pytest.raises(duckdb.InvalidInputException, match="30,000 rows of 2 columns needs about"):
         rows(con, "FROM knn_outliers('t', method => 'nested_loop')")
+
+
+def test_too_many_neighbours_to_hold(con):
+    con.execute("SET memory_limit = '200MB'; CREATE TABLE t AS SELECT sin(i) AS x FROM range(100000) AS r(i)")
+    with pytest.raises(duckdb.InvalidInputException, match="5,000 neighbours for each of 100,000 rows"):
+        rows(con, "FROM lof_outliers('t', k => 5000)")

@@ -23,7 +23,14 @@ CORRELATED = [
 ]
 
 
-@pytest.fixture(params=["outliers('t')", "knn_outliers('t', top => 40, per => ['g'])", "score_outliers('t', 'm')"])
+@pytest.fixture(
+    params=[
+        "outliers('t')",
+        "knn_outliers('t', top => 40, per => ['g'])",
+        "lof_outliers('t')",
+        "score_outliers('t', 'm')",
+    ]
+)
 def call(con, request):
     con.execute(f"""
         SET memory_limit = '600MB'; SET max_temp_directory_size = '0MB';

@@ -10,7 +10,7 @@ from helpers import column, load, rows, run_python, scores
 
 import oddduck
 
-ROW_FUNCTIONS = ["outliers", "knn_outliers", "lesod_outliers", "cube_outliers"]
+ROW_FUNCTIONS = ["outliers", "knn_outliers", "lof_outliers", "lesod_outliers", "cube_outliers"]
 every_function = pytest.mark.parametrize("function", ROW_FUNCTIONS)
 
 

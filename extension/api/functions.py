@@ -48,6 +48,16 @@ def knn_outliers(
     return call("knn_outliers", connection, parameters, data)
 
 
+def lof_outliers(
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Lof]
+) -> DuckDBPyRelation:
+    """Score each row by its exact local outlier factor: about 1 where it is as crowded as its neighbours.
+
+    Adds outlier_score, outlier_rank and outlier_columns. Shared arguments are as in `outliers`.
+    """
+    return call("lof_outliers", connection, parameters, data)
+
+
 def lesod_outliers(
     data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Lesod]
 ) -> DuckDBPyRelation:

@@ -31,10 +31,13 @@ class Outliers(Ranked, total=False):
     contamination: float | None
 
 
-class Knn(Ranked, total=False):
+class Lof(Ranked, total=False):
     k: int | None
     scale: Literal["standard", "robust", "minmax", "none"]
     metric: Literal["euclidean", "manhattan", "chebyshev"]
+
+
+class Knn(Lof, total=False):
     method: Literal["auto", "nested_loop", "index", "partition"]
 
 

@@ -29,6 +29,7 @@ _FUNCTIONS = (
     "fit_outliers",
     "knn_outliers",
     "lesod_outliers",
+    "lof_outliers",
     "outlier_profile",
     "outliers",
     "score_outliers",

@@ -183,6 +183,20 @@ def settle(space: Space, rounding: Rounding, found: Candidates, query: int, tree
 
 
 @bare_subroutine
+def list_neighbours(found: Candidates, query: int, tree: Tree, neighbours: Ints) -> None:
+    """Write a settled query's k-th neighbour first and, if there is room, each other one as often as it counts."""
+    place, count = found.wanted[query], found.counts[query]
+    if len(neighbours) < place:
+        neighbours[0] = tree.rows[found.slots[query, count - 1]]
+        return
+    for entry in range(count):
+        slot = found.slots[query, entry]
+        for _ in range(min(tree.copies[slot], place)):
+            place -= 1
+            neighbours[place] = tree.rows[slot]
+
+
+@bare_subroutine
 def _precedes(space: Space, distance: float, row: int, other_distance: float, other: int) -> bool:
     """Values break ties, so that the same neighbour explains a row whatever the row order."""
     if distance == other_distance:

@@ -1,5 +1,6 @@
 """Each row's distance to its k-th neighbour, by nested loop, index or partition."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,12 +39,12 @@ class Neighbours:
     starts: Ints
     half_units: Floats  # [group, feature]
     metric: int
-    distances: Floats  # NaN for a row not judged; under `top`, perhaps 0 for one that cannot rank that well
+    scores: Floats  # NaN for a row not judged; under `top`, perhaps 0 for one that cannot rank that well
     firsts: Ints  # for each row, the equal row that was searched for
-    kth: Ints  # for those that score above 0, the neighbour at that distance
+    kth: Ints  # for those that score above 0, the k-th neighbour
 
     def blame(self, rows: Ints) -> Floats:
-        """[row, feature]: each feature's part in the distances of rows that score above 0."""
+        """[row, feature]: each feature's part in the distance to the k-th neighbour, for rows that score above 0."""
         own, theirs = self.values[:, rows].T, self.values[:, self.kth[self.firsts[rows]]].T
         with np.errstate(all="ignore"):
             gaps = np.abs(own / 2 - theirs / 2) / self.half_units[np.searchsorted(self.starts, rows, "right") - 1]
@@ -52,13 +53,26 @@ class Neighbours:
         return np.where(np.isinf(own).any(axis=1, keepdims=True), np.isinf(own), gaps)
 
 
-def find_neighbours(values: Floats, rows: Census, ks: Ints, request: Request) -> Neighbours:
+def kth_distances(index: Index, ks: Ints, request: Request) -> tuple[Floats, Ints]:
+    """For each row that was searched for, the distance to its k-th neighbour, and that neighbour."""
+    answers = Answers(np.zeros(len(index.firsts)), np.zeros((len(index.firsts), 1), np.int64))
+    search_index(index, ks, request, answers, needs_all=False)
+    return answers.distances, answers.neighbours[:, 0]
+
+
+def find_neighbours(
+    values: Floats,
+    rows: Census,
+    ks: Ints,
+    request: Request,
+    score: Callable[[Index, Ints, Request], tuple[Floats, Ints]] = kth_distances,
+) -> Neighbours:
     """Search a [feature, row] matrix. A group with no more complete rows than its k is not judged."""
     ks, is_asked = ks * (rows.complete > ks), rows.is_asked
     if not ks.all():
         in_judged_group = np.repeat(ks > 0, np.diff(rows.starts))
         is_asked = in_judged_group if is_asked is None else in_judged_group & is_asked
-    distances, kth = np.zeros(values.shape[1]), np.zeros(values.shape[1], np.int64)
+    scores, kth = np.zeros(values.shape[1]), np.zeros(values.shape[1], np.int64)
     firsts, half_units = kth, np.ones((len(ks), len(values)))
     if ks.any():
         judged = values
@@ -67,17 +81,17 @@ def find_neighbours(values: Floats, rows: Census, ks: Ints, request: Request) ->
             judged[:, rows.infinite_rows] = np.nan
         uses_boxes = request.method != "nested_loop"
         index = index_rows(judged, rows.starts, rows.is_complete, is_asked, request.scale, request.metric, uses_boxes)
-        _search_index(index, ks, request, Answers(distances, kth))
+        scores, kth = score(index, ks, request)
         firsts, half_units = index.firsts, index.space.half_units
         del index  # the trees are as large as all that follows
-        distances = distances[firsts]
+        scores = scores[firsts]
     if is_asked is not None:
-        distances[~is_asked] = np.nan
-    distances[rows.infinite_rows] = np.inf
-    return Neighbours(values, rows.starts, half_units, request.metric, distances, firsts, kth)
+        scores[~is_asked] = np.nan
+    scores[rows.infinite_rows] = np.inf
+    return Neighbours(values, rows.starts, half_units, request.metric, scores, firsts, kth)
 
 
-def _search_index(index: Index, ks: Ints, request: Request, answers: Answers) -> None:
+def search_index(index: Index, ks: Ints, request: Request, answers: Answers, needs_all: bool) -> None:
     method, top, frame = request.method, request.top, index.frame
     if method == "auto":
         method = "partition" if top and len(frame.features) <= _MOST_FEATURES_FOR_PARTITION else "index"
@@ -90,7 +104,16 @@ def _search_index(index: Index, ks: Ints, request: Request, answers: Answers) ->
             cutoffs = partitions.cutoffs(lower, counts, groups, top, len(ks)) if top else cutoffs
         uses_boxes = method != "nested_loop"
         question = Question(
-            index.space, frame.rounding, index.complete, asking, has_nulls, uses_boxes, ks, cutoffs, ceilings
+            index.space,
+            frame.rounding,
+            index.complete,
+            asking,
+            has_nulls,
+            uses_boxes,
+            ks,
+            needs_all,
+            cutoffs,
+            ceilings,
         )
         if not top:
             _refuse_if_endless(question, answers)
@@ -134,5 +157,6 @@ def _refuse_if_endless(question: Question, answers: Answers) -> None:
     if expected > MOST_COMPARISONS:
         raise OddduckError(
             f"An exact search for each of {asking.sizes.sum():,} rows of {axes:,} columns needs about {expected:.0e} "
-            f"comparisons, and the limit is {MOST_COMPARISONS:.0e}. Use top, fewer columns, or outliers."
+            f"comparisons, and the limit is {MOST_COMPARISONS:.0e}. "
+            "Use fewer columns, outliers, or knn_outliers with top."
         )

@@ -29,8 +29,16 @@ def gap(space: Space, group: int, feature: int, row: int, other: int) -> float:
 
 
 @bare_subroutine
+def stretch_of(space: Space, row: int) -> float:
+    """The factor on the sum under the metric that makes up for the features that a row lacks."""
+    present = 0
+    for feature in range(len(space.values)):
+        present += not math.isnan(space.values[feature, row])
+    return 1.0 if space.metric == CHEBYSHEV else len(space.values) / present
+
+
+@bare_subroutine
 def exact_distance(space: Space, group: int, row: int, other: int, stretch: float) -> float:
-    """`stretch` multiplies the sum under the metric, to make up for the features that `row` lacks."""
     total = largest = 0.0
     for feature in range(len(space.values)):
         size = gap(space, group, feature, row, other)

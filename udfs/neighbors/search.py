@@ -12,6 +12,7 @@ from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.neighbors.candidates import (
     Candidates,
     is_crowded,
+    list_neighbours,
     narrowed,
     no_candidates,
     offer,
@@ -28,11 +29,11 @@ from oddduck.udfs.neighbors.lanes import (
     totals_below,
 )
 from oddduck.udfs.neighbors.metrics import (
-    CHEBYSHEV,
     EUCLIDEAN,
     Space,
     as_distance,
     as_total,
+    stretch_of,
 )
 from oddduck.udfs.neighbors.tree import Tree
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
@@ -48,6 +49,7 @@ class Question(NamedTuple):
     has_nulls: bool
     uses_boxes: bool
     ks: Ints  # [group]
+    needs_all: bool  # the very neighbours, even at distance 0; and at least one that is not a copy
     cutoffs: Floats  # [group], in the tree's coordinates; a query that falls below is dropped
     ceilings: Floats  # [leaf of asking], in the tree's coordinates; no k-th distance lies above
 
@@ -66,10 +68,10 @@ _WORK_BETWEEN_PAUSES = 1 << 25  # in leaf scans times axes: some hundredths of a
 
 
 class Answers(NamedTuple):
-    """By row. A query that is dropped, or scores 0, writes nothing."""
+    """By row. A query that is dropped, or scores 0, may write nothing."""
 
     distances: Floats
-    neighbours: Ints  # the k-th
+    neighbours: Ints  # [row, place]: the k-th and, if there are more places, the nearer ones in any order
 
 
 def search(question: Question, leaves: Ints, answers: Answers) -> int:
@@ -135,7 +137,7 @@ def _search(
             live &= live - 1
             row = found.rows[query]
             answers.distances[row] = settle(question.space, question.rounding, found, query, tree, group)
-            answers.neighbours[row] = tree.rows[found.slots[query, found.counts[query] - 1]]
+            list_neighbours(found, query, tree, answers.neighbours[row])
     return len(leaves), work
 
 
@@ -148,20 +150,15 @@ def _begin(question: Question, found: Candidates, scratch: _Scratch, home: int) 
     measure_from_origin(metric, asking.points, home, scratch.totals)
     for query in range(width):
         slot = home * width + query
-        wanted = question.ks[group] - (0 if question.has_nulls else asking.copies[slot] - 1)
+        wanted = max(question.ks[group] + 1 - asking.copies[slot], int(question.needs_all))
         found.limits[query] = -1
         if query >= asking.sizes[home] or wanted <= 0:
             continue
         live |= 1 << query
         for axis in range(axes):
             scratch.queries[query, axis] = item(asking.points, (home * axes + axis) * width + query)
-        cutoff, stretch = question.cutoffs[group], 1.0
-        if question.has_nulls and metric != CHEBYSHEV:
-            present = 0
-            for feature in range(len(space.values)):
-                present += not np.isnan(space.values[feature, asking.rows[slot]])
-            stretch = len(space.values) / present
-            cutoff /= as_distance(metric, stretch)
+        stretch = stretch_of(space, asking.rows[slot]) if question.has_nulls else 1.0
+        cutoff = question.cutoffs[group] / as_distance(metric, stretch)
         slack = rounding.floor + rounding.of_norm * as_distance(metric, item(scratch.totals, query))
         scratch.floors[query] = as_total(metric, cutoff)
         scratch.well_inside[query] = narrowed(metric, rounding, slack, cutoff)
@@ -213,4 +210,5 @@ def _take(question: Question, found: Candidates, scratch: _Scratch, query: int, 
     offer(space.metric, question.rounding, found, query, tree, leaf, scratch.totals, at, lanes)
     if found.limits[query] < scratch.floors[query]:
         return True
-    return is_crowded(found, query) and settle(space, question.rounding, found, query, tree, tree.groups[leaf]) == 0
+    is_zero = is_crowded(found, query) and settle(space, question.rounding, found, query, tree, tree.groups[leaf]) == 0
+    return is_zero and not question.needs_all

@@ -1,0 +1,21 @@
+"""lof_outliers: scores each row by its local outlier factor."""
+
+from oddduck.udfs.bridge.results import RowResults
+from oddduck.udfs.bridge.source import Source
+from oddduck.udfs.functions.neighbours import NeighbourOptions, census_and_ks, ranked
+from oddduck.udfs.neighbors.knn import Request, find_neighbours
+from oddduck.udfs.neighbors.lof import BYTES_PER_NEIGHBOUR, outlier_factors
+from oddduck.udfs.neighbors.metrics import METRICS
+
+Options = NeighbourOptions
+
+
+def run(source: Source, options: Options) -> RowResults:
+    table = source.numeric_table()
+    rows, ks = census_and_ks(table, options)
+    k = int(ks[rows.complete > ks].max(initial=0))
+    if BYTES_PER_NEIGHBOUR * k * table.rows > source.memory_limit:
+        raise source.too_large(f"This method works in memory, and {k:,} neighbours for each of {table.rows:,} rows")
+    # A row's factor depends on its neighbours' neighbours, so `top` spares no search.
+    request = Request(options.scale, METRICS.index(options.metric), "index", top=None)
+    return ranked(table, find_neighbours(table.values, rows, ks, request, outlier_factors), options)

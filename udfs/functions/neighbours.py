@@ -1,0 +1,46 @@
+"""What knn_outliers and lof_outliers share: parameters, the choice of k, and results."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from oddduck.udfs.arrays import Ints
+from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, OneOf, Top, Whole
+from oddduck.udfs.bridge.ranking import rank
+from oddduck.udfs.bridge.results import RowResults
+from oddduck.udfs.columns.numeric_table import NumericTable
+from oddduck.udfs.columns.scaling import SCALES
+from oddduck.udfs.functions.blame import outlier_columns
+from oddduck.udfs.neighbors.census import Census, census
+from oddduck.udfs.neighbors.knn import Neighbours
+from oddduck.udfs.neighbors.metrics import METRICS
+
+MOST_NEIGHBOURS = 100_000
+_DEFAULT_K = 10
+_MOST_COLUMNS_NAMED = 3
+_LEAST_SHARE_NAMED = 0.25  # of the strongest column's
+
+
+@dataclass(frozen=True)
+class NeighbourOptions(FeatureOptions):
+    k: Annotated[int | None, Whole(1, MOST_NEIGHBOURS)]
+    top: Top
+    scale: Annotated[str, OneOf(*SCALES)]
+    metric: Annotated[str, OneOf(*METRICS)]
+    explain: Explain
+
+
+def census_and_ks(table: NumericTable, options: NeighbourOptions) -> tuple[Census, Ints]:
+    """Which rows take part, and each group's k."""
+    rows = census(table.values, table.starts, table.is_finite_throughout)
+    ks = np.full_like(rows.asked, options.k) if options.k else np.clip((rows.asked - 1) // 2, 1, _DEFAULT_K)
+    if not options.per and (rows.complete <= ks).any():
+        table.refuse_as_too_small(int(ks[0]), is_default=not options.k)
+    return rows, ks
+
+
+def ranked(table: NumericTable, found: Neighbours, options: NeighbourOptions) -> RowResults:
+    ranking = rank(found.scores, table.starts, options.top)
+    columns = outlier_columns(table, ranking, options.explain, found.blame, _MOST_COLUMNS_NAMED, _LEAST_SHARE_NAMED)
+    return RowResults(ranking, table.source_rows, {"outlier_columns": columns})
