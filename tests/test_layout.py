@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 EVERYONE = {"arrays", "errors", "runtime"}
-METHODS = {"cubes", "neighbors", "lesod", "detector"}
+METHODS = {"cubes", "neighbors", "lesod", "series", "detector"}
 # For each package in udfs, the others that it may import.
 MAY_IMPORT = {
     "arrays": set(),
@@ -18,7 +18,8 @@ MAY_IMPORT = {
     "cubes": {"columns"},
     "neighbors": {"columns"},
     "lesod": {"columns"},
-    "detector": {"columns", "cubes", "neighbors"},
+    "series": set(),
+    "detector": {"series", "columns", "cubes", "neighbors"},
     "sqlgen": {"columns", "cubes"},
     "explain": {"columns", "detector", "sqlgen"},
     "bridge": {"columns", "explain"},

@@ -1,0 +1,1 @@
+"""Judges readings in time. It knows arrays only, and works on many series at once."""

@@ -1,0 +1,59 @@
+"""What a series does besides its trend and cycles, seen from near, from further off and from afar."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.series.cycles import DAY
+from oddduck.udfs.series.kernels import WIDEST_REACH
+from oddduck.udfs.series.ragged import Ragged
+
+NEAR_REACH = 3
+# The far level passes over an incident of ten days, within these numbers of readings. What lasts longer is a shift.
+_LONGEST_INCIDENT = 10 * DAY
+_FAR_REACH = (45, 240)
+_INCIDENT_APART = 5  # times the usual distance between the middle level and the far one
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Running medians. Each passes over a stretch that is shorter than its reach, and follows a longer one."""
+
+    near: Floats
+    middle: Floats
+    far: Floats
+    middle_reach: Ints
+
+
+def find_levels(series: Ragged, steps: Floats, rest: Floats) -> Levels:
+    middle_reach = np.clip(series.lengths // 4, 1, WIDEST_REACH)
+    far_reach = np.minimum(np.clip(_LONGEST_INCIDENT / steps, *_FAR_REACH).astype(np.int64), series.lengths // 3)
+    near = series.running_median(rest, NEAR_REACH)
+    middle = series.running_median(rest, middle_reach)
+    far = series.running_median(middle, far_reach)
+    # Even a median gives way a little to a long incident, so take it again without those.
+    apart = np.abs(middle - far)
+    is_incident = apart > series.each(_INCIDENT_APART * series.quantile(apart, 0.75))
+    far = series.running_median(np.where(is_incident, far, middle), far_reach)
+    for level, reach in ((far, far_reach), (middle, middle_reach)):
+        for end, inwards in ((series.firsts, 1), (series.lasts, -1)):
+            # A full window lies one reach inside the end. From there the level may go on as it came.
+            inner = middle[end + inwards * np.minimum(middle_reach, series.lengths - 1)]
+            further = middle[end + inwards * np.minimum(2 * middle_reach, series.lengths - 1)]
+            zone = Ragged.of_lengths(reach)
+            at = zone.each(end) + inwards * zone.places
+            onwards = np.maximum(1 - zone.places / zone.each(middle_reach), 0) * zone.each(inner - further)
+            limit = zone.each(inner) + onwards
+            _yield_to(level, at, near, _between(limit, level[at], zone.each(near[end])))
+            _yield_to(level, at, near, zone.each(level[end + inwards * reach]))
+    return Levels(near, middle, far, middle_reach)
+
+
+def _yield_to(level: Floats, at: Ints, near: Floats, limit: Floats) -> None:
+    """A window that an end cuts short lags behind. Move its level towards the near one, as far as `limit`."""
+    level[at] = _between(near[at], level[at], limit)
+
+
+def _between(values: Floats, one: Floats, other: Floats) -> Floats:
+    return np.clip(values, np.minimum(one, other), np.maximum(one, other))
