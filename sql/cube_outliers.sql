@@ -6,16 +6,17 @@ CREATE OR REPLACE TEMP MACRO cube_outliers(
     column_mutation := 0.2, range_mutation := 0.2, local_search := true,
     columns := NULL, exclude := NULL, per := NULL, seed := 0
 ) AS TABLE
-SELECT * EXCLUDE (__oddduck_call, __oddduck_place, __oddduck_added), __oddduck_added.*
-FROM (
-    SELECT *, __oddduck_cube_columns(__oddduck_call, __oddduck_place) AS __oddduck_added
-    FROM __oddduck_judge(source, 'cube_outliers', {
+FROM __oddduck_judge(
+    source, 'cube_outliers',
+    {
         top: top,
         dims: dims, ranges: ranges, cubes: cubes, method: method, dialect: dialect,
         population: population, generations: generations, restarts: restarts, crossover: crossover,
         column_mutation: column_mutation, range_mutation: range_mutation, local_search: local_search,
         columns: columns, exclude: exclude, per: per, seed: seed
-    }, ['outlier_rule'])
+    },
+    __oddduck_cube_outliers_results(__oddduck_token, __oddduck_place),
+    ['outlier_score', 'outlier_rank', 'outlier_columns', 'outlier_rule']
 );
 
 COMMENT ON MACRO TABLE cube_outliers IS

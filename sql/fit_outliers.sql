@@ -1,7 +1,7 @@
 CREATE OR REPLACE TEMP MACRO fit_outliers(
     source, contamination := NULL, columns := NULL, exclude := NULL, per := NULL, seed := 0
 ) AS TABLE
-SELECT unnest(__oddduck_model_table(__oddduck_call), max_depth := 2)
+SELECT unnest(__oddduck_fit_outliers_results(__oddduck_token), max_depth := 2)
 FROM __oddduck_summarise(source, 'fit_outliers', {
     contamination: contamination, columns: columns, exclude: exclude, per: per, seed: seed
 });

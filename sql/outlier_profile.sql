@@ -1,5 +1,5 @@
 CREATE OR REPLACE TEMP MACRO outlier_profile(source, columns := NULL, exclude := NULL, per := NULL, seed := 0) AS TABLE
-SELECT unnest(__oddduck_profile_table(__oddduck_call), max_depth := 2)
+SELECT unnest(__oddduck_outlier_profile_results(__oddduck_token), max_depth := 2)
 FROM __oddduck_summarise(source, 'outlier_profile', {columns: columns, exclude: exclude, per: per, seed: seed});
 
 COMMENT ON MACRO TABLE outlier_profile IS 'Says how each column is used, or why it is left out.';

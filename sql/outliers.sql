@@ -3,13 +3,15 @@ CREATE OR REPLACE TEMP MACRO outliers(
     top := NULL, contamination := NULL, explain := 1000,
     columns := NULL, exclude := NULL, per := NULL, seed := 0
 ) AS TABLE
-SELECT * EXCLUDE (__oddduck_call, __oddduck_place, __oddduck_added), __oddduck_added.*
-FROM (
-    SELECT *, __oddduck_outliers_columns(__oddduck_call, __oddduck_place) AS __oddduck_added
-    FROM __oddduck_detect(source, {
+FROM __oddduck_judge(
+    source, 'outliers',
+    {
         top: top, contamination: contamination, explain: explain,
         columns: columns, exclude: exclude, per: per, seed: seed
-    })
+    },
+    __oddduck_outliers_results(__oddduck_token, __oddduck_place),
+    ['outlier_score', 'outlier_rank', 'outlier_columns', 'is_outlier', 'outlier_reason', 'outlier_details'],
+    rereads := top IS NOT NULL
 );
 
 COMMENT ON MACRO TABLE outliers IS

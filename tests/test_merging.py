@@ -20,8 +20,7 @@ TEXTS = [None, "", "NA", "1", "2", "3", "007", "1,5", "2.5", "1,200", "A1", "two
 def survey_of(table):
     survey = Survey(SELECTION)
     for batch in table.to_batches(max_chunksize=7):
-        arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
-        survey.add(Batcher(SELECTION).batch(arrays, 0, batch.num_rows))
+        survey.add(Batcher(SELECTION).read(batch.to_struct_array()))
     return survey
 
 

@@ -1,15 +1,20 @@
 -- An expression whose type names a column's collation, which DESCRIBE omits.
--- The overloads come in last, for the reason given in portable.sql.
-CREATE OR REPLACE TEMP MACRO __oddduck_collation_of(probe) AS probe;
-CREATE OR REPLACE TEMP MACRO __oddduck_collation(x) AS __oddduck_collation_of(x);
-CREATE OR REPLACE TEMP MACRO __oddduck_collation_of(probe) AS NULL::ENUM('binary'),
+CREATE OR REPLACE TEMP MACRO __oddduck_collation(probe) AS NULL::ENUM('binary'),
     (probe VARIANT) AS NULL::ENUM('binary'),
     (probe VARCHAR) AS struct_extract(
         {b: NULL::ENUM('binary'), bc: NULL::ENUM('nocase'), ba: NULL::ENUM('noaccent'), bca: NULL::ENUM('nocase.noaccent')},
         'b' || if(cast_to_type('A', probe) = 'a', 'c', '') || if(cast_to_type('a', probe) = 'á', 'a', '')
     );
 
--- The collations of all columns, as one list. The source is not read.
-CREATE OR REPLACE TEMP MACRO __oddduck_collations(source) AS TABLE
-WITH __oddduck_collated AS (SELECT __oddduck_collation(COLUMNS(*)) FROM query_table(source))
-SELECT list(split_part(column_type, '''', 2)) FROM (DESCRIBE FROM __oddduck_collated);
+-- The collations of all columns, as one list; NULL if no column is text. The source is not read.
+-- DuckDB binds only the overload that it picks, so a table of numbers is spared an expression for each column.
+-- It cannot create a macro over overloads before it knows the types, so they come in last.
+CREATE OR REPLACE TEMP MACRO __oddduck_collations_if(has_text, source) AS NULL;
+CREATE OR REPLACE TEMP MACRO __oddduck_collations(source, source_row) AS __oddduck_collations_if(
+    struct_extract({'true': true, 'false': 0}, contains(typeof(source_row), 'VARCHAR')::VARCHAR), source
+);
+CREATE OR REPLACE TEMP MACRO __oddduck_collations_if(has_text INTEGER, source) AS NULL::VARCHAR[],
+    (has_text BOOLEAN, source) AS (
+        WITH __oddduck_collated AS (SELECT __oddduck_collation(COLUMNS(*)) FROM query_table(source))
+        SELECT list(split_part(column_type, '''', 2)) FROM (DESCRIBE FROM __oddduck_collated)
+    );

@@ -1,7 +1,14 @@
--- Tells a call that all rows of a pass have been sent, and waits for it.
-CREATE OR REPLACE TEMP MACRO __oddduck_finish(sent_table, call_table) AS TABLE
-WITH __oddduck_ended AS (
-    SELECT __oddduck_end_pass(__oddduck_call, rows_sent) AS __oddduck_call
-    FROM (SELECT count_if(__oddduck_sent)::BIGINT AS rows_sent FROM query_table(sent_table)), query_table(call_table)
+-- Waits for a call's result. `ended_table` has one row, which exists only once all rows have been sent: the token,
+-- and __oddduck_rows_sent. Each poll is brief, so the query can be interrupted.
+-- A recursive CTE would need no endless range, but DuckDB's idle threads spin during it and take our cores.
+CREATE OR REPLACE TEMP MACRO __oddduck_finish(ended_table) AS TABLE
+SELECT __oddduck_token
+FROM (
+    SELECT
+        __oddduck_token,
+        __oddduck_or_fail(__oddduck_poll(__oddduck_token, tick + __oddduck_rows_sent), __oddduck_token) AS is_done
+    -- In this order, because DuckDB stores a join's right side when join ordering is switched off.
+    FROM __oddduck_ticks(), query_table(ended_table)
 )
-FROM __oddduck_await('__oddduck_ended');
+WHERE is_done
+LIMIT 1;

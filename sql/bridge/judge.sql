@@ -1,11 +1,77 @@
--- Runs a function that reads its source once and adds columns to it.
-CREATE OR REPLACE TEMP MACRO __oddduck_judge(source, function_name, options, added) AS TABLE
+-- Runs a function that adds columns to source rows.
+--   results: calls the function's UDF, as in __oddduck_NAME_results(__oddduck_token, __oddduck_place)
+--   replaced: the names that it adds, which source columns give way to
+--   picks: whether it returns chosen rows in an order of its own, as any does with `top`
+--   rereads: whether a source too large for Python to hold is read again for the picked rows, rather than kept
+--
+-- Each SELECT over the source's columns costs planning time, and so does each query_table. Hence one macro, in
+-- which DuckDB binds only the CTEs that the call reaches.
+CREATE OR REPLACE TEMP MACRO __oddduck_judge(
+    source, function_name, options, results, replaced, picks := false, rereads := false, model := NULL
+) AS TABLE
 WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
-__oddduck_started AS MATERIALIZED (FROM __oddduck_open('__oddduck_source', function_name, options)),
-__oddduck_numbered AS (FROM __oddduck_number('__oddduck_source')),
-__oddduck_rows AS MATERIALIZED (FROM __oddduck_send('__oddduck_numbered', '__oddduck_started', options)),
-__oddduck_finished AS (FROM __oddduck_finish('__oddduck_rows', '__oddduck_started'))
-FROM __oddduck_pick(
-    '__oddduck_rows', '__oddduck_finished', options['top'],
-    ['outlier_score', 'outlier_rank', 'outlier_columns'] || added
-);
+__oddduck_started AS MATERIALIZED (
+    FROM __oddduck_open(
+        '__oddduck_source', function_name, options, model := model, rereads := rereads AND __oddduck_can_reread(source)
+    )
+),
+__oddduck_kept AS MATERIALIZED (
+    FROM (
+        SELECT
+            * EXCLUDE (__oddduck_token),
+            __oddduck_send(struct_pack(*COLUMNS(__oddduck_needed(options))), __oddduck_token) AS __oddduck_is_kept
+        FROM (SELECT row_number() OVER () - 1 AS __oddduck_row, * FROM __oddduck_source), __oddduck_started
+    )
+    WHERE __oddduck_is_kept
+),
+__oddduck_ended AS (FROM (SELECT count(*) AS __oddduck_rows_sent FROM __oddduck_kept), __oddduck_started),
+__oddduck_finished AS MATERIALIZED (FROM __oddduck_finish('__oddduck_ended')),
+
+__oddduck_every_row AS (
+    SELECT *, __oddduck_row AS __oddduck_place, results AS __oddduck_added FROM __oddduck_kept, __oddduck_finished
+),
+
+__oddduck_kept_picks AS (SELECT __oddduck_token, 0 AS __oddduck_rows_found FROM __oddduck_finished),
+__oddduck_picked_from_kept AS (
+    SELECT *, results AS __oddduck_added
+    FROM (
+        FROM __oddduck_kept JOIN __oddduck_picks('__oddduck_kept_picks') USING (__oddduck_row)
+        ORDER BY __oddduck_place ASC
+    )
+),
+
+-- What is joined to no row is not read. The window keeps the rows in order on one thread. It differs from the
+-- first, since DuckDB would store a subplan that occurs twice.
+__oddduck_found AS MATERIALIZED (
+    FROM (
+        SELECT
+            __oddduck_or_fail(__oddduck_locate(
+                __oddduck_token, __oddduck_portable(struct_pack(*COLUMNS(__oddduck_needed(options))))
+            ), __oddduck_token) AS __oddduck_row,
+            * EXCLUDE (__oddduck_row, __oddduck_token),
+            true AS __oddduck_is_kept
+        FROM
+            (SELECT rank() OVER () AS __oddduck_row, * FROM __oddduck_source) AS __oddduck_again,
+            (FROM __oddduck_finished WHERE __oddduck_wants_reread(__oddduck_token))
+    )
+    WHERE __oddduck_row >= 0
+),
+__oddduck_found_picks AS (FROM (SELECT count(*) AS __oddduck_rows_found FROM __oddduck_found), __oddduck_finished),
+__oddduck_picked_from_either AS (
+    SELECT *, results AS __oddduck_added
+    FROM (
+        FROM (FROM __oddduck_kept UNION ALL FROM __oddduck_found)
+        JOIN __oddduck_picks('__oddduck_found_picks') USING (__oddduck_row)
+        ORDER BY __oddduck_place ASC
+    )
+)
+
+SELECT
+    COLUMNS(lambda __oddduck_name:
+        NOT starts_with(__oddduck_name, '__oddduck_') AND NOT list_contains(replaced, lower(__oddduck_name))),
+    __oddduck_added.*
+FROM query_table(CASE
+    WHEN options['top'] IS NULL AND NOT picks THEN '__oddduck_every_row'
+    WHEN rereads AND __oddduck_can_reread(source) THEN '__oddduck_picked_from_either'
+    ELSE '__oddduck_picked_from_kept'
+END);

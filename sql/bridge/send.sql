@@ -1,9 +1,3 @@
--- Rows, each chunk of which goes to a call on its way through.
-CREATE OR REPLACE TEMP MACRO __oddduck_send(source, call_table, options) AS TABLE
-SELECT
-    * EXCLUDE (__oddduck_call, __oddduck_values),
-    coalesce(
-        __oddduck_gather(__oddduck_call, __oddduck_values),
-        error(__oddduck_failure(__oddduck_call))
-    ) AS __oddduck_sent
-FROM __oddduck_pack(source, call_table, options);
+-- Hands a chunk to a call. Each row carries its own number in the struct. False for rows that need not be kept.
+CREATE OR REPLACE TEMP MACRO __oddduck_send(source_values, token) AS
+    __oddduck_or_fail(__oddduck_gather(token, __oddduck_portable(source_values)), token);

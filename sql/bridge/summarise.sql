@@ -1,12 +1,12 @@
--- Runs a function that returns a table of its own, after up to three passes. One row: the call's token.
-CREATE OR REPLACE TEMP MACRO __oddduck_summarise(source, function_name, options) AS TABLE
-WITH __oddduck_held AS MATERIALIZED (FROM __oddduck_in_order(source)),
-__oddduck_source AS NOT MATERIALIZED (FROM query_table(__oddduck_rereadable(source))),
-__oddduck_started AS MATERIALIZED (
-    FROM __oddduck_open(
-        '__oddduck_source', function_name, options, collations := (FROM __oddduck_collations('__oddduck_source'))
-    )
+-- Runs a function that returns a table of its own. One row: the token of the finished call.
+CREATE OR REPLACE TEMP MACRO __oddduck_summarise(source, function_name, options, model := NULL) AS TABLE
+WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
+__oddduck_started AS MATERIALIZED (FROM __oddduck_open('__oddduck_source', function_name, options, model := model)),
+__oddduck_sent AS (
+    SELECT __oddduck_send(struct_pack(*COLUMNS(__oddduck_needed(options))), __oddduck_token) AS __oddduck_is_kept
+    FROM (SELECT row_number() OVER () - 1 AS __oddduck_row, * FROM __oddduck_source), __oddduck_started
 ),
-__oddduck_numbered AS (FROM __oddduck_number('__oddduck_source')),
-__oddduck_surveyed AS MATERIALIZED (FROM __oddduck_pass('__oddduck_numbered', '__oddduck_started', options))
-FROM __oddduck_two_passes('__oddduck_source', '__oddduck_surveyed', options);
+__oddduck_ended AS (
+    FROM (SELECT count(__oddduck_is_kept) AS __oddduck_rows_sent FROM __oddduck_sent), __oddduck_started
+)
+FROM __oddduck_finish('__oddduck_ended');

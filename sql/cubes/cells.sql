@@ -24,9 +24,8 @@ CREATE OR REPLACE TEMP MACRO __oddduck_cell(x) AS {
 CREATE OR REPLACE TEMP MACRO __oddduck_cells(source, typed_columns, columns, exclude) AS TABLE
 WITH __oddduck_wide AS NOT MATERIALIZED (FROM query_table(source)),
 __oddduck_packed AS (
-    SELECT __oddduck_row AS __oddduck_id, __oddduck_cell(COLUMNS(lambda __oddduck_name:
-        __oddduck_may_need(__oddduck_name, {columns: columns, per: NULL})))
-    FROM __oddduck_number('__oddduck_wide')
+    SELECT __oddduck_row AS __oddduck_id, __oddduck_cell(COLUMNS(__oddduck_needed({columns: columns, per: NULL})))
+    FROM (SELECT row_number() OVER () - 1 AS __oddduck_row, * FROM __oddduck_wide)
 ),
 __oddduck_long AS MATERIALIZED (
     SELECT __oddduck_id AS __oddduck_row, place, __oddduck_value.*

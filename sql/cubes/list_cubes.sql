@@ -2,22 +2,22 @@
 CREATE OR REPLACE TEMP MACRO __oddduck_list_cubes(source, options) AS TABLE
 WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
 __oddduck_started AS MATERIALIZED (FROM __oddduck_open('__oddduck_source', 'sparse_cubes', options)),
-__oddduck_numbered AS (FROM __oddduck_number('__oddduck_source')),
 __oddduck_rows AS MATERIALIZED (
-    SELECT COLUMNS(lambda __oddduck_name:
-        __oddduck_name IN ('__oddduck_row', '__oddduck_sent') OR (
+    SELECT
+        COLUMNS(lambda __oddduck_name: __oddduck_name = '__oddduck_row' OR (
             list_contains(__oddduck_folded_names(options['per']), __oddduck_folded(__oddduck_name))
             AND lower(__oddduck_name) NOT IN ('columns', 'rule', 'row_count', 'expected', 'sparsity')
-        ))
-    FROM __oddduck_send('__oddduck_numbered', '__oddduck_started', options)
+        )),
+        __oddduck_send(struct_pack(*COLUMNS(__oddduck_needed(options))), __oddduck_token) AS __oddduck_is_kept
+    FROM (SELECT row_number() OVER () - 1 AS __oddduck_row, * FROM __oddduck_source), __oddduck_started
+),
+__oddduck_ended AS (
+    FROM (SELECT count(__oddduck_is_kept) AS __oddduck_rows_sent FROM __oddduck_rows), __oddduck_started
 ),
 __oddduck_cubes AS (
     SELECT unnest(found) AS __oddduck_cube, unnest(range(len(found))) AS __oddduck_place
-    FROM (
-        SELECT __oddduck_cube_table(__oddduck_call) AS found
-        FROM __oddduck_finish('__oddduck_rows', '__oddduck_started')
-    )
+    FROM (SELECT __oddduck_sparse_cubes_results(__oddduck_token) AS found FROM __oddduck_finish('__oddduck_ended'))
 )
-SELECT __oddduck_rows.* EXCLUDE (__oddduck_row, __oddduck_sent), __oddduck_cube.* EXCLUDE (member)
+SELECT __oddduck_rows.* EXCLUDE (__oddduck_row, __oddduck_is_kept), __oddduck_cube.* EXCLUDE (member)
 FROM __oddduck_rows JOIN __oddduck_cubes ON __oddduck_row = __oddduck_cube['member']
 ORDER BY __oddduck_place ASC;

@@ -73,10 +73,10 @@ READING_TOO_MUCH = [
     "SELECT * FROM system.pg_catalog.pg_proc",
     "SELECT * FROM (SHOW ALL TABLES)",
     "SELECT * FROM (DESCRIBE sales)",
-    "SELECT __oddduck_state(1)",
+    "SELECT __oddduck_failure(1)",
     'SELECT system.main."__ODDDUCK_failure"(1)',
-    "SELECT (1).__oddduck_kept_rows()",
-    "SELECT * FROM __oddduck_await('sales')",
+    "SELECT (1).__oddduck_wants_reread()",
+    "SELECT * FROM __oddduck_finish('sales')",
     "WITH __oddduck_rows AS (SELECT 1) SELECT * FROM outliers('sales')",
     "WITH s AS (SELECT 1 AS __oddduck_call) SELECT * FROM outliers('s')",
 ]
@@ -184,7 +184,7 @@ def test_listings_show_nothing_internal_or_withheld(guarded):
     "macro",
     [
         "error(x) AS __oddduck_on_main_thread(true)",
-        "__oddduck_state(x) AS 1",
+        "__oddduck_failure(x) AS 1",
         "range(x) AS TABLE FROM query(x)",
     ],
 )

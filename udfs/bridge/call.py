@@ -23,11 +23,11 @@ _PAUSE_AFTER_SECONDS = 0.3
 _ABANDON_AFTER_SECONDS = 120.0
 _RUNS_AHEAD = 2
 
-Run = tuple[int, list[pa.StructArray]]  # consecutive chunks of rows, after the position of the first
+Run = list[pa.StructArray]  # chunks of rows
 
 
 class State(StrEnum):
-    READING = "reading"  # wants a pass over the source
+    READING = "reading"  # takes the source's rows
     WORKING = "working"
     DONE = "done"
     FAILED = "failed"
@@ -35,7 +35,7 @@ class State(StrEnum):
 
 class Call:
     def __init__(self, threads: int) -> None:
-        self.state = State.WORKING
+        self.state = State.READING
         self.result: Any = None
         self.failure = ""
         self.progress = ("reading", 0.0)
@@ -47,44 +47,32 @@ class Call:
         self._changed = threading.Condition()
         self._last_poll = time.monotonic()
         self._runs: deque[Run] = deque()
-        self._filling: dict[int, tuple[Run, int]] = {}  # a run and its bytes, by the row that would extend it
-        self._pass_is_open = False
-        self._rows_offered = 0
+        self._filling: Run = []
+        self._filling_bytes = 0
 
     # The query's side.
 
     def start(self, function: Callable[[], Any]) -> None:
         threading.Thread(target=self._run, args=(function,), name="oddduck", daemon=True).start()
 
-    def offer(self, first_row: int | None, chunk: pa.StructArray) -> None:
+    def offer(self, chunk: pa.StructArray) -> None:
         """Hand over rows. Waits while the function is behind, so that memory stays bounded."""
         with self._changed:
-            self._touch()
-            first_row = self._rows_offered if first_row is None else first_row
-            self._rows_offered += len(chunk)
-            (start, chunks), size = self._filling.pop(first_row, ((first_row, []), 0))
-            chunks.append(chunk)
-            size, end = size + chunk.get_total_buffer_size(), first_row + len(chunk)
-            if size < self.run_bytes and len(self._filling) < 2 * self.work.threads:
-                self._filling[end] = (start, chunks), size
+            if self.state is not State.READING:
                 return
-            self._runs.append((start, chunks))
-            self._changed.notify_all()
-            while len(self._runs) > _RUNS_AHEAD and self.state is State.READING:
-                self._changed.wait(POLL_SECONDS)
-                self._touch()
-
-    def end_pass(self) -> None:
-        with self._changed:
-            if self.state is State.READING:
-                self._runs.extend(run for run, _ in self._filling.values())
-                self._filling.clear()
-                self._pass_is_open = False
-                self._enter(State.WORKING)
+            self._filling.append(chunk)
+            self._filling_bytes += chunk.get_total_buffer_size()
+            if self._filling_bytes >= self.run_bytes:
+                self._close_run()
+                self._changed.wait_for(lambda: len(self._runs) <= _RUNS_AHEAD or self.state is not State.READING)
 
     def poll(self) -> State:
+        """Wait briefly for the result. The first poll tells the function that it has all the rows."""
         with self._changed:
             self._touch()
+            if self.state is State.READING:
+                self._close_run()
+                self._enter(State.WORKING)
             self._changed.wait_for(lambda: self.state is not State.WORKING, POLL_SECONDS)
             return self.state
 
@@ -96,6 +84,12 @@ class Call:
                 self._runs.clear()
                 self._filling.clear()
                 self._enter(State.FAILED)
+
+    def _close_run(self) -> None:
+        if self._filling:
+            self._runs.append(self._filling)
+            self._filling, self._filling_bytes = [], 0
+            self._changed.notify_all()
 
     def _touch(self) -> None:
         now = time.monotonic()
@@ -109,15 +103,11 @@ class Call:
 
     # The function's side.
 
-    def next_pass(self) -> Iterator[Run]:
-        """Ask the query for all the source's rows."""
-        with self._changed:
-            self._checkpoint()
-            self._pass_is_open = True
-            self._enter(State.READING)
+    def runs(self) -> Iterator[Run]:
+        """All the source's rows. The query sends them once."""
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._runs or not self._pass_is_open or self.failure)
+                self._changed.wait_for(lambda: self._runs or self.state is not State.READING)
                 if self.failure:
                     raise OddduckError(self.failure)
                 if not self._runs:

@@ -27,7 +27,7 @@ class Origin:
 _lock = threading.RLock()
 _calls: dict[int, tuple[Origin, Call]] = {}
 _watched: dict[int, list[Call]] = {}
-_idle_ticks: dict[int, int] = {}  # by registration: chunks of the range in await.sql since a wait last got anywhere
+_idle_ticks: dict[int, int] = {}  # by registration: chunks of ticks.sql since a wait last got anywhere
 
 
 def add(origin: Origin, call: Call) -> int:
@@ -43,6 +43,7 @@ def add(origin: Origin, call: Call) -> int:
                 drop(token)
         token = secrets.randbits(62)  # on a shared server, no client may guess another's
         _calls[token] = origin, call
+        note_progress(token)
         _watched.get(origin.registration, []).append(call)
         return token
 

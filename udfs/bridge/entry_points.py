@@ -17,24 +17,13 @@ import pyarrow as pa
 from oddduck.udfs.bridge import calls, schemas
 from oddduck.udfs.bridge.call import Call, State
 from oddduck.udfs.bridge.parameters import parse
-from oddduck.udfs.bridge.schemas import sql_type
-from oddduck.udfs.bridge.source import Source
+from oddduck.udfs.bridge.reread import Reread
+from oddduck.udfs.bridge.schemas import FUNCTIONS, sql_type
+from oddduck.udfs.bridge.source import Source, Terms
 from oddduck.udfs.bridge.variables import may_scan_arrow_variable
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.selection import select
 from oddduck.udfs.errors import OddduckError, suggestion
-
-_FUNCTIONS = (
-    "cube_outliers",
-    "fit_outliers",
-    "knn_outliers",
-    "lesod_outliers",
-    "lof_outliers",
-    "outlier_profile",
-    "outliers",
-    "score_outliers",
-    "sparse_cubes",
-)
 
 
 def _first(column: pa.ChunkedArray) -> Any:
@@ -52,22 +41,33 @@ def _flags(value: bool | None, count: int) -> pa.Array:
 
 def _run(call: Call, request: Mapping[str, Any]) -> Any:
     name = request["function"]
-    if name not in _FUNCTIONS:
-        raise OddduckError(f"There is no function '{name}'.{suggestion(name, _FUNCTIONS)}")
+    if name not in FUNCTIONS:
+        raise OddduckError(f"There is no function '{name}'.{suggestion(name, FUNCTIONS)}")
     # Imported only now, because most bring Numba with them.
     function = importlib.import_module(f"oddduck.udfs.functions.{name}")
     options = parse(function.Options, request["options"])
-    described = zip(request["schema"], request["collations"] or repeat(Field.collation), strict=False)
-    schema = [Field(each["name"], each["type"], collation=collation) for each, collation in described]
+    described = zip(request["names"], request["types"], request["collations"] or repeat(Field.collation), strict=False)
+    schema = [Field(column, column_type, collation=collation) for column, column_type, collation in described]
     selection = select(schema, options.columns, options.exclude, options.per)
-    return function.run(Source(call, selection, request["memory_limit"]), options)
+    terms = Terms(request["memory_limit"], request["temp_directory"], request["rereads"])
+    source = Source(call, selection, terms)
+    result = function.run(source, options)
+    if source.released is not None:
+        call.on_chunk = Reread(source.released, source.batcher, result.positions)
+    return result
+
+
+def _model(rows: pa.Scalar) -> pa.Table | None:
+    """What `sql/bridge/model.sql` gives."""
+    if not pa.types.is_nested(rows.type) or "__oddduck_is_absent" in rows.type.value_type.names:
+        return None
+    return pa.Table.from_struct_array(rows.values) if rows.is_valid else pa.table({})
 
 
 def open_call(*arguments: pa.ChunkedArray) -> pa.Array:
     """Take a request, and the rows of a model as a list, or NULL."""
-    request, model = _first(arguments[0]), arguments[1][0]
-    if pa.types.is_nested(model.type):
-        request["options"]["model"] = pa.Table.from_struct_array(model.values) if model.is_valid else pa.table({})
+    request = _first(arguments[0])
+    request["options"]["model"] = _model(arguments[1][0])
     call = Call(request["threads"])
     token = calls.add(calls.Origin(**request["origin"]), call)
     call.start(lambda: _run(call, request))
@@ -77,11 +77,9 @@ def open_call(*arguments: pa.ChunkedArray) -> pa.Array:
 def gather(*arguments: pa.ChunkedArray) -> pa.Array:
     """Take (token, rows). Says whether the query must keep those rows; NULL if the call has failed."""
     tokens, rows = arguments
-    call, chunk = calls.get(_first(tokens)), _whole(rows)
-    if call.state is State.READING:
-        is_numbered = chunk.type.field(0).name == "__oddduck_row"
-        call.offer(_first(chunk.field(0)) if is_numbered else None, chunk)
-    return _flags(None if call.failure else call.needs_rows_kept, len(chunk))
+    call = calls.get(_first(tokens))
+    call.offer(_whole(rows))
+    return _flags(None if call.failure else call.needs_rows_kept, len(rows))
 
 
 def on_chunk(*arguments: pa.ChunkedArray) -> pa.Array:
@@ -96,28 +94,21 @@ def on_chunk(*arguments: pa.ChunkedArray) -> pa.Array:
     return pa.nulls(len(rows))
 
 
-def end_pass(tokens: pa.ChunkedArray, rows_sent: pa.ChunkedArray) -> pa.ChunkedArray:
-    calls.get(_first(tokens)).end_pass()
-    return tokens
-
-
 def poll(tokens: pa.ChunkedArray, ticks: pa.ChunkedArray) -> pa.Array:
-    """True once the call needs the query again."""
+    """True once the call has its result; NULL if it has failed."""
     token = _first(tokens)
-    is_working = calls.get(token).poll() is State.WORKING
-    if is_working:
+    state = calls.get(token).poll()
+    if state is State.WORKING:
         calls.note_progress(token)
-    return _flags(not is_working, len(tokens))
+    return _flags(None if state is State.FAILED else state is State.DONE, len(tokens))
 
 
 def may_tick(registrations: pa.ChunkedArray) -> pa.Array:
     return _flags(calls.may_tick(_first(registrations)), len(registrations))
 
 
-def state(tokens: pa.ChunkedArray) -> pa.Array:
-    token = _first(tokens)
-    calls.note_progress(token)
-    return pa.repeat(calls.get(token).state.value, len(tokens))
+def wants_reread(tokens: pa.ChunkedArray) -> pa.Array:
+    return _flags(not calls.get(_first(tokens)).needs_rows_kept, len(tokens))
 
 
 def failure(tokens: pa.ChunkedArray) -> pa.Array:
@@ -137,8 +128,16 @@ def _as_list(values: pa.Array) -> pa.Array:
     return pa.ListArray.from_arrays([0, len(values)], values)
 
 
-def kept_rows(tokens: pa.ChunkedArray) -> pa.Array:
-    return _as_list(pa.array(calls.get(_first(tokens)).result.kept))
+def picked_rows(tokens: pa.ChunkedArray, rows_found: pa.ChunkedArray) -> pa.Array:
+    """The numbers under which the query has the rows of the result. NULL if a second read gave other rows."""
+    call = calls.get(_first(tokens))
+    try:
+        if not call.failure:
+            numbers = call.on_chunk.numbers() if isinstance(call.on_chunk, Reread) else call.result.positions
+            return _as_list(pa.array(numbers, pa.int64()))
+    except OddduckError as error:
+        call.fail(str(error))
+    return pa.nulls(len(tokens))
 
 
 def attach(tokens: pa.ChunkedArray, places: pa.ChunkedArray) -> pa.Array:
@@ -162,23 +161,17 @@ def table(tokens: pa.ChunkedArray) -> pa.Array:
 ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     "open_call": (open_call, None, "BIGINT"),
     "gather": (gather, None, "BOOLEAN"),
-    "end_pass": (end_pass, ["BIGINT", "BIGINT"], "BIGINT"),
     "poll": (poll, ["BIGINT", "BIGINT"], "BOOLEAN"),
     "may_tick": (may_tick, ["BIGINT"], "BOOLEAN"),
-    "state": (state, ["BIGINT"], "VARCHAR"),
     "failure": (failure, ["BIGINT"], "VARCHAR"),
     "on_main_thread": (on_main_thread, ["BOOLEAN"], "BOOLEAN"),
     "may_scan_variable": (may_scan_variable, ["VARCHAR"], "BOOLEAN"),
-    "kept_rows": (kept_rows, ["BIGINT"], "BIGINT[]"),
-    "knn_columns": (attach, ["BIGINT", "BIGINT"], sql_type(schemas.RANKED)),
-    "lesod_columns": (attach, ["BIGINT", "BIGINT"], sql_type(schemas.WITH_SUBSPACE)),
-    "cube_columns": (attach, ["BIGINT", "BIGINT"], sql_type(schemas.WITH_RULE)),
-    "outliers_columns": (attach, ["BIGINT", "BIGINT"], sql_type(schemas.WITH_VERDICT)),
-    "contends": (on_chunk, None, "BOOLEAN"),
-    "scored": (on_chunk, None, sql_type(schemas.SCORED)),
-    "model_table": (table, ["BIGINT"], f"{sql_type(schemas.MODEL)}[]"),
-    "cube_table": (table, ["BIGINT"], f"{sql_type(schemas.CUBES)}[]"),
-    "profile_table": (table, ["BIGINT"], f"{sql_type(schemas.PROFILE)}[]"),
+    "wants_reread": (wants_reread, ["BIGINT"], "BOOLEAN"),
+    "locate": (on_chunk, None, "BIGINT"),
+    "picked_rows": (picked_rows, ["BIGINT", "BIGINT"], "BIGINT[]"),
+    **{f"{name}_results": (attach, ["BIGINT"] * 2, sql_type(added)) for name, added in schemas.ADDED_TO_ROWS.items()},
+    **{f"{name}_results": (on_chunk, None, sql_type(added)) for name, added in schemas.ADDED_TO_CHUNKS.items()},
+    **{f"{name}_results": (table, ["BIGINT"], f"{sql_type(own)}[]") for name, own in schemas.OWN_TABLES.items()},
 }
 # The optimizer evaluates these while it plans, on the caller's thread. It must not move or repeat the rest.
 EVALUATED_IN_PLANNING = frozenset({"on_main_thread", "may_scan_variable"})

@@ -1,51 +1,71 @@
-"""A source that is read in several passes. One that is small enough crosses from SQL only once."""
+"""A source that is passed over many times. It crosses from SQL once, and is held in memory or else spooled to disk."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
+import numpy as np
+
+from oddduck.udfs.arrays import Ints, Words
 from oddduck.udfs.bridge.source import Source
-from oddduck.udfs.columns.batch import Batch
-from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.bridge.spool import Spool
+from oddduck.udfs.columns.batch import Batch, joined
 from oddduck.udfs.runtime.work import checkpoint
 
 _MOST_BYTES_HELD = 1 << 30
 
 
 class Replay:
-    """Each iteration is a pass. `on_overflow` is called once the rows prove too many to hold."""
+    """Each iteration is a pass, and gives the same batches. The first must run to its end."""
 
-    def __init__(self, source: Source, on_overflow: Callable[[], None] = lambda: None) -> None:
-        self._source, self._on_overflow = source, on_overflow
-        self._held: list[Batch] | None = []
-        self._first_pass_rows: int | None = None
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._batches: list[Batch] | Spool = []
+        self._is_complete = False
 
     @property
     def is_held(self) -> bool:
-        return self._held is not None and self._first_pass_rows is not None
+        return self._is_complete and isinstance(self._batches, list)
 
     def __iter__(self) -> Iterator[Batch]:
-        if self.is_held:
-            for batch in self._held or ():
-                checkpoint()
-                yield batch
-            return
-        rows = size = 0
-        for batch in self._source.batches():
-            rows, size = rows + batch.rows, size + batch.nbytes
-            if self._held is not None and size <= min(_MOST_BYTES_HELD, self._source.memory_limit // 8):
-                self._held.append(batch)
-            else:
-                self._held = None
-                self._on_overflow()
+        for batch in self._batches if self._is_complete else self._first_pass():
+            checkpoint()
             yield batch
-        if self._first_pass_rows is None:
-            self._first_pass_rows = rows
-        else:
-            check_not_used_up(rows)
+
+    def rows_at(self, positions: Ints) -> Batch:
+        """The rows at these positions, of which there must be some, in this order. Takes a pass."""
+        rows = joined(list(self._parts_at(positions)))
+        return rows.take(places_among(rows.positions, positions))
+
+    def fingerprints_at(self, positions: Ints) -> Words:
+        """Of `rows_at`, without holding those rows."""
+        parts = [(part.positions, part.fingerprints()) for part in self._parts_at(positions)]
+        found, fingerprints = map(np.concatenate, zip(*parts, strict=True))
+        return fingerprints[places_among(found, positions)]
+
+    def _parts_at(self, positions: Ints) -> Iterator[Batch]:
+        wanted = np.sort(positions)
+        for batch in self:
+            start, stop = np.searchsorted(wanted, [batch.positions.min(), batch.positions.max() + 1])
+            if start < stop:
+                yield batch.take(np.flatnonzero(np.isin(batch.positions, wanted[start:stop])))
+
+    def _first_pass(self) -> Iterator[Batch]:
+        room = min(_MOST_BYTES_HELD, self._source.memory_limit // 8)
+        for batch in self._source.batches():
+            if isinstance(self._batches, list) and (room := room - batch.nbytes) < 0:
+                self._batches = self._spooled(self._batches)
+            self._batches.append(batch)
+            yield batch
+        self._is_complete = True
+
+    def _spooled(self, held: list[Batch]) -> Spool:
+        spool = Spool(self._source.temp_directory)
+        self._source.release_rows(spool)
+        for batch in held:
+            spool.append(batch)
+        return spool
 
 
-def check_not_used_up(rows_read_again: int) -> None:
-    if not rows_read_again:
-        raise OddduckError(
-            "The source is too large to hold, and gave no rows when it was read again, as a stream does. "
-            "Store it in a table or a Parquet file first."
-        )
+def places_among(positions: Ints, wanted: Ints) -> Ints:
+    """Where each wanted position stands in `positions`, which has them all."""
+    order = np.argsort(positions)
+    return order[np.searchsorted(positions, wanted, sorter=order)]

@@ -16,22 +16,36 @@ _LEAST_RUN = 1024
 _BLOCK_ROWS = 1 << 15
 
 
+class PickedRows:
+    """Row i of the result is the source's row at `positions[i]`, with row i of `added`. A position may repeat."""
+
+    def __init__(self, positions: Ints, added: pa.Table) -> None:
+        self.positions = positions
+        self.unserved = len(positions)
+        self._added = added.to_struct_array().combine_chunks() if len(positions) else None
+
+    def serve(self, places: Ints) -> pa.StructArray:
+        assert self._added is not None
+        self.unserved -= len(places)
+        return self._added.take(places)
+
+
 class RowResults:
-    def __init__(
-        self, ranking: Ranking, source_rows: Ints | None, added: Mapping[str, AddedColumn], first_row: int = 0
-    ) -> None:
-        """`source_rows` gives the source position of each of the function's rows, if it has reordered them."""
+    """Scores and ranks with further columns: of every row in source order, or under `top` of the best, best first."""
+
+    def __init__(self, ranking: Ranking, source_rows: Ints | None, added: Mapping[str, AddedColumn]) -> None:
+        """`source_rows` gives the source position of each of the function's rows, unless that is its own."""
         self._ranking = ranking
         self._added = added
         self._has_nulls = not ranking.ranks.all()
         self._blocks: deque[tuple[int, pa.StructArray]] = deque(maxlen=2 * threads())  # each thread reads its own
         self.unserved = len(ranking.scores)
-        self.kept = np.empty(0, np.int64)  # under `top`, the source positions that come back, best first
+        self.positions = np.empty(0, np.int64)  # under `top`, those of the rows that come back, best first
         self._slots: Ints | None = None  # for each place in the output, the index into the ranking
         if ranking.rows is not None:
             positions = ranking.rows if source_rows is None else source_rows[ranking.rows]
             self._slots = np.lexsort((positions, -ranking.scores, ranking.ranks))
-            self.kept = first_row + positions[self._slots]
+            self.positions = positions[self._slots]
         elif source_rows is not None:
             self._slots = np.empty_like(source_rows)
             self._slots[source_rows] = np.arange(len(source_rows))

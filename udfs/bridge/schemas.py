@@ -34,6 +34,24 @@ MODEL = pa.schema(
         "texts": _NAMES,
     }
 )
+
+# Each function has a module in `functions`, a macro in `sql`, and its columns here. The macro gets them from the
+# UDF __oddduck_NAME_results.
+ADDED_TO_ROWS = {
+    "cube_outliers": WITH_RULE,
+    "knn_outliers": RANKED,
+    "lesod_outliers": WITH_SUBSPACE,
+    "lof_outliers": RANKED,
+    "outliers": WITH_VERDICT,
+}
+ADDED_TO_CHUNKS = {"score_outliers": SCORED}
+OWN_TABLES = {
+    "fit_outliers": MODEL,
+    "outlier_profile": PROFILE,
+    "sparse_cubes": CUBES,
+}
+FUNCTIONS = ADDED_TO_ROWS | ADDED_TO_CHUNKS | OWN_TABLES
+
 _SCALARS = {
     pa.bool_(): "BOOLEAN",
     pa.int32(): "INTEGER",

@@ -1,6 +1,7 @@
 """The rows of a call, as its function reads them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -11,33 +12,49 @@ from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.columns.survey import Survey
 from oddduck.udfs.errors import OddduckError, size_text
 
+POSITION = "__oddduck_row"  # the field in which each row carries its place in the source
 # An in-memory method holds its features, a working copy and its results.
 _BYTES_PER_VALUE = 16
 _BYTES_PER_ROW = 40
 _GROUPED_RUN_BYTES = 1 << 25  # long runs give each group more rows at a time
 
 
+@dataclass(frozen=True)
+class Terms:
+    """What the query allows."""
+
+    memory_limit: int
+    temp_directory: str
+    rereads: bool  # it can read the source again for the rows that are picked, and so need not keep them
+
+
 class Source:
-    def __init__(self, call: Call, selection: Selection, memory_limit: int) -> None:
+    def __init__(self, call: Call, selection: Selection, terms: Terms) -> None:
         self.selection = selection
-        self.memory_limit = memory_limit
+        self.memory_limit = terms.memory_limit
+        self.temp_directory = terms.temp_directory
+        self.batcher = Batcher(selection)
+        self.released: Iterable[Batch] | None = None  # the rows, once the query has stopped keeping them
         self._call = call
-        self._batcher = Batcher(selection)
+        self._rereads = terms.rereads
+        self._is_read = False
         if selection.per:
-            call.run_bytes = min(_GROUPED_RUN_BYTES, memory_limit // 64)
+            call.run_bytes = min(_GROUPED_RUN_BYTES, terms.memory_limit // 64)
 
     def batches(self) -> Iterator[Batch]:
-        """One pass over the rows, in no fixed order. The macro decides how many passes there may be."""
-        needed = self._batcher.needed
-        for first_row, chunks in self._call.next_pass():
-            rows = sum(map(len, chunks))
-            if len(needed) + 1 >= chunks[0].type.num_fields:  # all, but perhaps for the row number
+        """The only pass over the rows, in no fixed order. A `Replay` gives more."""
+        assert not self._is_read
+        self._is_read = True
+        needed = [POSITION, *self.batcher.needed]
+        for chunks in self._call.runs():
+            if 2 * len(needed) > chunks[0].type.num_fields:  # one copy of everything is quicker than many of parts
                 joined = pa.concat_arrays(chunks)
-                arrays = {field.name: joined.field(index) for index, field in enumerate(joined.type)}
+                arrays = dict(zip(joined.type.names, joined.flatten(), strict=True))
+                del joined
             else:
                 arrays = {name: pa.concat_arrays([chunk.field(name) for chunk in chunks]) for name in needed}
             chunks.clear()
-            yield self._batcher.batch(arrays, first_row, rows)
+            yield self.batcher.batch(arrays, arrays[POSITION].to_numpy())
 
     def apply_to_chunks(self, function: Callable[[pa.StructArray], pa.Array]) -> None:
         self._call.on_chunk = function
@@ -48,9 +65,11 @@ class Source:
             survey.add(batch)
         return survey
 
-    def release_rows(self) -> None:
-        """Tell the query that it need not keep the rows that it sends."""
-        self._call.needs_rows_kept = False
+    def release_rows(self, spooled: Iterable[Batch]) -> None:
+        """Spare the query from keeping the rows that it sends, if it can read them again."""
+        if self._rereads:
+            self.released = spooled
+            self._call.needs_rows_kept = False
 
     def numeric_table(self, keep_originals: bool = False) -> NumericTable:
         return numeric_table(self._within_memory(), self.selection, keep_originals)

@@ -1,12 +1,14 @@
 """A run of source rows, cut down to the columns that a call may use."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddduck.udfs.arrays import Ints
+from oddduck.udfs.arrays import Ints, Words
+from oddduck.udfs.columns.arrival import arrived
 from oddduck.udfs.columns.column import Column, Field, Kind
 from oddduck.udfs.columns.selection import Selection, declared_width, element_of, name_order
 from oddduck.udfs.errors import OddduckError
@@ -16,24 +18,42 @@ MOST_FEATURES = 10_000
 
 @dataclass
 class Batch:
-    first_row: int  # the position in the source of the first of these consecutive rows
-    rows: int
+    positions: Ints  # each row's place in the source, from 0, in any order
     columns: dict[Field, Column]  # possible features, in name order, with arrays split into elements
     keys: list[Column]  # the `per` columns
 
     @property
+    def rows(self) -> int:
+        return len(self.positions)
+
+    @property
     def nbytes(self) -> int:
-        return sum(column.values.get_total_buffer_size() for column in (*self.columns.values(), *self.keys))
+        columns = (*self.columns.values(), *self.keys)
+        return self.positions.nbytes + sum(column.values.get_total_buffer_size() for column in columns)
 
     def take(self, rows: Ints) -> "Batch":
-        columns = {field: column.take(rows) for field, column in self.columns.items()}
-        return Batch(self.first_row, len(rows), columns, [key.take(rows) for key in self.keys])
+        indices = pa.array(rows)
+        columns = {field: column.take(indices) for field, column in self.columns.items()}
+        return Batch(self.positions[rows], columns, [key.take(indices) for key in self.keys])
+
+    def fingerprints(self) -> Words:
+        """A hash of each row's exact values."""
+        from oddduck.udfs.columns.fingerprints import fingerprints  # brings Numba, which start-up does without
+
+        return fingerprints([*self.columns.values(), *self.keys], self.rows)
 
 
 def joined(batches: Sequence[Batch]) -> Batch:
     columns = {field: concatenated([batch.columns[field] for batch in batches]) for field in batches[0].columns}
     keys = [concatenated(parts) for parts in zip(*(batch.keys for batch in batches), strict=True)]
-    return Batch(batches[0].first_row, sum(batch.rows for batch in batches), columns, keys)
+    return Batch(np.concatenate([batch.positions for batch in batches]), columns, keys)
+
+
+def in_source_order(batches: list[Batch]) -> list[Batch]:
+    """The same rows, with their positions ascending from the first batch to the last."""
+    positions = np.concatenate([np.empty(0, np.int64), *(batch.positions for batch in batches)])
+    is_in_order = (positions[1:] > positions[:-1]).all()
+    return batches if is_in_order else [joined(batches).take(np.argsort(positions))]
 
 
 def concatenated(parts: Sequence[Column]) -> Column:
@@ -51,10 +71,14 @@ class Batcher:
         self._list_widths: dict[Field, int] = {}
         _check_width(sum(selection.width(field) for field in self._candidates))
 
-    def batch(self, arrays: dict[str, pa.Array], first_row: int, rows: int) -> Batch:
+    def batch(self, arrays: Mapping[str, pa.Array], positions: Ints) -> Batch:
         columns = [column for field in self._candidates for column in self._split(field, arrays[field.column])]
-        keys = [Column(field, _storage(arrays[field.column])) for field in self._selection.per]
-        return Batch(first_row, rows, {column.field: column for column in columns}, keys)
+        keys = [arrived(field, arrays[field.column]) for field in self._selection.per]
+        return Batch(positions, {column.field: column for column in columns}, keys)
+
+    def read(self, chunk: pa.StructArray) -> Batch:
+        """A chunk that stands alone: its positions count from its own first row."""
+        return self.batch({name: chunk.field(name) for name in self.needed}, np.arange(len(chunk)))
 
     @property
     def needed(self) -> list[str]:
@@ -62,12 +86,12 @@ class Batcher:
 
     def _split(self, field: Field, values: pa.Array) -> Iterator[Column]:
         if field.kind not in (Kind.ARRAY, Kind.LIST):
-            yield Column(field, _storage(values))
+            yield arrived(field, values)
             return
         for index in range(declared_width(field) or self._list_width(field, values)):
             element = element_of(field, index + 1)
             if not self._selection.left_out(element):
-                yield Column(element, pc.list_element(values, index))
+                yield arrived(element, pc.list_element(values, index))
 
     def _list_width(self, field: Field, values: pa.Array) -> int:
         lengths = pc.unique(pc.list_value_length(values)).drop_null().to_pylist() or [0]
@@ -87,17 +111,3 @@ def _check_width(features: int) -> None:
             f"The source has {features:,} columns and array elements, and the limit is {MOST_FEATURES:,}. "
             "Choose some with columns or exclude."
         )
-
-
-def _storage(values: pa.Array) -> pa.Array:
-    """Undo what DuckDB's Arrow settings change: extension types and string views."""
-    if pa.types.is_struct(values.type):
-        return pa.StructArray.from_arrays(
-            [_storage(part) for part in values.flatten()], values.type.names, mask=values.is_null()
-        )
-    if isinstance(values, pa.ExtensionArray):
-        is_boolean = values.type.extension_name == "arrow.bool8"
-        return values.storage.cast(pa.bool_()) if is_boolean else values.storage
-    if pa.types.is_null(values.type):
-        return values.cast(pa.int32())
-    return values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values

@@ -57,7 +57,7 @@ class Field:
     column: str
     sql_type: str
     element: int | None = None  # counted from 1, as in SQL
-    collation: str = "binary"  # known only to the functions that store or read a model
+    collation: str = "binary"
 
     @property
     def name(self) -> str:
@@ -72,7 +72,7 @@ class Field:
 class Column:
     """Some rows of a field, in their own Arrow type.
 
-    Types that Arrow would damage arrive as a struct of `number` and `text`; see `sql/bridge/portable.sql`.
+    Types that Arrow would damage are a struct of `number` and `text`; see `arrival.py`.
     """
 
     field: Field

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.columns.batch import Batch, concatenated
+from oddduck.udfs.columns.batch import Batch, concatenated, in_source_order
 from oddduck.udfs.columns.column import Column
 from oddduck.udfs.columns.groups import Groups, Key, by_group
 from oddduck.udfs.columns.roles import Use
@@ -62,7 +62,7 @@ def numeric_table(source: Iterable[Batch], selection: Selection, keep_originals:
     for batch in source:
         survey.add(batch)
         batches.append(batch)
-    batches.sort(key=lambda batch: batch.first_row)
+    batches = in_source_order(batches)
     uses = survey.numeric_uses()
     is_finite = all(survey.is_finite_throughout(use.field) for use in uses)
     del survey

@@ -7,16 +7,16 @@ from typing import Annotated
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Array, Bools, Floats, Ints
+from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.bridge.parameters import Between, Explain, FeatureOptions, Top
-from oddduck.udfs.bridge.ranking import Ranking, rank
-from oddduck.udfs.bridge.replay import Replay, check_not_used_up
+from oddduck.udfs.bridge.ranking import rank
+from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.bridge.results import AddedColumn, RowResults, only_for
 from oddduck.udfs.bridge.source import Source
-from oddduck.udfs.columns.batch import Batch, joined
+from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.groups import by_group
+from oddduck.udfs.columns.leaders import Leaders
 from oddduck.udfs.explain.details import EXPLANATION
-from oddduck.udfs.models.contenders import Contenders
 from oddduck.udfs.models.fitting import Plan, fit, quota
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.runtime.work import streamed
@@ -34,22 +34,15 @@ class Options(FeatureOptions):
 
 
 def run(source: Source, options: Options) -> RowResults:
-    # With `top`, a source that is too large to hold is read again rather than kept, and thinned on the way.
-    replay = Replay(source) if options.top is None else Replay(source, source.release_rows)
+    replay = Replay(source)
     survey = source.surveyed(_within_memory(source, replay) if options.top is None else replay)
     model = fit(replay, survey, Plan(options.seed, for_new_rows=False))
     scorer = Scorer(model, source.selection.schema)
-    contenders = None
-    if options.top is not None and not replay.is_held:
-        contenders, replay = Contenders(scorer, options.top), Replay(source)
-        source.apply_to_chunks(contenders)
-
-    first_row, scores, groups = _score_all(replay, scorer)
-    if contenders:
-        check_not_used_up(contenders.rows_seen)
-    order, starts = by_group(groups, model.group_count) if model.per else (None, np.array([0, len(scores)]))
-    if order is not None:
-        scores, groups = scores[order], groups[order]
+    positions, scores, groups, rows_scored = _score_all(replay, scorer, options.top)
+    starts = np.array([0, len(scores)])
+    if model.per:
+        order, starts = by_group(groups, model.group_count)
+        positions, scores, groups = positions[order], scores[order], groups[order]
     ranking = rank(scores, starts, options.top)
 
     returned = slice(None) if ranking.rows is None else ranking.rows
@@ -57,27 +50,22 @@ def run(source: Source, options: Options) -> RowResults:
     if options.contamination is None:
         is_outlier[returned] = model.flags(ranking.scores, groups[returned])
     else:
-        if contenders:
-            rows_scored = contenders.rows_scored
-        else:
-            rows_scored = np.bincount(groups[scores == scores], minlength=model.group_count)
         quotas = quota(options.contamination, rows_scored)
         is_outlier[returned] = (ranking.ranks > 0) & (ranking.ranks <= quotas[groups[returned]])
 
-    wanted = _to_explain(ranking, is_outlier, options.explain)
-    positions = first_row + (wanted if order is None else order[wanted])
-    by_position = np.argsort(positions)
-    table = _explain_at(replay, scorer, positions[by_position])
-    columns, reason, details = (
-        only_for(wanted[by_position], column.combine_chunks(), len(scores)) for column in table.columns
-    )
+    best = ranking.to_explain(options.explain, lambda tied: replay.fingerprints_at(positions[tied]), is_outlier)
+    wanted = np.union1d(np.flatnonzero(is_outlier), best)
+    table = EXPLANATION.empty_table()
+    if len(wanted):
+        table = scorer.explained(scorer.encode(replay.rows_at(positions[wanted])))
+    columns, reason, details = (only_for(wanted, column.combine_chunks(), len(scores)) for column in table.columns)
     added: dict[str, AddedColumn] = {
         "outlier_columns": columns,
         "is_outlier": lambda rows: pa.array(is_outlier[rows]),
         "outlier_reason": reason,
         "outlier_details": details,
     }
-    return RowResults(ranking, order, added, first_row)
+    return RowResults(ranking, positions, added)
 
 
 def _within_memory(source: Source, batches: Iterable[Batch]) -> Iterator[Batch]:
@@ -89,31 +77,22 @@ def _within_memory(source: Source, batches: Iterable[Batch]) -> Iterator[Batch]:
         yield batch
 
 
-def _score_all(replay: Replay, scorer: Scorer) -> tuple[int, Floats, Ints]:
-    """The number of the first row, and each row's score and group."""
+def _score_all(replay: Replay, scorer: Scorer, top: int | None) -> tuple[Ints, Floats, Ints, Ints]:
+    """The position, score and group of each row that may rank, and the number of scored rows in each group."""
 
-    def score(batch: Batch) -> tuple[int, tuple[Floats, Array]]:
+    def score(batch: Batch) -> tuple[Ints, Floats, Array]:
         encoded = scorer.encode(batch)
-        return batch.first_row, (scorer.model.score(encoded), encoded.groups.astype(np.int32))
+        return batch.positions, scorer.model.score(encoded), encoded.groups.astype(np.int32)
 
-    parts = dict(streamed(score, replay))
-    ordered = [parts[first_row] for first_row in sorted(parts)] or [(np.empty(0), np.empty(0, np.int32))]
-    scores, groups = map(np.concatenate, zip(*ordered, strict=True))
-    return min(parts, default=0), scores, groups
-
-
-def _to_explain(ranking: Ranking, is_outlier: Bools, further: int) -> Ints:
-    best = ranking.to_explain(further, np.zeros_like, besides=is_outlier)
-    return np.union1d(np.flatnonzero(is_outlier), best)
-
-
-def _explain_at(replay: Replay, scorer: Scorer, positions: Ints) -> pa.Table:
-    """Explain the rows at these ascending positions."""
-    parts = {}
-    for batch in replay:
-        start, stop = np.searchsorted(positions, [batch.first_row, batch.first_row + batch.rows])
-        if start < stop:
-            parts[batch.first_row] = batch.take(positions[start:stop] - batch.first_row)
-    if not parts:
-        return EXPLANATION.empty_table()
-    return scorer.explained(scorer.encode(joined([parts[first_row] for first_row in sorted(parts)])))
+    rows_scored = np.zeros(scorer.model.group_count, np.int64)
+    leaders = Leaders(top, len(rows_scored)) if top else None
+    parts = [(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int32))]
+    for positions, scores, groups in streamed(score, replay):
+        rows_scored += np.bincount(groups[scores == scores], minlength=len(rows_scored))
+        if leaders:
+            leaders.add(scores, groups)
+            may_rank = (scores >= leaders.cutoffs[groups]) & (scores > 0)
+            positions, scores, groups = positions[may_rank], scores[may_rank], groups[may_rank]
+        parts.append((positions, scores, groups))
+    positions, scores, groups = map(np.concatenate, zip(*parts, strict=True))
+    return positions, scores, groups, rows_scored

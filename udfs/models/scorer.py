@@ -36,11 +36,10 @@ class Scorer:
             if field not in batch.columns:
                 raise OddduckError(f"The model needs '{field.name}', but the lists in that column are shorter.")
         columns = {field: batch.columns[field] for field in self._fields}
-        return self.model.encode(Batch(batch.first_row, batch.rows, columns, batch.keys))
+        return self.model.encode(Batch(batch.positions, columns, batch.keys))
 
     def read(self, rows: pa.StructArray) -> Encoded:
-        arrays = {name: rows.field(name) for name in self._batcher.needed}
-        return self.encode(self._batcher.batch(arrays, 0, len(rows)))
+        return self.encode(self._batcher.read(rows))
 
     def explained(self, encoded: Encoded) -> pa.Table:
         return explained(self.model, self._explainers, encoded)

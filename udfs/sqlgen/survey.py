@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.columns.batch import Batcher
@@ -54,7 +55,7 @@ def _candidates(database: Database, selection: Selection) -> list[Field]:
                 query += f" WHERE {name} IS NOT NULL LIMIT 2"
                 widths = fetch(database, query)["n"].to_pylist() or [1]
             stand_ins[field.column] = pa.array([[0] * (width or 0) for width in widths])
-    return list(batcher.batch(stand_ins, 0, 1).columns)
+    return list(batcher.batch(stand_ins, np.arange(1)).columns)
 
 
 def _aggregates(field: Field, dialect: str) -> tuple[str, str, str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
@@ -47,7 +48,7 @@ class Reader:
 
     def batches(self, arriving: Iterable[pa.RecordBatch]) -> Iterator[Batch]:
         for run in runs(arriving):
-            yield self._batcher.batch(portable(run, self._places), 0, run.num_rows)
+            yield self._batcher.batch(portable(run, self._places), np.arange(run.num_rows))
 
 
 def runs(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
