@@ -127,7 +127,9 @@ def test_a_source_that_changes_between_reads_is_an_error(con, monkeypatch, sourc
 def test_which_tied_rows_are_explained_does_not_depend_on_row_order(con, function):
     con.execute("""CREATE TABLE t AS SELECT i AS id, if(i < 20, 2 * (i % 2) - 1, 0) AS x, i // 2 % 5 AS y
         FROM range(60) r(i)""")
-    query = f"WITH u AS (FROM t ORDER BY {{}}) SELECT id, outlier_columns FROM {function}('u', explain => 5) ORDER BY id"
+    query = (
+        f"WITH u AS (FROM t ORDER BY {{}}) SELECT id, outlier_columns FROM {function}('u', explain => 5) ORDER BY id"
+    )
     assert rows(con, query.format("id")) == rows(con, query.format("hash(id)"))
 
 
