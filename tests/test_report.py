@@ -133,6 +133,17 @@ def test_excluded_values_are_in_no_cell_and_no_query(con, tmp_path, exclude):
     assert "hush" not in page.text and "7654321" not in page.text
 
 
+@pytest.mark.parametrize("secret", ["password", "x7"])
+def test_the_page_shows_no_folder_and_no_value_that_is_beside_the_point(con, tmp_path, secret):
+    con.execute(
+        f"""COPY (SELECT range + 700 AS user_id, 'hush' || md5(range::VARCHAR) AS {secret},
+            if(range = 5, 9000, 40 + range % 20) AS price FROM range(500)) TO '{tmp_path}/users.csv'"""
+    )
+    text = oddduck.report(tmp_path / "users.csv", tmp_path / "r.html").read_text()
+    assert "users.csv" in text and "705" in text
+    assert "hush" not in text and tmp_path.name not in text
+
+
 def test_the_callers_database_is_never_written_over(tmp_path):
     with oddduck.connect(tmp_path / "d.duckdb") as con:
         con.execute("CREATE TABLE t AS SELECT 1.5 AS x")

@@ -86,13 +86,13 @@ def _finding(space: Workspace, subject: Subject, result: str, row: str, naming: 
     types = space.types(row)
     evidence = [find_field(types, name) for name in columns]
     named = [Field(name, types[name]) for name in naming]
-    others = [Field(name, sql_type) for name, sql_type in subject.shown_types(space, row).items()]
-    fields = list(dict.fromkeys([*named, *evidence, *others]))[:_MOST_CELLS]
+    fields = list(dict.fromkeys([*named, *evidence]))[:_MOST_CELLS]
     values = ", ".join(f"left({identifier(field)}::VARCHAR, {_LONGEST_KEY + 1})" for field in fields)
     texts = dict(zip(fields, space.rows(f"SELECT {values} FROM {row}")[0], strict=True))
     cells = {field: Cell(field.name, text, field in evidence) for field, text in texts.items()}
     order = {name: place for place, name in enumerate(types)}
-    tests, selected = _selection(space, result, texts, len({*named, *evidence}))
+    tests = [_test(field, text) for field, text in texts.items()]
+    selected = space.value(f"SELECT count(*) FROM {result} WHERE {' AND '.join(tests)}")
     return Finding(
         row, rank, score, reason,
         [cells[field] for field in named],
@@ -100,20 +100,6 @@ def _finding(space: Workspace, subject: Subject, result: str, row: str, naming: 
         f"FROM {subject.from_item}\nWHERE " + "\n  AND ".join(tests),
         selected,
     )  # fmt: skip
-
-
-def _selection(space: Workspace, result: str, texts: dict[Field, str | None], essential: int) -> tuple[list[str], int]:
-    """Tests of the first `essential` fields, and of those others that narrow the rows further."""
-    tests = [_test(field, text) for field, text in texts.items()]
-    first = " AND ".join(tests[:essential])
-    narrowed = (
-        f"count(*) FILTER ({' AND '.join(['true', *tests[essential:end]])})" for end in range(essential, len(tests) + 1)
-    )
-    [counts] = space.rows(f"SELECT {', '.join(narrowed)} FROM {result} WHERE {first}")
-    useful = [
-        test for test, before, after in zip(tests[essential:], counts, counts[1:], strict=False) if after < before
-    ]
-    return tests[:essential] + useful, counts[-1]
 
 
 def _test(field: Field, text: str | None) -> str:

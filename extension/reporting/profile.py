@@ -1,10 +1,14 @@
 """What `outlier_profile` says, as the terminal and the report need it."""
 
+import re
 from dataclasses import dataclass
 
+from oddduck.udfs.columns.roles import name_words
 from oddduck.workspace import Workspace
 
 _LEFT_OUT = ("identifier", "free text", "constant", "empty", "excluded", "unsupported", "replaced")
+_NAMING_WORDS = frozenset({"id", "uuid", "guid", "no", "nr", "num", "number", "ref", "sku", "code", "serial", "name"})
+_SECRET = re.compile(r"(?i)pass(w|ph|c|port|$|_)|pwd|secret|token|hash|salt|credential|ssn|iban|card|(api|access).?key")
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,13 @@ def column_roles(space: Workspace, profile: str) -> list[ColumnRole]:
 
 def naming_columns(roles: list[ColumnRole], types: dict[str, str]) -> list[str]:
     """The columns by which a person would look a row up: its identifier, or else its time and first keys."""
-    roles = [each for each in roles if each.name in types and each.role not in ("constant", "empty", "replaced")]
-    if identifiers := [each.name for each in roles if each.role == "identifier"]:
-        return identifiers[:2]
+    roles = [each for each in roles if each.name in types and not _SECRET.search(each.name)]
+    # Any column that never repeats counts as an identifier, a password too. So its name or place must agree.
+    for each in roles:
+        is_naming = _NAMING_WORDS.intersection(name_words(each.name)) or each.name == next(iter(types))
+        if each.role == "identifier" and is_naming:
+            return [each.name]
+    roles = [each for each in roles if each.is_used]
     moments = [each.name for each in roles if types[each.name].startswith(("DATE", "TIMESTAMP"))]
     labels = [each.name for each in roles if types[each.name].startswith(("VARCHAR", "ENUM")) or each.role == "key"]
     chosen = moments[:1] + labels[:2] or [each.name for each in roles[:2]]

@@ -53,10 +53,10 @@ def subject_of(space: Workspace, data: Data, source: str, parameters: Mapping[st
         return Subject(title or data, data, data if is_plain else space.named(data), parameters)
     if not isinstance(data, File):
         return Subject(title or "Outliers", "data", "data", parameters, remark="The SQL calls the table data.")
-    path, title = str(data.path), title or data.table or Path(data.path).name
-    if not space.notes and data == File(data.path) and _reads_alike(space, path, source):
-        return Subject(title, path, string(path), parameters, "oddduck sql -")
-    words = ["--file", path]
+    title = title or data.table or data.name
+    if not space.notes and data == File(data.path) and _reads_alike(space, str(data.path), source):
+        return Subject(title, data.name, string(data.name), parameters, "oddduck sql -")
+    words = ["--file", "URL" if data.is_url else data.name]
     for each in fields(File)[1:]:
         if (value := getattr(data, each.name)) != each.default:
             words += [f"--{'' if value else 'no-'}header"] if each.name == "header" else [f"--{each.name}", str(value)]
@@ -72,7 +72,7 @@ def _is_keyword(space: Workspace, name: str) -> bool:
 
 def _reads_alike(space: Workspace, path: str, source: str) -> bool:
     """True if DuckDB on its own makes the same table of the file."""
-    if not (Path(path).is_file() or "://" in path):
+    if not (Path(path).is_file() and path.endswith((".csv", ".tsv", ".json", ".parquet"))):
         return False
     digest = "SELECT count(*), sum(hash(*COLUMNS(*))) FROM {}"
     try:
