@@ -23,6 +23,7 @@ from oddduck.api.functions import (
     sparse_cubes,
 )
 from oddduck.api.pictures import plot_cubes, plot_row, plot_scores, report
+from oddduck.api.tables import tables
 from oddduck.cube_search import search_cubes
 from oddduck.files.file import File
 from oddduck.registration import connect, register
@@ -51,4 +52,5 @@ __all__ = [
     "score_outliers",
     "search_cubes",
     "sparse_cubes",
+    "tables",
 ]

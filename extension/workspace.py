@@ -10,6 +10,7 @@ from typing import Any
 
 import duckdb
 
+from oddduck.files.passwords import redacted
 from oddduck.registration import connect, connect_for, register_once
 from oddduck.udfs.columns.selection import RESERVED_PREFIX
 from oddduck.udfs.errors import OddduckError
@@ -23,9 +24,9 @@ def _scratch_name() -> str:
 
 
 def cause(error: Exception) -> str:
-    """One line, without DuckDB's class of error and its excerpt of the query."""
+    """One line, without DuckDB's class of error and its excerpt of the query, and without any password."""
     message = re.split(r"\n\s*\n|\nLINE \d", str(error))[0]
-    return " ".join(re.sub(r"^[A-Za-z /]+ Error: ", "", message).splitlines())
+    return redacted(" ".join(re.sub(r"^[A-Za-z /]+ Error: ", "", message).splitlines()))
 
 
 class Workspace:
@@ -33,6 +34,16 @@ class Workspace:
         self.connection = connection
         self.cleanups = cleanups
         self.notes: list[str] = []  # what was done to a file that its reader should know
+
+    @contextmanager
+    def nested(self) -> Iterator["Workspace"]:
+        """On the same connection, with notes and scratch tables of its own."""
+        with ExitStack() as cleanups:
+            try:
+                yield Workspace(self.connection, cleanups)
+            except (KeyboardInterrupt, RuntimeError):
+                self.connection.interrupt()  # after Ctrl-C DuckDB's threads go on, and tidying would wait for them
+                raise
 
     def rows(self, query: str, parameters: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
         return self.connection.execute(query, parameters).fetchall()
@@ -107,12 +118,8 @@ def workspace(connection: duckdb.DuckDBPyConnection | None = None, function: str
             connection = quiet(connect_for(function) if function else connect())
         else:
             register_once(connection)
-        with ExitStack() as cleanups:
-            try:
-                yield Workspace(connection, cleanups)
-            except (KeyboardInterrupt, RuntimeError):
-                connection.interrupt()  # after Ctrl-C DuckDB's threads go on, and tidying would wait for them
-                raise
+        with Workspace(connection, ExitStack()).nested() as space:
+            yield space
     except (OddduckError, duckdb.InterruptException):
         raise
     except duckdb.Error as error:

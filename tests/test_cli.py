@@ -1,8 +1,11 @@
 import csv
 import os
+import resource
 import signal
 import subprocess
 import sys
+import time
+from decimal import Decimal
 
 import duckdb
 import numpy as np
@@ -109,15 +112,97 @@ def test_a_count_cut_short_by_top_says_so():
         ("scan", "o*.csv", "--output", "orders.csv"),
         ("sql", "FROM 'orders.csv' LIMIT 1", "--output", "orders.csv"),
         ("sql", "FROM orders.csv LIMIT 1", "--output", "orders.csv"),
+        ("sql", "/* it's mine */ FROM 'orders.csv' LIMIT 1", "--output", "orders.csv"),
+        ("sql", "FROM read_csv('ord' || 'ers.csv') LIMIT 1", "--output", "link.csv"),
+        ("sql", "CREATE TABLE t AS FROM 'o*.csv'; FROM t LIMIT 1", "--output", "orders.csv"),
+        ("sql", "FROM v LIMIT 1", "--database", "views.duckdb", "--output", "orders.csv"),
+        ("sql", "FROM v LIMIT 2", "--file", "views.duckdb", "--table", "v", "--output", "orders.csv"),
+        ("sql", "CREATE TABLE t AS FROM orders.csv; CALL truncate_duckdb_logs(); FROM t", "--output", "orders.csv"),
+        ("sql", "CALL disable_logging(); FROM orders.csv LIMIT 1", "--output", "orders.csv"),
+        ("scan", "views.duckdb", "--output", "orders.csv"),
+        ("scan", "views.duckdb", "--report", "orders.csv"),
         ("sql", "FROM orders LIMIT 1", "--file", "orders.csv", "--output", "link.csv"),
     ],
 )
 def test_the_input_is_never_written_over(folder, words):
     (folder / "link.csv").symlink_to("orders.csv")
+    with duckdb.connect("views.duckdb") as con:
+        con.execute("CREATE VIEW v AS FROM 'orders.csv'")
     before = (folder / "orders.csv").read_bytes()
     result = run(*words)
-    assert (result.exit_code, "is the input" in result.stderr) == (2, True)
+    assert (result.exit_code, " input. Choose" in result.stderr) == (2, True)
     assert (folder / "orders.csv").read_bytes() == before
+
+
+def test_an_earlier_output_that_is_only_mentioned_is_replaced(folder):
+    (folder / "out.csv").write_text("earlier")
+    assert run("sql", "SELECT 'out.csv' AS a FROM 'orders.csv' LIMIT 1", "--output", "out.csv").exit_code == 0
+    assert (folder / "out.csv").read_text() == "a\nout.csv\n"
+
+
+def spelled(n):
+    return {
+        "n": str(n),
+        "phone": f"+{4915 + n}",
+        "v": f"1.{n % 12}",
+        "item": f"{11 + n % 5}E2",
+        "country": ["NA", "DE"][n % 2],
+        "long": f"0.1234567890123456789{n:03}",
+        "cost": "¥23.50" if n == 7 else f"-${20 + n % 9}.50",
+        "weight": f"{n % 9 - 2} kg",
+        "born": f"17/03/{55 + n % 9}",
+        "seen": f"2024-01-01T10:{n % 60:02}:00+02:00",
+        "label": [" padded ", "u\u0308"][n % 2],
+        "failed": "#DIV/0!" if n == 9 else str(n % 7),
+        "huge": str(10**30 + n),
+        "price": {3: "NA", 41: "9,000.50"}.get(n, f"{50 + n % 11}.50"),
+    }
+
+
+@pytest.mark.parametrize("top", ["0", "3"])
+def test_source_columns_come_out_as_they_went_in(top):
+    with open("t.csv", "w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, spelled(0))
+        writer.writeheader()
+        writer.writerows(map(spelled, range(300)))
+    for name in ("out.csv", "out.parquet"):
+        assert run("scan", "t.csv", "--top", top, "--output", name, "--column", "price").exit_code == 0
+    with open("out.csv", newline="", encoding="utf-8") as file:
+        written = list(csv.DictReader(file))
+    assert (written[0]["n"], written[0]["is_outlier"]) == ("41", "true")
+    assert len(written) == 300 or top != "0"
+    for text, typed in zip(written, pq.read_table("out.parquet").to_pylist(), strict=True):
+        source = spelled(int(text["n"]))
+        assert {name: text[name] for name in source} == source
+        source["price"] = None if source["price"] == "NA" else float(source["price"].replace(",", ""))
+        source |= {name: Decimal(source[name]) for name in ("n", "long", "huge")}
+        assert {name: typed[name] for name in source} == source
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "170141183460469231731687303715884105727",
+        "[12345678901234567890123::UHUGEINT]",
+        "'10:00:00+02'::TIMETZ",
+        "INTERVAL 1 MICROSECOND",
+        "INTERVAL (-1) DAY",
+        "INTERVAL 2000 HOUR",
+    ],
+)
+def test_parquet_output_rounds_nothing(value):
+    assert run("sql", f"SELECT {value} AS a", "--output", "out.parquet").exit_code == 0
+    assert duckdb.sql(f"SELECT a::VARCHAR = ({value})::VARCHAR FROM 'out.parquet'").fetchall() == [(True,)]
+
+
+def test_ties_do_not_flood_the_terminal():
+    pq.write_table(
+        pa.table({"n": range(5000), "price": [50.0 + n % 10 for n in range(4950)] + [9e6] * 50}), "t.parquet"
+    )
+    result = run("scan", "t.parquet", "--top", "5", "--column", "price", "--output", "out.parquet")
+    assert len(printed_rows(result)) == 5
+    assert "... and 45 more rows of the same rank." in result.stdout
+    assert len(pq.read_table("out.parquet")) == 50
 
 
 def test_a_failed_write_leaves_the_earlier_output(folder, monkeypatch):
@@ -132,13 +217,13 @@ def test_a_failed_write_leaves_the_earlier_output(folder, monkeypatch):
 def test_text_stays_text_in_the_terminal_and_in_a_spreadsheet():
     starts = ["=1+1", "@SUM(A1)", "-2+3", "\t=1", "\x1b[2J[bold]\u202e"]
     labels = [f"{starts[n % 5]}{n}" for n in range(300)]
-    pq.write_table(orders(**{"=label": labels, "change": [-1.5] * 300}), "t.parquet")
+    pq.write_table(orders(change=[-1.5] * 300).add_column(0, "=name", [labels]), "t.parquet")
     result = run("scan", "t.parquet", "--top", "0", "--output", "out.csv", color=True)
     assert "\\x1b[2J[bold]\\u202e" in result.stdout
     assert "\x1b[2J" not in result.stdout
     with open("out.csv", newline="", encoding="utf-8") as file:
         written = sorted(csv.DictReader(file), key=lambda row: int(row["order_id"]))
-    assert [row["'=label"] for row in written] == [each if each[0] == "\x1b" else f"'{each}" for each in labels]
+    assert [row["'=name"] for row in written] == [each if each[0] == "\x1b" else f"'{each}" for each in labels]
     assert {row["change"] for row in written} == {"-1.5"}
 
 
@@ -183,6 +268,47 @@ def test_a_pipe_gets_no_progress_and_no_colour():
     expected = run("scan", "orders.csv").stdout  # first, so that any compiling is over
     done = subprocess.run(command("scan", "orders.csv"), capture_output=True, text=True, timeout=120)
     assert (done.stdout, done.stderr) == (expected, "")
+
+
+@pytest.mark.parametrize("words", [("sql", "FROM range(10)"), ("--help",)])
+def test_failed_printing_is_not_taken_for_flagged_rows(words):
+    reading, writing_end = os.pipe()
+    os.close(reading)
+    closed = subprocess.run(command(*words), stdout=writing_end, stderr=subprocess.PIPE, timeout=120)
+    os.close(writing_end)
+    assert (closed.returncode, closed.stderr) == (141, b"")
+    if os.path.exists("/dev/full"):
+        with open("/dev/full", "w") as full:
+            failed = subprocess.run(command(*words), stdout=full, stderr=subprocess.PIPE, timeout=120)
+        assert (failed.returncode, failed.stderr) == (2, b"Error: Cannot print: No space left on device.\n")
+
+
+def test_a_crash_is_not_taken_for_flagged_rows(monkeypatch):
+    monkeypatch.setattr(writing, "_inert", lambda space, table: 1 / 0)
+    result = run("sql", "SELECT 1", "--output", "out.csv")
+    assert (result.exit_code, "ZeroDivisionError" in result.stderr) == (2, True)
+
+
+def test_a_full_temporary_folder_is_named_as_the_cause():
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    done = subprocess.run(command("scan", "orders.csv"), capture_output=True, text=True, preexec_fn=limit_files)
+    assert (done.returncode, done.stderr[:38]) == (2, "Error: Cannot write a temporary copy o")
+
+
+def test_sigterm_leaves_no_copy_behind(folder):
+    (scratch := folder / "scratch").mkdir()
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(command("scan", "/dev/stdin"), stdin=subprocess.PIPE, env=environment) as process:
+        process.stdin.write((folder / "orders.csv").read_bytes())
+        process.stdin.flush()
+        while not list(scratch.glob("*/text")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.terminate()
+        assert process.wait(60) == 143
+    assert list(scratch.iterdir()) == []
 
 
 @needs_terminal

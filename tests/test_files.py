@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 
 import duckdb
 import pytest
@@ -72,8 +73,6 @@ SAME = {
     "currency": written(number=lambda value: f"${value}" if isinstance(value, float) else value),
     "units": written(number=lambda value: f"{value} kg" if isinstance(value, float) else value),
     "brackets": written(number=lambda value: f"({-value})" if value < 0 else value),
-    "NA": written(missing="NA"),
-    "#N/A": written(missing="#N/A"),
     "day first": dated("%d/%m/%Y"),
     "month first": dated("%m/%d/%y"),
     "dots": dated("%d.%m.%Y"),
@@ -87,6 +86,8 @@ SAME = {
     "repeated header": f"{HEADER}\n{CLEAN}",
 }
 NOTED = {
+    "'NA' marks a missing number, so it counts as missing in the text of ['city']": written(missing="NA"),
+    "'#N/A' marks a missing number": written(missing="#N/A"),
     "The table starts at line 3": f"Sales report,,,,,,,,\n,,,,,,,,\n{CLEAN}",
     "The table starts at line 4": f'"Sales,\nby day"\nExported,2024-05-01\n{CLEAN}',
     "The table starts at line 2": f"Order,Order,Order,Place,Place,,,,\n{CLEAN}",
@@ -115,7 +116,7 @@ def test_variants_give_the_clean_table(read, variant):
 
 
 @pytest.mark.parametrize("note", NOTED)
-def test_lines_that_are_no_data_are_left_out_with_a_note(read, note):
+def test_what_is_no_data_is_left_out_with_a_note(read, note):
     assert read(NOTED[note]) == ROWS
     assert list(read.types) == NAMES
     assert [each[: len(note)] for each in read.notes] == [note]
@@ -202,6 +203,55 @@ def test_look_alikes_are_left_alone(read, content, names, rows):
     assert list(read.types) == names
 
 
+@pytest.mark.parametrize(
+    ("name", "texts", "values"),
+    [
+        ("a", ["+4915", "+4917"], None),
+        ("a", ["+49 151 234", "+49 171 999"], None),
+        ("a", ["+1200", "-3"], [1200, -3]),
+        ("a", ["11E2", "1200"], None),
+        ("a", ["1e5", "2.5"], [1e5, 2.5]),
+        ("app_version", ["1.10", "2.25"], None),
+        ("a", ["$23.50", "¥23.50", "$1.00"], None),
+        ("a", ["$23.50", "12%"], None),
+        ("a", ["0.1234567890123456789012", "12"], [Decimal("0.1234567890123456789012"), 12]),
+        ("a", ["$1 234.12345678901234567", "$5"], [Decimal("1234.12345678901234567"), 5]),
+        ("a", ["9007199254740993", "0.5"], [9007199254740993, 0.5]),
+        ("a", ["1" * 50, "2"], None),
+        ("a", ["1.000000000000000056e-01", "0.30000000000000004"], [0.1, 0.1 + 0.2]),
+        ("a", ["NA", "DE", "FR"], None),
+    ],
+)
+def test_a_reading_keeps_all_that_a_value_says(read, name, texts, values):
+    found = read(f"{name}|n\n" + "".join(f"{text}|{place or 'NA'}\n" for place, text in enumerate(texts)))
+    assert [row[0] for row in found] == (values or texts)
+
+
+def test_nanoseconds_and_long_json_numbers_are_kept(read):
+    read("a,b\n2024-01-01 10:00:00.123456789,1\n")
+    assert read.types["a"] == "TIMESTAMP_NS"
+    long = "0.1234567890123456789012"
+    records = f'[{{"a": {long}, "b": "\\" {long}", "c": 123456789012345678901234, "d": 1.000000000000000056e-01}}]'
+    assert read(records, "t.json") == [(Decimal(long), f'" {long}', 123456789012345678901234, 0.1)]
+
+
+def test_two_digit_years_do_not_run_far_ahead_and_are_noted(read):
+    far = date.today().year + 28
+    assert read(f"a,b\n17/03/{far % 100},1\n17/03/05,2\n") == [(date(far - 100, 3, 17), 1), (date(2005, 3, 17), 2)]
+    assert "two-digit years" in read.notes[0]
+
+
+@pytest.mark.parametrize("place", [0, 300])
+def test_a_cell_may_be_huge(read, place):
+    cells = ["a"] * place + ["a,\n" * 1_000_000 + "z"] + ["b"] * 5
+    assert read("n,text\n" + "".join(f'{n},"{cell}"\n' for n, cell in enumerate(cells))) == list(enumerate(cells))
+
+
+def test_the_object_around_json_records_may_be_huge(read):
+    records = [{"n": n, "text": "x" * 10_000} for n in range(4700)]
+    assert [row[0] for row in read(json.dumps({"data": records}), "t.json")] == list(range(4700))
+
+
 def test_a_slip_far_down_does_not_turn_numbers_into_text(read):
     assert read("a,b\n" + "1,2\n" * 30_000 + "1.5,#DIV/0!\n")[-1] == (1.5, None)
     assert read.notes == ["Column 'b' has 1 value that cannot be read, such as '#DIV/0!', taken as NULL."]
@@ -211,6 +261,7 @@ def test_a_slip_far_down_does_not_turn_numbers_into_text(read):
     ("content", "note"),
     [
         ("a,b\n1 kg,1\n300 g,2\n", "mixes units"),
+        ("a,b\n1.1,1\n1.10,2\n", "both '1.1' and '1.10'"),
         ("date,b\n45292,1\n", "serial dates"),
         ("a,b\n1,1\n2,1\n3A,1\n", "as a code"),
     ],
@@ -224,6 +275,7 @@ def test_options_overrule_what_is_inferred(read):
     assert read("x\n1 2\n-9 NA\n3 EU\n-9 -9\n", skip=1, header=True, delimiter=" ", null="-9") == [
         (None, "NA"),
         (3, "EU"),
+        (None, None),
     ]
 
 

@@ -12,7 +12,7 @@ from oddduck.api.calling import opened, stored
 from oddduck.api.parameters import Fit
 from oddduck.api.sources import Data, as_file
 from oddduck.files.reading import matching
-from oddduck.files.writing import check_target
+from oddduck.files.writing import check_page_target
 from oddduck.udfs.errors import OddduckError
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def report(
         raise OddduckError("report takes no top: it needs every row, and chooses the findings itself.")
     target, file = Path(path).expanduser(), as_file(data, connection is not None)
     with opened(connection, data) as (space, [source]):
-        check_target(target, [*(matching(file.path) if file else ()), *space.database_files()])
+        check_page_target(target, [*(matching(file.path) if file else ()), *space.database_files()])
         result = stored(space, "outliers", source, parameters)
         features = {name: value for name, value in parameters.items() if name != "contamination"}
         profile = stored(space, "outlier_profile", source, features)

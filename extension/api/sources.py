@@ -27,13 +27,16 @@ class Lazy(Protocol):
 
 Data: TypeAlias = str | os.PathLike[str] | File | Tabular | Lazy
 
-_FILE_NAME = re.compile(r"(?i).*\.(csv|tsv|txt|parquet|json|jsonl|ndjson|duckdb|db)(\.gz|\.zst)?", re.DOTALL)
+_FILE_NAME = re.compile(
+    r"(?i).*\.(csv|tsv|txt|parquet|json|jsonl|ndjson|duckdb|db|sqlite3?|xls[xmb]?|ods)(\.gz|\.zst)?", re.DOTALL
+)
 _HARMED_BY_ARROW = re.compile(r"HUGEINT|BIGNUM|TIME WITH TIME ZONE|INTERVAL|\bBIT\b")
 
 
 def as_file(data: Data, has_connection: bool) -> File | None:
-    """With a connection, a text names one of its tables, unless it names a data file that exists."""
-    if isinstance(data, str) and has_connection and not (_FILE_NAME.fullmatch(data) and matching(data)):
+    """With a connection, a text names one of its tables, unless it is a URL or names a data file that exists."""
+    is_name = isinstance(data, str) and "://" not in data and not (_FILE_NAME.fullmatch(data) and matching(data))
+    if is_name and has_connection:
         return None
     if isinstance(data, str | os.PathLike):
         return File(data)

@@ -25,7 +25,8 @@ def print_summary(space: Workspace, source: str, result: str, top: int | None) -
     return flagged
 
 
-def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ...]) -> None:
+def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ...], top: int) -> None:
+    """At most `top` rows of each group, however many tie with the last."""
     if (width := terminal_width()) and width < 100:
         names = names[:1] if width < 80 else names[:2]
     known = {folded(name): name for name in space.types(best)}
@@ -37,10 +38,17 @@ def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ..
         *(f"coalesce(left({quoted(name)}::VARCHAR, 100), 'NULL')" for name in names),
         "coalesce(outlier_reason, '')",
     ]
-    batches = space.connection.sql(f"SELECT {', '.join(cells)} FROM {best}").to_arrow_reader(BATCH_ROWS)
+    groups = f"PARTITION BY {', '.join(map(quoted, per))}" if per else ""
+    shown = best
+    if top:
+        shown = f"""(FROM (SELECT *, row_number() OVER () AS __oddduck_place FROM {best})
+            QUALIFY row_number() OVER ({groups} ORDER BY __oddduck_place) <= {top} ORDER BY __oddduck_place)"""
+    unshown = space.value(f"SELECT count(*) FROM {best}")
+    batches = space.connection.sql(f"SELECT {', '.join(cells)} FROM {shown}").to_arrow_reader(BATCH_ROWS)
     table = None
     for batch in batches:
         columns = [column.to_pylist() for column in batch.columns]
+        unshown -= len(batch)
         if table is None:
             is_longer = len(batch) == BATCH_ROWS  # so later ranks and numbers need more room
             room = ["0" * 9] if is_longer else []
@@ -59,6 +67,8 @@ def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ..
             table.print_header()
         lines = zip(table.lines(columns), columns[1], strict=True)
         click.echo("\n".join(click.style(line, dim=not score.endswith("*") or None) for line, score in lines))
+    if unshown:
+        click.secho(f"... and {counted(unshown, 'more row')} of the same rank.", dim=True)
 
 
 def print_left_out(roles: list[ColumnRole]) -> None:

@@ -33,7 +33,7 @@ output_option = click.option(
 
 # Each is named as the field of File that it sets.
 _READING = (
-    click.option("--table", metavar="T", help="The table or view to read from a DuckDB file."),
+    click.option("--table", metavar="T", help="The table, view or sheet to read from a database or workbook."),
     click.option("--encoding", default="utf-8", metavar="NAME", help="Such as cp1252 or utf-16, if not UTF-8."),
     click.option("--delimiter", callback=_delimiter, metavar="X", help="The character between fields, or 'tab'."),
     click.option("--skip", type=click.IntRange(0), metavar="N", help="The number of lines above the header."),

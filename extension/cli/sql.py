@@ -1,6 +1,5 @@
 """`oddduck sql`."""
 
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,11 @@ from typing import Any
 import click
 import duckdb
 
-from oddduck.cli.interrupts import attended
+from oddduck.cli.interrupts import attended, tidying_when_ended
 from oddduck.cli.options import output_option, print_notes, reading_options
 from oddduck.cli.table import BATCH_ROWS, Table, fitted, printable
 from oddduck.files.file import File
+from oddduck.files.inputs import watch_inputs
 from oddduck.files.reading import matching, read_file, view_name
 from oddduck.files.writing import check_target, write_table
 from oddduck.udfs.columns.column import Kind, kind_of
@@ -34,6 +34,7 @@ _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 )
 @output_option
 @reading_options
+@tidying_when_ended()
 def sql(query: str, database: str | None, paths: tuple[str, ...], output: Path | None, **reading: Any) -> None:
     """Run QUERY with the functions loaded, and print each statement's rows.
 
@@ -51,8 +52,8 @@ def sql(query: str, database: str | None, paths: tuple[str, ...], output: Path |
         workspace(connection) as space,
     ):
         if output:
-            named = [each for each in _texts(query) if "." in each]
-            check_target(output, [*space.database_files(), *(f for each in (*paths, *named) for f in matching(each))])
+            check_target(output, [*space.database_files(), *(each for path in paths for each in matching(path))])
+        check_inputs = watch_inputs(space, output)
         with attended(space):
             for path in paths:
                 file = File(path, **reading)
@@ -65,18 +66,13 @@ def sql(query: str, database: str | None, paths: tuple[str, ...], output: Path |
                 if output and statement is statements[-1]:
                     if result is None:
                         raise OddduckError("The last statement gives no rows to write.")
+                    check_inputs()
                     write_table(space, result, output)
                     return
             if result:
                 click.echo(gap, nl=False)
                 _print(space, result)
                 gap = "\n"
-
-
-def _texts(query: str) -> list[str]:
-    """Every string and name in the query, since any of them may be a file that it reads."""
-    found = re.findall(r"""'((?:[^']|'')+)'|"((?:[^"]|"")+)"|([\w.]+)""", query)
-    return [text.replace("''", "'") or name.replace('""', '"') or word for text, name, word in found]
 
 
 def _rows_of(space: Workspace, statement: duckdb.Statement) -> str | None:

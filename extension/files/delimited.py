@@ -1,82 +1,56 @@
 """Reads CSV and its kin. DuckDB parses every cell as text, and `columns` gives the types."""
 
 import itertools
-import re
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
-from oddduck.files.columns import conversions
 from oddduck.files.file import File, excerpt, option
-from oddduck.files.layout import Layout, find_layout
-from oddduck.files.spellings import applied, tidied
-from oddduck.files.text import plain_copy, text_of
-from oddduck.udfs.errors import OddduckError
-from oddduck.udfs.sqlgen.literals import quoted, string
+from oddduck.files.grid import data_rows, places, read_rows
+from oddduck.files.layout import HEAD_LINES, Layout, find_layout
+from oddduck.files.loaded import Loaded
+from oddduck.files.text import lines_of, plain_copy
+from oddduck.udfs.errors import OddduckError, size_text
+from oddduck.udfs.sqlgen.literals import string
 from oddduck.workspace import Workspace
 
-_HEAD_LINES = 200
 _MOST_STRAY_LINES = 10_000
-_TOTAL = re.compile(r"(?i)((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|suma|合計|合计|итого):?")
+_LONGEST_LINE = 64_000_000  # bytes; DuckDB holds a buffer of this size for each thread
 
 
-def read_delimited(space: Workspace, paths: Sequence[Path], file: File) -> str:
-    parts = [_cells(space, path, file) for path in paths]
-    table, layout = parts[0]
+def read_delimited(space: Workspace, paths: Sequence[Path], file: File) -> Loaded:
+    parts = [_rows(space, path, file) for path in paths]
+    rows, layout = parts[0]
     if len(parts) > 1:
-        table = space.table(" UNION ALL BY NAME ".join(f"FROM {each}" for each, _ in parts))
-    # A delimiter at the end of every line leaves a column with neither name nor values.
-    unnamed = {name for name, written in zip(layout.names, layout.header, strict=True) if not written}
-    names = [
-        name
-        for name in space.types(table)
-        if name not in unnamed or space.value(f"SELECT count({quoted(name)}) FROM {table}")
-    ]
-    typed = _without_totals(space, table, names, file, layout.delimiter) or _typed(
-        table, names, conversions(space, table, names, file, layout.delimiter)
-    )
-    result = space.table(typed)
-    for each in {table, *(each for each, _ in parts)}:
-        space.rows(f"DROP TABLE {each}")
-    return result
+        rows = space.table(" UNION ALL BY NAME ".join(f"FROM {each}" for each, _ in parts))
+        for each, _ in parts:
+            space.rows(f"DROP TABLE {each}")
+    return read_rows(space, rows, layout, file)
 
 
-def _typed(table: str, names: Sequence[str], chosen: dict[str, str]) -> str:
-    values = (f"{applied(chosen.get(name, '_cell'), name)} AS {quoted(name)}" for name in names)
-    return f"SELECT {', '.join(values)} FROM {table}"
-
-
-def _cells(space: Workspace, path: Path, file: File) -> tuple[str, Layout]:
-    """A table of the file's data rows, as trimmed text."""
-    with text_of(path, file.encoding) as text:
-        head = list(itertools.islice(text, _HEAD_LINES + (file.skip or 0)))
+def _rows(space: Workspace, path: Path, file: File) -> tuple[str, Layout]:
+    """A table of the file's data rows, as text."""
+    with closing(lines_of(path, file.encoding)) as lines:
+        head = list(itertools.islice(lines, HEAD_LINES + (file.skip or 0)))
         if head and 4 * head[0].count("\0") > len(head[0]):
             raise OddduckError(f"{path} is not {file.encoding} text. Try {option('encoding', 'utf-16-le')}.")
         layout = find_layout(head, file)
         if layout is None:
             raise OddduckError(f"{path} is empty.")
-        copy = plain_copy(space, text, head[layout.skip :])
-    space.notes += layout.notes
-    places = [f"c{index}" for index in range(len(layout.header))]
-    rejects, scans = space.reserve(), space.reserve()
-    reader = f"""read_csv(
-        {string(str(copy))}, auto_detect = false, header = false, new_line = '\\n',
-        delim = {string(layout.delimiter)}, quote = '"', escape = '"', hive_partitioning = false,
-        columns = {{{", ".join(f"{place}: 'VARCHAR'" for place in places)}}},
-        rejects_table = '{rejects}', rejects_scan = '{scans}', rejects_limit = {_MOST_STRAY_LINES}
-    )"""
-    trimmed = ", ".join(f"{tidied(place, file.null)} AS {place}" for place in places)
-    named = ", ".join(f"{place} AS {quoted(name)}" for place, name in zip(places, layout.names, strict=True))
-    repeats_header = " AND ".join(
-        f"{place} IS NOT DISTINCT FROM {string(name)}"
-        for place, name in zip(places, layout.header, strict=True)
-        if name
-    )
-    table = space.table(
-        f"""SELECT {named} FROM (FROM (SELECT {trimmed} FROM {reader})
-            WHERE coalesce({", ".join(places)}) IS NOT NULL AND NOT ({repeats_header or "false"}))"""
-    )
-    _check_rejects(space, rejects, path, layout, space.value(f"SELECT count(*) FROM {table}"))
-    return table, layout
+        space.notes += layout.notes
+        rejects, scans = space.reserve(), space.reserve()
+        with plain_copy(itertools.chain(head[layout.skip :], lines)) as copy:
+            longest = min(copy.stat().st_size + 1000, _LONGEST_LINE)
+            grid = f"""read_csv(
+                {string(str(copy))}, auto_detect = false, header = false, new_line = '\\n',
+                delim = {string(layout.delimiter)}, quote = '"', escape = '"', hive_partitioning = false,
+                columns = {{{", ".join(f"{place}: 'VARCHAR'" for place in places(layout))}}},
+                max_line_size = {longest}, buffer_size = {longest},
+                rejects_table = '{rejects}', rejects_scan = '{scans}', rejects_limit = {_MOST_STRAY_LINES}
+            )"""
+            rows = data_rows(space, grid, layout)
+    _check_rejects(space, rejects, path, layout, space.value(f"SELECT count(*) FROM {rows}"))
+    return rows, layout
 
 
 def _check_rejects(space: Workspace, rejects: str, path: Path, layout: Layout, rows_read: int) -> None:
@@ -95,32 +69,10 @@ def _check_rejects(space: Workspace, rejects: str, path: Path, layout: Layout, r
     fault = {
         "MISSING COLUMNS": f"has fewer than the header's {len(layout.header)} fields",
         "TOO MANY COLUMNS": f"has more than the header's {len(layout.header)} fields",
+        "LINE SIZE OVER MAXIMUM": f"is longer than {size_text(_LONGEST_LINE)}",
         "UNQUOTED VALUE": "has a quote that is never closed, or not doubled",
     }.get(why, f"cannot be read ({why.lower()})")
     raise OddduckError(
         f"Line {line} of {path} {fault}: {excerpt(text.strip())}. Mend the line, or give "
         f"{option('delimiter', 'X')} or {option('skip', 'N')} if the table was misjudged."
     )
-
-
-def _without_totals(space: Workspace, table: str, names: Sequence[str], file: File, delimiter: str) -> str | None:
-    """The typed rows above the last one, if that is labelled as a total and adds up."""
-    last = space.value(f"SELECT count(*) - 1 FROM {table}")
-    final = f"(FROM {table} OFFSET {max(last, 0)})"
-    label = next((cell for row in space.rows(final) for cell in row if cell and _TOTAL.fullmatch(cell)), None)
-    if label is None or not last:
-        return None
-    above, notes_before = f"(FROM {table} LIMIT {last})", len(space.notes)
-    chosen = conversions(space, above, names, file, delimiter)
-    typed = _typed(above, names, chosen)
-    for name, sql_type in space.types(f"({typed})").items():
-        if sql_type in ("BIGINT", "DOUBLE"):
-            total = space.value(f"SELECT sum({quoted(name)})::DOUBLE FROM ({typed})")
-            # The total may be the only value of its column to need a thousands mark.
-            written = space.value(f"SELECT {quoted(name)} FROM {final}") or ""
-            digits = re.sub(r"\D", "", written)
-            if total and any(digits == f"{abs(total):.{places}f}".replace(".", "") for places in range(10)):
-                space.notes.append(f"The last row, {excerpt(label)}, adds up the others, and is left out.")
-                return typed
-    del space.notes[notes_before:]
-    return None

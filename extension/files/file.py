@@ -1,18 +1,21 @@
 """A file to read, and the options that settle how."""
 
 import os
-from dataclasses import KW_ONLY, dataclass
+import re
+from dataclasses import KW_ONLY, dataclass, fields
+from pathlib import Path
 from typing import Literal
 
+from oddduck.files.passwords import redacted
 from oddduck.udfs.errors import OddduckError
 
 
 @dataclass(frozen=True)
 class File:
-    """A path or glob with reading options. Each is inferred unless given; a bare path gives none.
+    """A path, glob or URL with reading options. Each is inferred unless given; a bare path gives none.
 
     Attributes:
-        table: The table or view to read from a DuckDB file that has several.
+        table: The table, view or sheet to read from a database or workbook.
         encoding: Any that Python knows, such as 'cp1252' or 'utf-16'.
         delimiter: The one character between fields.
         skip: The number of lines above the header.
@@ -46,6 +49,26 @@ class File:
         ):
             if not is_right:
                 raise OddduckError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+
+    def __repr__(self) -> str:
+        given = (each.name for each in fields(self)[1:] if getattr(self, each.name) != each.default)
+        return f"File({', '.join([repr(self.shown), *(f'{name}={getattr(self, name)!r}' for name in given)])})"
+
+    @property
+    def is_url(self) -> bool:
+        return "://" in str(self.path)
+
+    @property
+    def shown(self) -> str:
+        """The path, without any password."""
+        return redacted(str(self.path))
+
+    @property
+    def name(self) -> str:
+        """The file's or database's name alone, for a page that is passed on."""
+        if not self.is_url:
+            return Path(self.path).name
+        return re.split("[/@]", self.shown.partition("?")[0].rstrip("/"))[-1]
 
 
 def option(name: str, *values: str) -> str:

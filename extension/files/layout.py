@@ -1,4 +1,4 @@
-"""Finds the table in a delimited file: its delimiter, its header, and the rows that are not data."""
+"""Finds the table in a delimited file or a sheet: its delimiter, its header, and the rows that are not data."""
 
 import csv
 import re
@@ -11,6 +11,7 @@ from oddduck.files.file import File
 from oddduck.udfs.columns.numeric_text import MISSING
 from oddduck.udfs.columns.selection import folded
 
+HEAD_LINES = 200
 _DELIMITERS = "\t;|,"  # commas last, since they also stand within numbers
 _FIGURE = re.compile(r"\W*\d[\W\dTZeE]*")  # a number, date or time
 
@@ -55,13 +56,17 @@ def find_layout(lines: Sequence[str], file: File) -> Layout | None:
     delimiter = max(tables, key=lambda each: _regularity(tables[each]))
     if file.delimiter is None and _is_one_column(tables[delimiter], delimiter):
         delimiter = "\t"
-    rows = tables[delimiter]
+    return table_among(tables[delimiter], file, delimiter)
+
+
+def table_among(rows: Sequence[Row], file: File, delimiter: str = "") -> Layout | None:
+    """Where the table lies among the first rows that hold anything."""
     if not rows:
         return None
     place = 0 if file.skip is not None else _header_place(rows)
     first, body = rows[place], rows[place + 1 :]
     notes = []
-    if place and not lines[rows[0].start].lower().startswith(("sep=", "```")):
+    if place and not rows[0].cells[0].lower().startswith(("sep=", "```")):
         notes.append(f"The table starts at line {first.start + 1}; the lines above it are left out.")
     if file.header is False or (file.header is None and _is_data(first, body)):
         if file.header is None:

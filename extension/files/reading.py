@@ -1,20 +1,25 @@
-"""Makes a file readable under a name, by its kind."""
+"""Makes a file or a database's table readable under a name, by its kind."""
 
 import glob
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from oddduck.files.delimited import read_delimited
+from oddduck.files.duckdb_file import DuckDBFile
 from oddduck.files.file import File, option
 from oddduck.files.json import read_json
+from oddduck.files.loaded import Loaded
+from oddduck.files.store import Store
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.errors import OddduckError, listed, suggestion
-from oddduck.udfs.sqlgen.literals import quoted, string
+from oddduck.udfs.sqlgen.literals import string
 from oddduck.workspace import Workspace
 
 _JSON = (".json", ".jsonl", ".ndjson")
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a ZIP file; Excel's older container
+_POSTGRES = re.compile(r"(?i)postgres(ql)?(\+\w+)?://")
 
 
 def matching(pattern: str | os.PathLike[str]) -> list[Path]:
@@ -24,31 +29,67 @@ def matching(pattern: str | os.PathLike[str]) -> list[Path]:
     return [Path(each) for each in found]
 
 
+def tables_in(space: Workspace, file: File) -> list[File]:
+    """The file itself, or one for each table of a database or workbook of which none is chosen."""
+    if file.table is None and (store := _store(space, file)):
+        return [replace(file, table=name) for name in _tables(store, file)]
+    return [file]
+
+
 def read_file(space: Workspace, file: File) -> str:
-    if "://" in str(file.path):
-        return space.view(f"FROM {string(str(file.path))}")
-    paths = matching(file.path)
-    if not paths:
-        raise OddduckError(f"There is no file {file.path}.")
-    first = paths[0]
-    if first.is_dir():
-        raise OddduckError(f"{first} is a folder. Name its files with a glob, such as '{first / '*.parquet'}'.")
-    suffix = Path(first.name.lower().removesuffix(".gz").removesuffix(".zst")).suffix
-    mark = _first_bytes(first)
-    if mark[8:12] == b"DUCK":
-        if len(paths) > 1:
-            raise OddduckError(f"{file.path} matches {len(paths)} files. Name one DuckDB file.")
-        return _database_table(space, first, file.table)
+    return load(space, file).table
+
+
+def load(space: Workspace, file: File) -> Loaded:
+    if store := _store(space, file):
+        return store.read(_chosen(_tables(store, file), file))
     if file.table is not None:
-        raise OddduckError(f"{first} is no DuckDB file, so it has no table '{file.table}'.")
-    if mark.startswith(b"PAR1") or suffix == ".parquet":
+        raise OddduckError(f"{file.shown} is no database or workbook, so it has no table '{file.table}'.")
+    if file.is_url:
+        return Loaded(space.view(f"FROM {string(str(file.path))}"))
+    paths = _paths(file)
+    suffix = Path(paths[0].name.lower().removesuffix(".gz").removesuffix(".zst")).suffix
+    if _first_bytes(paths[0]).startswith(b"PAR1") or suffix == ".parquet":
         names = ", ".join(string(glob.escape(str(path))) for path in paths)
         # When DuckDB 1.5 copies a plan, it takes each file's name for a glob again.
         keep = space.table if any(glob.escape(str(path)) != str(path) for path in paths) else space.view
-        return keep(f"FROM read_parquet([{names}], union_by_name = true)")
-    if suffix in _SPREADSHEETS:
-        raise OddduckError(f"{first} is a spreadsheet. Save the sheet as CSV, and read that.")
+        return Loaded(keep(f"FROM read_parquet([{names}], union_by_name = true)"))
     return (read_json if suffix in _JSON else read_delimited)(space, paths, file)
+
+
+def _paths(file: File) -> list[Path]:
+    paths = matching(file.path)
+    if not paths:
+        raise OddduckError(f"There is no file {file.shown}.")
+    if (first := paths[0]).is_dir():
+        raise OddduckError(f"{first} is a folder. Name its files with a glob, such as '{first / '*.parquet'}'.")
+    return paths
+
+
+def _store(space: Workspace, file: File) -> Store | None:
+    """The drivers are imported only when they are needed."""
+    if _POSTGRES.match(str(file.path)):
+        from oddduck.files.postgres import Postgres
+
+        return Postgres(space, file)
+    if file.is_url:
+        return None
+    first, *others = _paths(file)
+    mark = _first_bytes(first)
+    is_duckdb, is_sqlite = mark[8:12] == b"DUCK", mark == b"SQLite format 3\0"
+    if not (is_duckdb or is_sqlite or mark.startswith(_WORKBOOK_MARKS)):
+        return None
+    if others:
+        raise OddduckError(f"{file.shown} matches {len(others) + 1} files. Name one database or workbook.")
+    if is_duckdb:
+        return DuckDBFile(space, first)
+    if is_sqlite:
+        from oddduck.files.sqlite import SQLiteFile
+
+        return SQLiteFile(space, first, file)
+    from oddduck.files.workbook import Workbook
+
+    return Workbook(space, first, file)
 
 
 def _first_bytes(path: Path) -> bytes:
@@ -56,32 +97,31 @@ def _first_bytes(path: Path) -> bytes:
         return b""
     try:
         with path.open("rb") as stored:
-            return stored.read(12)
+            return stored.read(16)
     except OSError as error:
         raise OddduckError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _database_table(space: Workspace, path: Path, wanted: str | None) -> str:
-    database = next((name for at, name in space.database_files().items() if path.samefile(at)), None)
-    if database is None:
-        database = space.reserve("DETACH DATABASE IF EXISTS {}")
-        space.rows(f"ATTACH {string(str(path.resolve()))} AS {database} (READ_ONLY)")
-    found = space.rows(
-        "SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = ? ORDER BY ALL ASC",
-        [database],
-    )
-    tables = {name if schema == "main" else f"{schema}.{name}": (schema, name) for schema, name in found}
-    if not tables:
-        raise OddduckError(f"{path} holds no tables.")
-    if wanted is None and len(tables) > 1:
-        raise OddduckError(f"{path} holds the tables {listed(tables)}. Choose one with {option('table', 'NAME')}.")
-    for shown, (schema, name) in tables.items():
-        if wanted is None or folded(wanted) in (folded(shown), folded(f"{schema}.{name}")):
-            return space.view(f"FROM {quoted(database)}.{quoted(schema)}.{quoted(name)}")
-    raise OddduckError(f"{path} has no table '{wanted}'.{suggestion(str(wanted), tables)}")
+def _tables(store: Store, file: File) -> list[str]:
+    if not (tables := store.tables()):
+        raise OddduckError(f"{file.shown} holds no tables.")
+    return tables
+
+
+def _chosen(tables: list[str], file: File) -> str:
+    if file.table is None:
+        if len(tables) > 1:
+            remedy = f"Choose one with {option('table', 'NAME')}."
+            raise OddduckError(f"{file.shown} holds the tables {listed(tables)}. {remedy}")
+        return tables[0]
+    if file.table in tables:
+        return file.table
+    for name in tables:
+        if folded(file.table) in (folded(schema + name) for schema in ("", "main.", "public.")):
+            return name
+    raise OddduckError(f"{file.shown} has no table '{file.table}'.{suggestion(file.table, tables)}")
 
 
 def view_name(file: File) -> str:
     """What `oddduck sql --file` calls the file: a name that needs no quotes within a string."""
-    stem = file.table or Path(file.path).name.partition(".")[0]
-    return re.sub(r"\W+", "_", stem).strip("_") or "data"
+    return re.sub(r"\W+", "_", file.table or file.name.partition(".")[0]).strip("_") or "data"

@@ -1,22 +1,18 @@
 """Hands DuckDB any text file as UTF-8 with plain line ends."""
 
 import io
-import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
 
 import pyarrow as pa
 
 from oddduck.files.file import option
 from oddduck.udfs.errors import OddduckError
-from oddduck.workspace import Workspace
 
 
-@contextmanager
-def text_of(path: Path, encoding: str) -> Iterator[TextIO]:
+def lines_of(path: Path, encoding: str) -> Generator[str, None, None]:
     codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding
     compression = {".gz": "gzip", ".zst": "zstd"}.get(path.suffix.lower())
     try:
@@ -24,7 +20,7 @@ def text_of(path: Path, encoding: str) -> Iterator[TextIO]:
             pa.input_stream(path, compression) if compression else path.open("rb") as stored,
             io.TextIOWrapper(stored, codec) as text,
         ):
-            yield text
+            yield from text
     except UnicodeError:
         remedy = option("encoding", "cp1252", "utf-16")
         raise OddduckError(f"{path} is not {encoding} text. Name its encoding, as in {remedy}.") from None
@@ -34,9 +30,15 @@ def text_of(path: Path, encoding: str) -> Iterator[TextIO]:
         raise OddduckError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
-def plain_copy(space: Workspace, rest: TextIO, first_lines: Iterable[str] = ()) -> Path:
-    copy = Path(space.cleanups.enter_context(tempfile.TemporaryDirectory(prefix="oddduck-"))) / "text"
-    with copy.open("w", encoding="utf-8", newline="\n") as target:
-        target.writelines(first_lines)
-        shutil.copyfileobj(rest, target, 1 << 20)
-    return copy
+@contextmanager
+def plain_copy(lines: Iterable[str]) -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="oddduck-") as folder:
+            copy = Path(folder, "text")
+            with copy.open("w", encoding="utf-8", newline="\n") as target:
+                target.writelines(lines)
+            yield copy
+    except OSError as error:
+        raise OddduckError(
+            f"Cannot write a temporary copy of the input: {error.strerror}. Set TMPDIR to a folder with room."
+        ) from None

@@ -1,19 +1,25 @@
 """Writes a file whole or not at all, and never over its input."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from oddduck.files.inputs import refuse_inputs
 from oddduck.udfs.errors import OddduckError
-from oddduck.udfs.sqlgen.literals import quoted, string
+from oddduck.udfs.sqlgen.literals import HUGE_INTEGERS, quoted, string
 from oddduck.workspace import Workspace
 
 TABLE_SUFFIXES = (".csv", ".parquet")
 # Spreadsheets run a cell that starts so as a formula. A leading apostrophe makes it text.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+# A number, an amount or a phone number names no function and no cell, and is written as it came.
+_FIGURE = r" *[-+]([\d .,'()/%$€£¥₹\x{a0}\x{202f}-]*|[\d.,]+([eE][-+]?\d+)? ?[\pL°]*|(?i:inf(inity)?))"
+# Parquet's intervals are whole milliseconds in 32 bits, and have no sign.
+_IS_FINE_INTERVAL = r"regexp_matches({0}::VARCHAR, '-|\.\d{{4}}|\d{{4}}:')"
 
 
 def check_target(target: Path, inputs: Iterable[Path]) -> None:
@@ -22,10 +28,18 @@ def check_target(target: Path, inputs: Iterable[Path]) -> None:
         raise OddduckError(f"Cannot write {target}: it is a folder.")
     if not target.resolve().parent.is_dir():
         raise OddduckError(f"Cannot write {target}: there is no folder {target.parent}.")
-    if target.exists() and any(target.samefile(each) for each in inputs):
-        raise OddduckError(f"{target} is the input. Choose another name for the output.")
+    refuse_inputs(target, inputs)
     if target.exists() and not target.is_file():
         raise OddduckError(f"Cannot write {target}: it is no ordinary file.")
+
+
+def check_page_target(target: Path, inputs: Iterable[Path]) -> None:
+    """A report replaces only a page. Whatever else is there may be the data, however that was reached."""
+    check_target(target, inputs)
+    if target.exists() and target.resolve().suffix.lower() not in (".html", ".htm"):
+        with target.open("rb") as stored:
+            if stored.read(14).lower() not in (b"", b"<!doctype html"):
+                raise OddduckError(f"{target} is no HTML page, and may be the input. Choose another name.")
 
 
 @contextmanager
@@ -46,16 +60,35 @@ def replacing(target: Path) -> Iterator[Path]:
 def write_table(space: Workspace, table: str, target: Path) -> None:
     with replacing(target) as draft:
         if target.suffix.lower() == ".parquet":
-            space.rows(f"COPY (FROM {table}) TO {string(str(draft))} (FORMAT parquet)")
+            space.rows(f"COPY ({_exact(space, table)}) TO {string(str(draft))} (FORMAT parquet)")
         else:
             space.rows(f"COPY ({_inert(space, table)}) TO {string(str(draft))} (FORMAT csv, HEADER)")
+
+
+def _exact(space: Workspace, table: str) -> str:
+    """A query for the table without the types that DuckDB rounds on their way into Parquet."""
+    values = []
+    for name, sql_type in space.types(table).items():
+        column = value = quoted(name)
+        if sql_type in HUGE_INTEGERS:
+            is_too_long = space.value(f"SELECT bool_or(length(ltrim({column}::VARCHAR, '-')) > 38) FROM {table}")
+            value = f"{column}::VARCHAR" + ("" if is_too_long else "::DECIMAL(38, 0)")
+        elif re.search(r"HUGEINT[\[,)]", sql_type):
+            value = f"{column}::" + re.sub(r"\bU?HUGEINT(?=[\[,)])", "VARCHAR", sql_type)
+        elif sql_type == "TIME WITH TIME ZONE" or (
+            sql_type == "INTERVAL" and space.value(f"SELECT bool_or({_IS_FINE_INTERVAL.format(column)}) FROM {table}")
+        ):
+            value = f"{column}::VARCHAR"
+        values.append(f"{value} AS {column}")
+    return f"SELECT {', '.join(values)} FROM {table}"
 
 
 def _inert(space: Workspace, table: str) -> str:
     """A query for the table in which no text, header included, can act as a formula."""
 
     def defused(text: str) -> str:
-        return rf"regexp_replace({text}, {string(_FORMULA)}, '''\1')"
+        marked = rf"regexp_replace({text}, {string(_FORMULA)}, '''\1')"
+        return f"if(regexp_full_match({text}, {string(_FIGURE)}), {text}, {marked})"
 
     values = []
     for name, sql_type in space.types(table).items():

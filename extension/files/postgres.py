@@ -1,0 +1,99 @@
+"""Reads PostgreSQL. The driver damages or refuses many types, so most values travel as text."""
+
+import re
+from functools import partial
+from urllib.parse import quote, unquote
+
+from adbc_driver_postgresql import dbapi
+
+from oddduck.files.adbc import Remote
+from oddduck.files.file import File
+from oddduck.files.loaded import Loaded, typed
+from oddduck.files.store import by_shortest_name
+from oddduck.udfs.sqlgen.literals import quoted, string
+from oddduck.workspace import Workspace
+
+_PREAMBLE = (
+    "SET TRANSACTION READ ONLY",
+    "SET LOCAL DateStyle = ISO",
+    "SET LOCAL IntervalStyle = postgres",
+    "SET LOCAL standard_conforming_strings = on",
+    "SET LOCAL client_encoding = UTF8",
+)
+# Partitions are read through their parent, and an extension's own tables are none of the user's data.
+_TABLES = r"""SELECT nspname::text, relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
+        AND nspname NOT LIKE 'pg\_%' AND nspname != 'information_schema'
+        AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+        AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = c.tableoid AND objid = c.oid AND deptype = 'e')
+    ORDER BY 1, 2"""
+_COLUMNS = """SELECT attname::text,
+        format_type(coalesce(nullif(typbasetype, 0), atttypid), greatest(atttypmod, typtypmod))
+    FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+    WHERE attrelid = {}::regclass AND attnum > 0 AND NOT attisdropped
+        AND has_column_privilege(attrelid, attnum, 'SELECT')
+    ORDER BY attnum"""
+_NUMBERS = "smallint|integer|bigint|real|double precision"
+_SENT_AS_IS = re.compile(f"{_NUMBERS}|boolean|bytea")
+_NUMBER_ARRAY = re.compile(rf"({_NUMBERS})\[\]")
+_SAME_IN_DUCKDB = re.compile(r"date|uuid|interval|time(stamp)? with(out)? time zone")
+_DECIMAL = re.compile(r"numeric\((\d+),(\d+)\)")
+_WELL_FORMED = re.compile(r"(?s)\w+://([^@/?]*@)?([^@/:,?]*(:\d+)?,?)*+(/[^@?]*)?(\?\w+=.*)?")
+
+
+class Postgres:
+    def __init__(self, space: Workspace, file: File) -> None:
+        self._space, self._file = space, file
+        self._remote = Remote(space, file, partial(dbapi.connect, _for_libpq(str(file.path))), *_PREAMBLE)
+        self._tables = by_shortest_name(self._remote.rows(_TABLES), "public")
+
+    def tables(self) -> list[str]:
+        return list(self._tables)
+
+    def read(self, table: str) -> Loaded:
+        source = ".".join(map(quoted, self._tables[table]))
+        types: dict[str, str] = dict(self._remote.rows(_COLUMNS.format(string(source))))
+        if not types:
+            return Loaded(self._space.view("SELECT NULL AS nothing WHERE false"))
+        sent = ", ".join(f"{_sent(quoted(name), each)} AS c{place}" for place, (name, each) in enumerate(types.items()))
+        named = ", ".join(f"c{place} AS {quoted(name)}" for place, name in enumerate(types))
+        copy = self._remote.copied(f"SELECT {sent} FROM {source}", into=f"FROM {{}} SELECT {named}")
+        restored = {name: self._restored(copy, quoted(name), each) for name, each in types.items()}
+        values = ", ".join(f"{sql or quoted(name)} AS {quoted(name)}" for name, sql in restored.items())
+        numbers = [name for name, each in types.items() if each.startswith(("numeric", "money")) and not restored[name]]
+        rows = self._space.view(f"SELECT {values} FROM {copy}")
+        return typed(self._space, rows, File(self._file.path), numbers, exact=numbers)
+
+    def _restored(self, copy: str, column: str, sql_type: str) -> str | None:
+        """SQL that gives the column its type back, if DuckDB has that type and it holds every value."""
+        if decimal := _DECIMAL.fullmatch(sql_type):
+            is_known = int(decimal[2]) <= int(decimal[1]) <= 38
+        else:
+            sql_type = re.sub(r"\(\d\)", "", sql_type)
+            is_known = bool(_SAME_IN_DUCKDB.fullmatch(sql_type) or _NUMBER_ARRAY.fullmatch(sql_type))
+        if not is_known:
+            return None
+        text = rf"regexp_replace({column}, '^(\S+)(.*) BC$', '\1 (BC)\2')"
+        cast = f"""TRY_CAST(replace({text}, ' +', ' ') AS {sql_type})"""  # an interval's parts may bear that sign
+        is_held = f"{column} IS NULL OR {cast} IS NOT NULL AND NOT starts_with({column}, '[[')"
+        return None if self._space.rows(f"FROM {copy} WHERE NOT ({is_held}) LIMIT 1") else cast
+
+
+def _sent(column: str, sql_type: str) -> str:
+    if _SENT_AS_IS.fullmatch(sql_type):
+        return f"{column}::{sql_type}"  # in case it is a domain
+    if _NUMBER_ARRAY.fullmatch(sql_type):
+        return f"array_to_json({column})::text"
+    return f"{column}::numeric::text" if sql_type == "money" else f"{column}::text"
+
+
+def _for_libpq(url: str) -> str:
+    """With the password escaped. libpq would take a part of one with @ or / for the host, and print that."""
+
+    def escaped(match: re.Match[str]) -> str:
+        return match[1] + quote(unquote(match[2], errors="surrogateescape"), safe="", errors="surrogateescape")
+
+    url = re.sub(r"^[^:]*", "postgresql", url)  # SQLAlchemy's URLs name a driver there
+    password = r"[^@/]*" if _WELL_FORMED.fullmatch(url) else r".*"
+    url = re.sub(rf"(?s)^(\w+://[^:/]*:)({password})(?=@)", escaped, url)
+    return re.sub(r"([?&](?:ssl)?password=)([^&]*)", escaped, url)

@@ -1,0 +1,62 @@
+"""Reads a SQLite file, in which any column may hold values of any type."""
+
+from functools import partial
+from pathlib import Path
+
+from adbc_driver_sqlite import dbapi
+
+from oddduck.files.adbc import Remote
+from oddduck.files.file import File
+from oddduck.files.loaded import Loaded, typed
+from oddduck.udfs.sqlgen.literals import quoted, string
+from oddduck.workspace import Workspace
+
+_TABLES = r"""SELECT name FROM pragma_table_list
+    WHERE schema = 'main' AND type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"""
+# A bit for each storage class. Past 2^53 a whole number does not fit among doubles.
+_INTEGER, _HUGE_INTEGER, _REAL, _TEXT, _BLOB = 1, 2, 4, 8, 16
+_CLASSES = f"""total(DISTINCT CASE typeof({{0}})
+    WHEN 'integer' THEN iif({{0}} BETWEEN -{2**53} AND {2**53}, {_INTEGER}, {_HUGE_INTEGER})
+    WHEN 'real' THEN {_REAL} WHEN 'text' THEN {_TEXT} WHEN 'blob' THEN {_BLOB} END)"""
+
+
+class SQLiteFile:
+    def __init__(self, space: Workspace, path: Path, file: File) -> None:
+        self._space, self._file = space, file
+        self._remote = Remote(space, file, partial(dbapi.connect, f"{path.resolve().as_uri()}?mode=ro"))
+
+    def tables(self) -> list[str]:
+        return [name for (name,) in self._remote.rows(_TABLES)]
+
+    def read(self, table: str) -> Loaded:
+        names = [name for (name,) in self._remote.rows(f"SELECT name FROM pragma_table_xinfo({string(table)})")]
+        surveys = ", ".join(_CLASSES.format(quoted(name)) for name in names)
+        classes = [int(each) for each in self._remote.rows(f"SELECT {surveys} FROM {quoted(table)}")[0]]
+        sent: list[tuple[str, str]] = []
+        joined = []
+        for name, found in zip(names, classes, strict=True):
+            parts = _parts(quoted(name), found)
+            received = [f"c{len(sent) + place}{'::VARCHAR' if len(parts) > 1 else ''}" for place in range(len(parts))]
+            joined.append(f"coalesce({', '.join(received)}) AS {quoted(name)}")
+            sent += parts
+        # The driver takes its types from the first rows, so a made-up row goes first.
+        first_row = ", ".join(f"{example} AS c{place}" for place, (example, _) in enumerate(sent))
+        written = self._remote.copied(
+            f"SELECT {first_row} UNION ALL SELECT {', '.join(sql for _, sql in sent)} FROM {quoted(table)}",
+            into=f"FROM {{}} SELECT {', '.join(joined)} OFFSET 1",
+        )
+        exact = [name for name, found in zip(names, classes, strict=True) if found & _REAL]
+        return typed(self._space, written, self._file, exact=exact)
+
+
+def _parts(column: str, classes: int) -> list[tuple[str, str]]:
+    """The columns of one type each in which the values travel: for each, an example and its SQL."""
+    if not classes & ~(_INTEGER | _HUGE_INTEGER):
+        return [("0", column)]
+    if not classes & ~(_INTEGER | _REAL):
+        return [("0.0", f"CAST({column} AS REAL)")]
+    if classes == _BLOB:
+        return [("x'00'", column)]
+    text = "''", f"iif(typeof({column}) = 'blob', quote({column}), CAST({column} AS TEXT))"
+    # SQLite would round a real number to write it.
+    return [("0.0", f"iif(typeof({column}) = 'real', {column}, NULL)"), text] if classes & _REAL else [text]
