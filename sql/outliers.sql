@@ -1,13 +1,13 @@
 CREATE OR REPLACE TEMP MACRO outliers(
     source,
     top := NULL, contamination := NULL, explain := 1000,
-    columns := NULL, exclude := NULL, per := NULL, seed := 0
+    columns := NULL, exclude := NULL, per := NULL, seed := 0, roles := NULL
 ) AS TABLE
 FROM __oddduck_judge(
     source, 'outliers',
     {
         top: top, contamination: contamination, explain: explain,
-        columns: columns, exclude: exclude, per: per, seed: seed
+        columns: columns, exclude: exclude, per: per, seed: seed, roles: roles
     },
     __oddduck_outliers_results(__oddduck_token, __oddduck_place),
     ['outlier_score', 'outlier_rank', 'outlier_columns', 'is_outlier', 'outlier_reason', 'outlier_details'],

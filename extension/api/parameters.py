@@ -1,6 +1,6 @@
 """The parameters of each function, for type checkers and editors. Defaults and rules stand in the SQL."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict
 
 
@@ -12,6 +12,7 @@ class Columns(TypedDict, total=False):
 class Features(Columns, total=False):
     per: Sequence[str] | None
     seed: int
+    roles: Mapping[str, str] | None
 
 
 class Ranges(Columns, total=False):
@@ -43,7 +44,7 @@ class Knn(Lof, total=False):
 
 class Lesod(Ranked, total=False):
     k: int | None
-    sample_size: int
+    sample_size: int | None
 
 
 class Cubes(Features, total=False):

@@ -12,7 +12,7 @@ CREATE OR REPLACE TEMP MACRO __oddduck_judge(
 WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
 __oddduck_started AS MATERIALIZED (
     FROM __oddduck_open(
-        '__oddduck_source', function_name, options, model := model, rereads := rereads AND __oddduck_can_reread(source)
+        '__oddduck_source', function_name, options, model := model, rereads := __oddduck_rereads(source, rereads)
     )
 ),
 __oddduck_kept AS MATERIALIZED (
@@ -72,6 +72,6 @@ SELECT
     __oddduck_added.*
 FROM query_table(CASE
     WHEN options['top'] IS NULL AND NOT picks THEN '__oddduck_every_row'
-    WHEN rereads AND __oddduck_can_reread(source) THEN '__oddduck_picked_from_either'
+    WHEN __oddduck_rereads(source, rereads) THEN '__oddduck_picked_from_either'
     ELSE '__oddduck_picked_from_kept'
 END);

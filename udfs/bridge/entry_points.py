@@ -22,7 +22,6 @@ from oddduck.udfs.bridge.schemas import FUNCTIONS, sql_type
 from oddduck.udfs.bridge.source import Source, Terms
 from oddduck.udfs.bridge.variables import may_scan_arrow_variable
 from oddduck.udfs.columns.column import Field
-from oddduck.udfs.columns.selection import select
 from oddduck.udfs.errors import OddduckError, suggestion
 
 
@@ -48,7 +47,7 @@ def _run(call: Call, request: Mapping[str, Any]) -> Any:
     options = parse(function.Options, request["options"])
     described = zip(request["names"], request["types"], request["collations"] or repeat(Field.collation), strict=False)
     schema = [Field(column, column_type, collation=collation) for column, column_type, collation in described]
-    selection = select(schema, options.columns, options.exclude, options.per)
+    selection = options.selection(schema)
     terms = Terms(request["memory_limit"], request["temp_directory"], request["rereads"])
     source = Source(call, selection, terms)
     result = function.run(source, options)

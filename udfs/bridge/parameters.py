@@ -1,13 +1,17 @@
 """Rules for the parameters of the SQL functions. Their defaults stand in the macros."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 from typing import Annotated, Any, Protocol, TypeVar, get_args, get_type_hints
 
 import pyarrow as pa
 
-from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.columns.column import Field
+from oddduck.udfs.columns.roles import GIVEN_ROLES, Role
+from oddduck.udfs.columns.selection import Selection, select
+from oddduck.udfs.errors import OddduckError, suggestion
 
 
 class Rule(Protocol):
@@ -66,6 +70,25 @@ class Names:
         return tuple(names) if isinstance(names, list) and all(isinstance(name, str) for name in names) else None
 
 
+class Roles:
+    wanted = "a role for each of some columns, such as {'store': 'category'}"
+
+    def accept(self, value: Any) -> dict[str, Role] | None:
+        """A struct arrives as a dict, and a map as a list of pairs."""
+        pairs = list(value.items()) if isinstance(value, dict) else value
+        if not isinstance(pairs, list) or not all(
+            isinstance(pair, tuple) and isinstance(pair[0], str) for pair in pairs
+        ):
+            return None
+        for name, role in pairs:
+            if not isinstance(role, str) or role.lower() not in GIVEN_ROLES:
+                raise OddduckError(
+                    f"roles gives '{name}' the role {_shown(role)}, which is not {OneOf(*GIVEN_ROLES).wanted}."
+                    + suggestion(str(role), GIVEN_ROLES)
+                )
+        return {name: Role(role.lower()) for name, role in pairs}
+
+
 class Rows:
     wanted = "the name of a table"
 
@@ -81,6 +104,10 @@ class FeatureOptions:
     exclude: Annotated[tuple[str, ...] | None, Names()]
     per: Annotated[tuple[str, ...] | None, Names()]
     seed: Annotated[int, Whole(0)]
+    roles: Annotated[Mapping[str, Role] | None, Roles()]
+
+    def selection(self, schema: Sequence[Field]) -> Selection:
+        return select(schema, self.columns, self.exclude, self.per, self.roles)
 
 
 Top = Annotated[int | None, Whole(1)]
@@ -88,14 +115,22 @@ Explain = Annotated[int, Whole(0)]
 Options = TypeVar("Options")
 
 
+def _shown(value: Any) -> str:
+    return "NULL" if value is None else f"'{value}'" if isinstance(value, str) else str(value)
+
+
+@cache
+def _hints(options: type) -> dict[str, Any]:
+    return get_type_hints(options, include_extras=True)
+
+
 def parse(options: type[Options], given: Mapping[str, Any]) -> Options:
-    """Check `given` against the rules with which the fields of `options` are annotated."""
+    """Check `given` against the rules with which the fields of `options` are annotated. What it lacks is NULL."""
     checked = {}
-    for name, hint in get_type_hints(options, include_extras=True).items():
+    for name, hint in _hints(options).items():
         python_type, rule = get_args(hint)
-        value = given[name]
+        value = given.get(name)
         checked[name] = None if value is None else rule.accept(value)
         if checked[name] is None and not (value is None and type(None) in get_args(python_type)):
-            shown = "NULL" if value is None else f"'{value}'" if isinstance(value, str) else value
-            raise OddduckError(f"{name} must be {rule.wanted}, not {shown}.")
+            raise OddduckError(f"{name} must be {rule.wanted}, not {_shown(value)}.")
     return options(**checked)

@@ -1,14 +1,13 @@
 """Makes a `Column` of Arrow values as `sql/bridge/portable.sql` sends them."""
 
 from collections.abc import Callable
-from functools import cache
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import SECONDS_PER_DAY, Column, Field, Kind
+from oddduck.udfs.columns.evaluate import evaluated
 
 _CLOCK = r"(?P<hours>\d+):(?P<minutes>\d+):(?P<seconds>[\d.]+)"
 _INTERVAL = (
@@ -23,7 +22,8 @@ def arrived(field: Field, values: pa.Array) -> Column:
         return Column(field, values)
     values = _plain(values)
     if field.kind is Kind.OTHER:
-        values = _spelt_by_duckdb(values)
+        # A struct, blob or the like can only be a group's key, for which its text will do.
+        values = values if _is_text(values) else evaluated("CAST(value AS VARCHAR)", values)
     elif field.kind is Kind.TEXT:
         values = _collated(values, field.collation)
     elif field.sql_type in _NUMBER_READERS and _is_text(values):
@@ -55,22 +55,6 @@ def _collated(texts: pa.Array, collation: str) -> pa.Array:
         unmarked = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFD"), r"\pM", "")
         texts = pc.utf8_normalize(unmarked, "NFC")
     return texts
-
-
-@cache
-def _speller() -> duckdb.DuckDBPyConnection:
-    speller = duckdb.connect(config={"threads": 1})
-    speller.execute("SET GLOBAL TimeZone = 'UTC'")
-    return speller
-
-
-def _spelt_by_duckdb(values: pa.Array) -> pa.Array:
-    """A struct, blob or the like can only be a group's key, for which its text will do."""
-    if _is_text(values):
-        return values
-    with _speller().cursor() as cursor:
-        spelt = cursor.from_arrow(pa.table({"value": values})).select("value::VARCHAR").to_arrow_table()
-    return spelt.column(0).combine_chunks()
 
 
 def _with_numbers(texts: pa.Array, read: Callable[[pa.Array], Floats]) -> pa.StructArray:

@@ -29,6 +29,7 @@ class Kind(Enum):
 _NUMERIC = r"(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\))"
 _KIND_PATTERNS = (
     (r'U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|"NULL"', Kind.INTEGER),
+    (r"DECIMAL\((1[6-9]|[23]\d),0\)", Kind.INTEGER),  # as Oracle and Snowflake export theirs
     (_NUMERIC, Kind.NUMBER),
     (r"BOOLEAN", Kind.BOOLEAN),
     (r"DATE", Kind.DATE),
@@ -41,6 +42,8 @@ _KIND_PATTERNS = (
 )
 _TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _DOUBLE = pa.float64()
+_WIDE_INTEGER = pa.decimal256(75)
+EXACT_INTEGERS = 2.0**53  # from here on, a double stands for several
 SECONDS_PER_DAY = 86_400.0
 
 
@@ -81,13 +84,18 @@ class Column:
     def take(self, rows: Array) -> "Column":
         return replace(self, values=self.values.take(rows))
 
-    def numbers(self) -> Floats:
-        """The values as doubles, NaN for NULL; perhaps a read-only view.
+    def numbers(self, origin: int = 0) -> Floats:
+        """The values as doubles, NaN for NULL; perhaps a read-only view. Integers count from `origin`.
 
         Dates and timestamps are seconds since 1970 in UTC, times are seconds since midnight, and
         intervals are seconds.
         """
         values = self.values
+        if origin and self.field.kind is Kind.INTEGER:
+            whole = pc.struct_field(values, "text") if pa.types.is_struct(values.type) else values
+            return _doubles(pc.subtract(whole.cast(_WIDE_INTEGER), pa.scalar(origin, _WIDE_INTEGER)))
+        if origin:
+            return self.numbers() - origin
         if pa.types.is_struct(values.type):
             values = pc.struct_field(values, "number")
         elif pa.types.is_temporal(values.type):

@@ -9,14 +9,17 @@ import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Column
+from oddduck.udfs.columns.patterns import regex
 from oddduck.udfs.errors import OddduckError
 
 MISSING = r"(?i)^\s*(|-+|–|—|\?+|\.|na|n/a|n\.a\.|#n/a|nan|null|none|nil|missing|unknown|\\n)\s*$"  # noqa: RUF001
 # Marks around or within a number that do not change its size. The patterns here are RE2, as in DuckDB.
 DECORATION = r"[\s\x{a0}\x{202f}\x{2009}'’$€£¥₹%+]"  # noqa: RUF001
 ACCOUNTING_NEGATIVE = r"^\((.*)\)$|^([^-]+)-$|^−(.*)$"  # noqa: RUF001
+_NEGATIVE = r"-\1\2\3"
 _SPACED_DIGITS = r"\d[\s\x{a0}\x{202f}\x{2009}](\d{1,2}(\D|$)|\d{4})|\d{4}\s\d"
 _LEADING_ZERO = r"^-?0\d"
+_TOO_LONG_TO_MEASURE = r"^-?\d{16,}$"  # a double cannot tell such numbers apart
 _INFINITY = r"(?i:inf(inity)?)"
 _NUMBER_CHARACTERS = rf"^([-−\d.,()eE]|{DECORATION})*$|^.?{_INFINITY}$"  # noqa: RUF001
 _LONGEST_NUMBER = 120  # bytes
@@ -38,6 +41,23 @@ class Notation(Enum):
         whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}}"
         return rf"^-?((({whole})({point}\d*)?|{point}\d+)([eE]-?\d+)?|{_INFINITY})$"
 
+    @property
+    def sql_type(self) -> str:
+        return "DOUBLE"
+
+    def digits_sql(self, text: str, backreference: str = "\\") -> str:
+        """SQL for what `read` does: the number in the expression `text` as DuckDB writes it, still as text, or NULL."""
+        negative = _NEGATIVE.replace("\\", backreference)
+        bare = f"regexp_replace({text}, {regex(DECORATION)}, '', 'g')"
+        bare = f"regexp_replace({bare}, {regex(ACCOUNTING_NEGATIVE)}, '{negative}', 'g')"
+        point, group = self.value
+        digits = f"replace({bare}, '{group}', '')"
+        digits = digits if point == "." else f"replace({digits}, '{point}', '.')"
+        return f"CASE WHEN regexp_matches({bare}, {regex(self.pattern)}) THEN {digits} END"
+
+    def typed(self, numbers: Floats) -> pa.Array:
+        return pa.array(numbers)
+
     def read(self, column: Column) -> Floats:
         """The numbers in a text column, NaN where there is none."""
         indices, distinct = column.distinct_texts()
@@ -57,7 +77,7 @@ class Notation(Enum):
 def _undecorated(texts: pa.Array) -> pa.Array:
     is_decorated = pc.invert(pc.match_substring_regex(texts, r"^-?[\d.,]*$"))  # replacing is slow, and most need none
     bare = pc.replace_substring_regex(texts.filter(is_decorated), DECORATION, "")
-    return pc.replace_with_mask(texts, is_decorated, pc.replace_substring_regex(bare, ACCOUNTING_NEGATIVE, r"-\1\2\3"))
+    return pc.replace_with_mask(texts, is_decorated, pc.replace_substring_regex(bare, ACCOUNTING_NEGATIVE, _NEGATIVE))
 
 
 def _where(holds: pa.Array, *arrays: pa.Array) -> list[pa.Array]:
@@ -92,6 +112,10 @@ class NumberTally:
             "point": pc.and_not(point, comma),
             "comma": pc.and_not(comma, point),
             "either": pc.and_(pc.and_(point, comma), marked),
+            "either point": pc.and_(pc.and_(point, comma), pc.match_substring(bare, ".")),
+            "hundreds": pc.match_substring_regex(bare, r"^-?\d{3}$"),
+            "ungrouped": pc.match_substring_regex(bare, r"^-?\d{4,}$"),
+            "long": pc.match_substring_regex(bare, _TOO_LONG_TO_MEASURE),
             "zero": pc.and_(number, pc.match_substring_regex(bare, _LEADING_ZERO)),
             "letters": pc.and_not(pc.match_substring_regex(bare, "[eE]"), number),
         }.items():
@@ -118,9 +142,17 @@ class NumberTally:
         counts = self.counts
         if counts["zero"]:
             return self._examples["zero"]
+        if 2 * counts["long"] > counts["number"]:
+            return self._examples["long"]
         if counts["letters"] and (not counts["marked"] or counts["letters"] >= _CODE_SHARE * counts["present"]):
             return self._examples["letters"]
         return None
+
+    @property
+    def commas_group_thousands(self) -> bool:
+        """As in 987 and 1,002: whole numbers run up to a thousand, and all beyond it have the comma."""
+        counts = self.counts
+        return bool(counts["hundreds"] and not counts["ungrouped"] and not counts["either point"])
 
     def notation(self, name: str) -> Notation:
         """The one notation that reads every number in the column."""
@@ -130,7 +162,7 @@ class NumberTally:
                 f"Column '{name}' holds numbers as text in two notations, such as '{examples['point']}' "
                 f"and '{examples['comma']}'. {_REMEDY}"
             )
-        if counts["either"] and not counts["point"] and not counts["comma"]:
+        if counts["either"] and not counts["point"] and not counts["comma"] and not self.commas_group_thousands:
             raise OddduckError(
                 f"Column '{name}' holds numbers as text, and in '{examples['either']}' the mark may stand "
                 f"for decimals or for thousands. {_REMEDY}"

@@ -2,10 +2,11 @@
 
 import re
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from oddduck.udfs.columns.column import Field, Kind
+from oddduck.udfs.columns.roles import UNUSED_ROLES, Role
 from oddduck.udfs.errors import OddduckError, suggestion
 
 RESERVED_PREFIX = "__oddduck_"
@@ -39,6 +40,10 @@ class Selection:
     per: Sequence[Field]
     named: frozenset[str] | None  # names of columns or array elements; None when the choice is ours
     excluded: frozenset[str]
+    roles: Mapping[str, Role]  # those that the user has given, by the name of a column or array element
+
+    def given_role(self, field: Field) -> Role | None:
+        return self.roles.get(field.name) or self.roles.get(field.column)
 
     def is_named(self, field: Field) -> bool:
         return self.named is not None and (field.column in self.named or field.name in self.named)
@@ -55,7 +60,7 @@ class Selection:
             return None
         if self.named is not None:
             return "excluded", "it is not listed in columns"
-        if field.kind is Kind.LIST:
+        if field.kind is Kind.LIST and field.column not in self.roles:
             return "unsupported", "lists are used only when named in columns, and of one length"
         if field.kind is Kind.OTHER:
             return "unsupported", f"values of type {field.sql_type} have no order or magnitude"
@@ -76,6 +81,7 @@ def select(
     columns: Iterable[str] | None,
     exclude: Iterable[str] | None,
     per: Iterable[str] | None,
+    roles: Mapping[str, Role] | None = None,
 ) -> Selection:
     by_name = {folded(field.column): field for field in schema}
     for name, field in by_name.items():
@@ -86,6 +92,10 @@ def select(
         return list(dict.fromkeys(_find(name, by_name, parameter) for name in names or ()))
 
     named, excluded, groups = resolve("columns", columns), resolve("exclude", exclude), resolve("per", per)
+    given = {_find(name, by_name, "roles"): role for name, role in (roles or {}).items()}
+    for field, role in given.items():
+        if role in UNUSED_ROLES and field in named:
+            raise OddduckError(f"Column '{field.name}' is listed in columns, but the role {role} would leave it out.")
     if columns is not None and not named:
         raise OddduckError("columns is empty. Name at least one column, or leave the parameter out.")
     for field in named:
@@ -94,6 +104,7 @@ def select(
             raise OddduckError(f"Column '{field.name}' is listed in both columns and {other}. Keep it in one.")
         if folded(field.column) in ADDED_COLUMNS:
             raise OddduckError(f"'{field.name}' is the name of a column that oddduck adds. Rename it to use it.")
+    for field in (*named, *(field for field, role in given.items() if role not in UNUSED_ROLES)):
         if field.kind is Kind.OTHER:
             raise OddduckError(
                 f"Column '{field.name}' has type {field.sql_type}, which cannot be a feature. "
@@ -107,6 +118,7 @@ def select(
         groups,
         None if columns is None else frozenset(field.name for field in named),
         frozenset(field.name for field in excluded),
+        {field.name: role for field, role in given.items()},
     )
 
 

@@ -40,7 +40,11 @@ class Survey:
     def uses(self) -> list[Use]:
         """The role of every possible feature, in name order."""
         each(TextTally.settle, [tally for tally in self.tallies.values() if isinstance(tally, TextTally)])
-        return [infer(tally, self.selection.is_named(field)) for field, tally in self.tallies.items()]
+        selection = self.selection
+        return [
+            infer(tally, selection.is_named(field), selection.given_role(field))
+            for field, tally in self.tallies.items()
+        ]
 
     def profile(
         self, verdict: Callable[[Use], tuple[str, str]] = lambda use: (use.role.value, use.why)
@@ -59,7 +63,7 @@ class Survey:
         """The features of the three paper methods, in name order."""
         uses = self.uses()
         for use in uses:
-            if use.named and not use.is_numeric and use.role is not Role.EMPTY:
+            if self.selection.is_named(use.field) and not use.is_numeric and use.role is not Role.EMPTY:
                 raise OddduckError(
                     f"Column '{use.field.name}' is a category ({use.why}), and this method needs numbers. "
                     "List it in per, or call outliers, which uses categories."

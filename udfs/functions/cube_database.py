@@ -10,7 +10,7 @@ from oddduck.udfs.arrays import Ints
 from oddduck.udfs.bridge.schemas import CUBES
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.groups import Key
-from oddduck.udfs.columns.selection import folded, select
+from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.cubes.ranges import Ranges, first_slots, places_in_groups
 from oddduck.udfs.cubes.search import find_cubes
 from oddduck.udfs.functions.cube_counter import InDatabase
@@ -33,7 +33,7 @@ class Found:
 
 
 def search_database(database: Database, options: CubeOptions) -> Found:
-    selection = select(database.schema(), options.columns, options.exclude, options.per)
+    selection = options.selection(database.schema())
     shown = [each for each in selection.schema if each in selection.per and folded(each.column) not in CUBES.names[1:]]
     if subjects := chosen_subjects(database, selection):
         table = _Table(database, subjects, selection.per, options.ranges)

@@ -39,8 +39,8 @@ def search_table(table: NumericTable, selection: Selection, request: Request) ->
     ]
 
     def texts(index: int, rows: Ints) -> pa.Array:
-        if table.uses[index].notation:
-            return Column(subjects[index].typed, pa.array(table.values[index, rows])).texts()
+        if notation := table.uses[index].notation:
+            return Column(subjects[index].typed, notation.typed(table.values[index, rows])).texts()
         return table.originals[index].take(rows if table.source_rows is None else table.source_rows[rows]).texts()
 
     def ends(index: int, slots: Ints) -> tuple[pa.Array, pa.Array]:

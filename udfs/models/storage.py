@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.bridge.schemas import MODEL
 from oddduck.udfs.columns.column import Field
-from oddduck.udfs.columns.numeric_text import Notation
+from oddduck.udfs.columns.roles import NOTATIONS
 from oddduck.udfs.detector import Models, stored
 from oddduck.udfs.detector.ragged import starts_of
 from oddduck.udfs.errors import OddduckError
@@ -136,7 +136,7 @@ def _assembled(parts: Mapping[str, Part]) -> TableModel:
         if words and None in words.texts[0]:
             raise ValueError("a vocabulary holds NULL")
         vocabulary = pa.array(words.texts[0], pa.large_string()) if words else None
-        notation = Notation[facts["notation"]] if facts["notation"] else None
+        notation = NOTATIONS[facts["notation"]] if facts["notation"] else None
         inputs.append(Input(field(facts), notation, vocabulary, bool(facts["complete"])))
     flats = {
         name.removeprefix(_DETECTOR): (part.numbers, part.lengths)

@@ -1,15 +1,17 @@
-"""The SQL expression that stands for a feature: a column, an array element or text read as numbers."""
+"""The SQL expression that stands for a feature: a column, an array element or text read as numbers or dates."""
 
-import re
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddduck.udfs.columns.column import Field, Kind
-from oddduck.udfs.columns.numeric_text import ACCOUNTING_NEGATIVE, DECORATION, MISSING, Notation
+from oddduck.udfs.columns.dated_text import DateNotation
+from oddduck.udfs.columns.numeric_text import MISSING
+from oddduck.udfs.columns.roles import TextNotation
+from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.dialects import DUCKDB
-from oddduck.udfs.sqlgen.literals import FLOATS, HUGE_INTEGERS, identifier, string
+from oddduck.udfs.sqlgen.literals import FLOATS, HUGE_INTEGERS, identifier
 
 _PLAIN_NUMBER = r"^-?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
 
@@ -17,13 +19,15 @@ _PLAIN_NUMBER = r"^-?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
 @dataclass(frozen=True)
 class Subject:
     field: Field
-    notation: Notation | None = None
+    notation: TextNotation | None = None
     is_plain_text: bool = False  # a cast reads the column's texts as its notation does
 
     @property
     def typed(self) -> Field:
         """The field with the type of the expression."""
-        is_cast = self.notation or (self.field.element and self.field.sql_type in HUGE_INTEGERS)
+        if self.notation:
+            return Field(self.field.column, self.notation.sql_type)
+        is_cast = self.field.element and self.field.sql_type in HUGE_INTEGERS
         return Field(self.field.column, "DOUBLE", self.field.element) if is_cast else self.field
 
     def infinities(self, dialect: str) -> tuple[str, str] | None:
@@ -41,29 +45,23 @@ class Subject:
             return name if self.typed == self.field else f"CAST({name} AS DOUBLE)"
         if self.field.sql_type.startswith("ENUM"):
             name = f"CAST({name} AS VARCHAR)"
+        if isinstance(self.notation, DateNotation):
+            return self._date_sql(self.notation, name, dialect)
         if self.is_plain_text and dialect != "postgres":  # which has no TRY_CAST
             return f"TRY_CAST({name} AS DOUBLE)"
-        negative = "-$1$2$3" if dialect == "spark" else r"-\1\2\3"
-        bare = f"regexp_replace({name}, {regex(DECORATION)}, '', 'g')"
-        bare = f"regexp_replace({bare}, {regex(ACCOUNTING_NEGATIVE)}, '{negative}', 'g')"
-        point, group = self.notation.value
-        digits = f"replace({bare}, '{group}', '')"
-        digits = digits if point == "." else f"replace({digits}, '{point}', '.')"
-        is_number = f"regexp_matches({bare}, {regex(self.notation.pattern)})"
-        return f"CASE WHEN {is_number} THEN CAST({digits} AS DOUBLE) END"
+        digits = self.notation.digits_sql(name, "$") if dialect == "spark" else self.notation.digits_sql(name)
+        return f"CAST({digits} AS DOUBLE)"
+
+    def _date_sql(self, notation: DateNotation, name: str, dialect: str) -> str:
+        if dialect != DUCKDB and notation not in (DateNotation.ISO, DateNotation.ISO_WITH_ZONE):
+            raise OddduckError(
+                f"Column '{self.field.name}' holds dates as text of the form {notation.value}, which oddduck cannot "
+                f"read in SQL for {dialect}. Convert it to a date first, or list it in exclude."
+            )
+        return notation.sql(name)
 
 
 def is_plain(texts: pa.Array) -> bool:
     distinct = pc.unique(texts)
     is_read = pc.or_(*(pc.match_substring_regex(distinct, each) for each in (_PLAIN_NUMBER, MISSING)))
     return pc.all(is_read, min_count=0).as_py()
-
-
-def regex(pattern: str) -> str:
-    """An RE2 pattern as a literal, without the syntax that other engines lack."""
-
-    def either_case(match: re.Match[str]) -> str:
-        return "(" + "".join(f"[{each}{each.upper()}]" if each.isalpha() else each for each in match[1]) + ")"
-
-    pattern = re.sub(r"\\x\{(\w+)\}", lambda match: chr(int(match[1], 16)), pattern)
-    return string(re.sub(r"\(\?i:((?:[^()]|\([^()]*\))*)\)", either_case, pattern))

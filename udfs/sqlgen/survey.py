@@ -1,20 +1,23 @@
 """Fills the tallies that decide each column's role from aggregates, so that no row leaves the database."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from oddduck.udfs.columns import dated_text
 from oddduck.udfs.columns.batch import Batcher
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.numeric_text import DECORATION, MISSING
+from oddduck.udfs.columns.patterns import regex
 from oddduck.udfs.columns.selection import Selection, declared_width
 from oddduck.udfs.columns.survey import Survey
-from oddduck.udfs.columns.tally import MOST_CATEGORIES, NumericTally, TextTally
+from oddduck.udfs.columns.tally import MOST_CATEGORIES, LongIntegers, NumericTally, TextTally
 from oddduck.udfs.sqlgen.cube_queries import value_of
 from oddduck.udfs.sqlgen.database import Database, fetch
 from oddduck.udfs.sqlgen.literals import identifier
-from oddduck.udfs.sqlgen.subjects import Subject, is_plain, regex
+from oddduck.udfs.sqlgen.subjects import Subject, is_plain
 
 _NUMBER_LIKE = rf"^([-−().,\deE]|{DECORATION})*(?i:inf(inity)?)?([-()]|{DECORATION})*$"  # noqa: RUF001
 # Texts that cannot be numbers differ to a NumberTally only in these.
@@ -72,6 +75,12 @@ def _count_distinct(database: Database, field: Field) -> int:
     return fetch(database, f"SELECT count(v) AS n FROM ({distinct}) AS d")["n"][0].as_py()
 
 
+def _traits(patterns: Sequence[str]) -> str:
+    """Which of the patterns the text `t` matches, as one value."""
+    marks = ", ".join(f"CASE WHEN regexp_matches(t, {regex(each)}) THEN 'y' ELSE 'n' END" for each in patterns)
+    return f"concat({marks})"
+
+
 class _NumericTally(NumericTally):
     def __init__(self, field: Field, database: Database, present: int, low: float, high: float) -> None:
         super().__init__(field)
@@ -80,10 +89,16 @@ class _NumericTally(NumericTally):
             self.present, self.low, self.high = present, low, high
 
     def all_distinct(self) -> bool:
-        must_repeat = max(-self.low, self.high) < 2**53 and self.present > self.high - self.low + 1
+        must_repeat = not self.has_long_integers and self.present > self.high - self.low + 1
         if self.field.element or must_repeat:
             return False
         return _count_distinct(self._database, self.field) == self.present
+
+    @property
+    def long_integers(self) -> LongIntegers | None:
+        if not self.present or not self.has_long_integers:
+            return None
+        return LongIntegers(_count_distinct(self._database, self.field), self.present, 0)
 
 
 class _TextTally(TextTally):
@@ -92,9 +107,6 @@ class _TextTally(TextTally):
     def __init__(self, field: Field, database: Database) -> None:
         super().__init__(field)
         self._database = database
-        traits = ", ".join(
-            f"CASE WHEN regexp_matches(t, {regex(trait)}) THEN 'y' ELSE 'n' END" for trait in _OTHER_TRAITS
-        )
         shapes = fetch(
             database,
             rf"""
@@ -105,8 +117,9 @@ class _TextTally(TextTally):
                 CASE
                     WHEN length(t) < 200 AND regexp_matches(t, {regex(_NUMBER_LIKE)})
                     THEN regexp_replace(t, '\d', '1', 'g')
-                    ELSE concat({traits})
+                    ELSE {_traits(_OTHER_TRAITS)}
                 END,
+                CASE WHEN regexp_matches(t, {regex(dated_text.DATE_LIKE)}) THEN {_traits(dated_text.TRAITS)} END,
                 regexp_matches(t, '^\D*0')
             """,
         )
@@ -116,6 +129,7 @@ class _TextTally(TextTally):
         self.is_plain = is_plain(examples)
         if self.present and field.sql_type != "UUID":
             self.numbers.add(examples, shapes["n"].combine_chunks())
+            self.dates.add(examples, shapes["n"].combine_chunks())
 
     @cached_property
     def distinct(self) -> int | None:

@@ -14,7 +14,7 @@ from oddduck.adapters.spark.rows import numbered
 from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
 from oddduck.api.options import checked
 from oddduck.udfs.columns.column import Field, Kind
-from oddduck.udfs.columns.selection import RESERVED_PREFIX, Selection, select
+from oddduck.udfs.columns.selection import RESERVED_PREFIX, Selection
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.functions.cube_database import search_database
 from oddduck.udfs.functions.cube_options import CubeOptions
@@ -33,7 +33,7 @@ def search_cubes(spark: SparkSession, table: DataFrame | str, **parameters: Any)
     except AnalysisException as error:
         raise OddduckError(str(error).splitlines()[0]) from None
     check_finished(data)
-    _check_types(select(schema, options.columns, options.exclude, options.per))
+    _check_types(options.selection(schema))
     with ExitStack() as cleanups:
         found = search_database(_Spark(data, cleanups), options)
     types = [data.schema[field.column].dataType for field in found.per]

@@ -23,7 +23,7 @@ from oddduck.udfs.bridge.schemas import MODEL
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.groups import Groups
-from oddduck.udfs.columns.selection import Selection, select
+from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.columns.survey import Survey
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.functions.fit_outliers import Options
@@ -69,7 +69,7 @@ def fit_outliers(data: DataFrame, **parameters: Unpack[Fit]) -> DataFrame:
 def _selection(data: DataFrame, options: Options) -> Selection:
     schema = fields_of(data)
     check_finished(data)
-    selection = select(schema, options.columns, options.exclude, options.per)
+    selection = options.selection(schema)
     check_keys(selection)
     widths = {}
     for place, field in enumerate(schema):
@@ -81,7 +81,7 @@ def _selection(data: DataFrame, options: Options) -> Selection:
                     "cannot be compared. Cut them to one length, or leave the column out."
                 )
             widths[field] = lengths[0][0] if lengths else 1
-    return select(with_widths(schema, widths), options.columns, options.exclude, options.per)
+    return options.selection(with_widths(schema, widths))
 
 
 @dataclass

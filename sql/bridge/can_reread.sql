@@ -1,3 +1,0 @@
--- DuckDB 1.5 crashes if it copies the scan of a Python variable with Arrow data, so what may hold one is read once.
-CREATE OR REPLACE TEMP MACRO __oddduck_can_reread(source) AS NOT __oddduck_may_scan_variable(source::VARCHAR);
--- From DuckDB 2: CREATE OR REPLACE TEMP MACRO __oddduck_can_reread(source) AS true;

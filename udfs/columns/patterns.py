@@ -1,0 +1,14 @@
+"""Regular expressions for SQL. They are written for RE2, which DuckDB and Arrow both use."""
+
+import re
+
+
+def regex(pattern: str) -> str:
+    """A pattern as a SQL literal, without the syntax that other engines lack."""
+
+    def either_case(match: re.Match[str]) -> str:
+        return "(" + "".join(f"[{each}{each.upper()}]" if each.isalpha() else each for each in match[1]) + ")"
+
+    pattern = re.sub(r"\\x\{(\w+)\}", lambda match: chr(int(match[1], 16)), pattern)
+    pattern = re.sub(r"\(\?i:((?:[^()]|\([^()]*\))*)\)", either_case, pattern)
+    return "'" + pattern.replace("'", "''") + "'"
