@@ -45,11 +45,10 @@ class Notation(Enum):
     def sql_type(self) -> str:
         return "DOUBLE"
 
-    def digits_sql(self, text: str, backreference: str = "\\") -> str:
+    def digits_sql(self, text: str) -> str:
         """SQL for what `read` does: the number in the expression `text` as DuckDB writes it, still as text, or NULL."""
-        negative = _NEGATIVE.replace("\\", backreference)
         bare = f"regexp_replace({text}, {regex(DECORATION)}, '', 'g')"
-        bare = f"regexp_replace({bare}, {regex(ACCOUNTING_NEGATIVE)}, '{negative}', 'g')"
+        bare = f"regexp_replace({bare}, {regex(ACCOUNTING_NEGATIVE)}, '{_NEGATIVE}', 'g')"
         point, group = self.value
         digits = f"replace({bare}, '{group}', '')"
         digits = digits if point == "." else f"replace({digits}, '{point}', '.')"

@@ -13,11 +13,13 @@ def translated(sql: str, dialect: str) -> str:
         return sql
     import sqlglot  # slow to import, and most calls never need it
 
+    from oddduck.udfs.sqlgen.rewrites import REWRITES
+
     tree = sqlglot.parse_one(sql, read=DUCKDB)
-    for subscript in tree.find_all(sqlglot.exp.Bracket):
-        # Some dialects count from 0, and sqlglot shifts only what it knows to be an array's index.
-        subscript.this.type = sqlglot.exp.DataType.build("ARRAY<DOUBLE>")
-        subscript.expressions[0].type = sqlglot.exp.DataType.build("INT")
+    for node in reversed(list(tree.bfs())):  # each after its children
+        if (rewrite := REWRITES.get(type(node))) and (rewritten := rewrite(node, dialect)) is not node:
+            tree = rewritten if node is tree else tree
+            node.replace(rewritten)
     written = tree.sql(dialect, copy=False)
     # Spark would replace ${name} with a setting, even within a string.
     return written.replace("${", r"$\{") if dialect == "spark" else written

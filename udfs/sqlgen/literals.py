@@ -30,6 +30,7 @@ _MISSING_MOMENTS = {
     "snowflake": r"BC|infinity|^24:",
     "bigquery": r"\.\d{7}|BC|infinity|^24:|^\d{5}",
 }
+_INTEGER_BOUNDS = {"postgres": float("inf"), "spark": 10**38, "snowflake": 10**38, "bigquery": 2**255 // 10**38}
 _SECONDS_IN = {"year": 360 * 86_400, "month": 30 * 86_400, "day": 86_400}
 
 
@@ -60,7 +61,9 @@ def literals(field: Field, texts: pa.Array, dialect: str = DUCKDB) -> pa.Array:
     if field.kind is Kind.TEXT:
         return _mapped(texts, lambda text: translated(string(text), dialect))
     texts = _tidied(field, texts)
-    is_huge = field.sql_type in HUGE_INTEGERS and dialect == DUCKDB
+    if field.kind is Kind.INTEGER and dialect != DUCKDB:
+        return _foreign_integers(field, texts, dialect)
+    is_huge = field.sql_type in HUGE_INTEGERS
     if field.kind in (Kind.INTEGER, Kind.BOOLEAN) and not is_huge:
         return texts
     sql_type = _TYPE_NAMES.get(field.sql_type, field.sql_type)
@@ -127,8 +130,16 @@ def _before_christ(text: str) -> str:
     return re.sub(r"^(-?\d+)(-\d\d-\d\d)", lambda date: f"{1 - int(date[1]):04}{date[2]} (BC)", text)
 
 
+def _foreign_integers(field: Field, texts: pa.Array, dialect: str) -> pa.Array:
+    digits = pc.utf8_length(pc.ascii_ltrim(texts, "-"))
+    for text in texts.filter(pc.greater(digits, 38)).to_pylist():
+        if abs(int(text)) >= _INTEGER_BOUNDS[dialect]:
+            remedy = "Cast it to DOUBLE in a CTE, or list it in exclude."
+            raise OddduckError(f"Column '{field.name}' holds {text}, which {dialect} cannot. {remedy}")
+    return _mapped(texts, lambda text: translated(text, dialect), pc.greater(digits, 18))
+
+
 def _foreign_literals(field: Field, sql_type: str, texts: pa.Array, dialect: str) -> pa.Array:
-    sql_type = re.sub(r"_[MN]?S$", "", sql_type)
     remedy = "Cast it to a number in a CTE, or list it in exclude."
     if sql_type in _MISSING_TYPES.get(dialect, ()):
         raise OddduckError(f"Column '{field.name}' has type {field.sql_type}, which {dialect} lacks. {remedy}")

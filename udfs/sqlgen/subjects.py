@@ -49,8 +49,7 @@ class Subject:
             return self._date_sql(self.notation, name, dialect)
         if self.is_plain_text and dialect != "postgres":  # which has no TRY_CAST
             return f"TRY_CAST({name} AS DOUBLE)"
-        digits = self.notation.digits_sql(name, "$") if dialect == "spark" else self.notation.digits_sql(name)
-        return f"CAST({digits} AS DOUBLE)"
+        return f"CAST({self.notation.digits_sql(name)} AS DOUBLE)"
 
     def _date_sql(self, notation: DateNotation, name: str, dialect: str) -> str:
         if dialect != DUCKDB and notation not in (DateNotation.ISO, DateNotation.ISO_WITH_ZONE):

@@ -1,0 +1,28 @@
+"""Rows, and conditions on them of every kind that a rule may hold. Each selects some rows, but not all."""
+
+ROWS = """SELECT n, i::DOUBLE AS x, (n / 10)::FLOAT AS single, (10000000000000000000 + n)::DECIMAL(38, 0) AS huge, text,
+        TIMESTAMP '2021-11-07 00:30:00.25' + to_hours(n) AS plain, DATE '2021-11-05' + n AS day,
+        TIMESTAMPTZ '2021-11-07 04:30:00+00' + to_hours(n) AS zoned
+    FROM (VALUES (0, '1', '12.5'), (1, 'nan', '($1,200)'), (2, '-inf', 'NA'), (3, NULL, 'a12')) AS v(n, i, text)"""
+CONDITIONS = [
+    "coalesce(isnan(x), true)",
+    "isinf(x)",
+    "single = '0.1'::FLOAT",
+    "huge > '10000000000000000001'::HUGEINT",
+    "TRY_CAST(text AS DOUBLE) > 1",
+    r"regexp_replace(regexp_replace(text, '[$,]', '', 'g'), '^\((.*)\)$', '-\1', 'g') = '-1200'",
+    "regexp_matches(text, '12')",
+    "regexp_full_match(text, '12|NA')",
+    """text COLLATE "binary" = 'NA'""",
+    "zoned >= '2021-11-07 06:00:00+00'::TIMESTAMPTZ",
+    "plain > '2021-11-07 02:00:00'::TIMESTAMP_NS",
+    "epoch(plain) = 1636248600.25",
+    "epoch(zoned) - epoch(day) < 100000",
+    "hour(make_timestamp(epoch_us(zoned))) = 6",
+]
+
+
+def selected_in_duckdb(con, condition):
+    found = con.execute(f"SELECT n FROM ({ROWS}) WHERE {condition} ORDER BY n").fetchall()
+    assert 0 < len(found) < 4
+    return found

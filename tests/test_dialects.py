@@ -1,0 +1,49 @@
+"""A translated condition selects the same rows. For Snowflake and BigQuery, only its text can be checked."""
+
+import duckdb
+import psycopg
+import pytest
+from dialect_cases import CONDITIONS, ROWS, selected_in_duckdb
+from helpers import rows
+
+from oddduck.udfs.sqlgen.dialects import translated
+
+
+@pytest.fixture(scope="module")
+def postgres(postgres_url):
+    with psycopg.connect(postgres_url, autocommit=True) as connection:
+        connection.execute(
+            """SET TimeZone = 'America/New_York';
+            CREATE TEMP TABLE t (
+                n int, x float8, single real, huge numeric, text text, plain timestamp, day date, zoned timestamptz
+            )"""
+        )
+        connection.cursor().executemany(f"INSERT INTO t VALUES ({', '.join(['%s'] * 8)})", duckdb.sql(ROWS).fetchall())
+        yield connection
+
+
+@pytest.mark.parametrize("condition", CONDITIONS)
+def test_postgres_selects_the_same_rows(con, postgres, condition):
+    found = postgres.execute(f"SELECT n FROM t WHERE {translated(condition, 'postgres')} ORDER BY n").fetchall()
+    assert found == selected_in_duckdb(con, condition)
+
+
+def first_rule(con, x, dialect):
+    con.execute(f"CREATE OR REPLACE TABLE t AS SELECT {x} AS x, n + hash(n) % 90 AS y FROM range(200) AS r(n)")
+    return rows(con, f"SELECT rule FROM sparse_cubes('t', columns => ['x', 'y'], dialect => '{dialect}')")[0][0]
+
+
+def test_snowflake_tries_its_casts_and_gets_no_flag_for_a_position(con):
+    assert first_rule(con, "if(n = 5, 'NA', (n * 0.5)::VARCHAR)", "snowflake").startswith('TRY_CAST("x" AS DOUBLE)')
+    rule = first_rule(con, "'$' || n * 0.5", "snowflake")
+    assert "REGEXP_REPLACE" in rule and "'g'" not in rule
+
+
+@pytest.mark.parametrize("x", ["(18446744073709551000 + n)::UBIGINT", "-99999999999999999999999 + n"])
+def test_bigquery_gets_no_bare_integer_beyond_64_bits(con, x):
+    assert first_rule(con, x, "bigquery").count("' AS BIGNUMERIC)") == 2
+
+
+def test_an_integer_that_a_dialect_cannot_hold_is_refused(con):
+    with pytest.raises(duckdb.Error, match=r"Column 'x' holds 10+\d+, which bigquery cannot"):
+        first_rule(con, "('1' || repeat('0', 50) || (n + 100))::BIGNUM", "bigquery")

@@ -1,0 +1,131 @@
+"""What sqlglot would translate from DuckDB's SQL into something that fails, or that means something else.
+
+Each rewrite takes a node and a dialect, and gives the node to write in its place.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sqlglot import exp, parse_one
+
+Rewrite = Callable[[Any, str], Any]
+
+_INT64 = range(-(2**63), 2**63)
+_PLAIN_NUMBER = r"^\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*$"
+# These take NaN to equal itself. Spark's own isnan gives false for NULL.
+_IS_NAN = dict.fromkeys(("postgres", "snowflake", "spark"), "(:x = CAST('NaN' AS DOUBLE))")
+_IS_INFINITE = dict.fromkeys(("postgres", "snowflake", "spark"), "(ABS(:x) = CAST('inf' AS DOUBLE))")
+# Spark would read a date or a plain timestamp in the session's zone.
+_SECONDS_SINCE_1970 = {
+    "spark": """(IF(TYPEOF(:x) = 'timestamp', UNIX_MICROS(CAST(:x AS TIMESTAMP_LTZ)),
+        TIMESTAMPDIFF(MICROSECOND, CAST('1970-01-01' AS TIMESTAMP_NTZ), CAST(:x AS TIMESTAMP_NTZ))) / 1e6)""",
+    "snowflake": "(DATE_PART(epoch_microsecond, :x) / 1e6)",
+    "bigquery": "(UNIX_MICROS(CAST(:x AS TIMESTAMP)) / 1e6)",
+}
+_IN_UTC = {
+    "postgres": "(:x AT TIME ZONE 'UTC')",
+    "spark": "TIMESTAMPADD(MICROSECOND, UNIX_MICROS(:x), CAST('1970-01-01' AS TIMESTAMP_NTZ))",
+    "snowflake": "CONVERT_TIMEZONE('UTC', :x)",
+    "bigquery": "DATETIME(:x, 'UTC')",
+}
+
+
+def _filled(template: str, dialect: str, value: Any) -> Any:
+    return exp.replace_placeholders(parse_one(template, read=dialect), x=value)
+
+
+def _by_template(templates: dict[str, str]) -> Rewrite:
+    return lambda node, dialect: _filled(templates[dialect], dialect, node.this) if dialect in templates else node
+
+
+def _subscript(node: exp.Bracket, dialect: str) -> Any:
+    """Some dialects count from 0, and sqlglot shifts only what it knows to be an array's index."""
+    node.this.type = exp.DataType.build("ARRAY<DOUBLE>")
+    node.expressions[0].type = exp.DataType.build("INT")
+    return node
+
+
+def _whole_number(node: exp.Literal, dialect: str) -> Any:
+    """BigQuery has no bare literal beyond 64 bits."""
+    if dialect != "bigquery" or node.is_string or not node.name.lstrip("-").isdecimal():
+        return node
+    if (-int(node.name) if isinstance(node.parent, exp.Neg) else int(node.name)) in _INT64:
+        return node
+    return exp.cast(exp.Literal.string(node.name), "BIGDECIMAL")
+
+
+def _cast(node: exp.Cast, dialect: str) -> Any:
+    target, text = node.to.sql("duckdb"), node.this.name if node.this.is_string else None
+    if text and target in ("INT128", "UINT128", "UBIGINT", "BIGNUM"):
+        return _whole_number(exp.Literal(this=text, is_string=False), dialect)
+    if text and target == "REAL":  # some have only doubles, and all compare singles with doubles exactly
+        return exp.cast(exp.Literal.string(repr(float(np.float32(text)))), "DOUBLE")
+    if target in ("TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"):
+        node.set("to", exp.DataType.build("TIMESTAMP", dialect="duckdb"))
+    if target == "TIMESTAMPTZ" and text:
+        node.set("this", exp.Literal.string(re.sub(r"\+00(?!:)", "+00:00", text)))
+    if target == "TIMESTAMPTZ" and dialect == "spark":  # where a setting decides whether TIMESTAMP has a zone
+        node.set("to", exp.DataType.build("TIMESTAMPLTZ"))
+    return node
+
+
+def _try_cast(node: exp.TryCast, dialect: str) -> Any:
+    """We try only to cast text, which is all that Snowflake can. Postgres cannot try, so it looks first."""
+    if dialect == "snowflake":
+        node.set("requires_string", True)
+    if dialect == "postgres" and node.to.is_type(*exp.DataType.REAL_TYPES):
+        is_number = exp.RegexpLike(this=node.this.copy(), expression=exp.Literal.string(_PLAIN_NUMBER))
+        return exp.case().when(is_number, exp.cast(node.this, node.to))
+    return node
+
+
+def _replace_all(node: exp.RegexpReplace, dialect: str) -> Any:
+    """Only Postgres needs the flag 'g'. Snowflake would take it for the position at which to start."""
+    if dialect != "postgres":
+        node.set("modifiers", None)
+    if dialect == "spark" and (replacement := node.args["replacement"]).is_string:
+        replacement.set("this", re.sub(r"\\(\d)", r"$\1", replacement.name))
+    return node
+
+
+def _full_match(node: exp.RegexpFullMatch, dialect: str) -> Any:
+    return exp.RegexpLike(this=node.this, expression=exp.Literal.string(f"^({node.expression.name})$"))
+
+
+def _search(node: exp.RegexpLike, dialect: str) -> Any:
+    """Snowflake's REGEXP_LIKE must match the whole text."""
+    if dialect != "snowflake" or re.fullmatch(r"(?s)\^.*\$", node.expression.name):
+        return node
+    return exp.paren(exp.Anonymous(this="REGEXP_INSTR", expressions=[node.this, node.expression]) > 0)
+
+
+def _in_utc(node: exp.UnixToTime, dialect: str) -> Any:
+    """make_timestamp(epoch_us(x)) is how DuckDB drops a zone without its ICU extension."""
+    inner = node.this
+    if isinstance(inner, exp.Anonymous) and inner.name.lower() == "epoch_us":
+        return _filled(_IN_UTC[dialect], dialect, inner.expressions[0])
+    return node
+
+
+def _clock_part(node: exp.Func, dialect: str) -> Any:
+    return exp.Extract(this=exp.var(node.sql_name()), expression=node.this)
+
+
+REWRITES: dict[type, Rewrite] = {
+    exp.Bracket: _subscript,
+    exp.Literal: _whole_number,
+    exp.Cast: _cast,
+    exp.TryCast: _try_cast,
+    exp.Collate: lambda node, dialect: node.this,  # only ever "binary", which is every dialect's default for =
+    exp.IsNan: _by_template(_IS_NAN),
+    exp.IsInf: _by_template(_IS_INFINITE),
+    exp.RegexpReplace: _replace_all,
+    exp.RegexpFullMatch: _full_match,
+    exp.RegexpLike: _search,
+    exp.TimeToUnix: _by_template(_SECONDS_SINCE_1970),
+    exp.UnixToTime: _in_utc,
+    exp.Hour: _clock_part,
+    exp.Minute: _clock_part,
+}
