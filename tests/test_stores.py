@@ -121,6 +121,10 @@ def test_a_sheets_cells_keep_their_values(read, tmp_path):
     assert (list(read.types), read.notes) == (names, [])
 
 
+def test_numbers_typed_as_text_follow_the_sheets_other_text(read, tmp_path):
+    assert read(workbook(tmp_path / "t.xlsx", one=[["a", "b"], [700, "1,5"], ["1.400", 2]])) == [(700, 1.5), (1400, 2)]
+
+
 def test_a_sheet_laid_out_for_people_gives_its_table(read, tmp_path):
     body = [("tea", 0.1), ("mug", "#DIV/0!"), ("pot", "n/a"), ("urn", "12.5"), ("cup", 0.2)]
     lines = [["Sales"], [], ["item", "price"], *body, ["Total", 0.1 + 12.5 + 0.2], [], ["Source: the ledger"]]

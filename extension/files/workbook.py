@@ -31,7 +31,7 @@ class Workbook:
 
     def read(self, table: str) -> Loaded:
         with self._reading():
-            columns, is_number = self._cells(table)
+            columns, has_fractions = self._cells(table)
         start = self._file.skip or 0
         head = zip(*(column.slice(start, HEAD_LINES).to_pylist() for column in columns), strict=True)
         rows = [Row([(cell or "").strip() for cell in row], line, line + 1) for line, row in enumerate(head, start)]
@@ -40,12 +40,12 @@ class Workbook:
             return Loaded(self._space.view("SELECT NULL AS nothing WHERE false"))
         self._space.notes += layout.notes
         grid = self._without_remarks(pa.table(columns, names=places(layout)).slice(layout.skip), layout.skip)
-        exact = [name for name, holds in zip(layout.names, is_number, strict=True) if holds.true_count]
+        exact = [name for name, has in zip(layout.names, has_fractions, strict=True) if has]
         data = data_rows(self._space, self._space.attach(grid), layout)
         return read_rows(self._space, data, layout, self._file, exact)
 
-    def _cells(self, sheet: str) -> tuple[list[pa.Array], list[pa.Array]]:
-        """Each column as text, and which of its cells are numbers."""
+    def _cells(self, sheet: str) -> tuple[list[pa.Array], list[bool]]:
+        """Each column as text, and whether it holds fractions that are stored as numbers."""
 
         def load(dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
             return self._reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
@@ -53,12 +53,13 @@ class Workbook:
         texts, errors = load("string").to_arrow_with_errors()
         # As text a number has only nine decimals, and looks like text that spells it. Text is never a boolean.
         floats, booleans = load("float").to_arrow(), load("boolean").to_arrow()
-        columns, is_number = [], []
+        columns, has_fractions = [], []
         for text, number, boolean in zip(texts.columns, floats.columns, booleans.columns, strict=True):
             is_stored = pc.and_(number.is_valid(), boolean.is_valid())
-            is_number.append(pc.and_not(is_stored, pc.is_in(text, pa.array(["true", "false"]))))
-            columns.append(pc.if_else(is_number[-1], self._spelled(number), _moments_trimmed(text)))
-        return _with_errors(columns, errors.errors if errors else []), is_number
+            stored = pc.if_else(pc.and_not(is_stored, pc.is_in(text, pa.array(["true", "false"]))), number, None)
+            columns.append(pc.coalesce(self._spelled(stored), _moments_trimmed(text)))
+            has_fractions.append(pc.not_equal(stored, pc.floor(stored)).true_count > 0)
+        return _with_errors(columns, errors.errors if errors else []), has_fractions
 
     def _spelled(self, numbers: pa.Array) -> pa.Array:
         is_whole = pc.and_(pc.equal(numbers, pc.floor(numbers)), pc.less(pc.abs(numbers), 2.0**63))

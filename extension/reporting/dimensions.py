@@ -8,7 +8,7 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
 from oddduck.files import spellings
-from oddduck.files.columns import TextColumn
+from oddduck.files.text_column import TextColumn
 from oddduck.reporting.style import label
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Field, Kind
