@@ -7,6 +7,7 @@ oddduck.outliers(frame, top=20).df()
 oddduck.report("orders.csv", "orders.html")
 """
 
+from oddduck.api.annotate import annotate
 from oddduck.api.calling import ReadingWarning
 from oddduck.api.cursors import for_cursors
 from oddduck.api.functions import (
@@ -33,6 +34,7 @@ __all__ = [
     "File",
     "OddduckError",
     "ReadingWarning",
+    "annotate",
     "connect",
     "cube_counts",
     "cube_outliers",

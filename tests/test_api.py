@@ -152,7 +152,7 @@ def test_a_model_is_passed_like_any_data(tmp_path):
         (TABLE, {'a") FROM t; --': 1}, "outliers has no parameter"),
         (TABLE, {"top": 0}, "top must be a whole number from 1 up, not 0."),
         ([1, 2], {}, "data must be a DataFrame, an Arrow table, a relation or a path, not list."),
-        (pl.Series([1, 2]), {}, "not Series."),
+        (pa.chunked_array([[1, 2]]), {}, "not ChunkedArray."),
         ("absent.csv", {}, "There is no file absent.csv."),
     ],
 )

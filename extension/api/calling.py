@@ -8,11 +8,18 @@ from typing import Any
 
 import duckdb
 
-from oddduck.api.options import plain
+from oddduck.api.frames import as_frame, with_time_index
+from oddduck.api.options import defaults, plain
 from oddduck.api.progress import showing_progress
 from oddduck.api.sources import Data, source_name
 from oddduck.udfs.sqlgen.literals import quoted
 from oddduck.workspace import Workspace, workspace
+
+# To the other functions a time would be one more coordinate, which nobody means by an index.
+_JUDGING_TIME = (
+    *("outliers", "outlier_cells", "outlier_findings", "outlier_profile"),
+    *("period_outliers", "fit_outliers", "score_outliers"),
+)
 
 
 class ReadingWarning(UserWarning):
@@ -41,10 +48,21 @@ def _depth_of_caller() -> int:
 def call(
     function: str, connection: duckdb.DuckDBPyConnection | None, parameters: Mapping[str, Any], *sources: Data
 ) -> duckdb.DuckDBPyRelation:
+    if function in _JUDGING_TIME:
+        data, parameters = in_time(function, sources[0], parameters)
+        sources = (data, *sources[1:])
     with opened(connection, *sources, function=function) as (space, names):
         # CALL runs at once, and its relation holds the rows itself: no table is left to outlive it.
         # A SELECT with parameters would deadlock on DuckDB 1.5, which fetches its rows while holding the GIL.
         return _run(space, "CALL", function, names, parameters)
+
+
+def in_time(function: str, data: Data, parameters: Mapping[str, Any]) -> tuple[Data, Mapping[str, Any]]:
+    """Makes a pandas DatetimeIndex the time column, unless another is chosen."""
+    data, time = with_time_index(as_frame(data))
+    if time and "time_column" in defaults(function) and parameters.get("time_column") is None:
+        parameters = {**parameters, "time_column": time}
+    return data, parameters
 
 
 def stored(space: Workspace, function: str, source: str, parameters: Mapping[str, Any]) -> str:

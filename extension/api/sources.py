@@ -2,12 +2,12 @@
 
 import os
 import re
-import sys
 from typing import Any, Protocol, TypeAlias
 
 import duckdb
 import pyarrow as pa
 
+from oddduck.api.frames import as_frame, loaded
 from oddduck.files.file import File
 from oddduck.files.reading import matching, read_file
 from oddduck.udfs.errors import OddduckError
@@ -50,11 +50,12 @@ def source_name(space: Workspace, data: Data, has_connection: bool) -> str:
         return data
     if isinstance(data, duckdb.DuckDBPyRelation):
         return _relation_name(space, data)
+    data = as_frame(data)
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):
         data = data.collect()  # or each pass over the source would run the plan again
     if _can_be_read_again(data):
         return space.attach(data)
-    if isinstance(data, _loaded("pyarrow.dataset", "Scanner")):
+    if isinstance(data, loaded("pyarrow.dataset", "Scanner")):
         data = data.to_reader()  # type: ignore[union-attr]
     if hasattr(data, "__arrow_c_stream__"):
         try:
@@ -66,14 +67,9 @@ def source_name(space: Workspace, data: Data, has_connection: bool) -> str:
     raise OddduckError(f"data must be a DataFrame, an Arrow table, a relation or a path, not {type(data).__name__}.")
 
 
-def _loaded(module: str, name: str) -> tuple[type, ...]:
-    """A class, without importing its library: if it is not loaded, there is no instance."""
-    return (getattr(sys.modules[module], name),) if module in sys.modules else ()
-
-
 def _can_be_read_again(data: object) -> bool:
-    frames = _loaded("pandas", "DataFrame") + _loaded("polars", "DataFrame")
-    return isinstance(data, (pa.Table, *frames, *_loaded("pyarrow.dataset", "Dataset")))
+    frames = loaded("pandas", "DataFrame") + loaded("polars", "DataFrame")
+    return isinstance(data, (pa.Table, *frames, *loaded("pyarrow.dataset", "Dataset")))
 
 
 def _relation_name(space: Workspace, relation: duckdb.DuckDBPyRelation) -> str:
