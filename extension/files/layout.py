@@ -1,4 +1,8 @@
-"""Finds the table in a delimited file or a sheet: its delimiter, its header, and the rows that are not data."""
+"""Finds the table in a delimited file or a sheet: its delimiter, its header, and the rows that are not data.
+
+DuckDB's sniffer is of no use here. It takes a title or a row of units for the header, a file with one short row for
+a single column, and the decimal commas in 1,5;2,5 for delimiters, all without a word.
+"""
 
 import csv
 import re

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from oddduck.udfs.columns.numeric_text import ACCOUNTING_NEGATIVE, DECORATION, MISSING, Notation
+from oddduck.udfs.columns.numeric_text import MISSING
 from oddduck.udfs.sqlgen.literals import quoted, string
 
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
@@ -57,15 +57,6 @@ PLAIN = (
 def without_unit(has_unit: bool) -> str:
     text = f"translate(_cell, '{_FULL_WIDTH}', '0123456789.,-')"
     return f"regexp_replace({text}, {string(UNIT)}, '')" if has_unit else text
-
-
-def number(text: str, notation: Notation) -> str:
-    """The number in `text` as DuckDB writes it, still as text."""
-    bare = f"regexp_replace({text}, {string(DECORATION)}, '', 'g')"
-    bare = rf"regexp_replace({bare}, {string(ACCOUNTING_NEGATIVE)}, '-\1\2\3')"
-    point, group = notation.value
-    plain = f"replace(replace({bare}, '{group}', ''), '{point}', '.')"
-    return f"CASE WHEN regexp_matches({bare}, {string(notation.pattern)}) THEN {plain} END"
 
 
 def is_cut_by_double(number: str) -> str:

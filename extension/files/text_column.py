@@ -113,7 +113,7 @@ class TextColumn:
         if proof := self.first(f"{has_point} AND NOT {is_grouped}"):
             reading.proofs["."] = proof
         elif doubt := self.first(has_point):
-            reading.ways[","] = f"{spellings.number('_cell', Notation.COMMA)}::BIGINT"
+            reading.ways[","] = f"{Notation.COMMA.digits_sql('_cell')}::BIGINT"
             reading.doubt, reading.usual = doubt, None if delimiter == ";" else "."
         return reading
 
@@ -142,7 +142,7 @@ class TextColumn:
         word = f"trim(regexp_extract(_cell, {string(spellings.UNIT)}))"
         has_words = self.share(f"{word} != ''") > 0.5
         text = spellings.without_unit(has_words)
-        ways = {each.value[0]: spellings.number(text, each) for each in Notation}
+        ways = {each.value[0]: each.digits_sql(text) for each in Notation}
         if self.share(f"coalesce({', '.join(ways.values())}) IS NOT NULL") < 0.25:
             return None
         if self._is_code(ways["."]):
@@ -178,4 +178,5 @@ class TextColumn:
             reading.ways[mark] = f"({this})::{'BIGINT' if is_whole else self._fraction_type(this)}"
         if tally.counts["either"]:
             reading.doubt = self.first(f"{point} != {comma}")
+            reading.usual = "." if tally.commas_group_thousands else None
         return reading
