@@ -66,6 +66,9 @@ def make_table(rng, shape, count, width):
         "copies": lambda: normal[rng.integers(0, count // 8 + 1, count)],
         "heavy": lambda: np.exp(12 * normal),
         "offset": lambda: np.round(normal * 5) + 1e12 * rng.integers(0, 2, (count, 1)),
+        "clusters": lambda: (
+            normal * 10.0 ** rng.integers(-4, 0) + rng.normal(size=(5, width))[rng.integers(0, 5, count)]
+        ),
         "sorted": lambda: np.sort(normal, axis=0),
         "huge": lambda: normal * 1e299,
         "tiny": lambda: normal * 1e-299,

@@ -2,7 +2,7 @@ import duckdb
 import numpy as np
 import pytest
 from helpers import column, load, rows, scores
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from neighbour_reference import METRICS, SCALES, SHAPES, kth_distances, make_table
 from sklearn.metrics import roc_auc_score
@@ -35,6 +35,37 @@ def test_equals_brute_force(con, shape, data):
     assert best == [each for each in expected if each[2] <= top]
 
 
+@pytest.mark.parametrize("shape", [*SHAPES, "clusters"])
+@settings(max_examples=8)
+@given(st.integers(0, 2**32))
+def test_the_screen_of_wide_tables_changes_nothing(con, monkeypatch, shape, seed):
+    rng = np.random.default_rng(seed)
+    count, width = rng.choice([90, 700]), rng.choice([48, 49, 131])
+    matrix = make_table(rng, shape, count, width)
+    matrix[rng.random(count) < 0.02] *= 30  # beyond the codes' radius
+    matrix[rng.random(count) < 0.02, 0] = np.nan
+    groups = rng.choice(3, count, p=[0.005, 0.3, 0.695])
+    names = load(con, matrix, g=groups)
+    k, scale, top = rng.choice([1, 10, 20]), rng.choice(SCALES), rng.choice(["NULL", "5"])
+    call = f"FROM knn_outliers('t', k => {k}, scale => '{scale}', top => {top}, per => ['g'], columns => {names})"
+    found = []
+    for least_rows in (1, np.inf):
+        monkeypatch.setattr("oddduck.udfs.neighbors.index._LEAST_ROWS_TO_SCREEN", least_rows)
+        found.append(con.sql(call).select("outlier_score, outlier_rank, outlier_columns").fetchall())
+    assert found[0] == found[1]
+
+
+def test_neighbours_closer_together_than_the_screen_can_tell(con):
+    rng = np.random.default_rng(0)
+    directions = rng.normal(size=(3000, 60))
+    # From the origin, all others lie at the same distance to a millionth.
+    matrix = directions / np.linalg.norm(directions, axis=1, keepdims=True) * (1 + 1e-6 * rng.random((3000, 1)))
+    matrix[:50] *= 1e-7
+    load(con, matrix)
+    expected = [np.partition(np.linalg.norm(matrix - point, axis=1), 60)[60] for point in matrix[:200]]
+    np.testing.assert_allclose(scores(con, "FROM knn_outliers('t', k => 60, scale => 'none')")[:200], expected, 1e-12)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_large_correlated_table_equals_brute_force(con, method):
     rng = np.random.default_rng(1)
@@ -51,7 +82,7 @@ def test_points_too_many_to_hold_twice_give_the_same_answer(con, monkeypatch):
     rng = np.random.default_rng(3)
     load(con, rng.normal(size=(40_000, 5)), g=rng.choice(3, 40_000, p=[0.0001, 0.3, 0.6999]))
     expected = rows(con, "FROM knn_outliers('t', k => 9, per => ['g'])")
-    monkeypatch.setattr("oddduck.udfs.neighbors.tree._MOST_BYTES_HELD_TWICE", 0)
+    monkeypatch.setattr("oddduck.udfs.neighbors.tree.MOST_BYTES_HELD_TWICE", 0)
     assert rows(con, "FROM knn_outliers('t', k => 9, per => ['g'])") == expected
 
 

@@ -12,7 +12,7 @@ from sklearn.neighbors import LocalOutlierFactor
 
 
 @pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize(("count", "width", "k"), [(50, 1, 1), (5000, 4, 20), (1500, 70, 10), (400, 3, 150)])
+@pytest.mark.parametrize(("count", "width", "k"), [(50, 1, 1), (5000, 4, 20), (2600, 30, 10), (400, 3, 150)])
 def test_equals_scikit_learn(con, metric, count, width, k):
     matrix = 100 * make_table(np.random.default_rng(0), "normal", count, width)
     load(con, matrix)

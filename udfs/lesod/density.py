@@ -3,9 +3,9 @@
 import numpy as np
 
 from oddduck.udfs.arrays import Floats
-from oddduck.udfs.lesod.vector_math import DOUBLES, if_below, total
 from oddduck.udfs.runtime.compiled import bare_subroutine
 from oddduck.udfs.runtime.simd import load, splat, store
+from oddduck.udfs.runtime.vector_math import DOUBLES, if_below, total
 
 TIE = 1e-12  # distances this close are equal
 _WIDTH = 0.5  # the paper's c

@@ -11,10 +11,9 @@ import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints, Singles
 from oddduck.udfs.lesod.density import TIE
-from oddduck.udfs.lesod.vector_math import DOUBLES, SINGLES, total
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
-from oddduck.udfs.runtime.quads import four, store_four
-from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, store
+from oddduck.udfs.runtime.simd import aligned, item, load, load_quad, multiply_add, splat, splat_quad, store
+from oddduck.udfs.runtime.vector_math import DOUBLES, SINGLES, least_of_four, total
 
 BLOCK = 4 * SINGLES  # reference rows measured together
 BATCH = 4  # queries measured together
@@ -150,19 +149,13 @@ def rough_limit(kth: float, norm: float, recentred: Singles, width: int) -> np.f
 
 @bare_subroutine
 def _add_products(sums: Any, values: Any, factor: np.float32) -> Any:
-    wide = splat(factor)
-    return (
-        multiply_add(values[0], wide, sums[0]),
-        multiply_add(values[1], wide, sums[1]),
-        multiply_add(values[2], wide, sums[2]),
-        multiply_add(values[3], wide, sums[3]),
-    )
+    return multiply_add(values, splat_quad(factor), sums)
 
 
 @bare_subroutine
 def _store_block(sums: Any, rough: Singles, at: int, minima: Singles, bucket: int) -> None:
-    store_four(rough, at, sums)
-    store(minima, bucket, min(min(min(sums[0], sums[1]), min(sums[2], sums[3])), load(minima, bucket)))
+    store(rough, at, sums)
+    store(minima, bucket, min(least_of_four(sums), load(minima, bucket)))
 
 
 @bare_kernel
@@ -177,13 +170,13 @@ def measure(panels: Singles, width: int, factors: Singles, count: int, rough: Si
     bucket = 0
     for row in range(0, rows, BLOCK):
         panel = row * (width + 1)
-        a = b = c = d = four(panels, panel)
+        a = b = c = d = load_quad(panels, panel)
         if count == 1:
             for at in range(width):
-                a = _add_products(a, four(panels, panel + (at + 1) * BLOCK), item(factors, at))
+                a = _add_products(a, load_quad(panels, panel + (at + 1) * BLOCK), item(factors, at))
         else:
             for at in range(width):
-                values = four(panels, panel + (at + 1) * BLOCK)
+                values = load_quad(panels, panel + (at + 1) * BLOCK)
                 a = _add_products(a, values, item(factors, at))
                 b = _add_products(b, values, item(factors, at + stride))
                 c = _add_products(c, values, item(factors, at + 2 * stride))

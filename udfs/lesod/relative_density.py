@@ -13,9 +13,9 @@ from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.lesod.density import TIE, share_ties, sharpness
 from oddduck.udfs.lesod.projection import BATCH, MEDIANS, Points, Projection, measure, project
 from oddduck.udfs.lesod.search import Search, aim, nearest
-from oddduck.udfs.lesod.vector_math import DOUBLES, exp, total
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, store
+from oddduck.udfs.runtime.vector_math import DOUBLES, exp, total
 
 _STEPS_BETWEEN_CHECKPOINTS = 100_000_000  # a step is about a processor cycle
 REACH, CEILING, SCORE = range(3)  # what `answer` can be asked for, cheapest first

@@ -6,7 +6,6 @@ import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints, Singles
 from oddduck.udfs.lesod.projection import BATCH, BLOCK, Points, Projection, rough_limit
-from oddduck.udfs.lesod.vector_math import DOUBLES, SINGLES, greatest, if_below, least, total
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 from oddduck.udfs.runtime.simd import (
     aligned,
@@ -19,6 +18,7 @@ from oddduck.udfs.runtime.simd import (
     splat,
     store,
 )
+from oddduck.udfs.runtime.vector_math import DOUBLES, SINGLES, greatest, if_below, least, total
 
 _BUCKETS_PER_NEIGHBOUR = 3  # the k-th least bucket then lets about 1.2 k rows through
 _TOP_BIT = -(2**63)  # set before `lowest_bit`, which must not be given 0

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.lesod.vector_math import DOUBLES, greatest, if_below, log1p, total
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, store
+from oddduck.udfs.runtime.vector_math import DOUBLES, greatest, if_below, log1p, total
 from oddduck.udfs.runtime.work import each, spans
 
 SERIES_LIMIT = 4.0  # beyond this argument cancellation costs the series too many digits

@@ -15,9 +15,9 @@ from oddduck.udfs.lesod.sorted_column import (
     sorted_column,
     window,
 )
-from oddduck.udfs.lesod.vector_math import DOUBLES, exp, expm1, greatest, if_below, least, total
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, store
+from oddduck.udfs.runtime.vector_math import DOUBLES, exp, expm1, greatest, if_below, least, total
 from oddduck.udfs.runtime.work import each, spans
 
 NOT_CHOSEN = -1.0  # in place of a margin

@@ -10,8 +10,8 @@ import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.neighbors.coordinates import Rounding
-from oddduck.udfs.neighbors.lanes import leaf_width, totals_below
-from oddduck.udfs.neighbors.metrics import Space, as_distance, as_total, exact_distance
+from oddduck.udfs.neighbors.lanes import totals_below
+from oddduck.udfs.neighbors.metrics import Space, as_distance, as_total, exact_distance, fetch_early, value_at
 from oddduck.udfs.neighbors.tree import Tree
 from oddduck.udfs.runtime.compiled import bare_subroutine
 from oddduck.udfs.runtime.simd import (
@@ -23,6 +23,7 @@ from oddduck.udfs.runtime.simd import (
     like,
     load,
     lowest_bit,
+    quad_lane_count,
     shifted,
     splat,
     store,
@@ -38,6 +39,7 @@ class Candidates(NamedTuple):
     wanted: Ints  # k, less the query's own copies
     stretches: Floats
     rows: Ints
+    certain: Ints  # after `sift`, how many entries come first because they are surely among the k nearest
     counts: Ints  # of the entries in the next two
     totals: Array
     slots: Ints
@@ -55,6 +57,7 @@ def no_candidates(points: Array, k: int) -> Candidates:
         np.empty(width),
         np.empty(width, np.int64),
         np.empty(width),
+        np.empty(width, np.int64),
         np.empty(width, np.int64),
         np.empty(width, np.int64),
         np.empty((width, capacity), dtype),
@@ -83,10 +86,10 @@ def _inserted(nearest: Array, start: int, count: int, head: Any, total: float) -
     new, before, at = splat(like(nearest, total)), head, start + lane_count(nearest)
     while at < start + count:
         old = load(nearest, at)
-        store(nearest, at, min(old, max(shifted(before, old), new)))
+        store(nearest, at, max(shifted(before, old), min(old, new)))
         before = old
         at += lane_count(nearest)
-    return min(head, max(shifted(splat(like(nearest, 0)), head), new))
+    return max(shifted(splat(like(nearest, 0)), head), min(head, new))
 
 
 @bare_subroutine
@@ -102,7 +105,7 @@ def offer(
     lanes: int,
 ) -> None:
     """Take in the points of a leaf in `lanes`, whose totals start at totals[at]."""
-    step, first_slot, wanted = lane_count(totals), leaf * leaf_width(totals), item(found.wanted, query)
+    step, first_slot, wanted = lane_count(totals), leaf * quad_lane_count(totals), item(found.wanted, query)
     start = query * found.nearest.shape[1]
     head, unseen = load(found.nearest, start), lanes
     while unseen:
@@ -140,34 +143,48 @@ def is_crowded(found: Candidates, query: int) -> bool:
 
 
 @bare_subroutine
-def settle(space: Space, rounding: Rounding, found: Candidates, query: int, tree: Tree, group: int) -> float:
-    """The exact k-th distance so far. Only the k nearest entries stay, the k-th last."""
-    missing, totals, slots = found.wanted[query], found.totals[query], found.slots[query]
-    kth = as_distance(space.metric, found.nearest[query, missing - 1])
+def sift(space: Space, rounding: Rounding, found: Candidates, query: int, tree: Tree) -> None:
+    """Drop the entries past the limit, put those in doubt last, and start fetching their values."""
+    totals, slots = found.totals[query], found.slots[query]
+    kth = as_distance(space.metric, found.nearest[query, found.wanted[query] - 1])
     sure, limit = narrowed(space.metric, rounding, found.slacks[query], kth), found.limits[query]
-    kept = others = 0
-    for entry in range(found.counts[query]):
-        total, slot = totals[entry], slots[entry]
-        totals[kept], slots[kept] = total, slot
-        kept += total < sure
-        missing -= item(tree.copies, slot) * (total < sure)
-        if (total >= sure) & (total < limit):
-            row = tree.rows[slot]
-            distance = exact_distance(space, group, found.rows[query], row, found.stretches[query])
-            place = others
-            while place and _precedes(
-                space, distance, row, found.doubtful[place - 1], tree.rows[found.doubtful_slots[place - 1]]
-            ):
-                found.doubtful[place] = found.doubtful[place - 1]
-                found.doubtful_totals[place] = found.doubtful_totals[place - 1]
-                found.doubtful_slots[place] = found.doubtful_slots[place - 1]
-                place -= 1
-            found.doubtful[place], found.doubtful_totals[place], found.doubtful_slots[place] = (
-                distance,
-                total,
-                slot,
-            )
-            others = min(others + 1, missing)
+    certain = count = np.uintp(0)
+    for entry in range(found.counts[query]):  # no branch here, since none could be foretold
+        total, slot = item(totals, entry), item(slots, entry)
+        totals[count], slots[count] = total, slot
+        count += np.uintp(total < limit)
+    for entry in range(count):
+        total, slot = item(totals, entry), item(slots, entry)
+        totals[entry], slots[entry] = totals[certain], slots[certain]
+        totals[certain], slots[certain] = total, slot
+        certain += np.uintp(total < sure)
+    found.certain[query], found.counts[query] = certain, count
+    fetch_early(space, found.rows[query])
+    for entry in range(certain, count):
+        fetch_early(space, item(tree.rows, item(slots, entry)))
+
+
+@bare_subroutine
+def settle(space: Space, found: Candidates, query: int, tree: Tree, group: int) -> float:
+    """The exact k-th distance so far of a sifted query. Only the k nearest entries stay, the k-th last."""
+    missing, totals, slots = found.wanted[query], found.totals[query], found.slots[query]
+    kept, others = found.certain[query], 0
+    for entry in range(kept):
+        missing -= item(tree.copies, item(slots, entry))
+    for entry in range(kept, found.counts[query]):
+        total, slot = item(totals, entry), item(slots, entry)
+        row = item(tree.rows, slot)
+        distance = exact_distance(space, group, found.rows[query], row, found.stretches[query])
+        place = others
+        while place and _precedes(
+            space, distance, row, found.doubtful[place - 1], tree.rows[found.doubtful_slots[place - 1]]
+        ):
+            found.doubtful[place] = found.doubtful[place - 1]
+            found.doubtful_totals[place] = found.doubtful_totals[place - 1]
+            found.doubtful_slots[place] = found.doubtful_slots[place - 1]
+            place -= 1
+        found.doubtful[place], found.doubtful_totals[place], found.doubtful_slots[place] = distance, total, slot
+        others = min(others + 1, missing)
     distance = np.inf
     for entry in range(others):
         if missing > 0:
@@ -200,7 +217,8 @@ def list_neighbours(found: Candidates, query: int, tree: Tree, neighbours: Ints)
 def _precedes(space: Space, distance: float, row: int, other_distance: float, other: int) -> bool:
     """Values break ties, so that the same neighbour explains a row whatever the row order."""
     if distance == other_distance:
-        for feature in range(len(space.values)):
-            if space.values[feature, row] != space.values[feature, other]:
-                return space.values[feature, row] < space.values[feature, other]
+        for feature in range(space.features):
+            own, theirs = value_at(space, row, feature), value_at(space, other, feature)
+            if own != theirs:
+                return own < theirs
     return distance < other_distance

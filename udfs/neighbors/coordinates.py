@@ -14,6 +14,7 @@ from oddduck.udfs.columns.scaling import Scaling
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.runtime.blas import one_thread, product
 from oddduck.udfs.runtime.compiled import bare_kernel
+from oddduck.udfs.runtime.simd import item
 from oddduck.udfs.runtime.work import each, spans
 
 # The largest coordinate, whose square leaves room for the sum; and the least distance that underflow spares.
@@ -39,9 +40,8 @@ class Frame:
 
     dtype: Any
     features: Ints  # those that vary in some group
-    half_centres: Floats  # [group, feature], as are the next two
-    half_ranges: Floats
-    reaches: Floats  # the coordinate of a value one whole range from the centre
+    half_centres: Floats  # [group, feature], as is the next
+    root_scales: Floats  # applied twice, since the whole factor may lie beyond the range of a double
     units: Floats  # for each group, the true distance of `extent`
     axes: Floats | None = None
 
@@ -89,17 +89,7 @@ class Frame:
 
     def _place(self, values: Floats, rows: Ints, starts: Ints, points: Array) -> None:
         group = int(np.searchsorted(starts, rows[0], "right")) - 1
-        _place(
-            values,
-            rows,
-            starts,
-            group,
-            self.features,
-            self.half_centres,
-            self.half_ranges,
-            self.reaches,
-            points,
-        )
+        _place(values, rows, starts, group, self.features, self.half_centres, self.root_scales, points)
 
 
 def frame(scaled: Scaling, dtype: Any) -> Frame:
@@ -110,14 +100,13 @@ def frame(scaled: Scaling, dtype: Any) -> Frame:
     if np.isinf(units).any():
         raise OddduckError("A column's range is over 1e308 times its spread. Use scale => 'standard' or 'minmax'.")
     units[units == 0] = 1
-    extent = _EXTENT[dtype][0]
+    reaches = ranges_in_units / units[:, None] * _EXTENT[dtype][0]  # of a value one whole range from the centre
     varying = np.flatnonzero(ranges_in_units.any(axis=0))
     return Frame(
         dtype,
         varying if len(varying) else np.zeros(1, np.int64),
         scaled.centre / 2,
-        np.where(scaled.half_range > 0, half_ranges, 1.0),
-        ranges_in_units / units[:, None] * extent,
+        np.sqrt(reaches) / np.sqrt(np.where(scaled.half_range > 0, half_ranges, 1.0)),
         units,
     )
 
@@ -130,8 +119,7 @@ def _place(
     group: int,
     features: Ints,
     half_centres: Floats,
-    half_ranges: Floats,
-    reaches: Floats,
+    root_scales: Floats,
     points: Array,
 ) -> None:
     first = 0
@@ -143,8 +131,8 @@ def _place(
             end += 1
         for axis in range(len(features)):
             feature = features[axis]
-            half_centre, half_range = half_centres[group, feature], half_ranges[group, feature]
-            reach = reaches[group, feature]
+            column = values[feature]
+            half_centre, root = half_centres[group, feature], root_scales[group, feature]
             for index in range(first, end):
-                points[index, axis] = (0.5 * values[feature, rows[index]] - half_centre) / half_range * reach
+                points[np.uintp(index), axis] = (0.5 * item(column, item(rows, index)) - half_centre) * root * root
         first = end

@@ -31,7 +31,7 @@ def first_equals(values: Floats, starts: Ints) -> Ints:
         group = int(np.searchsorted(starts, start, "right")) - 1
         matches += _match_hashes(firsts, starts, group, start, stop, table, row_mask)
     if matches:
-        each(lambda span: _part_unequal(values, firsts, *span), parts)
+        each(lambda span: _part_unequal(values, firsts, _matched(firsts, *span)), parts)
     return firsts
 
 
@@ -53,12 +53,17 @@ def _match_hashes(firsts: Ints, starts: Ints, group: int, start: int, stop: int,
     return matches
 
 
+def _matched(firsts: Ints, start: int, stop: int) -> Ints:
+    return start + np.flatnonzero(firsts[start:stop] != np.arange(start, stop))
+
+
 @bare_kernel
-def _part_unequal(values: Floats, firsts: Ints, start: int, stop: int) -> None:
+def _part_unequal(values: Floats, firsts: Ints, rows: Ints) -> None:
     """Rows that only hash alike stand for themselves."""
     for feature in range(len(values)):
         column = values[feature]
-        for row in range(start, stop):
+        for index in range(len(rows)):
+            row = rows[index]
             mine, theirs = item(column, row), item(column, item(firsts, row))
             if (mine != theirs) & ((mine == mine) | (theirs == theirs)):
                 firsts[row] = row

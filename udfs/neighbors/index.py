@@ -9,11 +9,15 @@ from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.columns.scaling import scaling
 from oddduck.udfs.neighbors.coordinates import Frame, frame
 from oddduck.udfs.neighbors.duplicates import first_equals
-from oddduck.udfs.neighbors.metrics import EUCLIDEAN, Space
-from oddduck.udfs.neighbors.tree import Tree, build
+from oddduck.udfs.neighbors.metrics import EUCLIDEAN, Space, space_of
+from oddduck.udfs.neighbors.screen import Screen, screen_of
+from oddduck.udfs.neighbors.tree import MOST_BYTES_HELD_TWICE, Tree, build, diagonals
 
 _LEAST_ROWS_TO_ROTATE = 4096
 _MOST_AXES_TO_ROTATE = 512
+# A screen must save more than it costs to make, and a search for the top few has less to save.
+_LEAST_AXES_TO_SCREEN, _LEAST_AXES_TO_SCREEN_FOR_TOP = 20, 48
+_LEAST_ROWS_TO_SCREEN = 2500
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Index:
     firsts: Ints  # for each row, the equal row that stands for it
     complete: Tree
     incomplete: Tree | None  # rows with NULLs, which ask for neighbours and are nobody's
+    screen: Screen | None  # of `complete`
 
 
 def index_rows(
@@ -33,6 +38,7 @@ def index_rows(
     scale: str,
     metric: int,
     uses_boxes: bool,
+    measures_all: bool,
 ) -> Index:
     """Index the rows marked in `is_asked`. None marks every row."""
     scaled = scaling(values, starts, scale)
@@ -60,13 +66,21 @@ def index_rows(
         chosen = frame(scaled, np.float64)
         complete = tree_of(chosen, rows, copies)
     incomplete = tree_of(chosen, with_nulls, np.ones(len(with_nulls), np.uint32)) if len(with_nulls) else None
-    return Index(Space(values, scaled.half_unit, metric), chosen, firsts, complete, incomplete)
-
-
-def diagonals(tree: Tree) -> Floats:
-    """The Euclidean length across each leaf's box."""
-    sides = tree.highs[tree.nodes] - tree.lows[tree.nodes]
-    return np.sqrt(np.einsum("ij,ij->i", sides, sides, dtype=np.float64))
+    least_axes = _LEAST_AXES_TO_SCREEN if measures_all else _LEAST_AXES_TO_SCREEN_FOR_TOP
+    is_wide = (
+        len(chosen.features) >= least_axes
+        and np.bincount(complete.groups, complete.sizes).max() >= _LEAST_ROWS_TO_SCREEN
+    )
+    screen = screen_of(complete) if is_wide and metric == EUCLIDEAN and chosen.dtype is np.float32 else None
+    by_row = measures_all and is_wide and values.nbytes <= MOST_BYTES_HELD_TWICE
+    return Index(
+        space_of(values, scaled.half_unit, metric, by_row),
+        chosen,
+        firsts,
+        complete,
+        incomplete,
+        screen,
+    )
 
 
 def _is_blurred(tree: Tree, chosen: Frame) -> bool:

@@ -10,10 +10,11 @@ from oddduck.udfs.columns.leaders import Leaders
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.neighbors import partitions
 from oddduck.udfs.neighbors.census import Census
-from oddduck.udfs.neighbors.index import Index, diagonals, index_rows
+from oddduck.udfs.neighbors.index import Index, index_rows
 from oddduck.udfs.neighbors.metrics import EUCLIDEAN
+from oddduck.udfs.neighbors.screen import Screen
 from oddduck.udfs.neighbors.search import Answers, Question, search
-from oddduck.udfs.neighbors.tree import Tree
+from oddduck.udfs.neighbors.tree import Tree, diagonals
 from oddduck.udfs.runtime.work import each, spans, threads
 
 METHODS = ("auto", "nested_loop", "index", "partition")
@@ -80,9 +81,11 @@ def find_neighbours(
             judged = values.copy()
             judged[:, rows.infinite_rows] = np.nan
         uses_boxes = request.method != "nested_loop"
-        index = index_rows(judged, rows.starts, rows.is_complete, is_asked, request.scale, request.metric, uses_boxes)
+        index = index_rows(
+            judged, rows.starts, rows.is_complete, is_asked, request.scale, request.metric, uses_boxes, not request.top
+        )
         scores, kth = score(index, ks, request)
-        firsts, half_units = index.firsts, index.space.half_units
+        firsts, half_units = index.firsts, index.space.half_units[:, : len(values)]
         del index  # the trees are as large as all that follows
         scores = scores[firsts]
     if is_asked is not None:
@@ -115,14 +118,15 @@ def search_index(index: Index, ks: Ints, request: Request, answers: Answers, nee
             cutoffs,
             ceilings,
         )
+        screen = None if has_nulls else index.screen
         if not top:
-            _refuse_if_endless(question, answers)
-            _search_leaves(question, np.flatnonzero(asking.sizes), answers, "searching")
+            _refuse_if_endless(question, screen, answers)
+            _search_leaves(question, screen, np.flatnonzero(asking.sizes), answers, "searching")
             continue
         for wave in _waves(asking, top):
             np.maximum(cutoffs, leaders.cutoffs / frame.units * frame.extent, out=cutoffs)
             leaves = wave[ceilings[wave] >= cutoffs[groups[wave]]]
-            _search_leaves(question, leaves, answers, "searching")
+            _search_leaves(question, screen, leaves, answers, "searching")
             for part in spans(len(leaves), _LEAVES_RANKED_AT_ONCE):
                 some = leaves[slice(*part)]
                 rows = asking.rows.reshape(len(groups), -1)[some]
@@ -140,20 +144,20 @@ def _waves(asking: Tree, top: int) -> list[Ints]:
     return [np.sort(leaves[wave == number]) for number in range(int(wave.max()) + 1)]
 
 
-def _search_leaves(question: Question, leaves: Ints, answers: Answers, stage: str = "") -> int:
+def _search_leaves(question: Question, screen: Screen | None, leaves: Ints, answers: Answers, stage: str = "") -> int:
     """Returns the number of comparisons made."""
     parts = spans(len(leaves), min(max(len(leaves) // (6 * threads()), 1), _MOST_LEAVES_AT_ONCE))
-    return sum(each(lambda span: search(question, leaves[slice(*span)], answers), parts, stage))
+    return sum(each(lambda span: search(question, screen, leaves[slice(*span)], answers), parts, stage))
 
 
-def _refuse_if_endless(question: Question, answers: Answers) -> None:
+def _refuse_if_endless(question: Question, screen: Screen | None, answers: Answers) -> None:
     """How well the boxes prune shows only in a trial."""
     asking, axes = question.asking, question.tree.points.shape[1]
     if float(len(asking.rows)) * len(question.tree.rows) * axes < MOST_COMPARISONS:
         return
     leaves = np.flatnonzero(asking.sizes)
     tried = leaves[:: -(-len(leaves) // _LEAVES_TRIED)]
-    expected = _search_leaves(question, tried, answers) * len(leaves) / len(tried)
+    expected = _search_leaves(question, screen, tried, answers) * len(leaves) / len(tried)
     if expected > MOST_COMPARISONS:
         raise OddduckError(
             f"An exact search for each of {asking.sizes.sum():,} rows of {axes:,} columns needs about {expected:.0e} "

@@ -3,57 +3,84 @@
 import math
 from typing import Any, NamedTuple
 
-from oddduck.udfs.arrays import Floats
+import numpy as np
+
+from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.runtime import vector_math
 from oddduck.udfs.runtime.compiled import bare_subroutine
-from oddduck.udfs.runtime.simd import multiply_add
+from oddduck.udfs.runtime.simd import gather, item, load, multiply_add, prefetch, splat
+from oddduck.udfs.runtime.vector_math import DOUBLES, quotient
+from oddduck.udfs.runtime.work import each, spans
 
 METRICS = ("euclidean", "manhattan", "chebyshev")
 EUCLIDEAN, MANHATTAN, CHEBYSHEV = range(3)
+_ZOOM = 2.0**600  # brings the square of any double that is too small, or too large, into range
+_MOST_FETCHED_EARLY = 32  # features; the fetches for a longer row overlap anyway
+_VALUES_AT_ONCE = 1 << 16
 
 
 class Space(NamedTuple):
-    values: Floats  # [feature, row], NaN for NULL
+    """The source's values. Features are padded to whole vectors, with units that make the padding add nothing."""
+
+    values: Floats  # flat: a row's feature is at row * row_step + offsets[feature]; NaN for NULL
+    row_step: int
+    offsets: Ints
+    features: int
     half_units: Floats  # [group, feature]
     metric: int
 
 
-@bare_subroutine
-def gap(space: Space, group: int, feature: int, row: int, other: int) -> float:
-    """How far two rows lie apart in one feature; 0 where one is NULL.
+def space_of(values: Floats, half_units: Floats, metric: int, by_row: bool) -> Space:
+    """Of a [feature, row] matrix. `by_row` makes a copy in which a row takes one fetch, not one for each feature."""
+    features, rows = values.shape
+    padded = np.arange(-(-features // DOUBLES) * DOUBLES)
+    units = np.full((len(half_units), len(padded)), np.inf)
+    units[:, :features] = half_units
+    offsets = np.minimum(padded, features - 1)
+    if not by_row:
+        return Space(values.ravel(), 1, offsets * rows, features, units, metric)
+    copy = np.empty((rows, features))
+    each(
+        lambda span: np.copyto(copy[slice(*span)], values.T[slice(*span)]), spans(rows, _VALUES_AT_ONCE // features + 8)
+    )
+    return Space(copy.ravel(), features, offsets, features, units, metric)
 
-    Subtracting before scaling keeps equal gaps equal, and loses nothing to a large offset.
-    """
-    values = space.values
-    size = abs(0.5 * values[feature, row] - 0.5 * values[feature, other]) / space.half_units[group, feature]
-    return size if size == size else 0.0
+
+@bare_subroutine
+def value_at(space: Space, row: int, feature: int) -> float:
+    return item(space.values, row * space.row_step + item(space.offsets, feature))
+
+
+@bare_subroutine
+def fetch_early(space: Space, row: int) -> None:
+    for feature in range(min(space.features, _MOST_FETCHED_EARLY)):
+        prefetch(space.values, row * space.row_step + item(space.offsets, feature))
 
 
 @bare_subroutine
 def stretch_of(space: Space, row: int) -> float:
     """The factor on the sum under the metric that makes up for the features that a row lacks."""
     present = 0
-    for feature in range(len(space.values)):
-        present += not math.isnan(space.values[feature, row])
-    return 1.0 if space.metric == CHEBYSHEV else len(space.values) / present
+    for feature in range(space.features):
+        present += not math.isnan(value_at(space, row, feature))
+    return 1.0 if space.metric == CHEBYSHEV else space.features / present
 
 
 @bare_subroutine
 def exact_distance(space: Space, group: int, row: int, other: int, stretch: float) -> float:
-    total = largest = 0.0
-    for feature in range(len(space.values)):
-        size = gap(space, group, feature, row, other)
-        total += size * size if space.metric == EUCLIDEAN else size
-        largest = max(largest, size)
-    if space.metric == CHEBYSHEV or largest == 0 or largest == math.inf:
-        return largest
-    if space.metric == MANHATTAN:
-        return total * stretch
-    if 1e-140 < largest < 1e140:
-        return math.sqrt(total * stretch)
-    total = 0.0  # the squares left the range of a double
-    for feature in range(len(space.values)):
-        total += (gap(space, group, feature, row, other) / largest) ** 2
-    return largest * math.sqrt(total * stretch)
+    """Subtracting before scaling keeps equal gaps equal, and loses nothing to a large offset."""
+    half, zero, width, zoom = splat(0.5), splat(0.0), len(space.offsets), 1.0
+    while True:
+        totals = zero
+        for feature in range(0, width, DOUBLES):
+            own = gather(space.values, row * space.row_step, space.offsets, feature)
+            theirs = gather(space.values, other * space.row_step, space.offsets, feature)
+            gaps = quotient(abs(own * half - theirs * half), load(space.half_units, group * width + feature))
+            totals = accumulate(space.metric, totals, max(gaps, zero) * splat(zoom))  # NaN gives 0
+        found = vector_math.greatest(totals) if space.metric == CHEBYSHEV else vector_math.total(totals) * stretch
+        if space.metric != EUCLIDEAN or zoom != 1 or 1e-280 < found < math.inf:
+            return as_distance(space.metric, found) / zoom
+        zoom = _ZOOM if found < 1 else 1 / _ZOOM  # the squares left the range of a double
 
 
 @bare_subroutine

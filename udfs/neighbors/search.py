@@ -17,12 +17,11 @@ from oddduck.udfs.neighbors.candidates import (
     no_candidates,
     offer,
     settle,
+    sift,
     widened,
 )
 from oddduck.udfs.neighbors.coordinates import Rounding
 from oddduck.udfs.neighbors.lanes import (
-    first_lanes,
-    leaf_width,
     measure_from_origin,
     reach_box,
     scan_leaf,
@@ -35,9 +34,21 @@ from oddduck.udfs.neighbors.metrics import (
     as_total,
     stretch_of,
 )
+from oddduck.udfs.neighbors.screen import Screen, code_limit, copy_codes, measure_lanes, reach_code_box, screen_leaf
 from oddduck.udfs.neighbors.tree import Tree
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
-from oddduck.udfs.runtime.simd import aligned, bit_count, item, lane_count, like, lowest_bit, splat, store
+from oddduck.udfs.runtime.simd import (
+    aligned,
+    bit_count,
+    first_lanes,
+    item,
+    lane_count,
+    like,
+    lowest_bit,
+    quad_lane_count,
+    splat,
+    store,
+)
 from oddduck.udfs.runtime.work import checkpoint
 
 
@@ -56,6 +67,9 @@ class Question(NamedTuple):
 
 class _Scratch(NamedTuple):
     queries: Array  # [lane, axis]
+    codes: Array  # [lane, word]: the queries, for a screen
+    code_limits: Array  # [lane]
+    passed: Ints  # [lane]: the points of a leaf that the screen passed
     totals: Array
     floors: Floats  # [lane]: each query's cutoff, as a total
     well_inside: Floats  # [lane]: a total that is surely below the cutoff
@@ -63,6 +77,7 @@ class _Scratch(NamedTuple):
     walk: Ints  # the nodes on the stack, and the queries not finished, when the kernel last stopped
 
 
+_MOST_MEASURED_SINGLY = 24  # points, for two queries; a scan of the whole leaf costs about as much
 _HOME = -1  # on the stack, the leaf of the queries
 _WORK_BETWEEN_PAUSES = 1 << 25  # in leaf scans times axes: some hundredths of a second
 
@@ -74,13 +89,16 @@ class Answers(NamedTuple):
     neighbours: Ints  # [row, place]: the k-th and, if there are more places, the nearer ones in any order
 
 
-def search(question: Question, leaves: Ints, answers: Answers) -> int:
+def search(question: Question, screen: Screen | None, leaves: Ints, answers: Answers) -> int:
     """Answer the queries in these leaves, and return about how many comparisons of two values that took."""
     points = question.tree.points
     _, axes, width = points.shape
     found = no_candidates(points, int(question.ks[question.asking.groups[leaves]].max()))
     scratch = _Scratch(
         np.empty((width, axes), points.dtype),
+        np.empty((width, screen.words.shape[1] if screen else 0), np.int32),
+        aligned((width,), np.int32),
+        np.empty(width, np.int64),
         aligned((2 * width,), points.dtype),
         np.empty(width),
         np.empty(width),
@@ -90,14 +108,14 @@ def search(question: Question, leaves: Ints, answers: Answers) -> int:
     done = spent = 0
     while done < len(leaves):
         checkpoint()
-        finished, work = _search(question, found, scratch, leaves[done:], answers)
+        finished, work = _search(question, screen, found, scratch, leaves[done:], answers)
         done, spent = done + finished, spent + work
     return spent * width
 
 
 @bare_kernel
 def _search(
-    question: Question, found: Candidates, scratch: _Scratch, leaves: Ints, answers: Answers
+    question: Question, screen: Screen | None, found: Candidates, scratch: _Scratch, leaves: Ints, answers: Answers
 ) -> tuple[int, int]:
     """Go on until it is time for a checkpoint, perhaps in mid-walk. Returns the leaves finished and the work."""
     tree, asking, metric, stack = question.tree, question.asking, question.space.metric, scratch.stack
@@ -108,6 +126,10 @@ def _search(
         pending, live = scratch.walk[0], scratch.walk[1]
         if not pending:
             live = _begin(question, found, scratch, home)
+            if screen is not None:
+                copy_codes(screen, home, scratch.codes)
+                for query in range(len(found.limits)):
+                    scratch.code_limits[query] = code_limit(screen, abs(found.limits[query]))
             stack[0], stack[1] = group, _HOME
             pending = 1 if question.has_nulls else 2  # a row's own leaf gives it a good first bound
         while pending and live:
@@ -120,7 +142,9 @@ def _search(
             if child == ~home and not question.has_nulls:
                 near = live if node == _HOME else 0
             elif question.uses_boxes:
-                if metric == EUCLIDEAN:  # a constant, so that this case gets a loop of its own
+                if screen is not None and screen.suits[home]:
+                    near = live & reach_code_box(screen, node, home, scratch.code_limits)
+                elif metric == EUCLIDEAN:  # a constant, so that this case gets a loop of its own
                     near = reach_box(EUCLIDEAN, tree, node, asking.points, home, found.limits)
                 else:
                     near = reach_box(metric, tree, node, asking.points, home, found.limits)
@@ -130,13 +154,16 @@ def _search(
                 pending += 2
             elif near:
                 work += (bit_count(near) + 4) * (tree.points.shape[1] + found.nearest.shape[1])
-                live &= ~_visit(question, found, scratch, home, ~child, near)
+                live &= ~_visit(question, screen, found, scratch, home, ~child, near)
         scratch.walk[0] = 0
+        for query in range(len(found.limits)):  # all first, so that the values arrive while there is other work
+            if live >> query & 1:
+                sift(question.space, question.rounding, found, query, tree)
         while live:
             query = lowest_bit(live)
             live &= live - 1
             row = found.rows[query]
-            answers.distances[row] = settle(question.space, question.rounding, found, query, tree, group)
+            answers.distances[row] = settle(question.space, found, query, tree, group)
             list_neighbours(found, query, tree, answers.neighbours[row])
     return len(leaves), work
 
@@ -145,7 +172,7 @@ def _search(
 def _begin(question: Question, found: Candidates, scratch: _Scratch, home: int) -> int:
     """Set up the queries of a leaf, and return those that need a search."""
     asking, space, rounding = question.asking, question.space, question.rounding
-    width, group, metric = leaf_width(asking.points), asking.groups[home], space.metric
+    width, group, metric = quad_lane_count(asking.points), asking.groups[home], space.metric
     axes, live = asking.points.shape[1], 0
     measure_from_origin(metric, asking.points, home, scratch.totals)
     for query in range(width):
@@ -172,33 +199,51 @@ def _begin(question: Question, found: Candidates, scratch: _Scratch, home: int) 
 
 @bare_subroutine
 def _is_nearer_right(tree: Tree, node: int, asking: Tree, home: int) -> bool:
-    axis, left, box = tree.axes[node], tree.children[node], asking.nodes[home]
-    return asking.lows[box, axis] + asking.highs[box, axis] > tree.highs[left, axis] + tree.lows[left + 1, axis]
+    axes, axis = tree.lows.shape[1], item(tree.axes, node)
+    own, left = item(asking.nodes, home) * axes + axis, item(tree.children, node) * axes + axis
+    return item(asking.lows, own) + item(asking.highs, own) > item(tree.highs, left) + item(tree.lows, left + axes)
 
 
 @bare_subroutine
-def _visit(question: Question, found: Candidates, scratch: _Scratch, home: int, leaf: int, near: int) -> int:
+def _visit(
+    question: Question, screen: Screen | None, found: Candidates, scratch: _Scratch, home: int, leaf: int, near: int
+) -> int:
     """Offer a leaf's points to the queries in `near`, and return those that this finishes."""
     tree, metric, totals, has_nulls = question.tree, question.space.metric, scratch.totals, question.has_nulls
     filled, finished = first_lanes(tree.sizes[leaf]), 0
+    is_screened = screen is not None and screen.suits[home]
+    if screen is not None and is_screened:
+        near = screen_leaf(screen, leaf, home, scratch.codes, near, scratch.code_limits, scratch.passed)
     while near:
         one = lowest_bit(near)
         near &= near - 1
         two = lowest_bit(near) if near else one
         near &= near - 1
-        if metric == EUCLIDEAN and not has_nulls:
+        if screen is not None and is_screened and _are_few(scratch.passed[one], scratch.passed[two]):
+            width, is_near = quad_lane_count(totals), True
+            for turn in range(1 + (one != two)):
+                query = two if turn else one
+                measure_lanes(screen, home * width + query, leaf, scratch.passed[query], totals, turn * width)
+        elif metric == EUCLIDEAN and not has_nulls:
             is_near = scan_leaf(EUCLIDEAN, False, tree.points, leaf, scratch.queries, one, two, found.limits, totals)
         else:
             is_near = scan_leaf(metric, has_nulls, tree.points, leaf, scratch.queries, one, two, found.limits, totals)
         for turn in range((1 + (one != two)) * is_near):
-            query, at = two if turn else one, turn * leaf_width(totals)
+            query, at = two if turn else one, turn * quad_lane_count(totals)
             lanes = filled & totals_below(totals, at, item(found.limits, query))
             if leaf == home and not has_nulls:
                 lanes &= ~(1 << query)
             if lanes and _take(question, found, scratch, query, leaf, at, lanes):
                 found.limits[query] = -1
                 finished |= 1 << query
+            elif screen is not None and lanes:
+                scratch.code_limits[query] = code_limit(screen, found.limits[query])
     return finished
+
+
+@bare_subroutine
+def _are_few(lanes: int, more_lanes: int) -> bool:
+    return bit_count(lanes) + bit_count(more_lanes) <= _MOST_MEASURED_SINGLY
 
 
 @bare_subroutine
@@ -210,5 +255,7 @@ def _take(question: Question, found: Candidates, scratch: _Scratch, query: int, 
     offer(space.metric, question.rounding, found, query, tree, leaf, scratch.totals, at, lanes)
     if found.limits[query] < scratch.floors[query]:
         return True
-    is_zero = is_crowded(found, query) and settle(space, question.rounding, found, query, tree, tree.groups[leaf]) == 0
-    return is_zero and not question.needs_all
+    if not is_crowded(found, query):
+        return False
+    sift(space, question.rounding, found, query, tree)
+    return settle(space, found, query, tree, tree.groups[leaf]) == 0 and not question.needs_all

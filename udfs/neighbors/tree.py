@@ -5,14 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddduck.udfs.arrays import Array, Ints
+from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.neighbors.splitting import AXIS, DEPTH, LEFT, NO_CHILD, START, STOP, split
 from oddduck.udfs.runtime.compiled import bare_kernel
-from oddduck.udfs.runtime.simd import VECTOR_BYTES, aligned, prefetch
+from oddduck.udfs.runtime.simd import (
+    QUAD_BYTES,
+    aligned,
+    item,
+    like,
+    load_quad,
+    prefetch,
+    quad_lane_count,
+    splat_quad,
+    store,
+)
+from oddduck.udfs.runtime.vector_math import greatest, least
 from oddduck.udfs.runtime.work import each, spans
 
-VECTORS_PER_LEAF = 4
-_MOST_BYTES_HELD_TWICE = 1 << 28  # more points than that are placed again, a few leaves at a time
+MOST_BYTES_HELD_TWICE = 1 << 28  # more points than that are placed again, a few leaves at a time
 _LOOKAHEAD = 16
 _VALUES_AT_ONCE = 1 << 17
 
@@ -36,9 +46,9 @@ class Tree(NamedTuple):
 def build(place: Callable[[Ints], Array], rows: Ints, copies: Array, starts: Ints, by_position: bool) -> Tree:
     """`place` gives rows their points. rows[i] stands for copies[i] rows; group g is rows[starts[g]:starts[g + 1]]."""
     points = place(rows)
-    dtype, width, axes = points.dtype, VECTORS_PER_LEAF * VECTOR_BYTES // points.itemsize, points.shape[1]
+    dtype, width, axes = points.dtype, QUAD_BYTES // points.itemsize, points.shape[1]
     nodes, order = split(points, starts, width, by_position)
-    held = points if points.nbytes <= _MOST_BYTES_HELD_TWICE else None
+    held = points if points.nbytes <= MOST_BYTES_HELD_TWICE else None
     del points
     leaves = np.flatnonzero(nodes[:, LEFT] == NO_CHILD)
     leaves = leaves[np.argsort(nodes[leaves, START])]
@@ -50,8 +60,8 @@ def build(place: Callable[[Ints], Array], rows: Ints, copies: Array, starts: Int
         np.empty((len(nodes), axes), dtype),
         np.empty((len(nodes), axes), dtype),
         aligned((len(leaves), axes, width), dtype),
-        np.empty(len(leaves) * width, np.int64),
-        np.empty(len(leaves) * width, copies.dtype),
+        np.full(len(leaves) * width, -1),
+        np.zeros(len(leaves) * width, copies.dtype),
         nodes[leaves, STOP] - firsts,
         np.minimum(np.searchsorted(starts, firsts, "right"), len(starts) - 1) - 1,
         leaves,
@@ -69,41 +79,44 @@ def build(place: Callable[[Ints], Array], rows: Ints, copies: Array, starts: Int
         )
 
     each(fill, spans(len(leaves), max(_VALUES_AT_ONCE // (width * axes), len(leaves) // 256, 1)))
-    _enclose(tree.children, tree.lows, tree.highs)
+    enclose(tree.children, tree.lows, tree.highs)
     return tree
+
+
+def diagonals(tree: Tree) -> Floats:
+    """The Euclidean length across each leaf's box."""
+    sides = tree.highs[tree.nodes] - tree.lows[tree.nodes]
+    return np.sqrt(np.einsum("ij,ij->i", sides, sides, dtype=np.float64))
 
 
 @bare_kernel
 def _fill_leaves(tree: Tree, points: Array, rows: Ints, copies: Array, order: Ints, firsts: Ints, start: int) -> None:
-    _, axes, width = tree.points.shape
+    axes, width, endless = points.shape[1], quad_lane_count(points), like(points, np.inf)
     for leaf in range(start, start + len(firsts)):
-        block, low, high = tree.points[leaf], tree.lows[tree.nodes[leaf]], tree.highs[tree.nodes[leaf]]
-        for axis in range(axes):
-            low[axis], high[axis] = np.inf, -np.inf
-        for lane in range(tree.sizes[leaf]):
-            index, later = (
-                order[firsts[leaf - start] + lane],
-                order[min(firsts[leaf - start] + lane + _LOOKAHEAD, len(order) - 1)],
-            )
+        block, first, size = tree.points[leaf], firsts[leaf - start], tree.sizes[leaf]
+        for lane in range(width if size else 0):
+            later = item(order, min(first + lane + _LOOKAHEAD, len(order) - 1))
             prefetch(points, later * axes)
             prefetch(points, later * axes + axes - 1)
             prefetch(rows, later)
             prefetch(copies, later)
-            tree.rows[leaf * width + lane], tree.copies[leaf * width + lane] = rows[index], copies[index]
-            point = points[index]
+            index = item(order, first + min(lane, size - 1))  # unused lanes repeat a point
+            if lane < size:
+                slot = np.uintp(leaf * width + lane)
+                tree.rows[slot], tree.copies[slot] = item(rows, index), item(copies, index)
             for axis in range(axes):
-                block[axis, lane] = point[axis]
-            for axis in range(axes):
-                low[axis] = point[axis] if point[axis] < low[axis] else low[axis]
-                high[axis] = point[axis] if point[axis] > high[axis] else high[axis]
-        for lane in range(tree.sizes[leaf], width):
-            tree.rows[leaf * width + lane], tree.copies[leaf * width + lane] = -1, 0
-            for axis in range(axes):
-                block[axis, lane] = block[axis, 0] if lane else 0
+                block[axis, lane] = item(points, index * axes + axis)
+        lows, highs = tree.lows[tree.nodes[leaf]], tree.highs[tree.nodes[leaf]]
+        for axis in range(axes):
+            if not size:
+                store(block, axis * width, splat_quad(like(points, 0)))
+            along = load_quad(block, axis * width)
+            lows[axis] = least(min(along, splat_quad(endless)))  # NaN counts for neither
+            highs[axis] = greatest(max(along, splat_quad(-endless)))
 
 
 @bare_kernel
-def _enclose(children: Ints, lows: Array, highs: Array) -> None:
+def enclose(children: Ints, lows: Array, highs: Array) -> None:
     """Give each inner node the box around its children, which come after it."""
     for node in range(len(children) - 1, -1, -1):
         left = children[node]

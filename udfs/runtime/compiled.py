@@ -1,6 +1,7 @@
 """The decorators that turn a Python function into a Numba kernel."""
 
 import functools
+import gc
 import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -13,7 +14,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        compile_with = functools.partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+        compile_with = functools.partial(
+            numba.njit, function, nogil=True, no_cfunc_wrapper=True, error_model="numpy", **options
+        )
         try:
             return compile_with(cache=True)
         except RuntimeError:  # no cache folder is writable
@@ -25,10 +28,10 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
 # Called from Python or from other kernels. Arithmetic is strict IEEE.
 kernel = _compiler()
 # Only called from kernels: quicker to compile, as Python gets no entry point.
-subroutine = _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+subroutine = _compiler(no_cpython_wrapper=True, forceinline=True)
 # As the two above, for code that allocates nothing. Passing arrays around then costs no reference counting.
 bare_kernel = _compiler(_nrt=False)
-bare_subroutine = _compiler(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+bare_subroutine = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 # May reorder sums and fuse multiply-adds, so that reductions vectorise. NaN and infinity keep their meaning.
 reordering_kernel = _compiler(fastmath={"reassoc", "contract", "nsz", "arcp"})
 
@@ -39,7 +42,7 @@ class _CompileNotice(event.Listener):
     given = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("oddduck."):
+        if not self.given and _is_ours(started):
             self.given = True
             logging.getLogger("oddduck").warning("oddduck: compiling kernels for this machine; later calls reuse them.")
 
@@ -47,4 +50,25 @@ class _CompileNotice(event.Listener):
         pass
 
 
+class _CollectorPause(event.Listener):
+    """Compiling makes millions of objects, and looking for garbage among them takes an eighth of its time."""
+
+    paused_for: Any = None  # Numba compiles under a lock, so compilations nest but never overlap
+
+    def on_start(self, started: event.Event) -> None:
+        if gc.isenabled() and _is_ours(started):
+            self.paused_for = started.data
+            gc.disable()
+
+    def on_end(self, ended: event.Event) -> None:
+        if ended.data is self.paused_for:
+            self.paused_for = None
+            gc.enable()
+
+
+def _is_ours(compilation: event.Event) -> bool:
+    return compilation.data["dispatcher"].py_func.__module__.startswith("oddduck.")
+
+
 event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _CollectorPause())

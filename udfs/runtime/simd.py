@@ -1,6 +1,7 @@
 """Explicit vectors for kernels whose loops the compiler does not vectorise well.
 
 A vector holds 64 bytes: 16 single or 8 double precision lanes. LLVM splits it on narrower processors.
+A quad is a vector four times as long, which is enough to keep a processor's arithmetic units busy.
 Vectors support `+`, `-`, `*`, `abs`, `min` and `max`. Nothing here checks bounds.
 """
 
@@ -13,18 +14,19 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from oddduck.udfs.arrays import Array
 
 VECTOR_BYTES = 64
+QUAD_BYTES = 4 * VECTOR_BYTES
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, size: int = VECTOR_BYTES) -> None:
         self.dtype = dtype
-        self.lanes = 8 * VECTOR_BYTES // dtype.bitwidth
-        super().__init__(f"Vector({dtype})")
+        self.lanes = 8 * size // dtype.bitwidth
+        super().__init__(f"Vector({self.lanes} x {dtype})")
 
 
 @register_model(Vector)
@@ -34,10 +36,30 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+def _pointer(context: Any, builder: Any, array_type: Any, vector: Vector, array: Any, index: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    vector = context.get_value_type(Vector(array_type.dtype))
-    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+    return builder.bitcast(builder.gep(data, [index]), context.get_value_type(vector).as_pointer())
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value.type.element, ir.IntType)
+
+
+def _is_below(builder: Any, a: Any, b: Any) -> Any:
+    """False for NaN, so `min` and `max` give their second argument then."""
+    return (builder.icmp_signed if _is_whole(a) else builder.fcmp_ordered)("<", a, b)
+
+
+def lesser(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(_is_below(builder, a, b), a, b)
+
+
+def greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(_is_below(builder, b, a), a, b)
+
+
+def pick_lanes(builder: Any, value: Any, lanes: range) -> Any:
+    return builder.shuffle_vector(value, value, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
 
 
 def _call(builder: Any, name: str, vector: Vector, arguments: Any) -> Any:
@@ -46,22 +68,29 @@ def _call(builder: Any, name: str, vector: Vector, arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), arguments)
 
 
-@intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
-    """The vector that starts at a flat index of a contiguous array."""
+def _loader(size: int) -> Any:
+    @intrinsic
+    def load(typing: Any, array: Any, index: Any) -> Any:
+        vector = Vector(array.dtype, size)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *arguments), align=1)
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.load(_pointer(context, builder, array, vector, *arguments), align=1)
 
-    return Vector(array.dtype)(array, types.intp), generate
+        return vector(array, types.intp), generate
+
+    return load
+
+
+# The vector, or the quad, that starts at a flat index of a contiguous array.
+load, load_quad = _loader(VECTOR_BYTES), _loader(QUAD_BYTES)
 
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _pointer(context, builder, array, *arguments[:2]), align=1)
+        builder.store(arguments[2], _pointer(context, builder, array, vector, *arguments[:2]), align=1)
 
-    return types.void(array, types.intp, Vector(array.dtype)), generate
+    return (types.void(array, types.intp, vector), generate) if vector.dtype == array.dtype else None
 
 
 @intrinsic
@@ -73,6 +102,23 @@ def item(typing: Any, array: Any, index: Any) -> Any:
         return builder.load(builder.gep(data, [arguments[1]]))
 
     return array.dtype(array, types.intp), generate
+
+
+@intrinsic
+def gather(typing: Any, array: Any, base: Any, offsets: Any, index: Any) -> Any:
+    """The vector whose lane i is the element at the flat index base + offsets[index + i]."""
+    vector = Vector(array.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        steps = builder.gep(context.make_array(offsets)(context, builder, arguments[2]).data, [arguments[3]])
+        found = context.get_value_type(vector)(ir.Undefined)
+        for lane in map(ir.IntType(32), range(vector.lanes)):
+            element = builder.load(builder.gep(data, [builder.load(builder.gep(steps, [lane]))]))
+            found = builder.insert_element(found, element, lane)
+        return found
+
+    return vector(array, types.intp, offsets, types.intp), generate
 
 
 @intrinsic
@@ -89,17 +135,63 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
+def _splatter(size: int) -> Any:
+    @intrinsic
+    def splat(typing: Any, value: Any) -> Any:
+        vector = Vector(value, size)
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            empty = context.get_value_type(vector)(ir.Undefined)
+            first = builder.insert_element(empty, arguments[0], ir.IntType(32)(0))
+            return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), vector.lanes)(None))
+
+        return vector(value), generate
+
+    return splat
+
+
+# A vector, or a quad, with the value in every lane.
+splat, splat_quad = _splatter(VECTOR_BYTES), _splatter(QUAD_BYTES)
+
+
 @intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    """A vector with `value` in every lane."""
-    vector = Vector(value)
+def paired(typing: Any, firsts: Any, seconds: Any) -> Any:
+    """Two quads of singles rounded to 16-bit integers, with lane i of both in the 32-bit lane i."""
+    words = Vector(types.int32, QUAD_BYTES)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        empty = context.get_value_type(vector)(ir.Undefined)
-        first = builder.insert_element(empty, arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), vector.lanes)(None))
+        whole = context.get_value_type(words)
+        low, high = (builder.fptosi(_call(builder, "rint", firsts, [each]), whole) for each in arguments)
+        return builder.or_(builder.and_(low, whole(0xFFFF)), builder.shl(high, whole(16)))
 
-    return vector(value), generate
+    return words(firsts, firsts), generate
+
+
+@intrinsic
+def as_pairs(typing: Any, words: Any) -> Any:
+    """A quad of 32-bit lanes, read as twice as many 16-bit integers."""
+    pairs = Vector(types.int16, QUAD_BYTES)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(pairs))
+
+    return pairs(words), generate
+
+
+@intrinsic
+def add_pair_products(typing: Any, totals: Any, a: Any, b: Any) -> Any:
+    """Multiply 16-bit lanes, and add each two neighbouring products to one 32-bit lane of `totals`.
+
+    LLVM makes this one instruction where the processor has VNNI, and two on any other x86.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        widened = ir.VectorType(ir.IntType(32), a.lanes)
+        products = builder.mul(*(builder.sext(each, widened) for each in arguments[1:]))
+        even, odd = (pick_lanes(builder, products, range(start, a.lanes, 2)) for start in (0, 1))
+        return builder.add(arguments[0], builder.add(even, odd))
+
+    return totals(totals, a, a), generate
 
 
 @intrinsic
@@ -109,11 +201,16 @@ def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def square_root(typing: Any, a: Any) -> Any:
+    return a(a), lambda context, builder, signature, arguments: _call(builder, "sqrt", a, arguments)
+
+
+@intrinsic
 def lanes_below(typing: Any, a: Any, b: Any) -> Any:
     """An integer with bit i set where lane i of `a` is less than that of `b`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(a.lanes))
+        bits = builder.bitcast(_is_below(builder, *arguments), ir.IntType(a.lanes))
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(a, a), generate
@@ -134,11 +231,28 @@ def bit_count(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
+def _lane_counter(size: int) -> Any:
+    @intrinsic
+    def lane_count(typing: Any, array: Any) -> Any:
+        lanes = ir.IntType(types.intp.bitwidth)(Vector(array.dtype, size).lanes)
+        return types.intp(array), lambda context, builder, signature, arguments: lanes
+
+    return lane_count
+
+
+# The lanes in a vector, or a quad, of an array's elements, as a constant.
+lane_count, quad_lane_count = _lane_counter(VECTOR_BYTES), _lane_counter(QUAD_BYTES)
+
+
 @intrinsic
-def lane_count(typing: Any, array: Any) -> Any:
-    """The lanes in a vector of this array's elements, as a constant."""
-    lanes = Vector(array.dtype).lanes
-    return types.intp(array), lambda context, builder, signature, arguments: context.get_constant(types.intp, lanes)
+def first_lanes(typing: Any, count: Any) -> Any:
+    """An integer with the lowest `count` bits set, for a count from 0 to 64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        return builder.trunc(builder.not_(builder.shl(wide(-1), builder.zext(arguments[0], wide))), ir.IntType(64))
+
+    return types.int64(types.int64), generate
 
 
 @intrinsic
@@ -171,27 +285,20 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
 
 
 def _define(operation: Callable[..., Any], emit: Callable[..., Any]) -> None:
-    @intrinsic
-    def apply(typing: Any, a: Any, b: Any) -> Any:
-        return a(a, a), lambda context, builder, signature, arguments: emit(builder, *arguments)
+    """Unlike an overload, this compiles no function for each type of vector."""
 
-    @overload(operation)
-    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba wants the two signatures identical
-        return (lambda a, b: apply(a, b)) if isinstance(a, Vector) and a == b else None
+    def result_type(a, b):  # type: ignore[no-untyped-def]  # Numba refuses annotations here
+        return a if isinstance(a, Vector) and a == b else None
 
-
-_define(operator.add, lambda builder, a, b: builder.fadd(a, b))
-_define(operator.sub, lambda builder, a, b: builder.fsub(a, b))
-_define(operator.mul, lambda builder, a, b: builder.fmul(a, b))
-_define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-_define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+    type_callable(operation)(lambda context: result_type)
+    lower_builtin(operation, Vector, Vector)(lambda context, builder, signature, arguments: emit(builder, *arguments))
 
 
-@intrinsic
-def _absolute(typing: Any, a: Any) -> Any:
-    return a(a), lambda context, builder, signature, arguments: _call(builder, "fabs", a, arguments)
-
-
-@overload(abs)
-def _choose_absolute(a):  # type: ignore[no-untyped-def]
-    return (lambda a: _absolute(a)) if isinstance(a, Vector) else None
+_define(operator.add, lambda builder, a, b: (builder.add if _is_whole(a) else builder.fadd)(a, b))
+_define(operator.sub, lambda builder, a, b: (builder.sub if _is_whole(a) else builder.fsub)(a, b))
+_define(operator.mul, lambda builder, a, b: (builder.mul if _is_whole(a) else builder.fmul)(a, b))
+_define(operator.rshift, lambda builder, a, b: builder.ashr(a, b))
+_define(min, lesser)
+_define(max, greater)
+type_callable(abs)(lambda context: lambda a: a if isinstance(a, Vector) else None)
+lower_builtin(abs, Vector)(lambda context, builder, signature, a: _call(builder, "fabs", signature.return_type, a))

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from oddduck.udfs.runtime.compiled import bare_subroutine
-from oddduck.udfs.runtime.simd import VECTOR_BYTES, multiply_add, splat
+from oddduck.udfs.runtime.simd import VECTOR_BYTES, Vector, greater, lesser, multiply_add, pick_lanes, splat
 
 DOUBLES = VECTOR_BYTES // 8  # lanes in a vector
 SINGLES = VECTOR_BYTES // 4
@@ -19,16 +19,18 @@ _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(11, 0, -1))
 _ATANH_SERIES = tuple(2 / power for power in range(19, 0, -2))
 
 
+def _halved(builder: Any, combine: Callable[..., Any], value: Any, lanes: int) -> Any:
+    """Combine a vector's two halves, again and again, until it has this many lanes."""
+    while (half := value.type.count // 2) >= lanes:
+        value = combine(builder, *(pick_lanes(builder, value, range(start, start + half)) for start in (0, half)))
+    return value
+
+
 def _reduction(combine: Callable[..., Any]) -> Any:
     @intrinsic
     def reduce(typing: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            value, width = arguments[0], vector.lanes
-            while width := width // 2:
-                lanes = ir.VectorType(ir.IntType(32), width)
-                halves = [lanes(list(range(start, start + width))) for start in (0, width)]
-                value = combine(builder, *(builder.shuffle_vector(value, value, half) for half in halves))
-            return builder.extract_element(value, ir.IntType(32)(0))
+            return builder.extract_element(_halved(builder, combine, arguments[0], 1), ir.IntType(32)(0))
 
         return vector.dtype(vector), generate
 
@@ -36,8 +38,16 @@ def _reduction(combine: Callable[..., Any]) -> Any:
 
 
 total = _reduction(lambda builder, a, b: builder.fadd(a, b))
-least = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-greatest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+least, greatest = _reduction(lesser), _reduction(greater)
+
+
+@intrinsic
+def least_of_four(typing: Any, quad: Any) -> Any:
+    """Lane by lane, the least of a quad's four vectors."""
+    vector = Vector(quad.dtype)
+    return vector(quad), lambda context, builder, signature, arguments: _halved(
+        builder, lesser, arguments[0], vector.lanes
+    )
 
 
 @intrinsic
