@@ -65,3 +65,7 @@ FROM sparse_cubes('weather', columns => ['temp', 'dewp', 'humid', 'pressure'], d
 SELECT origin, time_hour, outlier_rule
 FROM cube_outliers('weather', columns => ['temp', 'dewp', 'humid', 'pressure'], dims => 2, top => 1)
 LIMIT 3;
+
+-- 11. Days whose load is unlike the others'.
+SELECT period, outlier_reason
+FROM period_outliers('flights', top => 3);

@@ -20,10 +20,11 @@ from oddduck.api.functions import (
     lof_outliers,
     outlier_profile,
     outliers,
+    period_outliers,
     score_outliers,
     sparse_cubes,
 )
-from oddduck.api.pictures import plot_cubes, plot_row, plot_scores, report
+from oddduck.api.pictures import plot_cubes, plot_periods, plot_row, plot_scores, report
 from oddduck.api.tables import tables
 from oddduck.cube_search import search_cubes
 from oddduck.files.file import File
@@ -46,7 +47,9 @@ __all__ = [
     "lof_outliers",
     "outlier_profile",
     "outliers",
+    "period_outliers",
     "plot_cubes",
+    "plot_periods",
     "plot_row",
     "plot_scores",
     "register",

@@ -55,8 +55,8 @@ def test_each_function_gives_what_sql_gives(con, name):
 def test_typed_parameters_are_those_of_the_macros(con):
     macros = "SELECT function_name, parameters FROM duckdb_functions() WHERE database_name = 'temp'"
     public = {name: set(parameters[1:]) for name, parameters in rows(con, macros) if name[0] != "_"}
-    assert public.keys() == {*CALLS, "score_outliers"}
-    for name in CALLS:
+    assert public.keys() == {*CALLS, "period_outliers", "score_outliers"}
+    for name in (*CALLS, "period_outliers"):
         [typed] = get_args(get_type_hints(getattr(oddduck, name))["parameters"])
         assert typed.__annotations__.keys() == public[name], name
     assert public["score_outliers"] <= inspect.signature(oddduck.score_outliers).parameters.keys()

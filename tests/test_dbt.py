@@ -45,3 +45,10 @@ def test_the_example_builds_and_its_data_test_catches_a_typo(project):
     [(order, reason)] = project.ask("SELECT order_id, outlier_reason FROM main_dbt_test__audit.orders_are_usual")
     assert order == 77
     assert "unit_price" in reason
+
+
+def test_the_period_test_fails_when_todays_load_is_absent(project):
+    late = project.dbt("build", "--select", "visits", "--vars", "{late: true}")
+    assert "FAIL 1 todays_visits_are_usual" in late.stdout
+    [(reason,)] = project.ask("SELECT outlier_reason FROM main_dbt_test__audit.todays_visits_are_usual")
+    assert reason.startswith("row_count is 0;")

@@ -65,6 +65,21 @@ def test_the_notebook_shows_pictures_progress_and_sql_cells(folder):
     assert "wind_speed is 1048" in (folder / "weather.html").read_text("utf-8")
 
 
+@pytest.mark.parametrize("has_data", [True, False])
+def test_the_monitoring_notebook_finds_its_six_broken_days(folder, request, has_data):
+    notebook = nbformat.read("retail.ipynb", 4)
+    if has_data:
+        notebook.cells[1].source = notebook.cells[1].source.replace(
+            "../../shared", str(request.getfixturevalue("shared"))
+        )
+    NotebookClient(notebook, timeout=600).execute()
+    shown = str([cell.outputs for cell in notebook.cells if cell.cell_type == "code"])
+    assert ("these sales are made up" in shown) != has_data
+    assert shown.count("'image/png': 'i") == 2
+    for day in ("02-16", "03-16", "05-11", "06-08", "07-13", "09-14", "11-15"):
+        assert f"around 2011-{day}" in shown
+
+
 def test_marimo_runs_sql_cells_and_shows_pictures(folder):
     python("-m", "marimo", "export", "html", "planes_marimo.py", "-o", "planes.html")
     page = (folder / "planes.html").read_text("utf-8")

@@ -19,12 +19,13 @@ MAY_IMPORT = {
     "neighbors": {"columns"},
     "lesod": {"columns"},
     "series": set(),
+    "periods": {"columns", "series"},
     "detector": {"series", "columns", "cubes", "neighbors"},
     "sqlgen": {"columns", "cubes"},
     "explain": {"columns", "detector", "sqlgen"},
     "bridge": {"columns", "explain"},
     "models": {"bridge", "columns", "detector", "explain", "sqlgen"},
-    "functions": {"bridge", "columns", "explain", "models", "sqlgen", *METHODS},
+    "functions": {"bridge", "columns", "explain", "models", "periods", "sqlgen", *METHODS},
 }
 MODULES = sorted(path for path in (ROOT / "udfs").rglob("*.py") if path != ROOT / "udfs" / "__init__.py")
 

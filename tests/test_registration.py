@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 QUERY = "WITH t AS (FROM unnest([0, 1, 2, 10]) AS r(x)) SELECT x FROM knn_outliers('t', k => 1, top => 1)"
 PUBLIC = [
     *("outliers", "knn_outliers", "lof_outliers", "lesod_outliers", "cube_outliers", "sparse_cubes"),
-    *("equidepth_ranges", "cube_counts", "outlier_profile", "fit_outliers", "score_outliers"),
+    *("equidepth_ranges", "cube_counts", "outlier_profile", "fit_outliers", "score_outliers", "period_outliers"),
 ]
 
 

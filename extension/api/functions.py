@@ -38,6 +38,21 @@ def outliers(
     return call("outliers", connection, parameters, data)
 
 
+def period_outliers(
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Periods]
+) -> DuckDBPyRelation:
+    """Sum up each day or other period, and flag a load that is missing, partial, doubled or unlike the others.
+
+    Gives the `per` columns, period, row_count and the added columns of `outliers`, whose arguments it shares.
+
+    Args:
+        time_column: The date or timestamp that makes the periods, if the data has several.
+        every: The length of a period.
+        until: The last period to expect, such as today.
+    """
+    return call("period_outliers", connection, parameters, data)
+
+
 def knn_outliers(
     data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Knn]
 ) -> DuckDBPyRelation:

@@ -1,6 +1,7 @@
 """The parameters of each function, for type checkers and editors. Defaults and rules stand in the SQL."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Literal, TypedDict
 
 
@@ -30,6 +31,13 @@ class Fit(Features, total=False):
 
 class Outliers(Ranked, total=False):
     contamination: float | None
+
+
+class Periods(Ranked, total=False):
+    time_column: str | None
+    every: Literal["minute", "hour", "day", "week", "month", "quarter", "year"]
+    until: date | str | None
+    accept: Sequence[str] | None
 
 
 class Lof(Ranked, total=False):

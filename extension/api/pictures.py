@@ -57,6 +57,20 @@ def plot_row(
         return draw_row(space, table, choose_row(space, table, 1 if rank is None else rank, where), columns)
 
 
+def plot_periods(result: Data, *, where: str | None = None, connection: DuckDBPyConnection | None = None) -> "Figure":
+    """Draw the rows of each period, and below them the periods in which each column is flagged.
+
+    Args:
+        result: What `period_outliers` gave without `top`. Its `per` groups are added up.
+        where: Draw only what meets this SQL condition, such as "shop = 7".
+    """
+    need_plots()
+    from oddduck.reporting.periods import draw_periods
+
+    with opened(connection, result) as (space, [name]):
+        return draw_periods(space, space.named(name), where)
+
+
 def plot_cubes(
     data: Data,
     columns: Sequence[str] | None = None,

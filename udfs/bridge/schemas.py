@@ -13,6 +13,7 @@ RANKED = pa.schema([_SCORE, ("outlier_rank", pa.int64()), _COLUMNS])
 WITH_SUBSPACE = RANKED.append(pa.field("outlier_subspace", _NAMES))
 WITH_RULE = RANKED.append(pa.field("outlier_rule", pa.string()))
 WITH_VERDICT = pa.schema([*RANKED, *_VERDICT])
+PERIODS = pa.schema([("period", pa.timestamp("us")), ("row_count", pa.int64()), *WITH_VERDICT])
 SCORED = pa.schema([_SCORE, _COLUMNS, *_VERDICT])
 PROFILE = pa.schema({"column_name": pa.string(), "role": pa.string(), "why": pa.string()})
 CUBES = pa.schema(
@@ -43,6 +44,7 @@ ADDED_TO_ROWS = {
     "lesod_outliers": WITH_SUBSPACE,
     "lof_outliers": RANKED,
     "outliers": WITH_VERDICT,
+    "period_outliers": PERIODS,
 }
 ADDED_TO_CHUNKS = {"score_outliers": SCORED}
 OWN_TABLES = {
@@ -57,6 +59,7 @@ _SCALARS = {
     pa.int32(): "INTEGER",
     pa.int64(): "BIGINT",
     pa.float64(): "DOUBLE",
+    pa.timestamp("us"): "TIMESTAMP",
     pa.string(): "VARCHAR",
     pa.large_string(): "VARCHAR",
 }

@@ -56,6 +56,11 @@ class Source:
             chunks.clear()
             yield self.batcher.batch(arrays, arrays[POSITION].to_numpy())
 
+    def summaries(self) -> pa.Table:
+        """In place of `batches`, for a macro that sends what it has summed up rather than the rows."""
+        chunks = [pa.RecordBatch.from_struct_array(chunk) for run in self._call.runs() for chunk in run]
+        return pa.Table.from_batches(chunks) if chunks else pa.table({})
+
     def apply_to_chunks(self, function: Callable[[pa.StructArray], pa.Array]) -> None:
         self._call.on_chunk = function
 

@@ -61,6 +61,18 @@ class Verdicts:
         expected, low, high = np.full((3, count), np.nan)
         return cls(np.zeros(count), np.zeros(count, np.int8), expected, low, high, np.zeros(count, np.uint8))
 
+    def take(self, at: Ints) -> Self:
+        return type(self)(*(values[at] for values in vars(self).values()))
+
+    def placed(self, at: Ints, count: int) -> Self:
+        """These verdicts at some of `count` places, and nothing at the others."""
+        if len(at) == count:
+            return self
+        placed = self.of_nothing(count)
+        for name, values in vars(self).items():
+            getattr(placed, name)[at] = values
+        return placed
+
 
 @np.errstate(all="ignore")
 def judge(readings: Readings) -> Verdicts:

@@ -26,14 +26,7 @@ def judge_all(readings: Readings) -> Verdicts:
     series, at = readings.series.only(is_long)
     pieces, _ = series.blocks(-(-series.lengths // LONGEST_PIECE))
     parts = each(judge, _few_at_a_time(readings, pieces, at))
-    if is_long.all() and parts:
-        return _joined(parts)
-    count = len(readings.values)
-    verdicts = Verdicts.of_nothing(count)
-    if parts:
-        for name, values in vars(_joined(parts)).items():
-            getattr(verdicts, name)[at] = values
-    return verdicts
+    return (_joined(parts) if parts else Verdicts.of_nothing(0)).placed(at, len(readings.values))
 
 
 def forecast_all(readings: Readings) -> Forecast:

@@ -4,12 +4,13 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.series.bars import usual_peak
+from oddduck.udfs.series.cycles import DAY
 from oddduck.udfs.series.fit import Fit
 from oddduck.udfs.series.ragged import Ragged
 
 _SHORTEST_STUCK = 6
 _STUCK_OVER_USUAL = 2.5
-_MOST_OUTAGES = 12  # more often than this, zero is a value like another
+_MOST_OUTAGES = 12  # more often than this, and than once a month, zero is a value like another
 _CLEAR_OF_ZERO = 12  # least changes; a count that is expected to be lower is 0 by chance now and then
 _NEAR_ZERO = 0.2  # of what is expected; a series that often sinks this low reaches 0 by degrees
 
@@ -46,6 +47,7 @@ def clear_of_zero(fit: Fit) -> Floats:
     series, values, expected = fit.readings.series, fit.readings.values, fit.far_expected
     clear, counts = _CLEAR_OF_ZERO * fit.resolution, is_open(fit.season)
     outages = series.sum(series.changes((counts & (values == 0)) * 1.0) > 0)
-    is_rare = outages <= np.minimum(2 + series.lengths / 40, _MOST_OUTAGES)
+    days = series.lengths * fit.parts.steps / DAY
+    is_rare = outages <= np.minimum(2 + series.lengths / 40, np.maximum(_MOST_OUTAGES, days / 30))
     is_near_zero = counts & (expected > series.each(clear)) & (values != 0) & (values < _NEAR_ZERO * expected)
     return np.where(is_rare & (series.sum(is_near_zero) <= 2 + series.lengths / 2000), clear, np.inf)

@@ -1,0 +1,50 @@
+CREATE OR REPLACE TEMP MACRO period_outliers(
+    source,
+    time_column := NULL, every := 'day', until := NULL, top := NULL, explain := 1000, accept := NULL,
+    columns := NULL, exclude := NULL, per := NULL, roles := NULL, seed := 0
+) AS TABLE
+WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
+__oddduck_started AS MATERIALIZED (
+    FROM __oddduck_open('__oddduck_source', 'period_outliers', {
+        time_column: time_column, every: every, top: top, explain: explain, accept: accept,
+        until: CASE WHEN until IS NOT NULL THEN coalesce(TRY_CAST(until AS TIMESTAMP)::VARCHAR, until::VARCHAR) END,
+        columns: columns, exclude: exclude, per: per, roles: roles, seed: seed
+    })
+),
+__oddduck_numbered AS (
+    SELECT
+        *,
+        row_number() OVER () - 1 AS __oddduck_row,
+        dense_rank() OVER (ORDER BY __oddduck_key ASC NULLS LAST) AS __oddduck_group
+    FROM (
+        SELECT *, struct_pack(*COLUMNS('^__oddduck_key_')) AS __oddduck_key
+        FROM __oddduck_summaries(
+            '__oddduck_source', {time_column: time_column, every: every, columns: columns, exclude: exclude, per: per}
+        )
+        WHERE coalesce(__oddduck_period <= TRY_CAST(until AS TIMESTAMP), true)
+    )
+),
+__oddduck_kept AS MATERIALIZED (
+    SELECT
+        COLUMNS('^__oddduck_key_(.*)') AS "\1",
+        __oddduck_row,
+        __oddduck_send({
+            __oddduck_row: __oddduck_row,
+            "group": __oddduck_group,
+            period: CASE WHEN isfinite(__oddduck_period) THEN __oddduck_period END,
+            rows: __oddduck_rows,
+            columns: struct_pack(*COLUMNS('^__oddduck_of_'))
+        }, __oddduck_token) AS __oddduck_is_kept
+    FROM __oddduck_numbered, __oddduck_started
+),
+__oddduck_ended AS (FROM (SELECT count(__oddduck_is_kept) AS __oddduck_rows_sent FROM __oddduck_kept), __oddduck_started),
+__oddduck_finished AS MATERIALIZED (SELECT *, 0 AS __oddduck_rows_found FROM __oddduck_finish('__oddduck_ended')),
+__oddduck_picked AS (
+    SELECT *, __oddduck_period_outliers_results(__oddduck_token, __oddduck_place) AS __oddduck_added
+    FROM (FROM __oddduck_kept JOIN __oddduck_picks('__oddduck_finished') USING (__oddduck_row) ORDER BY __oddduck_place ASC)
+)
+SELECT COLUMNS(lambda __oddduck_name: NOT starts_with(__oddduck_name, '__oddduck_'))
+FROM (SELECT *, __oddduck_added.* FROM __oddduck_picked);
+
+COMMENT ON MACRO TABLE period_outliers IS
+    'Sums up each day or other period, and flags a load that is missing, partial, doubled or unlike the others.';
