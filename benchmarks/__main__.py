@@ -7,8 +7,20 @@ import sys
 from importlib.metadata import version
 
 SECTIONS = (
-    *("knn", "knn_shapes", "knn_methods", "cubes", "lesod", "groups", "outliers", "startup", "memory"),
-    *("interfaces", "server", "spark", "accuracy", "cubes_quality", "lesod_quality"),
+    *(
+        "knn",
+        "knn_shapes",
+        "knn_methods",
+        "cubes",
+        "lesod",
+        "groups",
+        "outliers",
+        "series",
+        "periods",
+        "startup",
+        "memory",
+    ),
+    *("interfaces", "server", "spark", "accuracy", "accuracy_time", "cubes_quality", "lesod_quality"),
 )
 
 

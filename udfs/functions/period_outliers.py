@@ -120,9 +120,10 @@ def _time_field(selection: Selection, name: str | None) -> Field:
             )
         return times[0]
     by_name = {folded(field.column): field for field in selection.schema}
-    if not (field := by_name.get(folded(name))):
+    if folded(name) not in by_name:
         known = (each.column for each in selection.schema)
         raise OddduckError(f"time_column names '{name}', but the source has no such column.{suggestion(name, known)}")
+    field = by_name[folded(name)]
     if field.kind not in (*_TIMES, Kind.TEXT):
         raise OddduckError(f"time_column '{field.name}' has type {field.sql_type}. Cast it to a date or a timestamp.")
     return field
@@ -143,7 +144,9 @@ def _alerts(selection: Selection, time_field: Field, summaries: pa.Table, grid: 
     yield from load_alerts(loads, time_field.name, grid)
     for field in sorted(selection.schema, key=lambda field: field.name):
         if field != time_field and (part := f"__oddduck_of_{field.column}") in columns.type.names:
-            for watch in watches(field, selection.given_role(field), columns.field(part), numbers(loads, "count"), grid):
+            for watch in watches(
+                field, selection.given_role(field), columns.field(part), numbers(loads, "count"), grid
+            ):
                 yield watch.alerts(grid)
 
 
@@ -154,7 +157,9 @@ def _explained(alerts: Sequence[Alerts], cells: Ints, is_outlier: Bools) -> pa.T
     """
     found: dict[int, list[tuple[float, Alerts, int]]] = defaultdict(list)
     for each in alerts:
-        for entry in np.flatnonzero(np.isin(each.cells, cells) & ((each.severity > 1) | ~is_outlier[each.cells])):
+        for entry in np.flatnonzero(
+            np.isin(each.cells, cells) & ((each.severity > 1) | ~is_outlier[each.cells])
+        ).tolist():
             found[each.cells[entry]].append((each.severity[entry], each, entry))
     explanations = []
     for cell in cells:

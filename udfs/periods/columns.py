@@ -120,7 +120,8 @@ def _of_amounts(field: Field, moments: pa.Array, grid: Grid) -> Iterator[Watch]:
         )
         yield replace(signs, side=1)
 
-    unit: Callable[[Floats], Floats | float]
+    unit: Callable[[Floats], Floats]
+    spread_text: Callable[[float], str]
     if np.nansum(positive) >= 0.8 * np.nansum(count):
         mean, spread = _mean_and_spread(positive, numbers(moments, "logs"), numbers(moments, "squared_logs"))
         level, count, unit = np.exp(mean), positive, np.abs
@@ -187,7 +188,7 @@ class _Labels:
 
     def rows_of(self, bucket: int) -> Floats:
         at = self.buckets == bucket
-        return np.bincount(self.owners[at], self.counts[at], self._summaries)
+        return np.bincount(self.owners[at], self.counts[at], self._summaries).astype(float)
 
     def newcomer(self, summary: int, gone: Bools, missing_rows: float) -> str:
         """A label that has about the missing rows here, and comes nowhere but where the other is `gone`."""

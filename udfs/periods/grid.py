@@ -76,7 +76,7 @@ class Grid:
     def step(self) -> float:
         """About how many seconds a period lasts."""
         unit, count, _ = UNITS[self.every]
-        return float(np.timedelta64(count, unit).astype("m8[s]").astype(np.int64))
+        return float(np.array(count, f"m8[{unit}]").astype("m8[s]").astype(np.int64))
 
     def periods_of(self, cells: Ints) -> Ints:
         return cells % len(self.numbers)
@@ -90,7 +90,7 @@ class Grid:
         return Ragged.of_lengths(np.bincount(self.filled // len(self.numbers)))
 
 
-def _main_stretch(present: Ints, row_counts: Floats) -> tuple[int, int]:
+def _main_stretch(present: Ints, row_counts: Array) -> tuple[int, int]:
     """The first period and the last, but for a few rows that lie beyond a gap much longer than the history."""
     is_apart = np.diff(present) > max(2 * len(present), _LEAST_STRAY_GAP)
     stretches = Ragged.of_runs(np.append(True, is_apart))

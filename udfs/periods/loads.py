@@ -130,7 +130,7 @@ def _empty_periods(grid: Grid, counts: Watch, verdicts: Verdicts) -> Alerts:
     is_open = with_rows > 0.6 * (in_all - (is_history & ~has_rows))
     is_missing = has_begun & is_open & ~has_rows
 
-    absence = np.cumsum(is_missing, axis=1)
+    absence = np.cumsum(is_missing, axis=1, dtype=np.int32)
     absence -= np.maximum.accumulate(absence * has_rows, axis=1)  # open periods since the last rows
     open_periods = (is_history & is_open).sum(axis=1)
     outages = (is_history & is_missing & (absence == 1)).sum(axis=1)

@@ -185,8 +185,8 @@ def _effects(fit: Fit, index: int, noise: Floats) -> tuple[Ints, Floats]:
     slots += cycle.slots(fit.readings.times[at], series.each(steps[follows]))
     by_slot, order = Ragged.by_slot(slots, counts.sum())
     recent = order[by_slot.places >= by_slot.each(by_slot.lengths - _RECENT_TURNS)]
-    is_last_cycle = ~fit.parts.follows[index + 1 :].any(axis=0)
-    effects = fit.parts.effects[index][at] + noise[at] * series.each(is_last_cycle[follows])
+    is_last_cycle = fit.parts.follows[index + 1 :].sum(axis=0) == 0  # which takes the noise, so that it counts once
+    effects: Floats = fit.parts.effects[index].take(at) + noise[at] * series.each(is_last_cycle[follows])
     seen = np.minimum(by_slot.lengths, _RECENT_TURNS)
     means = np.bincount(slots[recent], effects[recent], len(by_slot)) / seen
     small = np.repeat(3 * robust_spread(series, noise[at]), counts[follows])
