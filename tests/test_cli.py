@@ -100,7 +100,8 @@ def test_exit_status():
 
 
 def test_a_count_cut_short_by_top_says_so():
-    assert run("scan", "orders.csv", "--top", "2", "--contamination", "0.1").stdout.startswith("At least 2 of")
+    pq.write_table(orders(), "o.parquet")
+    assert run("scan", "o.parquet", "--top", "2", "--contamination", "0.1").stdout.startswith("At least 2 of")
 
 
 @pytest.mark.parametrize(

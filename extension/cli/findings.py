@@ -14,6 +14,10 @@ _WIDEST_NAME = 22
 _NAMES_SHOWN = 12
 
 
+def print_heading(table: str, is_first: bool) -> None:
+    click.secho(("" if is_first else "\n") + f"== {printable(table)}", bold=True)
+
+
 def print_summary(space: Workspace, source: str, result: str, top: int | None) -> int:
     rows = space.value(f"SELECT count(*) FROM {source}")
     [(flagged, kept, worst_rank)] = space.rows(

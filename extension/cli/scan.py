@@ -1,34 +1,30 @@
 """`oddduck scan`."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import itertools
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
-import duckdb
 
 from oddduck.api.calling import stored
 from oddduck.api.pictures import need_plots
-from oddduck.cli.exits import FAILED, FLAGGED, is_interrupt
-from oddduck.cli.findings import print_left_out, print_rows, print_summary
+from oddduck.api.scanning import Scanned, Skipped, scan_tables
+from oddduck.cli.exits import FAILED, FLAGGED
+from oddduck.cli.findings import print_heading, print_left_out, print_rows, print_summary
 from oddduck.cli.interrupts import attended, tidying_when_ended
 from oddduck.cli.options import output_option, print_notes, reading_options
-from oddduck.cli.several import SharedParameters
 from oddduck.cli.table import printable
 from oddduck.files.file import File
 from oddduck.files.inputs import watch_inputs
-from oddduck.files.loaded import Loaded, as_written
-from oddduck.files.reading import load, matching, tables_in
+from oddduck.files.loaded import as_written
+from oddduck.files.reading import matching, tables_in
 from oddduck.files.writing import check_page_target, check_target, write_table
-from oddduck.registration import registration_of
-from oddduck.reporting.profile import ColumnRole, naming_columns
-from oddduck.udfs.bridge import calls
+from oddduck.reporting.profile import naming_columns
 from oddduck.udfs.errors import OddduckError, listed
-from oddduck.workspace import Workspace, cause, workspace
+from oddduck.workspace import Workspace, workspace
 
 _SPARE_REASONS = 1000
-_NO_USABLE_COLUMN = "can be used by default"  # an error loses its class on the way through SQL
 
 
 @click.command()
@@ -70,18 +66,31 @@ def scan(
         need_plots()
         if output and output.resolve() == report.resolve():
             raise OddduckError("--output and --report name the same file.")
+    if top:  # ties and groups make more rows than `top`
+        parameters["explain"] = top + (_SPARE_REASONS * 10 if "per" in parameters else _SPARE_REASONS)
+    if top and not report:  # with `top` the source streams, but the report needs every row
+        parameters["top"] = top
+    status = 0
     with workspace(function=None if report else "outliers") as space:
-        job = _Job(top, quiet, output, report, watch_inputs(space, output))
+        check_inputs = watch_inputs(space, output)
         tables = tables_in(space, file)
-        if len(tables) == 1:
-            with attended(space):
-                loaded = load(space, tables[0])
-            status = _scan_table(space, tables[0], loaded, parameters, job)
-        elif output or report:
+        if len(tables) > 1 and (output or report):
             names = listed(str(each.table) for each in tables)
             raise OddduckError(f"--output takes one table, and {file.shown} holds {names}. Choose one with --table.")
-        else:
-            status = _scan_each(space, tables, parameters, job)
+        with closing(scan_tables(space, tables, parameters)) as outcomes:
+            for place in itertools.count():
+                with attended(space):
+                    outcome = next(outcomes, None)
+                    if output and isinstance(outcome, Scanned):
+                        check_inputs()
+                        _write_rows(outcome, top, output)
+                    if report and isinstance(outcome, Scanned):
+                        _write_report(outcome, tables[place], report)
+                if outcome is None:
+                    break
+                if len(tables) > 1:
+                    print_heading(str(tables[place].table), is_first=not place)
+                status = max(status, _print(outcome, top, quiet))
     for target in filter(None, (output, report)):
         click.echo(f"Wrote {printable(str(target))}", err=True)
     if status == FAILED or (status and fail_on_outliers):
@@ -93,83 +102,37 @@ def _given(options: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := options.pop(name)) not in (None, ())}
 
 
-@dataclass(frozen=True)
-class _Job:
-    top: int
-    quiet: bool
-    output: Path | None
-    report: Path | None
-    check_inputs: Callable[[], None]
+def _write_rows(scanned: Scanned, top: int, target: Path) -> None:
+    space = scanned.space
+    rows = as_written(space, scanned.loaded, scanned.result, keep_types=target.suffix.lower() == ".parquet")
+    write_table(space, _best(space, rows, top), target)
 
 
-def _scan_each(space: Workspace, tables: list[File], parameters: Mapping[str, Any], job: _Job) -> int:
-    """A table that fails does not stop the rest."""
-    shared, status = SharedParameters(parameters), 0
-    for file in tables:
-        click.secho(f"{'' if file is tables[0] else chr(10)}== {printable(str(file.table))}", bold=True)
-        try:
-            with space.nested() as inner:
-                status = max(status, _scan_one_of_several(inner, file, shared, job))
-        except duckdb.Error as error:
-            if is_interrupt(error):
-                raise
-            click.echo(f"Error in {printable(f'{file.table}: {cause(error)}')}", err=True)
-            status = FAILED
-    shared.check_all_were_used()
-    return status
+def _write_report(scanned: Scanned, file: File, target: Path) -> None:
+    from oddduck.reporting.page import write_report
+    from oddduck.reporting.subject import subject_of
+
+    space, source = scanned.space, scanned.loaded.table
+    given = {name: value for name, value in scanned.parameters.items() if name != "explain"}
+    profile = stored(space, "outlier_profile", source, {name: given[name] for name in given if name != "contamination"})
+    write_report(space, subject_of(space, file, source, given, None), scanned.result, profile, target)
 
 
-def _scan_one_of_several(space: Workspace, file: File, shared: SharedParameters, job: _Job) -> int:
-    with attended(space):
-        loaded = load(space, file)
-    parameters = shared.for_table(list(space.types(loaded.table)))
-    if parameters is None:
-        why = "it has none of the columns named"
-    elif not space.rows(f"SELECT 1 FROM {loaded.table} LIMIT 1"):
-        why = "it has no rows"
-    else:
-        try:
-            return _scan_table(space, file, loaded, parameters, job)
-        except duckdb.Error as error:
-            if _NO_USABLE_COLUMN not in str(error):
-                raise
-        why = "none of its columns can be used"
-    click.echo(f"Nothing to judge: {why}.")
-    return 0
-
-
-def _scan_table(space: Workspace, file: File, loaded: Loaded, parameters: Mapping[str, Any], job: _Job) -> int:
-    top = job.top
-    with attended(space):
-        source = loaded.table
-        # With `top` the source streams. The report needs every row, and so does putting the source's text back.
-        limits = {"top": top} if top and not job.report and not (job.output and loaded.written) else {}
-        if top:  # ties and groups make more rows than `top`
-            limits["explain"] = top + (_SPARE_REASONS * 10 if "per" in parameters else _SPARE_REASONS)
-        with calls.watching(registration_of(space.connection)) as made:  # outlier_profile would fit again
-            result = stored(space, "outliers", source, {**parameters, **limits})
-        if job.output:
-            job.check_inputs()
-            rows = as_written(space, loaded, result, keep_types=job.output.suffix.lower() == ".parquet")
-            write_table(space, _best(space, rows, top), job.output)
-        if job.report:
-            from oddduck.reporting.page import write_report
-            from oddduck.reporting.subject import subject_of
-
-            features = {name: value for name, value in parameters.items() if name != "contamination"}
-            profile = stored(space, "outlier_profile", source, features)
-            write_report(space, subject_of(space, file, source, parameters, None), result, profile, job.report)
-    print_notes(space)
-    roles = [ColumnRole(*row) for call in made if call.survey for row in call.survey.profile()]
-    if roles and not any(each.is_used for each in roles):
-        click.echo("Nothing to judge: none of its columns can be used.")
-        print_left_out(roles)
+def _print(outcome: Scanned | Skipped, top: int, quiet: bool) -> int:
+    """Returns the exit status that this table calls for."""
+    if isinstance(outcome, Skipped):
+        if outcome.has_failed:
+            click.echo(printable(f"Error in {outcome.file.table}: {outcome.why}"), err=True)
+            return FAILED
+        click.echo(f"Nothing to judge: {outcome.why}.")
         return 0
-    flagged = print_summary(space, source, result, limits.get("top"))
-    if not job.quiet:
-        names = naming_columns(roles, space.types(source))
-        print_rows(space, _best(space, result, top), names, parameters.get("per", ()), top)
-    print_left_out(roles)
+    space, source = outcome.space, outcome.loaded.table
+    print_notes(space)
+    flagged = print_summary(space, source, outcome.result, outcome.parameters.get("top"))
+    if not quiet:
+        names = naming_columns(outcome.roles, space.types(source))
+        print_rows(space, _best(space, outcome.result, top), names, outcome.parameters.get("per", ()), top)
+    print_left_out(outcome.roles)
     return FLAGGED if flagged else 0
 
 

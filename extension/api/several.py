@@ -1,0 +1,49 @@
+"""Fits one call's parameters to each of a database's tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from oddduck.udfs.columns.selection import folded
+from oddduck.udfs.errors import OddduckError, suggestion
+
+_NAMING = ("columns", "exclude", "per", "roles", "time_column")
+
+
+class SharedParameters:
+    """A parameter that names a column applies to the tables that have it."""
+
+    def __init__(self, parameters: Mapping[str, Any]) -> None:
+        self._parameters = parameters
+        self._named = {
+            parameter: [given] if isinstance(given, str) else list(given)
+            for parameter in _NAMING
+            if (given := parameters.get(parameter)) is not None
+        }
+        self._seen: dict[str, str] = {}
+
+    def for_table(self, columns: list[str]) -> dict[str, Any] | None:
+        """None for a table that has none of the columns to judge by."""
+        own = {folded(name): name for name in columns}
+        self._seen |= own
+        fitted = dict(self._parameters)
+        for parameter, names in self._named.items():
+            given, kept = fitted.pop(parameter), [name for name in names if _is_among(name, own)]
+            if not kept and parameter == "columns":
+                return None
+            if kept and isinstance(given, Mapping):
+                fitted[parameter] = {name: given[name] for name in kept}
+            elif kept:
+                fitted[parameter] = given if isinstance(given, str) else kept
+        return fitted
+
+    def check_all_were_used(self) -> None:
+        for parameter, names in self._named.items():
+            for name in names:
+                if not _is_among(name, self._seen):
+                    hint = suggestion(name, self._seen.values())
+                    raise OddduckError(f"{parameter} names '{name}', but no table has such a column.{hint}")
+
+
+def _is_among(name: str, columns: Mapping[str, str]) -> bool:
+    """As a column, or as an array's element."""
+    return folded(name) in columns or folded(name.rpartition("[")[0]) in columns
