@@ -24,7 +24,11 @@ _registrations: weakref.WeakKeyDictionary[duckdb.DuckDBPyConnection, int] = weak
 
 def connect(database: str | os.PathLike[str] = ":memory:", **options: Any) -> duckdb.DuckDBPyConnection:
     """`duckdb.connect`, followed by `register`."""
-    return register(duckdb.connect(os.fspath(database), **options))
+    connection = duckdb.connect(os.fspath(database), **options)
+    if database != ":memory:":
+        return register(connection)
+    _create_udfs(connection, set())  # a new database has none, and asking takes longer than making them
+    return _create_macros(connection, _macros())
 
 
 def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:

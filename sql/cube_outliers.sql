@@ -15,8 +15,7 @@ FROM __oddduck_judge(
         column_mutation: column_mutation, range_mutation: range_mutation, local_search: local_search,
         columns: columns, exclude: exclude, per: per, seed: seed, roles: roles
     },
-    __oddduck_cube_outliers_results(__oddduck_token, __oddduck_place),
-    ['outlier_score', 'outlier_rank', 'outlier_columns', 'outlier_rule']
+    __oddduck_cube_outliers_results(__oddduck_token, __oddduck_place)
 );
 
 COMMENT ON MACRO TABLE cube_outliers IS

@@ -9,8 +9,7 @@ FROM __oddduck_judge(
         k: k, top: top, sample_size: sample_size, explain: explain,
         columns: columns, exclude: exclude, per: per, seed: seed, roles: roles
     },
-    __oddduck_lesod_outliers_results(__oddduck_token, __oddduck_place),
-    ['outlier_score', 'outlier_rank', 'outlier_columns', 'outlier_subspace']
+    __oddduck_lesod_outliers_results(__oddduck_token, __oddduck_place)
 );
 
 COMMENT ON MACRO TABLE lesod_outliers IS

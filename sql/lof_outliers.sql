@@ -9,8 +9,7 @@ FROM __oddduck_judge(
         k: k, top: top, scale: scale, metric: metric, explain: explain,
         columns: columns, exclude: exclude, per: per, seed: seed, roles: roles
     },
-    __oddduck_lof_outliers_results(__oddduck_token, __oddduck_place),
-    ['outlier_score', 'outlier_rank', 'outlier_columns']
+    __oddduck_lof_outliers_results(__oddduck_token, __oddduck_place)
 );
 
 COMMENT ON MACRO TABLE lof_outliers IS

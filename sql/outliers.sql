@@ -10,7 +10,6 @@ FROM __oddduck_judge(
         columns: columns, exclude: exclude, per: per, seed: seed, roles: roles
     },
     __oddduck_outliers_results(__oddduck_token, __oddduck_place),
-    ['outlier_score', 'outlier_rank', 'outlier_columns', 'is_outlier', 'outlier_reason', 'outlier_details'],
     rereads := top IS NOT NULL
 );
 

@@ -1,18 +1,10 @@
 CREATE OR REPLACE TEMP MACRO score_outliers(source, model) AS TABLE
-WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
+WITH __oddduck_source AS NOT MATERIALIZED (SELECT NULL AS __oddduck_row, * FROM query_table(source)),
 __oddduck_started AS MATERIALIZED (
     SELECT *, 0 AS __oddduck_rows_sent
-    FROM __oddduck_open(
-        '__oddduck_source', 'score_outliers', {columns: NULL, exclude: NULL, per: NULL, seed: 0},
-        model := (FROM __oddduck_model(model))
-    )
+    FROM __oddduck_open('score_outliers', {seed: 0}, model := (FROM __oddduck_model(model)))
 )
-SELECT
-    COLUMNS(lambda __oddduck_name: lower(__oddduck_name) NOT IN (
-        '__oddduck_token', '__oddduck_added',
-        'outlier_score', 'outlier_columns', 'is_outlier', 'outlier_reason', 'outlier_details'
-    )),
-    __oddduck_added.*
+SELECT COLUMNS(__oddduck_unreplaced('score_outliers')), __oddduck_added.*
 FROM (
     SELECT *, __oddduck_score_outliers_results(__oddduck_token, __oddduck_portable(__oddduck_source)) AS __oddduck_added
     FROM __oddduck_source, __oddduck_finish('__oddduck_started')

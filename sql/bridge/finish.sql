@@ -8,7 +8,11 @@ FROM (
         __oddduck_token,
         __oddduck_or_fail(__oddduck_poll(__oddduck_token, tick + __oddduck_rows_sent), __oddduck_token) AS is_done
     -- In this order, because DuckDB stores a join's right side when join ordering is switched off.
-    FROM __oddduck_ticks(), query_table(ended_table)
+    FROM (
+        -- In a correlated subquery DuckDB 2 turns the LIMIT into a window, which would store every tick.
+        SELECT CASE WHEN __oddduck_may_tick(__oddduck_registration()) THEN tick ELSE __oddduck_refuse_correlated() END
+        FROM range(1000000000000) AS ticks(tick)
+    ) AS ticks(tick), query_table(ended_table)
 )
 WHERE is_done
 LIMIT 1;

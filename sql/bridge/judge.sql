@@ -1,28 +1,24 @@
 -- Runs a function that adds columns to source rows.
 --   results: calls the function's UDF, as in __oddduck_NAME_results(__oddduck_token, __oddduck_place)
---   replaced: the names that it adds, which source columns give way to
 --   picks: whether it returns chosen rows in an order of its own, as any does with `top`
 --   rereads: whether a source too large for Python to hold is read again for the picked rows, rather than kept
 --
 -- Each SELECT over the source's columns costs planning time, and so does each query_table. Hence one macro, in
 -- which DuckDB binds only the CTEs that the call reaches.
 CREATE OR REPLACE TEMP MACRO __oddduck_judge(
-    source, function_name, options, results, replaced, picks := false, rereads := false, model := NULL
+    source, function_name, options, results, picks := false, rereads := false, model := NULL
 ) AS TABLE
-WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
+WITH __oddduck_read_twice AS NOT MATERIALIZED (FROM query_table(source)),
+__oddduck_source AS NOT MATERIALIZED (
+    SELECT row_number() OVER () - 1 AS __oddduck_row, *
+    FROM query_table(CASE WHEN __oddduck_rereads(source, rereads) THEN '__oddduck_read_twice' ELSE source END)
+),
 __oddduck_started AS MATERIALIZED (
-    FROM __oddduck_open(
-        '__oddduck_source', function_name, options, model := model, rereads := __oddduck_rereads(source, rereads)
-    )
+    FROM __oddduck_open(function_name, options, model := model, rereads := __oddduck_rereads(source, rereads))
 ),
 __oddduck_kept AS MATERIALIZED (
-    FROM (
-        SELECT
-            * EXCLUDE (__oddduck_token),
-            __oddduck_send(struct_pack(*COLUMNS(__oddduck_needed(options))), __oddduck_token) AS __oddduck_is_kept
-        FROM (SELECT row_number() OVER () - 1 AS __oddduck_row, * FROM __oddduck_source), __oddduck_started
-    )
-    WHERE __oddduck_is_kept
+    SELECT __oddduck_source.* FROM __oddduck_source, __oddduck_started
+    WHERE __oddduck_send(struct_pack(*COLUMNS(__oddduck_needed(options))), __oddduck_token)
 ),
 __oddduck_ended AS (FROM (SELECT count(*) AS __oddduck_rows_sent FROM __oddduck_kept), __oddduck_started),
 __oddduck_finished AS MATERIALIZED (FROM __oddduck_finish('__oddduck_ended')),
@@ -48,10 +44,9 @@ __oddduck_found AS MATERIALIZED (
             __oddduck_or_fail(__oddduck_locate(
                 __oddduck_token, __oddduck_portable(struct_pack(*COLUMNS(__oddduck_needed(options))))
             ), __oddduck_token) AS __oddduck_row,
-            * EXCLUDE (__oddduck_row, __oddduck_token),
-            true AS __oddduck_is_kept
+            * EXCLUDE (__oddduck_row, __oddduck_token)
         FROM
-            (SELECT rank() OVER () AS __oddduck_row, * FROM __oddduck_source) AS __oddduck_again,
+            (SELECT rank() OVER () AS __oddduck_row, * FROM __oddduck_read_twice),
             (FROM __oddduck_finished WHERE __oddduck_wants_reread(__oddduck_token))
     )
     WHERE __oddduck_row >= 0
@@ -66,10 +61,7 @@ __oddduck_picked_from_either AS (
     )
 )
 
-SELECT
-    COLUMNS(lambda __oddduck_name:
-        NOT starts_with(__oddduck_name, '__oddduck_') AND NOT list_contains(replaced, lower(__oddduck_name))),
-    __oddduck_added.*
+SELECT COLUMNS(__oddduck_unreplaced(function_name)), __oddduck_added.*
 FROM query_table(CASE
     WHEN options['top'] IS NULL AND NOT picks THEN '__oddduck_every_row'
     WHEN __oddduck_rereads(source, rereads) THEN '__oddduck_picked_from_either'

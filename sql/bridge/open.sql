@@ -1,15 +1,13 @@
--- Starts a function in Python. One row: the call's token.
-CREATE OR REPLACE TEMP MACRO __oddduck_open(source, function_name, options, model := NULL, rereads := false) AS TABLE
-WITH __oddduck_described AS NOT MATERIALIZED (FROM query_table(source)),
-__oddduck_opened AS MATERIALIZED (
-    SELECT __oddduck_open_call({
-        function: function_name,
+-- Starts a function in Python, on the caller's CTE __oddduck_source, whose first column numbers the rows.
+-- One row: the call's token.
+CREATE OR REPLACE TEMP MACRO __oddduck_open(function_name, options, model := NULL, rereads := false) AS TABLE
+SELECT coalesce(
+    __oddduck_open_call({
+        function: __oddduck_function,
         options: options,
         names: __oddduck_column_names,
         types: __oddduck_column_types,
-        collations: __oddduck_collations(
-            '__oddduck_described', (SELECT __oddduck_described FROM __oddduck_described WHERE false)
-        ),
+        collations: __oddduck_collations('__oddduck_source', (SELECT __oddduck_source FROM __oddduck_source)),
         rereads: rereads,
         threads: current_setting('threads'),
         memory_limit: parse_formatted_bytes(current_setting('memory_limit')),
@@ -20,11 +18,11 @@ __oddduck_opened AS MATERIALIZED (
             query: current_query_id(),
             on_main_thread: __oddduck_on_main_thread(true)
         }
-    }, model) AS __oddduck_token
-    FROM (
-        SELECT list(column_name) AS __oddduck_column_names, list(column_type) AS __oddduck_column_types
-        FROM (DESCRIBE FROM __oddduck_described)
-    )
-)
--- The ticks refuse a correlated subquery before the source is read.
-SELECT __oddduck_token FROM __oddduck_ticks(), __oddduck_opened WHERE tick >= 0 LIMIT 1;
+    }, model),
+    __oddduck_refuse_correlated()
+) AS __oddduck_token
+-- In this order, because DuckDB checks a new macro as far as its first table that depends on a parameter.
+FROM repeat(function_name, 1) AS named(__oddduck_function), (
+    SELECT list(column_name) AS __oddduck_column_names, list(column_type) AS __oddduck_column_types
+    FROM (DESCRIBE FROM __oddduck_source)
+);

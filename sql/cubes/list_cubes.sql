@@ -1,7 +1,7 @@
 -- Runs sparse_cubes. Each cube names a member of its group, from which it gets the `per` columns in their own types.
 CREATE OR REPLACE TEMP MACRO __oddduck_list_cubes(source, options) AS TABLE
-WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
-__oddduck_started AS MATERIALIZED (FROM __oddduck_open('__oddduck_source', 'sparse_cubes', options)),
+WITH __oddduck_source AS NOT MATERIALIZED (SELECT row_number() OVER () - 1 AS __oddduck_row, * FROM query_table(source)),
+__oddduck_started AS MATERIALIZED (FROM __oddduck_open('sparse_cubes', options)),
 __oddduck_rows AS MATERIALIZED (
     SELECT
         COLUMNS(lambda __oddduck_name: __oddduck_name = '__oddduck_row' OR (
@@ -9,7 +9,7 @@ __oddduck_rows AS MATERIALIZED (
             AND lower(__oddduck_name) NOT IN ('columns', 'rule', 'row_count', 'expected', 'sparsity')
         )),
         __oddduck_send(struct_pack(*COLUMNS(__oddduck_needed(options))), __oddduck_token) AS __oddduck_is_kept
-    FROM (SELECT row_number() OVER () - 1 AS __oddduck_row, * FROM __oddduck_source), __oddduck_started
+    FROM __oddduck_source, __oddduck_started
 ),
 __oddduck_ended AS (
     FROM (SELECT count(__oddduck_is_kept) AS __oddduck_rows_sent FROM __oddduck_rows), __oddduck_started

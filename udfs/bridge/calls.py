@@ -27,7 +27,7 @@ class Origin:
 _lock = threading.RLock()
 _calls: dict[int, tuple[Origin, Call]] = {}
 _watched: dict[int, list[Call]] = {}
-_idle_ticks: dict[int, int] = {}  # by registration: chunks of ticks.sql since a wait last got anywhere
+_idle_ticks: dict[int, int] = {}  # by registration: chunks of finish.sql's range since a wait last got anywhere
 
 
 def add(origin: Origin, call: Call) -> int:

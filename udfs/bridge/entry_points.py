@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.bridge import calls, schemas
+from oddduck.udfs.bridge import calls, replaced, schemas
 from oddduck.udfs.bridge.call import Call, State
 from oddduck.udfs.bridge.parameters import parse
 from oddduck.udfs.bridge.reread import Reread
@@ -45,15 +45,21 @@ def _run(call: Call, request: Mapping[str, Any]) -> Any:
     # Imported only now, because most bring Numba with them.
     function = importlib.import_module(f"oddduck.udfs.functions.{name}")
     options = parse(function.Options, request["options"])
-    described = zip(request["names"], request["types"], request["collations"] or repeat(Field.collation), strict=False)
-    schema = [Field(column, column_type, collation=collation) for column, column_type, collation in described]
-    selection = options.selection(schema)
+    selection = options.selection(_schema(request))
     terms = Terms(request["memory_limit"], request["temp_directory"], request["rereads"])
     source = Source(call, selection, terms)
     result = function.run(source, options)
     if source.released is not None:
         call.on_chunk = Reread(source.released, source.batcher, result.positions)
     return result
+
+
+def _schema(request: Mapping[str, Any]) -> list[Field]:
+    probes = request["collations"] or repeat("")
+    collations = (probe.split("'")[1] if "'" in probe else Field.collation for probe in probes)
+    described = zip(request["names"], request["types"], collations, strict=False)
+    next(described)  # the row's number
+    return [Field(name, column_type, collation=collation) for name, column_type, collation in described]
 
 
 def _model(rows: pa.Scalar) -> pa.Table | None:
@@ -64,13 +70,15 @@ def _model(rows: pa.Scalar) -> pa.Table | None:
 
 
 def open_call(*arguments: pa.ChunkedArray) -> pa.Array:
-    """Take a request, and the rows of a model as a list, or NULL."""
+    """Take a request, and the rows of a model as a list, or NULL. Gives NULL if asked for several calls at once."""
+    if len(arguments[0]) > 1:
+        return pa.nulls(len(arguments[0]))
     request = _first(arguments[0])
     request["options"]["model"] = _model(arguments[1][0])
     call = Call(request["threads"])
     token = calls.add(calls.Origin(**request["origin"]), call)
     call.start(lambda: _run(call, request))
-    return pa.array([token] * len(arguments[0]))
+    return pa.array([token])
 
 
 def gather(*arguments: pa.ChunkedArray) -> pa.Array:
@@ -123,6 +131,10 @@ def may_scan_variable(sources: pa.ChunkedArray) -> pa.Array:
     return pa.repeat(bool(source and caller and may_scan_arrow_variable(source, caller)), len(sources))
 
 
+def unreplaced(functions: pa.ChunkedArray) -> pa.Array:
+    return pa.array([replaced.unreplaced(_first(functions))] * len(functions))
+
+
 def _as_list(values: pa.Array) -> pa.Array:
     return pa.ListArray.from_arrays([0, len(values)], values)
 
@@ -165,6 +177,7 @@ ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     "failure": (failure, ["BIGINT"], "VARCHAR"),
     "on_main_thread": (on_main_thread, ["BOOLEAN"], "BOOLEAN"),
     "may_scan_variable": (may_scan_variable, ["VARCHAR"], "BOOLEAN"),
+    "unreplaced": (unreplaced, ["VARCHAR"], "VARCHAR"),
     "wants_reread": (wants_reread, ["BIGINT"], "BOOLEAN"),
     "locate": (on_chunk, None, "BIGINT"),
     "picked_rows": (picked_rows, ["BIGINT", "BIGINT"], "BIGINT[]"),
@@ -173,4 +186,4 @@ ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     **{f"{name}_results": (table, ["BIGINT"], f"{sql_type(own)}[]") for name, own in schemas.OWN_TABLES.items()},
 }
 # The optimizer evaluates these while it plans, on the caller's thread. It must not move or repeat the rest.
-EVALUATED_IN_PLANNING = frozenset({"on_main_thread", "may_scan_variable"})
+EVALUATED_IN_PLANNING = frozenset({"on_main_thread", "may_scan_variable", "unreplaced"})

@@ -16,7 +16,9 @@ POSITION = "__oddduck_row"  # the field in which each row carries its place in t
 # An in-memory method holds its features, a working copy and its results.
 _BYTES_PER_VALUE = 16
 _BYTES_PER_ROW = 40
-_GROUPED_RUN_BYTES = 1 << 25  # long runs give each group more rows at a time
+# A batch costs a round of Python for each column and each group, so wide or grouped rows come in longer runs.
+_RUN_BYTES_PER_COLUMN = 1 << 17
+_LONGEST_RUN_BYTES = 1 << 25
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,8 @@ class Source:
         self._call = call
         self._rereads = terms.rereads
         self._is_read = False
-        if selection.per:
-            call.run_bytes = min(_GROUPED_RUN_BYTES, terms.memory_limit // 64)
+        wanted = _LONGEST_RUN_BYTES if selection.per else _RUN_BYTES_PER_COLUMN * self.batcher.width
+        call.run_bytes = max(call.run_bytes, min(wanted, _LONGEST_RUN_BYTES, terms.memory_limit // 64))
 
     def batches(self) -> Iterator[Batch]:
         """The only pass over the rows, in no fixed order. A `Replay` gives more."""

@@ -1,7 +1,7 @@
 """A column as it arrives from SQL, and its values as numbers or text."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 
@@ -42,6 +42,7 @@ _KIND_PATTERNS = (
 )
 _TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _DOUBLE = pa.float64()
+_NUMPY_NUMBERS = frozenset(pa.from_numpy_dtype(code).id for code in "bhiqBHIQfd")
 _WIDE_INTEGER = pa.decimal256(75)
 EXACT_INTEGERS = 2.0**53  # from here on, a double stands for several
 SECONDS_PER_DAY = 86_400.0
@@ -81,8 +82,8 @@ class Column:
     field: Field
     values: pa.Array
 
-    def take(self, rows: Array) -> "Column":
-        return replace(self, values=self.values.take(rows))
+    def take(self, rows: Array | pa.Array) -> "Column":
+        return Column(self.field, self.values.take(rows))
 
     def numbers(self, origin: int = 0) -> Floats:
         """The values as doubles, NaN for NULL; perhaps a read-only view. Integers count from `origin`.
@@ -91,6 +92,8 @@ class Column:
         intervals are seconds.
         """
         values = self.values
+        if values.type.id in _NUMPY_NUMBERS and not origin:
+            return values.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
         if origin and self.field.kind is Kind.INTEGER:
             whole = pc.struct_field(values, "text") if pa.types.is_struct(values.type) else values
             return _doubles(pc.subtract(whole.cast(_WIDE_INTEGER), pa.scalar(origin, _WIDE_INTEGER)))
