@@ -9,6 +9,7 @@ from oddduck.udfs.series.ragged import Ragged
 _BLOCKS = 64
 _SHORTEST_BLOCK = 5
 _ORDINARY_BLOCKS = 0.85  # the rest may hold incidents
+_OVER_RECORD = 1.3  # times the peak of the second-highest block
 _SPELL = 8  # readings in a block that tells a restless spell from a calm one
 _OVER_SPELL = 3.0
 SPREADS = 4.5  # normal noise goes further once in 150,000 readings
@@ -19,7 +20,7 @@ class Bars:
     """Measures deviations against two bars: the noise of their series, and the peaks that it keeps reaching."""
 
     def __init__(self, series: Ragged, counted: Bools, deviations: Floats, least_noise: Floats) -> None:
-        self._series, self._counted = series, counted
+        self._series, self.counted = series, counted
         self._noise = np.fmax(robust_spread(series, series.changes(deviations)) / 2**0.5, least_noise)
 
     def spread(self, deviations: Floats, readings: int = 1) -> Floats:
@@ -33,10 +34,16 @@ class Bars:
     def over_noise(self, deviations: Floats, spread: Floats) -> Floats:
         return np.abs(deviations) / self._series.each(SPREADS * spread)
 
-    def over_peaks(self, deviations: Floats, times: float) -> Floats:
+    def over_peaks(self, deviations: Floats, times: float, or_record: bool = False) -> Floats:
+        """The bar is so many `times` the usual peak; with `or_record`, it is also enough to pass all others by far."""
         series, sizes = self._series, np.abs(deviations)
-        counted = sizes * self._counted
-        bar = np.maximum(series.each(times * usual_peak(series, counted)), _OVER_SPELL * _nearby_peak(series, counted))
+        counted = sizes * self.counted
+        by_series, peaks = _block_peaks(series, counted)
+        bar = times * by_series.quantile(peaks, _ORDINARY_BLOCKS)
+        if or_record:
+            runner_up = by_series.quantile(peaks, (_BLOCKS - 2) / (_BLOCKS - 1))
+            bar = np.fmin(bar, _OVER_RECORD * runner_up)
+        bar = np.maximum(series.each(bar), _OVER_SPELL * _nearby_peak(series, counted))
         return sizes / (bar + 1e-300)
 
     def severity(self, deviations: Floats, spread: Floats, times_peak: float) -> Floats:
@@ -44,12 +51,15 @@ class Bars:
 
 
 def usual_peak(series: Ragged, deviations: Floats) -> Floats:
-    """For each series, the greatest deviation that its ordinary blocks reach.
+    """For each series, the greatest deviation that its ordinary blocks reach."""
+    by_series, peaks = _block_peaks(series, deviations)
+    return by_series.quantile(peaks, _ORDINARY_BLOCKS)
 
-    Each block has one say, so a long incident counts once, and peaks that keep coming back set the bar.
-    """
+
+def _block_peaks(series: Ragged, deviations: Floats) -> tuple[Ragged, Floats]:
+    """Each block has one say, so a long incident counts once, and peaks that keep coming back set the bar."""
     blocks, by_series = series.blocks(np.clip(series.lengths // _SHORTEST_BLOCK, 1, _BLOCKS))
-    return by_series.quantile(blocks.max(deviations), _ORDINARY_BLOCKS)
+    return by_series, blocks.max(deviations)
 
 
 def _nearby_peak(series: Ragged, sizes: Floats) -> Floats:

@@ -27,10 +27,12 @@ FEWEST_READINGS = 12
 # most incidents. The others are relative, and find what is small beside a growing or wandering series.
 OVER_PEAK_FROM_FAR = 1.8
 OVER_PEAK_FROM_NEARER = 3.0
+_OVER_PEAK_OF_DOZEN, _PART_OF_DOZEN = 2.3, 0.45
 _OVER_PEAK_OF_STRETCH = 4.0
 _OVER_PEAK_OF_SHIFT = 3.0
 # So many times what is expected, and so far beyond the noise, is a changed unit: wrong however often it comes.
 _GROSS_RATIO, _GROSS_OVER_NOISE = 30, 4
+_SHARE = 0.5  # of what its neighbours show, that a reading must show itself to be flagged with them
 _SHOULDER = 0.6  # of the bar: a reading this far out, next to one beyond it, is part of the same incident
 BAND_SPREADS = 2.0  # the band that a reason quotes holds about 95% of readings
 SEVERITY_OF_ZERO = 2.0
@@ -109,16 +111,23 @@ def _spikes_and_dips(fit: Fit, bars: Bars) -> tuple[Floats, Floats, Floats]:
     far_spread = bars.spread(off)
     beyond_noise = bars.over_noise(off, far_spread)
     is_gross = (values > _GROSS_RATIO * fit.far_expected) & (fit.far_expected > series.each(fit.cushions))
-    over_peaks = bars.over_peaks(values - fit.far_expected, OVER_PEAK_FROM_FAR)
+    excess = values - fit.far_expected
+    over_peaks = bars.over_peaks(excess, OVER_PEAK_FROM_FAR, or_record=True)
+    # A reading that is well out, amid a dozen that are together far out, belongs to a longer incident.
+    dozen = series.running_mean(excess * bars.counted, 6)
+    as_dozen = np.minimum(bars.over_peaks(dozen, _OVER_PEAK_OF_DOZEN), over_peaks / _PART_OF_DOZEN)
+    over_peaks = np.maximum(over_peaks, as_dozen * (excess / dozen > _SHARE))
     over_peaks = np.maximum(over_peaks, is_gross * beyond_noise / _GROSS_OVER_NOISE)
     # Three readings in a row are stronger evidence than the greatest of them.
-    threes = series.mean_of_three(off)
-    together = bars.over_noise(np.minimum(np.abs(threes), np.abs(off)), bars.spread(threes, 3))
+    threes = series.running_mean(off, 1)
+    together = bars.over_noise(np.minimum(np.abs(threes), np.abs(off)), bars.spread(threes, 3)) * (
+        off / threes > _SHARE
+    )
     severity = np.minimum(over_peaks, np.maximum(beyond_noise, together))
 
     stretch = fit.near - fit.far
     of_stretch = bars.severity(stretch, bars.spread(stretch, 4), _OVER_PEAK_OF_STRETCH)
-    severity = np.fmax(severity, of_stretch * (off / stretch > 0.5))
+    severity = np.fmax(severity, of_stretch * (off / stretch > _SHARE))
 
     centre, spread = fit.far.copy(), series.each(far_spread)
     for level in (fit.middle, fit.near):

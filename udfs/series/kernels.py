@@ -62,6 +62,18 @@ def running_medians(
 
 
 @bare_kernel
+def running_means(values: Floats, starts: Ints, reach: int, means: Floats) -> None:
+    """What lies beyond an end counts as 0. Each sum is made afresh, so that a huge value leaves no trace."""
+    for series in range(len(starts) - 1):
+        start, stop = starts[series], starts[series + 1]
+        for centre in range(start, stop):
+            total = 0.0
+            for place in range(np.uint64(max(centre - reach, start)), np.uint64(min(centre + reach + 1, stop))):
+                total += values[place]
+            means[centre] = total / (2 * reach + 1)
+
+
+@bare_kernel
 def quantiles(values: Floats, starts: Ints, share: float, scratch: Floats, found: Floats) -> None:
     """Each series' quantile, leaving out NaN. A series longer than `scratch` is sampled."""
     golden = (5**0.5 - 1) / 2  # its multiples spread evenly, and keep step with no cycle

@@ -86,12 +86,10 @@ class Ragged:
         changes[self.firsts] = np.nan
         return changes
 
-    def mean_of_three(self, values: Floats) -> Floats:
-        """The mean of each value and its neighbours. One beyond an end counts as 0."""
-        sums = np.convolve(values, np.ones(3), "same")
-        sums[self.firsts] = values[self.firsts] + values[self.firsts + 1]
-        sums[self.lasts] = values[self.lasts] + values[self.lasts - 1]
-        return sums / 3
+    def running_mean(self, deviations: Floats, reach: int) -> Floats:
+        means = np.empty(len(deviations))
+        kernels.running_means(deviations, self.starts, reach, means)
+        return means
 
     # These four need every series to have a value.
 
