@@ -1,9 +1,11 @@
 CREATE OR REPLACE TEMP MACRO fit_outliers(
-    source, contamination := NULL, columns := NULL, exclude := NULL, per := NULL, seed := 0, roles := NULL
+    source, contamination := NULL, time_column := NULL,
+    columns := NULL, exclude := NULL, per := NULL, seed := 0, roles := NULL
 ) AS TABLE
 SELECT unnest(__oddduck_fit_outliers_results(__oddduck_token), max_depth := 2)
 FROM __oddduck_summarise(source, 'fit_outliers', {
-    contamination: contamination, columns: columns, exclude: exclude, per: per, seed: seed, roles: roles
+    contamination: contamination, time_column: time_column,
+    columns: columns, exclude: exclude, per: per, seed: seed, roles: roles
 });
 
 COMMENT ON MACRO TABLE fit_outliers IS

@@ -1,12 +1,12 @@
 CREATE OR REPLACE TEMP MACRO outliers(
     source,
-    top := NULL, contamination := NULL, explain := 1000,
+    top := NULL, contamination := NULL, explain := 1000, accept := NULL, time_column := NULL,
     columns := NULL, exclude := NULL, per := NULL, seed := 0, roles := NULL
 ) AS TABLE
 FROM __oddduck_judge(
     source, 'outliers',
     {
-        top: top, contamination: contamination, explain: explain,
+        top: top, contamination: contamination, explain: explain, accept: accept, time_column: time_column,
         columns: columns, exclude: exclude, per: per, seed: seed, roles: roles
     },
     __oddduck_outliers_results(__oddduck_token, __oddduck_place),

@@ -1,8 +1,8 @@
-CREATE OR REPLACE TEMP MACRO score_outliers(source, model) AS TABLE
+CREATE OR REPLACE TEMP MACRO score_outliers(source, model, accept := NULL) AS TABLE
 WITH __oddduck_source AS NOT MATERIALIZED (SELECT NULL AS __oddduck_row, * FROM query_table(source)),
 __oddduck_started AS MATERIALIZED (
     SELECT *, 0 AS __oddduck_rows_sent
-    FROM __oddduck_open('score_outliers', {seed: 0}, model := (FROM __oddduck_model(model)))
+    FROM __oddduck_open('score_outliers', {accept: accept, seed: 0}, model := (FROM __oddduck_model(model)))
 )
 SELECT COLUMNS(__oddduck_unreplaced('score_outliers')), __oddduck_added.*
 FROM (

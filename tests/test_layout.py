@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 EVERYONE = {"arrays", "errors", "runtime"}
-METHODS = {"cubes", "neighbors", "lesod", "series", "detector"}
+METHODS = {"cubes", "neighbors", "lesod", "series"}
 # For each package in udfs, the others that it may import.
 MAY_IMPORT = {
     "arrays": set(),
@@ -20,12 +20,11 @@ MAY_IMPORT = {
     "lesod": {"columns"},
     "series": set(),
     "periods": {"columns", "series"},
-    "detector": {"series", "columns", "cubes", "neighbors"},
     "sqlgen": {"columns", "cubes"},
-    "explain": {"columns", "detector", "sqlgen"},
-    "bridge": {"columns", "explain"},
-    "models": {"bridge", "columns", "detector", "explain", "sqlgen"},
-    "functions": {"bridge", "columns", "explain", "models", "periods", "sqlgen", *METHODS},
+    "detector": {"columns", "cubes", "neighbors", "series", "sqlgen"},
+    "bridge": {"columns"},
+    "models": {"bridge", "columns", "detector", "sqlgen"},
+    "functions": {"bridge", "columns", "detector", "models", "periods", "sqlgen", *METHODS},
 }
 MODULES = sorted(path for path in (ROOT / "udfs").rglob("*.py") if path != ROOT / "udfs" / "__init__.py")
 

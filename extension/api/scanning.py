@@ -42,7 +42,7 @@ def scan_table(space: Workspace, loaded: Loaded, parameters: Mapping[str, Any], 
         parameters = {name: value for name, value in parameters.items() if name != "top"}
     with calls.watching(registration_of(space.connection)) as made:
         result = stored(space, "outliers", loaded.table, parameters)
-    roles = [ColumnRole(*row) for call in made if call.survey for row in call.survey.profile()]
+    roles = [ColumnRole(*row) for call in made if call.judgement for row in call.judgement.census.survey.profile()]
     return Scanned(space, file, loaded, parameters, result, roles)
 
 

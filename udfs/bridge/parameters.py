@@ -70,6 +70,17 @@ class Names:
         return tuple(names) if isinstance(names, list) and all(isinstance(name, str) for name in names) else None
 
 
+class Name:
+    wanted = "a column's name"
+
+    def accept(self, value: Any) -> str | None:
+        return value if isinstance(value, str) else None
+
+
+class Keys(Names):
+    wanted = "a list of findings, such as ['placeholder: temp = -999']"
+
+
 class Roles:
     wanted = "a role for each of some columns, such as {'store': 'category'}"
 

@@ -2,9 +2,27 @@
 
 import pyarrow as pa
 
-from oddduck.udfs.explain.details import EXPLANATION
-
 _NAMES = pa.list_(pa.string())
+_DETAIL = pa.struct(  # one for each clause of a reason
+    {
+        "column": pa.string(),
+        "value": pa.string(),
+        "expected": pa.string(),
+        "peer_group": pa.string(),  # a predicate over the source; NULL for all rows
+        "peer_count": pa.int64(),  # neither the row itself nor a flagged one is counted
+        "sampled": pa.bool_(),  # the figures are of a sample, which is all that a model of format 1 holds
+        "evidence": pa.string(),
+        "low": pa.float64(),  # the expected range as numbers; for a hole, the range to avoid
+        "high": pa.float64(),
+        "matching": pa.int64(),  # the peers in that range, or with the expected or the rare value
+        "formula": pa.string(),  # the prediction as SQL
+        "finding": pa.string(),
+        "suggestion": pa.string(),
+    }
+)
+EXPLANATION = pa.schema(
+    {"outlier_columns": _NAMES, "outlier_reason": pa.string(), "outlier_details": pa.list_(_DETAIL)}
+)
 _SCORE = pa.field("outlier_score", pa.float64())
 _COLUMNS, *_REASON = EXPLANATION
 _VERDICT = [pa.field("is_outlier", pa.bool_()), *_REASON]
@@ -15,6 +33,29 @@ WITH_RULE = RANKED.append(pa.field("outlier_rule", pa.string()))
 WITH_VERDICT = pa.schema([*RANKED, *_VERDICT])
 PERIODS = pa.schema([("period", pa.timestamp("us")), ("row_count", pa.int64()), *WITH_VERDICT])
 SCORED = pa.schema([_SCORE, _COLUMNS, *_VERDICT])
+CELLS = pa.schema(
+    {
+        "outlier_row": pa.int64(),
+        "outlier_column": pa.string(),
+        "outlier_value": pa.string(),
+        "outlier_suggestion": pa.string(),
+        "outlier_evidence": pa.string(),
+        "outlier_finding": pa.string(),
+        "outlier_score": pa.float64(),
+        "outlier_reason": pa.string(),
+    }
+)
+FINDINGS = pa.schema(
+    {
+        "finding": pa.string(),
+        "evidence": pa.string(),
+        "columns": _NAMES,
+        "row_count": pa.int64(),
+        "score": pa.float64(),
+        "summary": pa.string(),
+        "rule": pa.string(),
+    }
+)
 PROFILE = pa.schema({"column_name": pa.string(), "role": pa.string(), "why": pa.string()})
 CUBES = pa.schema(
     {
@@ -43,12 +84,14 @@ ADDED_TO_ROWS = {
     "knn_outliers": RANKED,
     "lesod_outliers": WITH_SUBSPACE,
     "lof_outliers": RANKED,
+    "outlier_cells": CELLS,
     "outliers": WITH_VERDICT,
     "period_outliers": PERIODS,
 }
 ADDED_TO_CHUNKS = {"score_outliers": SCORED}
 OWN_TABLES = {
     "fit_outliers": MODEL,
+    "outlier_findings": FINDINGS,
     "outlier_profile": PROFILE,
     "sparse_cubes": CUBES,
 }

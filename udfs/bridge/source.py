@@ -9,7 +9,6 @@ from oddduck.udfs.bridge.call import Call
 from oddduck.udfs.columns.batch import Batch, Batcher
 from oddduck.udfs.columns.numeric_table import NumericTable, numeric_table
 from oddduck.udfs.columns.selection import Selection
-from oddduck.udfs.columns.survey import Survey
 from oddduck.udfs.errors import OddduckError, size_text
 
 POSITION = "__oddduck_row"  # the field in which each row carries its place in the source
@@ -66,11 +65,13 @@ class Source:
     def apply_to_chunks(self, function: Callable[[pa.StructArray], pa.Array]) -> None:
         self._call.on_chunk = function
 
-    def surveyed(self, batches: Iterable[Batch]) -> Survey:
-        survey = self._call.survey = Survey(self.selection)
-        for batch in batches:
-            survey.add(batch)
-        return survey
+    def reselect(self, selection: Selection) -> None:
+        """Read other columns than the parameters chose, as a stored model needs."""
+        self.selection, self.batcher = selection, Batcher(selection)
+
+    def show(self, judgement: object) -> None:
+        """To whoever watches the call."""
+        self._call.judgement = judgement
 
     def release_rows(self, spooled: Iterable[Batch]) -> None:
         """Spare the query from keeping the rows that it sends, if it can read them again."""

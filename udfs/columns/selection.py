@@ -19,6 +19,12 @@ ADDED_COLUMNS = frozenset(
         "outlier_rule",
         "outlier_reason",
         "outlier_details",
+        "outlier_row",
+        "outlier_column",
+        "outlier_value",
+        "outlier_suggestion",
+        "outlier_evidence",
+        "outlier_finding",
         "is_outlier",
     }
 )

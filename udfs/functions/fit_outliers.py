@@ -1,27 +1,21 @@
 """fit_outliers: the model that `outliers` would use, as rows to store."""
 
-from dataclasses import dataclass
-
 import pyarrow as pa
 
-from oddduck.udfs.bridge.parameters import FeatureOptions
 from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.bridge.schemas import MODEL
 from oddduck.udfs.bridge.source import Source
-from oddduck.udfs.functions.outliers import Contamination
-from oddduck.udfs.models.fitting import Plan, fit
+from oddduck.udfs.functions.fit_options import FitOptions, fitted
+from oddduck.udfs.models.census import Census
+from oddduck.udfs.models.fitting import for_storing
 from oddduck.udfs.models.storage import to_rows
 
-
-@dataclass(frozen=True)
-class Options(FeatureOptions):
-    contamination: Contamination
+Options = FitOptions
 
 
 def run(source: Source, options: Options) -> pa.Table:
-    rows = Replay(source)
-    survey = source.surveyed(rows)
-    if not survey.rows:
+    replay, census = Replay(source), Census(source.selection)
+    model, passes = fitted(replay, replay, census, options, for_new_rows=True)
+    if not census.survey.rows:
         return MODEL.empty_table()
-    plan = Plan(options.seed, for_new_rows=True, contamination=options.contamination)
-    return to_rows(fit(rows, survey, plan))
+    return to_rows(for_storing(passes, model, census.survey.rows, options.contamination))

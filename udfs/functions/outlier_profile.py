@@ -1,40 +1,37 @@
 """outlier_profile: how each column is used, or why it is left out."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import pyarrow as pa
 
-from oddduck.udfs import detector
-from oddduck.udfs.bridge.parameters import FeatureOptions
 from oddduck.udfs.bridge.replay import Replay
-from oddduck.udfs.bridge.schemas import PROFILE
 from oddduck.udfs.bridge.source import Source
-from oddduck.udfs.columns.column import Field
-from oddduck.udfs.columns.roles import Role, Use
-from oddduck.udfs.columns.survey import Survey
-from oddduck.udfs.models.fitting import Plan, features_of, fit
+from oddduck.udfs.columns.batch import Batch
+from oddduck.udfs.functions.fit_options import FitOptions
+from oddduck.udfs.models.census import Census
+from oddduck.udfs.models.fitting import fit
+from oddduck.udfs.models.passes import LocalPasses
+from oddduck.udfs.models.profile import profile_of
 
-Options = FeatureOptions
+Options = FitOptions
 
 
 def run(source: Source, options: Options) -> pa.Table:
-    replay = Replay(source)
-    survey = source.surveyed(replay)
-    finer: dict[Field, tuple[str, str]] = {}
-    if features_of(survey, keep_constants=False):
-        model = fit(replay, survey, Plan(options.seed, for_new_rows=False, ignores_groups=True))
-        if len(model.detectors):
-            finer = dict(zip((each.field for each in model.inputs), detector.roles(model.detectors[0]), strict=True))
-    rows = survey.profile(lambda use: _verdict(survey, use, finer.get(use.field)))
-    return pa.Table.from_pylist([dict(zip(PROFILE.names, row, strict=True)) for row in rows], PROFILE)
+    """Of all `per` groups together."""
+    replay, census = Replay(source), Census(source.selection)
+    for batch in replay:
+        census.survey.add(batch)
+    if not census.readings(keep_constants=False):
+        return profile_of(census.survey, None)
+    readings, purpose = options.plan(census, for_new_rows=False)
+    passes = LocalPasses(_Ungrouped(replay), census.survey.rows, readings, replay.is_held)
+    return profile_of(census.survey, fit(passes, census, readings, purpose).detectors[0])
 
 
-def _verdict(survey: Survey, use: Use, finer: tuple[str, str] | None) -> tuple[str, str]:
-    if finer is None or use.role is Role.CONSTANT:
-        return use.role.value, use.why
-    role, why = finer
-    if use.notation or use.role is Role.KEY or not use.is_numeric:
-        why = f"{use.why}; {why}"
-    if use.role is Role.NUMBER and not use.named and not survey.suits_paper_methods(use):
-        why += "; it is more than half NULL, so the three paper methods leave it out"
-    if use.role is Role.KEY:
-        why += "; the three paper methods leave it out"
-    return role, why
+class _Ungrouped:
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+
+    def __iter__(self) -> Iterator[Batch]:
+        return (replace(batch, keys=[]) for batch in self._replay)

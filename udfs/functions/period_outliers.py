@@ -13,12 +13,11 @@ from oddduck.udfs.arrays import Bools, Ints
 from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Names, OneOf, Top
 from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import PickedRows, only_for
-from oddduck.udfs.bridge.schemas import PERIODS
+from oddduck.udfs.bridge.schemas import EXPLANATION, PERIODS
 from oddduck.udfs.bridge.source import POSITION, Source
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import Selection, folded
 from oddduck.udfs.errors import OddduckError, listed, suggestion
-from oddduck.udfs.explain.details import EXPLANATION
 from oddduck.udfs.periods.alerts import Alerts
 from oddduck.udfs.periods.columns import numbers, watches
 from oddduck.udfs.periods.grid import UNITS, Grid, period_numbers

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import pyarrow as pa
 
-from oddduck.udfs.bridge.parameters import FeatureOptions, Rows
+from oddduck.udfs.bridge.parameters import FeatureOptions, Keys, Rows
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.models.storage import from_rows
@@ -14,7 +14,8 @@ from oddduck.udfs.models.storage import from_rows
 @dataclass(frozen=True)
 class Options(FeatureOptions):
     model: Annotated[pa.Table, Rows()]
+    accept: Annotated[tuple[str, ...] | None, Keys()]
 
 
 def run(source: Source, options: Options) -> None:
-    source.apply_to_chunks(Scorer(from_rows(options.model), source.selection.schema))
+    source.apply_to_chunks(Scorer(from_rows(options.model), source.selection.schema, frozenset(options.accept or ())))

@@ -1,113 +1,126 @@
-"""Takes batches to the samples of every group and, if asked for, of all groups together."""
+"""Takes batches to a sample for each detector."""
 
 import threading
 from collections.abc import Sequence
-from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddduck.udfs import detector
 from oddduck.udfs.arrays import Floats, Ints, Words
-from oddduck.udfs.columns.batch import Batch
-from oddduck.udfs.columns.groups import Groups
-from oddduck.udfs.columns.roles import Role, Use
-from oddduck.udfs.columns.sampling import row_hashes
-from oddduck.udfs.errors import OddduckError
-from oddduck.udfs.models.encoding import fingerprints, stacked
-from oddduck.udfs.models.sampler import Sampler, Samples, Screen
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.columns.sampling import row_hashes, shuffled
+from oddduck.udfs.detector.columns.reading import Reading, Texts
+from oddduck.udfs.models.encoding import Encoded
+from oddduck.udfs.models.grouping import Grouping
+from oddduck.udfs.models.sampler import Drawn, Sampler, Screen
 
-MOST_GROUPS = 100_000
-_MOST_SAMPLED_VALUES = 1 << 24  # over all groups
-_LEAST_SAMPLE = 256
-_keeping = threading.Lock()  # not in Drawn, which Spark pickles
+_MOST_VALUES, _LEAST_ROWS, _MOST_ROWS = 1 << 20, 2048, 32_768  # of one sample
+_LONGEST_TEXT = 200  # characters that a sample keeps of a label
+_keeping = threading.Lock()  # not in Draw, which Spark pickles
 
 
-def check_group_count(groups: Groups) -> None:
-    if len(groups.numbers) > MOST_GROUPS:
-        raise OddduckError(
-            f"per gives more than {MOST_GROUPS:,} groups, and each needs a model of its own. Group more "
-            "coarsely; a category that is left out of per still serves as a peer group."
-        )
+class Tickets(NamedTuple):
+    """The rows of a batch that enter one lottery."""
 
-
-class Read(NamedTuple):
-    batch: Batch
-    values: list[Floats]
-    rows: Ints  # those that may judge others
-    hashes: Words  # of those rows
-    draws: list[Ints]  # their groups in each draw
+    rows: Ints
+    hashes: Words
+    groups: Ints  # each has a sample of its own
 
 
 class Drawing:
-    """How rows are read for the draws: one within each group, and perhaps a second that pools them."""
+    """There are up to two lotteries: one within each group that has its own detector, and one of all rows."""
 
-    def __init__(self, uses: Sequence[Use], groups: Groups, seed: int, pools: bool, has_keys: bool) -> None:
-        self.uses, self.groups, self.pools, self._seed, self._has_keys = uses, groups, pools, seed, has_keys
-        self.categories = [index for index, use in enumerate(uses) if use.role is Role.KEY or not use.is_numeric]
+    def __init__(self, readings: Sequence[Reading], grouping: Grouping, seed: int) -> None:
+        self.readings, self.grouping, self.seed = readings, grouping, seed
         # Constants take no part in the draw, so keeping them changes no sample.
-        varying = [index for index, use in enumerate(uses) if use.role is not Role.CONSTANT]
-        self.hashed = varying or list(range(len(uses)))
+        varying = [index for index, each in enumerate(readings) if each.role is not Role.CONSTANT]
+        self.hashed = varying or list(range(len(readings)))
+        self.size = min(max(_MOST_VALUES // max(len(self.hashed), 1), _LEAST_ROWS), _MOST_ROWS)
+        self._draws_within = not grouping.is_shared and len(grouping.keys) > 0
+        self._draws_all = grouping.is_shared or grouping.has_pool
+        self.group_counts = [len(grouping.keys)] * self._draws_within + [1] * self._draws_all
 
-    @property
-    def sizes(self) -> list[int]:
-        """The size of a sample in each draw, once all groups are known."""
-        full = detector.sample_size(max(len(self.hashed), 1))
-        if () in self.groups.numbers:
-            return [full]
-        share = _MOST_SAMPLED_VALUES // max(len(self.hashed) * len(self.groups.numbers), 1)
-        return [min(full, max(share, _LEAST_SAMPLE))] + [full] * self.pools
-
-    def read(self, batch: Batch) -> Read:
-        columns = [batch.columns[use.field] for use in self.uses]
-        values = [
-            fingerprints(column) if index in self.categories else use.numbers(column)
-            for index, (use, column) in enumerate(zip(self.uses, columns, strict=True))
-        ]
-        has_value, has_infinity = np.zeros(batch.rows, bool), np.zeros(batch.rows, bool)
-        for index, feature in enumerate(values):
-            if not has_value.all() and index in self.hashed:
-                has_value |= feature == feature
-            has_infinity |= np.isinf(feature)
-        rows = np.flatnonzero(has_value & ~has_infinity)
-        hashes = row_hashes([values[index] for index in self.hashed] or [has_value * 0.0], self._seed)
-        groups = self.groups.of(batch.keys if self._has_keys else [], batch.rows)[rows]
-        check_group_count(self.groups)
-        draws = [groups, np.zeros_like(groups)] if self.pools else [groups]
-        return Read(batch, values, rows, hashes[rows], draws)
+    def tickets(self, encoded: Encoded) -> list[Tickets]:
+        """A row with no value, or with an infinite one, judges no other."""
+        rows = np.flatnonzero(encoded.has_value & ~encoded.has_infinity)
+        values = [encoded.values[index] for index in self.hashed]
+        found = []
+        if self._draws_within:
+            groups = self.grouping.groups_of(encoded)
+            known = rows[groups[rows] < len(self.grouping.keys)] if encoded.batch.keys else rows
+            found.append(Tickets(known, row_hashes(values, self.seed)[known], groups[known]))
+        if self._draws_all:
+            hashes = row_hashes([*values, encoded.keys.astype(np.float64)], self.seed)
+            found.append(Tickets(rows, hashes[rows], np.zeros(len(rows), np.int64)))
+        return found
 
 
-class Drawn:
-    """The rows that may be drawn, with the texts of their categories."""
+class Draw:
+    """The rows that got through the lotteries' screens, with the texts of their labels."""
 
     def __init__(self, drawing: Drawing) -> None:
-        self._sizes = drawing.sizes
-        self.samplers = [Sampler(len(drawing.uses)) for _ in self._sizes]
-        self.texts: dict[int, list[pa.Array]] = {index: [] for index in drawing.categories}
+        self.samplers = [Sampler(len(drawing.readings) + 1) for _ in drawing.group_counts]
+        self._labels: dict[int, list[pa.RecordBatch]] = {
+            index: [] for index, each in enumerate(drawing.readings) if each.is_hashed
+        }
 
-    def add(self, read: Read, drawing: Drawing, screens: Sequence[Screen]) -> None:
+    def add(self, encoded: Encoded, lotteries: Sequence[Tickets], screens: Sequence[Screen], size: int) -> None:
         """Safe to call from several threads."""
-        batch, values, rows, hashes, draws = read
-        known = np.flatnonzero(draws[0] < len(screens[0].populations))  # a volatile source may have changed
-        for sampler, screen, groups, size in zip(self.samplers, screens, draws, self._sizes, strict=True):
-            wanted = known[screen.may_be_drawn(hashes[known], groups[known], size)]
+        for sampler, screen, (rows, hashes, groups) in zip(self.samplers, screens, lotteries, strict=True):
+            wanted = np.flatnonzero(screen.may_be_drawn(hashes, groups, size))
             kept = rows[wanted]
-            matrix = stacked([each[kept] for each in values], len(kept))
+            matrix = np.array([each[kept] for each in (*encoded.values, encoded.keys)], np.float64)
             with _keeping:
                 sampler.keep(hashes[wanted], groups[wanted], np.ones(len(kept), np.int64), matrix)
-            for index, texts in self.texts.items():
-                texts.append(batch.columns[drawing.uses[index].field].take(kept).distinct_texts()[1])
+            for index, labels in self._labels.items():
+                labels.append(_labels_at(encoded, index, kept))
 
-    def merge(self, other: "Drawn") -> None:
+    def merge(self, other: Self) -> None:
         """Take in what other rows gave under the same drawing and screens."""
         for sampler, more in zip(self.samplers, other.samplers, strict=True):
             sampler.merge(more)
-        for index, texts in self.texts.items():
-            texts[:] = [pc.unique(pa.chunked_array(texts + other.texts[index], pa.large_string()))]
+        for index, labels in self._labels.items():
+            labels += other._labels[index]
 
-    def samples(self, screens: Sequence[Screen]) -> Samples:
-        """Of each group of each draw."""
-        draws = zip(self.samplers, screens, self._sizes, strict=True)
-        return reduce(Samples.beside, (sampler.samples(size, screen.populations) for sampler, screen, size in draws))
+    def samples(self, drawing: Drawing, screens: Sequence[Screen]) -> list[Drawn]:
+        """For each detector. A sample's last feature is each row's group."""
+        lotteries = zip(self.samplers, screens, strict=True)
+        samples = [each for sampler, screen in lotteries for each in sampler.samples(drawing.size, screen.populations)]
+        samples = [_in_unitless_order(each, drawing) for each in samples]
+        return samples * (1 + (drawing.grouping.is_shared and drawing.grouping.has_pool))
+
+    def texts(self, index: int, codes: Floats) -> Texts:
+        """Of a feature that has these codes in a sample."""
+        labels = pa.concat_batches(self._labels[index])
+        distinct, indices = np.unique(codes, return_inverse=True)
+        places = pc.index_in(pa.array(distinct[distinct == distinct]), labels["code"])
+        return Texts(np.where(codes == codes, indices, -1), labels["text"].take(places))
+
+
+def _labels_at(encoded: Encoded, index: int, rows: Ints) -> pa.RecordBatch:
+    codes, first = np.unique(encoded.values[index][rows], return_index=True)
+    texts = encoded.column(index).take(rows[first]).texts()
+    return pa.record_batch({"code": codes, "text": pc.utf8_slice_codeunits(texts, 0, _LONGEST_TEXT)})
+
+
+def _in_unitless_order(sample: Drawn, drawing: Drawing) -> Drawn:
+    """Where nothing was drawn, not even the order of the rows may depend on units."""
+    values, population = sample
+    if not 0 < population == values.shape[1]:
+        return sample
+    features = [
+        values[index] if drawing.readings[index].is_hashed else _dense_ranks(values[index]) for index in drawing.hashed
+    ]
+    if drawing.grouping.is_shared:
+        features.append(values[-1])
+    return Drawn(values.take(shuffled(row_hashes(features, drawing.seed)), axis=1), population)
+
+
+def _dense_ranks(values: Floats) -> Floats:
+    order, ranks = np.argsort(np.fmin(values, np.inf)), np.empty(len(values))  # NaN would slow the sort
+    ordered = values[order]
+    steps = np.cumulative_sum(ordered[1:] > ordered[:-1], include_initial=True)
+    ranks[order] = np.where(np.isnan(ordered), np.nan, steps)
+    return ranks

@@ -1,74 +1,93 @@
-"""Turns a batch's columns into the detector's matrix of doubles."""
+"""Turns a batch's columns into what the detector works on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from oddduck.udfs.arrays import Array, Floats, Ints
+from oddduck.udfs.arrays import Bools, Floats, Ints, Words
+from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Column, Field, Kind
-from oddduck.udfs.columns.numeric_text import Notation
-from oddduck.udfs.columns.sampling import mixed
-from oddduck.udfs.detector.features import UNSEEN, Feature
-from oddduck.udfs.runtime.compiled import kernel
+from oddduck.udfs.columns.roles import UNUSED_ROLES, Role
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.reading import Reading, Texts, read_only
+from oddduck.udfs.detector.rows import Rows
+from oddduck.udfs.models.census import group_keys
+
+# Where groups share a detector, it has each row's group as one more column.
+GROUP = Reading(Field("per", "BIGINT"), Kind.INTEGER, Role.KEY, is_given=True, is_hashed=True)
 
 
-@dataclass(frozen=True)
-class Input:
-    """A field, and how a model reads it."""
+class Encoded:
+    def __init__(self, batch: Batch, readings: Sequence[Reading], fields: Sequence[Field | None] = ()) -> None:
+        """`fields` stand for those of the readings, if these are new rows; None for one that they lack."""
+        self.batch = batch
+        self._readings = readings
+        self._columns = [
+            batch.columns[field] if field else Column(reading.field, pa.nulls(batch.rows, _type_of(reading)))
+            for reading, field in zip(readings, fields or [each.field for each in readings], strict=True)
+        ]
+        self._texts: dict[int, Texts] = {}
+        self.values = [
+            reading.values(column, partial(self.texts, index))
+            for index, (reading, column) in enumerate(zip(readings, self._columns, strict=True))
+        ]
+        with np.errstate(all="ignore"):  # a sum is the quickest look at a column
+            self._is_finite = np.isfinite([values.sum() for values in self.values])
+        self.infinite = [index for index in np.flatnonzero(~self._is_finite) if np.isinf(self.values[index]).any()]
 
-    field: Field
-    notation: Notation | None = None
-    vocabulary: pa.Array | None = None  # a category's known values, sorted
-    is_complete: bool = False  # the vocabulary holds every training value, not just the sampled ones
+    def column(self, index: int) -> Column:
+        return self._columns[index]
 
-    def encode(self, column: Column) -> Floats:
-        """Numbers, or for a category indices into the vocabulary."""
-        if self.vocabulary is None:
-            return self.notation.read(column) if self.notation else column.numbers()
-        indices, distinct = column.distinct_texts()
-        return _spread(pc.index_in(distinct, self.vocabulary).fill_null(UNSEEN).to_numpy(), indices)
+    def texts(self, index: int) -> Texts:
+        if index not in self._texts:
+            self._texts[index] = Texts(*self._columns[index].distinct_texts())
+        return self._texts[index]
 
-    def feature(self) -> Feature:
-        kind = Kind.NUMBER if self.notation else self.field.kind
-        if self.vocabulary is None:
-            return Feature(self.field.name, kind, None, self.field, self.notation)
-        return Feature(self.field.name, kind, self.vocabulary.to_pylist(), self.field)
+    @cached_property
+    def keys(self) -> Words:
+        """Of each row's `per` group."""
+        return group_keys(self.batch.keys) if self.batch.keys else np.zeros(self.batch.rows, np.uint64)
+
+    @cached_property
+    def has_infinity(self) -> Bools:
+        return np.isinf([np.zeros(self.batch.rows), *(self.values[index] for index in self.infinite)]).any(axis=0)
+
+    @cached_property
+    def has_value(self) -> Bools:
+        """Identifiers count only in a table that has nothing else."""
+        indices = [index for index, each in enumerate(self._readings) if each.role not in UNUSED_ROLES]
+        indices = indices or list(range(len(self.values)))
+        has_value = np.full(self.batch.rows, self._is_finite[indices].any())
+        for index in indices:
+            if has_value.all():
+                break
+            has_value |= self.values[index] == self.values[index]
+        return has_value
+
+    def unreadable(self) -> list[str]:
+        """The columns that hold a NaN or an infinity."""
+        return [
+            self._readings[index].field.name
+            for index in np.flatnonzero(~self._is_finite)
+            if pa.types.is_floating((values := self._columns[index].values).type)
+            and np.count_nonzero(~np.isfinite(self.values[index])) > values.null_count
+        ]
+
+    def rows(self, features: Sequence[Feature], chosen: Ints | None) -> Rows:
+        """All rows, or the chosen ones."""
+        values: list[Floats] = self.values
+        if len(features) > len(values):
+            values = [*values, read_only(self.keys.astype(np.float64))]
+        if chosen is None:
+            return Rows(features, values, self.texts, self.infinite)
+
+        def texts(index: int) -> Texts:
+            return self.texts(index)._replace(indices=self.texts(index).indices[chosen])
+
+        return Rows(features, [read_only(each[chosen]) for each in values], texts, self.infinite)
 
 
-def fingerprints(column: Column) -> Floats:
-    """A number for each value of a category, before there is a vocabulary."""
-    indices, distinct = column.distinct_texts()
-    return _spread(text_fingerprints(distinct), indices)
-
-
-def text_fingerprints(texts: pa.Array) -> Floats:
-    numbers = np.empty(len(texts))
-    if len(texts):
-        _, offsets, characters = texts.buffers()
-        _hash_texts(
-            np.frombuffer(offsets, np.int64)[texts.offset :].copy(),
-            np.frombuffer(characters or b"", np.uint8).copy(),
-            numbers,
-        )
-    return numbers
-
-
-@kernel
-def _hash_texts(offsets: Ints, characters: Array, numbers: Floats) -> None:
-    for text in range(len(numbers)):
-        word = np.uint64(0)
-        for position in range(offsets[text], offsets[text + 1]):
-            word = mixed(word ^ np.uint64(characters[position]))
-        numbers[text] = word >> np.uint64(11)
-
-
-def _spread(by_distinct: Array, indices: Array) -> Floats:
-    """Each row's entry of `by_distinct`; index -1 gives NaN."""
-    return np.append(by_distinct, np.nan)[indices]
-
-
-def stacked(features: Sequence[Floats], rows: int) -> Floats:
-    return np.stack(features) if features else np.empty((0, rows))
+def _type_of(reading: Reading) -> pa.DataType:
+    return pa.large_string() if reading.field.kind is Kind.TEXT else pa.float64()

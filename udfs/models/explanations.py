@@ -1,84 +1,65 @@
-"""Gives scored rows their reasons: the detector's, and those that only the table's model knows."""
+"""Gives rows their reasons, as the columns that `outliers` adds."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Bools
-from oddduck.udfs.columns.groups import by_group, distinct_keys
-from oddduck.udfs.detector.features import UNSEEN
-from oddduck.udfs.explain.details import EXPLANATION
-from oddduck.udfs.explain.findings import MOST_COLUMNS
-from oddduck.udfs.explain.reasons import Explainers, Explanation
-from oddduck.udfs.models.table_model import Encoded, TableModel
-from oddduck.udfs.sqlgen.literals import group_predicates
+from oddduck.udfs.bridge.schemas import EXPLANATION
+from oddduck.udfs.detector.detector import quietly
+from oddduck.udfs.detector.reasons import Reason, Statement, reason_for
+from oddduck.udfs.models.encoding import Encoded
+from oddduck.udfs.models.table_model import Judged, TableModel
 
 
-def holds_novelty(model: TableModel, encoded: Encoded) -> Bools:
-    """The rows with a group or a category that the training data did not have."""
-    is_new = (encoded.groups == len(model.keys)) & encoded.has_value
-    for each, values in zip(model.inputs, encoded.values, strict=True):
-        if each.is_complete:
-            is_new |= values == UNSEEN
-    return is_new
+@quietly
+def reasons_of(
+    model: TableModel, encoded: Encoded, parts: Iterable[Judged], is_wanted: Bools, accepted: Collection[str]
+) -> list[Reason | None]:
+    """For each row of the batch."""
+    reasons: list[Reason | None] = [None] * encoded.batch.rows
+    for part in parts:
+        for place, detector, _, hits in model.row_hits(encoded, part, is_wanted[part.chosen]):
+            reasons[place] = reason_for(detector, hits, accepted)
+        if model.grouping.is_pool(part.number):
+            places = np.arange(len(reasons))[part.chosen][is_wanted[part.chosen]]
+            for place, group in zip(places.tolist(), model.group_conditions(encoded, places), strict=True):
+                reasons[place] = _of_unseen_group(reasons[place], group.words if group else "")
+    return reasons
 
 
-def explained(model: TableModel, explainers: Explainers, encoded: Encoded) -> pa.Table:
-    """A row of explanations for each row of `encoded`."""
-    said = _Explaining(model, explainers, encoded).all_rows()
-    return pa.table([[each and each[place] for each in said] for place in range(len(EXPLANATION))], schema=EXPLANATION)
+def _of_unseen_group(reason: Reason | None, group: str) -> Reason | None:
+    note = f"the group {group} is unseen in training or had under five rows, so all groups together judged the row."
+    return reason and reason._replace(text=f"{reason.text.removesuffix('.')}; {note}")
 
 
-class _Explaining:
-    def __init__(self, model: TableModel, explainers: Explainers, encoded: Encoded) -> None:
-        self._model, self._explainers, self._encoded = model, explainers, encoded
-        columns = list(encoded.batch.columns.values())
-        self._texts = cache(lambda feature: columns[feature].texts().to_pylist())
-        self._key_of, keys = distinct_keys(encoded.batch.keys, encoded.batch.rows)
-        self._predicates = group_predicates(model.per, keys).to_pylist() if model.per else [""]
+def explanation_columns(reasons: Sequence[Reason | None]) -> list[pa.Array]:
+    """Those of EXPLANATION."""
+    columns = (
+        [each and each.columns for each in reasons],
+        [each and each.text for each in reasons],
+        [each and [_detail(statement) for statement in each.statements] for each in reasons],
+    )
+    return [pa.array(values, field.type) for values, field in zip(columns, EXPLANATION, strict=True)]
 
-    def all_rows(self) -> list[Explanation | None]:
-        model, encoded = self._model, self._encoded
-        said: dict[int, Explanation] = {}
-        order, starts = by_group(model.judges(encoded), len(model.detectors) + 1)
-        for number in np.flatnonzero(np.diff(starts[:-1])).tolist():
-            rows = order[starts[number] : starts[number + 1]].tolist()
-            said.update(zip(rows, self._by_detector(number, rows), strict=True))
-        for row in said.keys() & np.flatnonzero(holds_novelty(model, encoded)).tolist():
-            clauses = [said[row].reason.removesuffix("."), *self._novelties(row, said[row].reason)]
-            said[row] = said[row]._replace(reason="; ".join(clauses) + ".")
-        said |= {row: self._infinity(row) for row in np.flatnonzero(encoded.has_infinity).tolist()}
-        return [said.get(row) for row in range(encoded.batch.rows)]
 
-    def _group_of(self, row: int) -> str:
-        return self._predicates[self._key_of[row]]
-
-    def _by_detector(self, number: int, rows: list[int]) -> Iterator[Explanation]:
-        group = self._group_of(rows[0]) if number < len(self._model.keys) else ""
-        values = self._encoded.values.take(rows, axis=1)
-        return self._explainers.of(number, group).explain(values, lambda at, feature: self._texts(feature)[rows[at]])
-
-    def _novelties(self, row: int, reason: str) -> list[str]:
-        said = []
-        if self._encoded.groups[row] == len(self._model.keys):
-            said.append(f"the group {self._group_of(row)} is unseen in training, so all groups together judged the row")
-        for feature, each in enumerate(self._model.inputs):
-            if each.is_complete and self._encoded.values[feature, row] == UNSEEN:
-                fact = f"{each.field.name} is '{self._texts(feature)[row]}'"
-                if fact not in reason:
-                    said.append(f"{fact}, which is unseen in training")
-        return said[:MOST_COLUMNS]
-
-    def _infinity(self, row: int) -> Explanation:
-        values = self._encoded.values[:, row]
-        features: Sequence[int] = np.flatnonzero(np.isinf(values))[:MOST_COLUMNS].tolist()
-        cells = {
-            self._model.inputs[each].field.name: "infinity" if values[each] > 0 else "-infinity" for each in features
-        }
-        return Explanation(
-            list(cells),
-            " and ".join(f"{name} is {value}" for name, value in cells.items()) + ".",
-            [{"column": name, "value": value, "expected": "a finite value"} for name, value in cells.items()],
-        )
+def _detail(statement: Statement) -> tuple[Any, ...]:
+    cause, feature, clause = statement
+    row = cause.hit.row
+    return (
+        feature and feature.name,
+        feature and row.quoted(feature),
+        clause.expected,
+        clause.peer_group,
+        clause.peer_count,
+        row.is_sampled,
+        cause.hit.check.evidence,
+        clause.low,
+        clause.high,
+        clause.matching,
+        clause.formula,
+        cause.finding.key,
+        clause.suggestion,
+    )

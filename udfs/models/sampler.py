@@ -11,7 +11,6 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Bools, Floats, Ints, Words
 from oddduck.udfs.columns.groups import by_group
 from oddduck.udfs.columns.sampling import draw, priority_limit, uniform
-from oddduck.udfs.detector.ragged import entries
 
 _MOST_BUCKETS = 1 << 25
 _LEAST_WORTH_COMPACTING = 1 << 23  # values
@@ -21,15 +20,13 @@ _GROUP_SALT = np.uint64(0x9E3779B97F4A7C15)
 class Sketch:
     """A screen that adds up an upper bound of each row's copies in a table of buckets."""
 
-    def __init__(self, rows: int) -> None:
+    def __init__(self, rows: int, groups: int) -> None:
         self._buckets = np.zeros(min(1 << rows.bit_length(), _MOST_BUCKETS), np.uint32)
-        self.populations = np.zeros(0, np.int64)
+        self.populations = np.zeros(groups, np.int64)
 
     def count(self, hashes: Words, groups: Ints) -> None:
         np.add.at(self._buckets, self._bucket(hashes, groups), np.uint32(1))
-        populations = np.bincount(groups, minlength=len(self.populations))
-        populations[: len(self.populations)] += self.populations
-        self.populations = populations
+        self.populations += np.bincount(groups, minlength=len(self.populations))
 
     def may_be_drawn(self, hashes: Words, groups: Ints, size: int) -> Bools:
         limits = np.asarray(priority_limit(size, self.populations))
@@ -54,15 +51,11 @@ class Shortlist:
 Screen = Sketch | Shortlist
 
 
-class Samples(NamedTuple):
-    values: Floats  # [feature, distinct row]
-    rows: Ints  # one group's sample after another
-    sizes: Ints
-    populations: Ints
+class Drawn(NamedTuple):
+    """One group's sample."""
 
-    def beside(self, other: "Samples") -> "Samples":
-        shifted = other._replace(rows=other.rows + self.values.shape[1])
-        return Samples._make(map(np.hstack, zip(self, shifted, strict=True)))
+    values: Floats  # [feature, row]
+    population: int
 
 
 class Sampler:
@@ -85,13 +78,15 @@ class Sampler:
         for part in other._kept:
             self.keep(*part)
 
-    def samples(self, size: int, populations: Ints) -> Samples:
+    def samples(self, size: int, populations: Ints) -> list[Drawn]:
         self._compact()
         hashes, groups, counts, values = self._kept.pop()
         drawn = draw(hashes, counts, np.asarray(priority_limit(size, populations))[groups])
         order, starts = by_group(groups[drawn], len(populations))
-        sizes = np.minimum(np.diff(starts), size)
-        return Samples(values, drawn[order[entries(starts[:-1], sizes)[1]]], sizes, populations)
+        return [
+            Drawn(values.take(drawn[order[start:stop][:size]], axis=1), population)
+            for start, stop, population in zip(starts[:-1], starts[1:], populations.tolist(), strict=True)
+        ]
 
     def _compact(self) -> None:
         hashes, groups, counts, values = (np.concatenate(parts, axis=-1) for parts in zip(*self._kept, strict=True))

@@ -1,19 +1,21 @@
-"""Applies a model to rows with a given schema, a chunk at a time."""
+"""Applies a stored model to rows with a given schema."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.bridge.schemas import SCORED
+from oddduck.udfs.arrays import Bools
+from oddduck.udfs.bridge.schemas import EXPLANATION, SCORED
 from oddduck.udfs.columns.batch import Batch, Batcher
 from oddduck.udfs.columns.column import Field, Kind
+from oddduck.udfs.columns.roles import UNUSED_ROLES
 from oddduck.udfs.columns.selection import declared_width, element_of, folded, select
+from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.errors import OddduckError, suggestion
-from oddduck.udfs.explain.details import EXPLANATION
-from oddduck.udfs.explain.reasons import Explainers
-from oddduck.udfs.models.explanations import explained, holds_novelty
-from oddduck.udfs.models.table_model import Encoded, TableModel
+from oddduck.udfs.models.encoding import Encoded
+from oddduck.udfs.models.explanations import explanation_columns, reasons_of
+from oddduck.udfs.models.table_model import Judged, TableModel
 
 _MAGNITUDES = {Kind.INTEGER, Kind.NUMBER}
 
@@ -21,45 +23,60 @@ _MAGNITUDES = {Kind.INTEGER, Kind.NUMBER}
 class Scorer:
     """Safe to call from several threads."""
 
-    def __init__(self, model: TableModel, schema: Sequence[Field]) -> None:
-        self.model = model
+    def __init__(self, model: TableModel, schema: Sequence[Field], accepted: Collection[str] = ()) -> None:
         by_name = {folded(field.column): field for field in schema}
-        self._fields = [_counterpart(each.field, by_name, each.vocabulary is None) for each in model.inputs]
+        self._fields = [_field_for(each, by_name) for each in model.readings]
+        self.model = model.without({index for index, field in enumerate(self._fields) if field is None})
+        self._accepted = accepted
         per = [_counterpart(field, by_name, is_measured=False).name for field in model.per]
-        names = [field.name for field in self._fields]
-        self._batcher = Batcher(select(schema, names or None, None, per))
-        self._explainers = Explainers(model.detectors)
+        self.selection = select(schema, [field.name for field in self._fields if field] or None, None, per)
+        self._batcher = Batcher(self.selection)
 
     def encode(self, batch: Batch) -> Encoded:
-        """The batch may hold more columns than the model uses."""
         for field in self._fields:
-            if field not in batch.columns:
+            if field and field not in batch.columns:
                 raise OddduckError(f"The model needs '{field.name}', but the lists in that column are shorter.")
-        columns = {field: batch.columns[field] for field in self._fields}
-        return self.model.encode(Batch(batch.positions, columns, batch.keys))
-
-    def read(self, rows: pa.StructArray) -> Encoded:
-        return self.encode(self._batcher.read(rows))
-
-    def explained(self, encoded: Encoded) -> pa.Table:
-        return explained(self.model, self._explainers, encoded)
+        return Encoded(batch, self.model.readings, self._fields)
 
     def __call__(self, rows: pa.StructArray) -> pa.StructArray:
         """The columns that score_outliers adds."""
-        encoded = self.read(rows)
-        scores = self.model.score(encoded)
-        is_outlier = self.model.flags(scores, encoded.groups)
-        has_reason = is_outlier | holds_novelty(self.model, encoded)
+        model, encoded = self.model, self.encode(self._batcher.read(rows))
+        groups = model.grouping.groups_of(encoded)
+        parts = list(model.judged(encoded, groups))
+        scores = model.scores_from(encoded, parts, self._accepted)
+        is_outlier = scores > model.thresholds[groups]
+        has_reason = is_outlier | self._holds_news(parts, len(rows)) & (scores == scores)
         if has_reason.any():
-            table = self.explained(self.encode(encoded.batch.take(np.flatnonzero(has_reason))))
-            table = table.take(pa.array(np.cumsum(has_reason) - 1, mask=~has_reason))
-            columns, reason, details = (column.combine_chunks() for column in table.columns)
+            columns, reason, details = explanation_columns(
+                reasons_of(model, encoded, parts, has_reason, self._accepted)
+            )
         else:
             columns, reason, details = (pa.nulls(len(rows), field.type) for field in EXPLANATION)
         return pa.StructArray.from_arrays(
             [pa.array(scores, mask=np.isnan(scores)), columns, pa.array(is_outlier), reason, details],
             SCORED.names,
         )
+
+    def _holds_news(self, parts: Sequence[Judged], count: int) -> Bools:
+        """The rows with a group or a label that training did not have."""
+        is_new = np.zeros(count, bool)
+        for part in parts:
+            own = np.full(part.rows.count, self.model.grouping.is_pool(part.number))
+            for check, hits in zip(self.model.detectors[part.number].checks, part.hits, strict=True):
+                if check.is_always_told:
+                    own[hits.rows] = True
+            is_new[part.chosen] = own
+        return is_new
+
+
+def _field_for(reading: Reading, by_name: dict[str, Field]) -> Field | None:
+    """New rows need not have the identifiers and free text of the training rows, whose checks then lapse."""
+    try:
+        return _counterpart(reading.field, by_name, not reading.is_hashed)
+    except OddduckError:
+        if reading.role not in UNUSED_ROLES:
+            raise
+        return None
 
 
 def _counterpart(fitted: Field, by_name: dict[str, Field], is_measured: bool) -> Field:

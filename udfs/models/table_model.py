@@ -1,67 +1,126 @@
-"""A fitted model of a table, and the scores that it gives a batch."""
+"""A fitted model of a table, and the scores and reasons that it gives a batch."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from oddduck.udfs import detector
-from oddduck.udfs.arrays import Array, Floats, Ints
-from oddduck.udfs.columns.batch import Batch
+from oddduck.udfs.arrays import Bools, Floats, Ints
 from oddduck.udfs.columns.column import Field
-from oddduck.udfs.columns.groups import Key, distinct_keys
-from oddduck.udfs.models.encoding import Input, stacked
+from oddduck.udfs.columns.groups import distinct_keys
+from oddduck.udfs.detector.check import FLAG_SCORE, Hit, Hits
+from oddduck.udfs.detector.columns.reading import Reading
+from oddduck.udfs.detector.columns.wording import Condition
+from oddduck.udfs.detector.combine import ORDINARY_SCORE, causes_of, hits_by_row, row_scores
+from oddduck.udfs.detector.detector import Detector, Summaries, quietly
+from oddduck.udfs.detector.rows import Row, Rows
+from oddduck.udfs.models.encoding import Encoded
+from oddduck.udfs.models.grouping import Grouping
+from oddduck.udfs.runtime.work import checkpoint
+from oddduck.udfs.sqlgen.literals import group_predicates
 
 
-@dataclass(frozen=True)
-class Encoded:
-    """A batch as the model sees it."""
+class Judged(NamedTuple):
+    """What one detector makes of its rows of a batch."""
 
-    batch: Batch
-    values: Floats  # [feature, row]
-    groups: Ints  # the model's group numbers; one past the last for a group that it has not seen
-    has_infinity: Array
-    has_value: Array
+    number: int
+    chosen: Ints | slice  # those rows
+    rows: Rows
+    hits: Sequence[Hits]
+    scores: Floats
 
 
-@dataclass(frozen=True)
+class RowHits(NamedTuple):
+    place: int  # in the batch
+    detector: Detector
+    row: Row
+    hits: Sequence[Hit]
+
+
+@dataclass(frozen=True, eq=False)
 class TableModel:
-    inputs: Sequence[Input]  # in name order
+    readings: Sequence[Reading]  # in name order
     per: Sequence[Field]
-    keys: Sequence[Key]
-    # One for each key, and perhaps a last one of all groups together, for those that were not there to be fitted.
-    detectors: detector.Models
-    thresholds: Floats  # of the detectors
+    grouping: Grouping
+    detectors: Sequence[Detector]
+    thresholds: Floats  # a row that scores more than its group's is flagged
+    is_stored: bool = False  # so the rows that it judges are new to it
+    is_sampled: bool = False  # it has seen only a sample of its training rows
 
-    @property
-    def group_count(self) -> int:
-        """With the one number that all unseen groups share."""
-        return len(self.keys) + 1
-
-    @cached_property
-    def _numbers(self) -> dict[Key, int]:
-        return {key: number for number, key in enumerate(self.keys)}
-
-    def encode(self, batch: Batch) -> Encoded:
-        """The batch's columns must be the inputs, in their order."""
-        columns = zip(self.inputs, batch.columns.values(), strict=True)
-        values = stacked([each.encode(column) for each, column in columns], batch.rows)
-        local, keys = distinct_keys(batch.keys, batch.rows)
-        groups = np.array([self._numbers.get(key, len(self.keys)) for key in keys], np.int64)[local]
-        if len(values) and np.isfinite(values).all():
-            return Encoded(batch, values, groups, np.zeros(batch.rows, bool), np.ones(batch.rows, bool))
-        return Encoded(batch, values, groups, np.any(np.isinf(values), axis=0), np.any(values == values, axis=0))
-
-    def judges(self, encoded: Encoded) -> Ints:
-        """The detector for each row, or one past the last for a row that none is to judge."""
-        return np.where(encoded.has_value & ~encoded.has_infinity, encoded.groups, len(self.detectors))
-
-    def score(self, encoded: Encoded) -> Floats:
+    def scores(self, encoded: Encoded, groups: Ints, accepted: Collection[str] = ()) -> Floats:
         """NaN for a row with no values."""
-        scores = detector.score(self.detectors, encoded.values, self.judges(encoded))
-        scores[encoded.has_infinity] = np.inf
+        return self.scores_from(encoded, self.judged(encoded, groups), accepted)
+
+    def judged(self, encoded: Encoded, groups: Ints) -> Iterator[Judged]:
+        return (self._judged(encoded, *each) for each in self.grouping.split(groups))
+
+    @quietly
+    def scores_from(self, encoded: Encoded, parts: Iterable[Judged], accepted: Collection[str]) -> Floats:
+        scores = np.full(encoded.batch.rows, np.nan)
+        for part in parts:
+            scores[part.chosen] = part.scores
+            for place, detector, _, hits in self.row_hits(encoded, part, part.scores > FLAG_SCORE) if accepted else ():
+                causes = causes_of(detector, hits)
+                left = [cause.score for cause in causes if cause.finding.key not in accepted]
+                if len(left) < len(causes):
+                    scores[place] = max(left, default=ORDINARY_SCORE)
         return scores
 
-    def flags(self, scores: Floats, groups: Ints) -> Array:
-        return scores > np.append(self.thresholds, 0)[groups]
+    def row_hits(self, encoded: Encoded, part: Judged, is_wanted: Bools) -> Iterator[RowHits]:
+        """For some of a detector's rows."""
+        wanted = np.flatnonzero(is_wanted)
+        places = np.arange(encoded.batch.rows)[part.chosen][wanted]
+        groups = (
+            self.group_conditions(encoded, places) if not self.grouping.is_pool(part.number) else [None] * len(places)
+        )
+        flags = (part.scores[wanted] > FLAG_SCORE).tolist()
+        rows = {
+            at: Row(part.rows, at, self.is_stored, group, is_flagged, self.is_sampled)
+            for at, group, is_flagged in zip(wanted.tolist(), groups, flags, strict=True)
+        }
+        detector = self.detectors[part.number]
+        for place, (at, hits) in zip(places.tolist(), hits_by_row(detector, part.hits, rows).items(), strict=True):
+            checkpoint()
+            yield RowHits(place, detector, rows[at], hits)
+
+    def group_conditions(self, encoded: Encoded, places: Ints) -> list[Condition | None]:
+        if not self.per or not len(places):
+            return [None] * len(places)
+        key_of, keys = distinct_keys([key.take(places) for key in encoded.batch.keys], len(places))
+        conditions = [Condition(sql, sql) for sql in group_predicates(self.per, keys).to_pylist()]
+        return [conditions[each] for each in key_of.tolist()]
+
+    def new_tallies(self) -> Summaries:
+        return Summaries([detector.new_tallies() for detector in self.detectors])
+
+    def tally(self, tallies: Summaries, encoded: Encoded) -> Floats:
+        """Count the figures of reasons in some training rows, which also gives their scores."""
+        scores = np.full(encoded.batch.rows, np.nan)
+        for number, chosen in self.grouping.training(encoded):
+            part = self._judged(encoded, number, chosen)
+            self.detectors[number].tally(part.rows, part.hits, part.scores > FLAG_SCORE, tallies.parts[number])
+            scores[part.chosen] = part.scores
+        return scores
+
+    def tallied(self, tallies: Summaries) -> "TableModel":
+        return replace(self, detectors=list(map(Detector.tallied, self.detectors, tallies.parts)))
+
+    def stored(self) -> "TableModel":
+        return replace(self, detectors=[detector.stored() for detector in self.detectors], is_stored=True)
+
+    def without(self, features: Collection[int]) -> "TableModel":
+        """Without the checks that read these."""
+        return replace(self, detectors=[each.without(features) for each in self.detectors]) if features else self
+
+    @quietly
+    def _judged(self, encoded: Encoded, number: int, chosen: Ints | None) -> Judged:
+        detector, places = self.detectors[number], slice(None) if chosen is None else chosen
+        rows = encoded.rows(detector.features, chosen)
+        hits = detector.judge(rows)
+        if not hits:
+            return Judged(number, places, rows, hits, np.where(encoded.has_infinity[places], np.inf, np.nan))
+        scores = row_scores(detector, hits, rows.count)
+        if not encoded.has_value.all():
+            scores[~encoded.has_value[places] & (scores <= FLAG_SCORE)] = np.nan
+        return Judged(number, places, rows, hits, scores)

@@ -1,0 +1,21 @@
+CREATE OR REPLACE TEMP MACRO outlier_cells(
+    source,
+    top := NULL, contamination := NULL, explain := 1000, accept := NULL, time_column := NULL, model := NULL,
+    columns := NULL, exclude := NULL, per := NULL, seed := 0, roles := NULL
+) AS TABLE
+FROM __oddduck_judge(
+    source, 'outlier_cells',
+    {
+        top: top, contamination: contamination, explain: explain, accept: accept, time_column: time_column,
+        columns: columns, exclude: exclude, per: per, seed: seed, roles: roles
+    },
+    __oddduck_outlier_cells_results(__oddduck_token, __oddduck_place),
+    [
+        'outlier_row', 'outlier_column', 'outlier_value', 'outlier_suggestion', 'outlier_evidence', 'outlier_finding',
+        'outlier_score', 'outlier_reason'
+    ],
+    picks := true, rereads := top IS NOT NULL, model := (FROM __oddduck_model(model))
+);
+
+COMMENT ON MACRO TABLE outlier_cells IS
+    'Lists each wrong cell of each flagged row, with the value that it should have where the evidence points to one.';

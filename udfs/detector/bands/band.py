@@ -1,0 +1,69 @@
+"""The values that a quantity is expected to take in each peer group."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats, Ints, Words
+from oddduck.udfs.detector.bands.histogram import BIN_BITS
+from oddduck.udfs.detector.calibrate import scores_of
+from oddduck.udfs.detector.check import NO_HITS, Hits
+from oddduck.udfs.detector.counts import KeyIndex
+from oddduck.udfs.runtime.compiled import kernel
+
+ONE_GROUP = np.empty(0, np.int64)  # in place of each row's group
+_NOTABLE = 0.5  # of the way to the fence; a row that is nearer the centre is no hit
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    groups: Words  # their hashes
+    centres: Floats
+    lows: Floats  # the fences, as values of the quantity
+    highs: Floats
+
+    def __post_init__(self) -> None:
+        if not len(self.groups) == len(self.centres) == len(self.lows) == len(self.highs) > 0:
+            raise ValueError("a band's parts differ in length")
+
+    @cached_property
+    def _index(self) -> KeyIndex:
+        return KeyIndex(self.groups)
+
+    def places(self, keys: Words) -> Ints:
+        """Each row's group, or -1 if the band lacks it."""
+        return self._index.places(keys >> BIN_BITS) if len(keys) else ONE_GROUP
+
+    def hits(self, quantities: Floats, places: Ints) -> Hits:
+        """Their facts are the signed multiple of the fence, the group and the quantity."""
+        rows, ratios = _notable(quantities, places, self.centres, self.lows, self.highs)
+        if not len(rows):
+            return NO_HITS
+        groups = places[rows] if len(places) else np.zeros(len(rows), np.int64)
+        return Hits(rows, scores_of(ratios), (ratios, groups, quantities[rows]))
+
+
+def fixed_band(reach: float) -> Band:
+    """Around 0, for all rows."""
+    return Band(np.zeros(1, np.uint64), np.zeros(1), np.full(1, -reach), np.full(1, reach))
+
+
+UNFITTED = fixed_band(np.inf)
+
+
+@kernel
+def _notable(quantities: Floats, places: Ints, centres: Floats, lows: Floats, highs: Floats) -> tuple[Ints, Floats]:
+    rows, ratios, count = np.empty(len(quantities), np.int64), np.empty(len(quantities)), 0
+    centre, below, above = centres[0], centres[0] - lows[0], highs[0] - centres[0]
+    for row in range(len(quantities)):
+        if len(places):
+            group = places[row]
+            if group < 0:
+                continue
+            centre, below, above = centres[group], centres[group] - lows[group], highs[group] - centres[group]
+        offset = quantities[row] - centre
+        if (offset > _NOTABLE * above) | (offset < -_NOTABLE * below):
+            rows[count], ratios[count] = row, offset / (above if offset > 0 else below)
+            count += 1
+    return rows[:count].copy(), ratios[:count].copy()

@@ -1,0 +1,61 @@
+"""A band for a column's own values, with or without peer groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats
+from oddduck.udfs.detector.bands.check import BandCheck, clause_among
+from oddduck.udfs.detector.check import Clause
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.rows import Row, Rows, Sample
+
+_STEPS_PER_SPREAD = 0.7  # at least, so that a value within two steps of the usual one is never flagged
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnCheck(BandCheck):
+    feature: Feature
+
+    @property
+    def reads(self) -> Sequence[Feature]:
+        return list(dict.fromkeys([self.feature, *self.context]))
+
+    def compute(self, rows: Rows) -> Floats:
+        return rows.magnitudes(self.feature)
+
+    def quoted_values(self, rows: Rows) -> Floats:
+        feature = self.feature
+        values = rows.levels(feature) if feature.scale.period else rows.values[feature.index]
+        return rows.memo((self, "quoted"), lambda: self.unspared(rows, values))
+
+    def comparison(self, row: Row, group: int) -> Clause:
+        """As in "temp is 35; the other 500 rows with month = 6 range from 80 to 90"."""
+        feature, peers = self.feature, self.peers(row, group)
+        among = self.peer_group(row, feature.presence)
+        if not peers.rows:
+            return clause_among(f"{row.says(feature)}, with no ordinary row to compare", "", among, peers, 0, 0)
+        low, high = peers.low, peers.high
+        if feature.scale.period:
+            low, high = (feature.wording.rounded(feature.scale.value_at(each, False)) for each in (low, high))
+        first, last, _ = feature.wording.texts(low, high, row.value(feature))
+        others = row.peers(peers.rows, among, peers.has_flagged)
+        if low == high:
+            expected, verb = first, "has" if peers.rows == 1 else "have"
+        else:
+            expected, verb = f"{first} to {last}", "range from"
+        return clause_among(f"{row.says(feature)}; {others} {verb} {expected}", expected, among, peers, low, high)
+
+
+def least_spread(feature: Feature, sample: Sample) -> float:
+    """In levels. Values that come in steps have no finer spread, however many of them tie."""
+    ordered = sample.ordered(feature)
+    if feature.common == feature.common:
+        ordered = ordered[ordered != feature.common]
+    usual = ordered.item(len(ordered) // 2) if len(ordered) else 0.0
+    return _STEPS_PER_SPREAD * feature.scale.level_of_step(feature.step, usual, feature.scale.is_heavy)
+
+
+def common_level(feature: Feature) -> float:
+    return feature.scale.levels(np.array([feature.common]), feature.scale.is_heavy).item()

@@ -1,0 +1,87 @@
+"""The count and range of each peer group's unflagged rows, which reasons quote."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from oddduck.udfs.arrays import Bools, Floats, Ints
+from oddduck.udfs.detector.columns.reading import read_only
+from oddduck.udfs.runtime.compiled import kernel
+
+# The second values are there so that an unflagged row can be left out of its own reason.
+_COUNT, _FLAGGED, _LEAST, _NEXT_LEAST, _GREATEST, _NEXT_GREATEST = range(6)
+_EMPTY = (0, 0, np.inf, np.inf, -np.inf, -np.inf)
+_STORED_STEPS = 100  # a stored range is rounded outwards, by up to about this part of its width
+
+
+class Peers(NamedTuple):
+    """Without the row itself."""
+
+    rows: int
+    low: float
+    high: float
+    has_flagged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Extremes:
+    table: Floats  # [group, figure]
+
+    def __post_init__(self) -> None:
+        if self.table.shape[1:] != (len(_EMPTY),) or not (np.abs(self.table[:, :_LEAST]) < 2**53).all():
+            raise ValueError("the figures of a reason are out of shape")
+
+    @classmethod
+    def empty(cls, groups: int) -> Self:
+        return cls(np.tile(np.array(_EMPTY, float), (groups, 1)))
+
+    def add(self, values: Floats, places: Ints, is_flagged: Bools) -> None:
+        _add(self.table, read_only(values), places, is_flagged)
+
+    def merge(self, other: Self) -> None:
+        table = self.table
+        table[:, :_LEAST] += other.table[:, :_LEAST]
+        lows = np.hstack([table[:, _LEAST:_GREATEST], other.table[:, _LEAST:_GREATEST]])
+        highs = np.hstack([table[:, _GREATEST:], other.table[:, _GREATEST:]])
+        table[:, _LEAST:_GREATEST] = np.sort(lows)[:, :2]
+        table[:, _GREATEST:] = np.sort(highs)[:, :1:-1]
+
+    def peers(self, group: int, value: float, is_new: bool, is_flagged: bool) -> Peers:
+        """Of a row that has this value."""
+        count, flagged, least, next_least, greatest, next_greatest = self.table[group].tolist()
+        if is_new or value != value:
+            return Peers(int(count), least, greatest, flagged > 0)
+        if is_flagged:
+            return Peers(int(count), least, greatest, flagged > 1)
+        low, high = next_least if value == least else least, next_greatest if value == greatest else greatest
+        return Peers(int(count) - 1, low, high, flagged > 0)
+
+    def blurred(self) -> Self:
+        """With bounds that are round numbers rather than the values of single rows."""
+        table = self.table.copy()
+        lows, highs = table[:, _LEAST], table[:, _GREATEST]
+        with np.errstate(all="ignore"):
+            units = 10.0 ** np.floor(np.log10((highs - lows) / _STORED_STEPS))
+            for column, outwards in ((_LEAST, np.floor), (_GREATEST, np.ceil)):
+                rounded = outwards((table[:, column] / units).round(6)) * units
+                table[:, column] = table[:, column + 1] = np.where(np.isfinite(rounded), rounded, table[:, column])
+        return type(self)(table)
+
+
+@kernel
+def _add(table: Floats, values: Floats, places: Ints, is_flagged: Bools) -> None:
+    for row in range(len(values)):
+        group, value = places[row] if len(places) else 0, values[row]
+        if group < 0 or value != value:
+            continue
+        if is_flagged[row]:
+            table[group, _FLAGGED] += 1
+            continue
+        table[group, _COUNT] += 1
+        if value < table[group, _NEXT_LEAST]:
+            table[group, _NEXT_LEAST] = max(value, table[group, _LEAST])
+            table[group, _LEAST] = min(value, table[group, _LEAST])
+        if value > table[group, _NEXT_GREATEST]:
+            table[group, _NEXT_GREATEST] = min(value, table[group, _GREATEST])
+            table[group, _GREATEST] = max(value, table[group, _GREATEST])

@@ -1,0 +1,138 @@
+"""Fits a band to the histogram of all rows: a centre and two spreads for each group, and fences that they share."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from oddduck.udfs.arrays import Bools, Floats, Ints, Words
+from oddduck.udfs.detector.bands.band import Band
+from oddduck.udfs.detector.bands.histogram import BIN_BITS, Grid
+from oddduck.udfs.detector.calibrate import Strictness, fence_of
+from oddduck.udfs.runtime.compiled import kernel, subroutine
+
+_BINS_PER_SPREAD = 16
+# Quantiles with their deviations under a normal curve. A fifth of wrong values cannot move the first.
+_RUNGS = ((0.8, 0.8416), (0.95, 1.645), (0.995, 2.576))
+_LUMPY = 0.25  # the share of rows that equal their group's median, when values come from a short list
+_LUMPY_VALLEY = 3.0  # the steps of such a list are no valleys
+_LUMPY_STRAYS = 0.005  # and its rarer entries are no strays
+_POOL_WEIGHT = 15.0  # rows; a smaller group takes its spread mostly from the others
+_LEAST_LUMPY_SPREAD = 0.3  # of the usual one: a list may have entries that this group has not used
+_NOISE_OF_MEDIAN = 1.57  # its variance, over that of a mean
+_OWN_SHARE, _OWN_ROWS, _OWN_LIFT = 0.02, 3, 5.0  # rows beyond a fence that are their group's own population
+
+
+class Policy(NamedTuple):
+    strictness: Strictness
+    least_spread: float  # about one step of the values
+    fewest_rows: int = 1  # of a group
+    is_exact: bool = False  # rows are meant to equal the centre
+    spares_populations: bool = False  # see _OWN_SHARE
+    ordinary: float = math.nan  # a quantity that is fine, and so is all that lies between it and the centre
+
+
+def grid_for(ordered: Floats, least_spread: float, narrowing: float = 1.0) -> Grid:
+    """From a sample's sorted quantities. `narrowing` is the share of their spread that peer groups leave."""
+    fifth = len(ordered) // 5
+    middle = ordered[2 * fifth : len(ordered) - 2 * fifth]
+    origin = middle[0] if middle[0] == middle[-1] else middle.mean()  # no single row's value
+    spread = narrowing * min(spreads_of(ordered, origin))
+    return Grid(float(origin), max(spread, least_spread, 1e-305) / _BINS_PER_SPREAD)
+
+
+def spreads_of(ordered: Floats, centre: float) -> tuple[float, float]:
+    """Below the centre and above it."""
+    share, deviation = _RUNGS[0]
+    rank = int(share * (len(ordered) - 1))
+    return float(centre - ordered[-1 - rank]) / deviation, float(ordered[rank] - centre) / deviation
+
+
+def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | None:
+    """From the sorted keys of a histogram. None if no group is large enough."""
+    values, hashes = grid.values(keys), keys >> BIN_BITS
+    groups, sizes, centres, rungs, tied = _describe_groups(hashes, values, counts)
+    is_kept = sizes >= policy.fewest_rows
+    if not is_kept.any():
+        return None
+    rows = int(sizes[is_kept].sum())
+    is_lumpy = not policy.is_exact and tied[is_kept].sum() - is_kept.sum() > _LUMPY * rows
+    spreads = _spreads(sizes, rungs, is_kept, is_lumpy)
+    resolution = np.maximum(np.abs(centres - grid.origin) / 2**12, 2 * grid.width)
+    spreads = np.maximum(spreads, np.maximum(resolution, policy.least_spread))
+
+    strictness = policy.strictness
+    if is_lumpy:
+        strictness = strictness._replace(valley_width=_LUMPY_VALLEY, stray_share=_LUMPY_STRAYS)
+    offsets = (values - centres[groups]) * is_kept[groups]
+    fences = []
+    for sign, spread in zip((-1, 1), spreads, strict=True):
+        cells = np.flatnonzero(sign * offsets > 0)
+        deviations = sign * offsets[cells] / spread[groups[cells]]
+        order = np.argsort(-deviations)
+        cells, deviations = cells[order], deviations[order]
+        fence = np.full(len(sizes), fence_of(deviations, counts[cells], rows, strictness))
+        if policy.spares_populations:
+            _spare_populations(fence, groups[cells], deviations, counts[cells], sizes, rows)
+        reach = np.fmax(fence * spread, 2 * sign * (policy.ordinary - centres))
+        fences.append((centres + sign * reach)[is_kept])
+    return Band(hashes[np.searchsorted(groups, np.flatnonzero(is_kept))], centres[is_kept], *fences)
+
+
+def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: bool) -> Floats:
+    """[below or above, group]"""
+    if len(sizes) == 1:
+        return rungs[0]
+    own = rungs.max(axis=0) if is_lumpy else rungs[0]
+    order = np.argsort(own[:, is_kept], axis=1)
+    halfway = (2 * sizes[is_kept][order].cumsum(axis=1) < sizes[is_kept].sum()).sum(axis=1)
+    usual = own[:, is_kept][[0, 1], order[[0, 1], halfway]][:, None]  # that of the median row's group
+    shrunk = (sizes * own + _POOL_WEIGHT * usual) / (sizes + _POOL_WEIGHT)
+    spreads = np.maximum(np.maximum(own, shrunk), is_lumpy * _LEAST_LUMPY_SPREAD * usual)
+    return spreads * np.sqrt(1 + _NOISE_OF_MEDIAN / sizes)
+
+
+def _spare_populations(fences: Floats, groups: Ints, deviations: Floats, counts: Ints, sizes: Ints, rows: int) -> None:
+    """Move a group's fence past rows that are a good part of it, and that other groups lack."""
+    beyond = np.count_nonzero(deviations > fences[0])
+    groups, deviations, counts = groups[:beyond], deviations[:beyond], counts[:beyond]
+    outside = np.bincount(groups, counts, len(sizes))
+    share_elsewhere = (counts.sum() - outside) / np.maximum(rows - sizes, 1)
+    is_own = outside >= np.maximum(_OWN_ROWS, sizes * np.maximum(_OWN_SHARE, _OWN_LIFT * share_elsewhere))
+    np.maximum.at(fences, groups[is_own[groups]], 2 * deviations[is_own[groups]])
+
+
+@kernel
+def _describe_groups(hashes: Words, values: Floats, counts: Ints) -> tuple[Ints, Ints, Floats, Floats, Ints]:
+    """Each cell's group; and each group's rows, median, spreads as [rung, side, group], and rows at its median."""
+    groups = np.zeros(len(hashes), np.int64)
+    for cell in range(1, len(hashes)):
+        groups[cell] = groups[cell - 1] + (hashes[cell] != hashes[cell - 1])
+    count = groups[-1] + 1 if len(groups) else 0
+    sizes, tied = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    centres, rungs = np.empty(count), np.empty((len(_RUNGS), 2, count))
+    start = 0
+    for group in range(count):
+        stop = start
+        while stop < len(groups) and groups[stop] == group:
+            sizes[group] += counts[stop]
+            stop += 1
+        last = sizes[group] - 1
+        middle = _cell_of_rank(counts, start, last // 2)
+        centres[group] = values[middle] / 2 + values[_cell_of_rank(counts, start, last - last // 2)] / 2
+        tied[group] = counts[middle]
+        for rung in range(len(_RUNGS)):
+            share, deviation = _RUNGS[rung]
+            rank = int(share * last)  # rounds towards the median, so that the outermost row is never used
+            rungs[rung, 0, group] = (centres[group] - values[_cell_of_rank(counts, start, last - rank)]) / deviation
+            rungs[rung, 1, group] = (values[_cell_of_rank(counts, start, rank)] - centres[group]) / deviation
+        start = stop
+    return groups, sizes, centres, rungs, tied
+
+
+@subroutine
+def _cell_of_rank(counts: Ints, cell: int, rank: int) -> int:
+    while rank >= counts[cell]:
+        rank -= counts[cell]
+        cell += 1
+    return cell

@@ -1,0 +1,30 @@
+"""Finds pairs of columns of which one is nearly always at least the other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.rows import Sample
+
+_ROWS = 256
+_MOST_COLUMNS = 200
+_FEWEST_ROWS = 20
+_LEAST_OVERLAP = 0.1  # of the rows would break the order, if the columns had nothing to do with each other
+
+
+def ordered_pairs(sample: Sample, features: Sequence[Feature], most_breaking: float) -> list[tuple[Feature, Feature]]:
+    """As (upper, lower), the most telling first. A pair that is ordered by its ranges alone tells nothing."""
+    features = features[:_MOST_COLUMNS]
+    if len(features) < 2:
+        return []
+    values = np.array([sample.values[each.index][:_ROWS] for each in features])
+    is_present = (values == values).astype(np.float32)
+    rows = np.einsum("ar,br->ab", is_present, is_present)
+    below = (values[:, None] < values).sum(axis=2, dtype=np.int16) / np.maximum(rows, 1)
+    # The sample is in random order, so the next row is a stranger.
+    by_chance = (values[:, None] < np.roll(values, 1, axis=1)).sum(axis=2, dtype=np.int16) / np.maximum(rows, 1)
+    is_ordered = (rows >= _FEWEST_ROWS) & (below <= 1.5 * most_breaking) & (below < below.T)
+    upper, lower = np.nonzero(is_ordered & (by_chance >= np.maximum(_LEAST_OVERLAP, 2.5 * below)))
+    order = np.argsort((below - by_chance)[upper, lower], kind="stable")
+    return [(features[first], features[second]) for first, second in zip(upper[order], lower[order], strict=True)]

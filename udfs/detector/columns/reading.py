@@ -1,0 +1,69 @@
+"""Turns a source column into the doubles that the detector works on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from oddduck.udfs.arrays import Array, Floats
+from oddduck.udfs.columns.column import EXACT_INTEGERS, Column, Field, Kind
+from oddduck.udfs.columns.fingerprints import text_hashes
+from oddduck.udfs.columns.roles import Role, TextNotation
+
+
+class Texts(NamedTuple):
+    """A column as the source writes it."""
+
+    indices: Array  # each row's entry of `distinct`, or -1 for NULL
+    distinct: pa.Array  # may hold more than these rows use
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a column is read, which is the same for every `per` group."""
+
+    field: Field
+    kind: Kind  # of what is read, so NUMBER for text that holds numbers
+    role: Role  # as the survey of all rows has it; the sample refines it
+    notation: TextNotation | None = None
+    is_given: bool = False  # the role is the user's
+    is_hashed: bool = False  # its values are labels
+    origin: int = 0  # what integers too long for doubles are counted from
+
+    def values(self, column: Column, texts: Callable[[], Texts]) -> Floats:
+        """Numbers, or the code of each label; NaN for NULL. Times are in seconds."""
+        if self.is_hashed:
+            return read_only(label_codes(column, texts))
+        return read_only(self.notation.read(column) if self.notation else column.numbers(self.origin))
+
+
+def label_codes(column: Column, texts: Callable[[], tuple[Array, pa.Array]]) -> Floats:
+    """An integer that a double holds exactly is its own code. Any other label's is a hash of its text."""
+
+    def hashed() -> Floats:
+        indices, distinct = texts()
+        return np.append(text_codes(distinct), np.nan)[indices]
+
+    if column.field.kind is not Kind.INTEGER:
+        return hashed()
+    numbers = column.numbers()
+    is_large = np.abs(numbers) >= EXACT_INTEGERS
+    return np.where(is_large, hashed(), numbers) if is_large.any() else numbers
+
+
+def text_codes(texts: pa.Array) -> Floats:
+    """Stored models hold these codes, so they must never change.
+
+    >>> text_codes(pa.array(["Germany", ""])).tolist()
+    [0, 0]
+    """
+    return (text_hashes(texts) >> np.uint64(11)).astype(np.float64)
+
+
+def read_only(values: Array) -> Array:
+    """Arrow's arrays are read-only. With all others alike, a kernel is compiled for one type alone."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view

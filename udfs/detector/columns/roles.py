@@ -1,0 +1,177 @@
+"""Settles from a sample what each column is: a magnitude, a label, context, or a position on a circle."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from oddduck.udfs.arrays import Bools, Floats
+from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.columns.tally import NumericTally, Tally
+from oddduck.udfs.detector.columns.distribution import FEWEST_FOR_SHAPE, Distribution
+from oddduck.udfs.detector.columns.explanation import explanation_of
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.hints import hints_of
+from oddduck.udfs.detector.columns.placeholders import is_far_future, is_telltale, is_too_common, placeholders_of
+from oddduck.udfs.detector.columns.reading import Reading
+from oddduck.udfs.detector.columns.scales import circle_scale, line_scale
+from oddduck.udfs.detector.rows import sorted_values
+
+_COMMON_SHARE = 0.3  # a value of so many rows is a population of its own
+_COMMON_ZEROS = 0.005  # so many zeros are too, where logarithms would put them far from all else
+_MOST_SCATTERED_CODES = 20
+_UNEVEN = 20  # the longest step between codes, over the shortest
+_MINUTES_PER_DAY, _DEGREES = 1440.0, 360.0
+_WHY = {
+    Role.EMPTY: "the sample holds no value",
+    Role.CALENDAR: "by its name and range it is part of a date or time, so it is context",
+    Role.TIME: "it is context for other columns, and odd in itself only when decades away",
+    Role.FLAG: "its two values form peer groups",
+    Role.CODE: "its whole numbers behave as codes, which have no magnitude",
+    Role.CLOCK: "it is a time of day, which wraps at midnight",
+    Role.ANGLE: "by its name and range it wraps at 360",
+    Role.NUMBER: "it is a magnitude",
+    Role.CATEGORY: "its values form peer groups",
+    Role.KEY: "its values form peer groups",
+    Role.IDENTIFIER: "only its form and its repeats are checked",
+    Role.FREE_TEXT: "only its form and its repeats are checked",
+}
+
+
+def features_of(
+    readings: Sequence[Reading], raw: Sequence[Floats], tallies: Sequence[Tally | None], table_rows: int
+) -> list[Feature]:
+    """`table_rows` is what the tallies have counted, or 0 if the sample holds every row of its group."""
+    shapes = [Distribution(sorted_values(values)) for values in raw]
+    # Labels come first, since they may explain what would pass for a placeholder.
+    features = [_feature(index, *each) for index, each in enumerate(zip(readings, shapes, strict=True))]
+    labels = [raw[each.index] for each in features if each.is_label]
+    times = sum(each.role is Role.TIME for each in features)
+    for index, (feature, shape, tally) in enumerate(zip(features, shapes, tallies, strict=True)):
+        if feature.is_measure or feature.role in (Role.TIME, Role.CALENDAR):
+            extremes = (tally.low, tally.high) if isinstance(tally, NumericTally) and not feature.reading.origin else ()
+            found = placeholders_of(shape, feature.kind, filter(math.isfinite, extremes))
+            found = [
+                each
+                for each in found
+                if is_telltale(each, feature.kind) or not explanation_of(raw[index] == each, labels)
+            ]
+            if found:
+                features[index] = _with_placeholders(feature, shape, found, may_end_period=times > 1)
+        if shape.count < len(raw[index]) or (tally and tally.present < table_rows):
+            features[index] = replace(features[index], has_nulls=True)
+    return features
+
+
+def _with_placeholders(feature: Feature, shape: Distribution, found: list[float], may_end_period: bool) -> Feature:
+    """Read again without them, as they would distort its role and scale."""
+    is_end = feature.role is Role.TIME and (may_end_period or hints_of(feature.name).is_end)
+    open_codes = [each for each in found if is_too_common(each, shape) or (is_end and is_far_future(each))]
+    rest = Distribution(shape.ordered[~np.isin(shape.ordered, found)])
+    return replace(
+        _feature(feature.index, feature.reading, rest),
+        placeholders=tuple(each for each in found if each not in open_codes),
+        open_codes=tuple(open_codes),
+    )
+
+
+def _feature(index: int, reading: Reading, shape: Distribution) -> Feature:
+    role = _role(reading, shape)
+    why = "roles says so" if reading.is_given else _WHY[role]
+    feature = Feature(index, reading, role, why, is_constant=len(shape.distinct) == 1)
+    if not shape.count or not (feature.is_measure or role in (Role.TIME, Role.CALENDAR, Role.FLAG)):
+        return feature
+    step = _step(reading, role, shape)
+    if role is Role.ANGLE:
+        scale = circle_scale(shape.ordered, _DEGREES, is_hhmm=False)
+    elif role is Role.CLOCK:
+        is_hhmm = reading.kind is not Kind.TIME
+        scale = circle_scale(shape.ordered, _MINUTES_PER_DAY if is_hhmm else SECONDS_PER_DAY, is_hhmm)
+    else:
+        scale = line_scale(shape.ordered, step, may_bend=role is Role.NUMBER and shape.count >= FEWEST_FOR_SHAPE)
+    common = _common(shape, scale.is_heavy) if role is Role.NUMBER else math.nan
+    return replace(feature, scale=scale, step=step, decimals=shape.decimals, common=common)
+
+
+def _role(reading: Reading, shape: Distribution) -> Role:
+    if not shape.count:
+        return Role.EMPTY
+    if reading.is_given:
+        return reading.role
+    if reading.kind is Kind.TEXT:
+        return Role.CATEGORY if reading.role is Role.CONSTANT else reading.role
+    if reading.role in (Role.KEY, Role.IDENTIFIER):
+        return _role_of_named_key(reading, shape)
+    by_type = {Kind.BOOLEAN: Role.FLAG, Kind.DATE: Role.TIME, Kind.TIMESTAMP: Role.TIME, Kind.TIME: Role.CLOCK}
+    return by_type.get(reading.kind) or _role_of_numbers(reading, shape)
+
+
+def _role_of_named_key(reading: Reading, shape: Distribution) -> Role:
+    is_exact = shape.lies_within(-(2.0**40), 2.0**40)  # a longer integer's code may be a hash
+    if is_exact and (shape.decimals != 0 or shape.is_bell_shaped):
+        return Role.NUMBER
+    repeats = 2 * len(shape.distinct) < shape.count
+    return Role.KEY if repeats else reading.role
+
+
+def _role_of_numbers(reading: Reading, shape: Distribution) -> Role:
+    """The first that fits. A name only suggests one."""
+    hints, is_integer = hints_of(reading.field.name), reading.kind is Kind.INTEGER
+    is_whole = reading.kind is not Kind.INTERVAL and shape.decimals == 0
+    if hints.is_angle and shape.lies_within(0, _DEGREES) and not shape.lies_within(0, 270):
+        return Role.ANGLE
+    if hints.legal and is_whole and shape.lies_within(*hints.legal):
+        return Role.CALENDAR
+    if hints.is_clock and is_whole and _is_hhmm(shape):
+        return Role.CLOCK
+    if hints.is_code and is_integer and not shape.is_bell_shaped:
+        return Role.CODE
+    if len(shape.distinct) == 2 and (shape.distinct.tolist() == [0, 1] or _frequent(shape).all()):
+        return Role.FLAG
+    return Role.CODE if is_integer and _is_scattered(shape) else Role.NUMBER
+
+
+def _is_hhmm(shape: Distribution) -> bool:
+    spans_the_day = shape.lies_within(0, 2400) and not shape.lies_within(0, 1200)
+    return spans_the_day and shape.strays > 0 and np.count_nonzero(shape.ordered % 100 >= 60) <= shape.strays
+
+
+def _frequent(shape: Distribution) -> Bools:
+    return shape.copies >= max(5, shape.strays)
+
+
+def _is_scattered(shape: Distribution) -> bool:
+    """A few values at very uneven steps, as with 200, 201, 404 and 500."""
+    if len(shape.distinct) > 2 * _MOST_SCATTERED_CODES or shape.copies.min() < 3:
+        return False
+    is_frequent = _frequent(shape)
+    codes = shape.distinct[is_frequent]
+    if not 3 <= len(codes) <= _MOST_SCATTERED_CODES or shape.copies[~is_frequent].sum() > 2 * shape.strays:
+        return False
+    return bool(codes[0] > 0 and np.diff(codes).max() >= _UNEVEN * np.diff(codes).min())
+
+
+def _step(reading: Reading, role: Role, shape: Distribution) -> float:
+    if role is Role.TIME:
+        tick = SECONDS_PER_DAY if reading.kind is Kind.DATE else 1.0
+        return float(np.diff(shape.distinct).min(initial=SECONDS_PER_DAY).clip(tick))
+    return 1.0 if role is Role.CALENDAR or is_year(reading, shape.ordered) else shape.step
+
+
+def is_year(reading: Reading, ordered: Floats) -> bool:
+    middle = ordered[len(ordered) // 2]
+    return hints_of(reading.field.name).is_year and middle.is_integer() and 1000 <= middle <= 2200
+
+
+def _common(shape: Distribution, is_heavy: bool) -> float:
+    if shape.count < FEWEST_FOR_SHAPE or len(shape.distinct) < 2:
+        return math.nan
+    zeros = shape.copies[shape.distinct == 0].sum()
+    if zeros >= max(5, (_COMMON_ZEROS if is_heavy else _COMMON_SHARE) * shape.count):
+        return 0.0
+    mode_rows = shape.copies[shape.mode]
+    # Beside a value that nearly all rows have, the others are no population, but strays.
+    has_rest = shape.count - mode_rows >= max(FEWEST_FOR_SHAPE, shape.count / 8)
+    return shape.distinct.item(shape.mode) if mode_rows > _COMMON_SHARE * shape.count and has_rest else math.nan

@@ -1,0 +1,105 @@
+"""The scales on which magnitudes are compared. A value's place on one is its *level*."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats
+
+_LARGEST = 1e100  # the product of two levels stays finite
+_FEWEST_FOR_SHAPE = 10  # values other than 0
+_BODY = np.linspace(0.05, 0.95, 46)  # the quantiles that choose the scale; wrong values lie mostly beyond
+_LEAST_RATIO = 1.5  # in a narrower column, logarithms are as good as straight
+_LEAST_GAIN = 0.03  # in log-likelihood for each row, so that a normal column stays plain
+_STRAY_SHARE = 0.01  # so few values may be negative in a positive column
+
+
+@dataclass(frozen=True)
+class Scale:
+    factor: float = 1.0  # a power of two that brings the usual values near 1
+    knee: float = 0.0  # below this size the logarithmic scale is linear; 0 where that scale is of no use
+    is_heavy: bool = False  # the column is judged on the logarithmic scale
+    period: float = 0.0  # of a column that wraps around
+    cut: float = 0.0  # the emptiest part of that circle, where it is opened into a line
+    is_hhmm: bool = False  # 1745 stands for a quarter to six
+
+    def __post_init__(self) -> None:
+        if not (self.factor > 0 and self.knee >= 0 and self.period >= 0 and (self.knee or not self.is_heavy)):
+            raise ValueError("a scale is out of range")
+
+    def levels(self, values: Floats, is_logarithmic: bool) -> Floats:
+        """
+        >>> Scale(knee=1).levels(np.array([0, 0.5, math.e, -math.e]), is_logarithmic=True).tolist()
+        [0.0, 0.5, 2.0, -2.0]
+        >>> Scale(period=1440, cut=720, is_hhmm=True).levels(np.array([2359.0, 1]), is_logarithmic=False).tolist()
+        [1439.0, 1441.0]
+        """
+        if is_logarithmic:
+            sizes = np.abs(values)
+            levels = np.log(np.maximum(sizes, self.knee))
+            levels += np.minimum(sizes, self.knee, out=sizes) / self.knee - math.log(self.knee)
+            return np.copysign(levels, values, out=levels)
+        levels = values * self.factor
+        levels.clip(-_LARGEST, _LARGEST, out=levels)
+        if self.is_hhmm:
+            levels -= 40 * np.floor(levels / 100)
+        if self.period:
+            # An illegal value, past the period, must not come to rest among the legal ones.
+            levels += self.period * ((levels >= 0) & (levels < self.cut) | (levels > self.period))
+        return levels
+
+    def value_at(self, level: float, is_logarithmic: bool) -> float:
+        if is_logarithmic:
+            exponent = min(abs(level) - 1 + math.log(self.knee), 709)  # the most that a double holds
+            return math.copysign(self.knee * abs(level) if abs(level) <= 1 else math.exp(exponent), level)
+        if self.is_hhmm and math.isfinite(level):
+            hours, minutes = divmod(round(level) % 1440, 60)
+            return 100.0 * hours + minutes
+        return level % self.period if self.period else level / self.factor
+
+    def level_of_step(self, step: float, value: float, is_logarithmic: bool) -> float:
+        """How far the level moves when `value` moves by `step`."""
+        return step / max(abs(value), self.knee) if is_logarithmic else step * self.factor
+
+
+def line_scale(ordered: Floats, step: float, may_bend: bool) -> Scale:
+    """For the sorted values of a column that does not wrap."""
+    quarter = len(ordered) // 4
+    size = max(abs(ordered[quarter]), abs(ordered[-1 - quarter]), step)
+    factor = math.ldexp(1.0, -min(math.frexp(size)[1], 1020))
+    nonzero = ordered[ordered != 0]
+    if not may_bend or len(nonzero) < _FEWEST_FOR_SHAPE:
+        return Scale(factor)
+    body = nonzero[(_BODY * len(nonzero)).astype(np.intp)]
+    is_positive = np.searchsorted(nonzero, 0) <= max(1, _STRAY_SHARE * len(nonzero))
+    if body[0] == body[-1] or (is_positive and body[-1] / _LEAST_RATIO < body[0]):
+        return Scale(factor)
+    knee = _knee(np.sort(np.abs(nonzero)), step, is_positive)
+    is_heavy = _logarithms_are_likelier(body, knee)
+    return Scale(factor, knee if is_heavy or is_positive else 0.0, is_heavy)
+
+
+def circle_scale(ordered: Floats, period: float, is_hhmm: bool) -> Scale:
+    turns = Scale(is_hhmm=is_hhmm).levels(ordered, is_logarithmic=False) / period
+    mean = np.exp(2j * np.pi * turns[(turns >= 0) & (turns <= 1)]).sum()
+    opposite = float(np.angle(mean) / (2 * np.pi) + 0.5)
+    return Scale(period=period, cut=opposite * period, is_hhmm=is_hhmm)
+
+
+def _knee(sizes: Floats, step: float, is_positive: bool) -> float:
+    """Below the values, if they keep clear of 0. If they run through 0, far enough out to keep that stretch smooth."""
+    small, quartile = float(sizes[len(sizes) // 100]), float(sizes[len(sizes) // 4])
+    keeps_clear = small > 3 * step and quartile < 10 * small
+    if is_positive or keeps_clear:
+        return max(small / 8, min(step, small))  # nearly all values then have true logarithms
+    return quartile
+
+
+def _logarithms_are_likelier(body: Floats, knee: float) -> bool:
+    """Under a normal curve, as in Box and Cox's test."""
+    largest = np.abs(body).max()
+    plain_width = math.log((body / largest).std()) + math.log(largest) - math.log(knee)
+    bent = Scale(knee=knee).levels(body, is_logarithmic=True)
+    stretch = np.maximum(np.abs(bent) - 1, 0).mean()
+    return bool(plain_width - np.log(bent.std()) - stretch > _LEAST_GAIN)

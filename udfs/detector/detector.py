@@ -1,0 +1,134 @@
+"""The steps that all kinds of evidence take together: propose, measure, settle, judge and tally."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from oddduck.udfs.arrays import Bools
+from oddduck.udfs.detector.check import Check, Hits, Precedence, Proposal
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.echoes import Echoes, Overlaps
+from oddduck.udfs.detector.evidence import KINDS
+from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.runtime.work import checkpoint
+
+# NaN stands for NULL throughout, and extreme values may overflow to infinity.
+quietly = np.errstate(all="ignore")
+
+
+class Summaries:
+    """One for each proposal or check, or None if it needs none."""
+
+    def __init__(self, parts: Sequence[Any]) -> None:
+        self.parts = parts
+
+    def merge(self, other: Self) -> None:
+        for own, more in zip(self.parts, other.parts, strict=True):
+            if own is not None:
+                own.merge(more)
+
+
+@dataclass(frozen=True)
+class Detector:
+    features: Sequence[Feature]
+    checks: Sequence[Check]
+    echoes: Echoes = field(default_factory=Echoes)
+
+    @quietly
+    def judge(self, rows: Rows) -> list[Hits]:
+        """Each check's."""
+        return [check.judge(rows) for check in self.checks]
+
+    def new_tallies(self) -> Summaries:
+        return Summaries([Overlaps(), *(check.new_tally() for check in self.checks)])
+
+    @quietly
+    def tally(self, rows: Rows, hits: Sequence[Hits], is_flagged: Bools, tallies: Summaries) -> None:
+        overlaps, *parts = tallies.parts
+        overlaps.add(hits)
+        for check, part in zip(self.checks, parts, strict=True):
+            if part is not None:
+                check.tally(rows, is_flagged, part)
+
+    def tallied(self, tallies: Summaries) -> "Detector":
+        overlaps, *parts = tallies.parts
+        checks = [
+            check if part is None else check.tallied(part) for check, part in zip(self.checks, parts, strict=True)
+        ]
+        return replace(self, checks=checks, echoes=overlaps.echoes())
+
+    def stored(self) -> "Detector":
+        """What a model may hold."""
+        return self._with([check.stored() for check in self.checks])
+
+    def without(self, features: Collection[int]) -> "Detector":
+        """Without the checks that read these. The overall distance takes them for NULL."""
+
+        def is_kept(check: Check) -> bool:
+            return check.precedence is Precedence.ROW or not any(each.index in features for each in check.reads)
+
+        return self._with([check if is_kept(check) else None for check in self.checks])
+
+    def _with(self, checks: Sequence[Check | None]) -> "Detector":
+        kept = [place for place, check in enumerate(checks) if check]
+        return replace(self, checks=[check for check in checks if check], echoes=self.echoes.among(kept))
+
+    @cached_property
+    def places(self) -> dict[Check, int]:
+        return {check: place for place, check in enumerate(self.checks)}
+
+    @cached_property
+    def checks_of(self) -> dict[Feature, list[Check]]:
+        """The checks that judge each column."""
+        found: dict[Feature, list[Check]] = {feature: [] for feature in self.features}
+        for check in self.checks:
+            for feature in check.reads[:1]:
+                found[feature].append(check)
+        return found
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A detector whose checks have yet to be measured on all rows."""
+
+    features: Sequence[Feature]
+    proposals: Sequence[Sequence[Proposal]]  # of each kind
+
+    def new_summaries(self) -> Summaries:
+        return Summaries([proposal.new_summary() for of_kind in self.proposals for proposal in of_kind])
+
+    @quietly
+    def measure(self, rows: Rows, summaries: Summaries) -> None:
+        parts = iter(summaries.parts)
+        for of_kind in self.proposals:
+            checkpoint()
+            for proposal in of_kind:
+                proposal.measure(rows, next(parts))
+            rows = rows.without(_screened(of_kind, rows))
+
+    @quietly
+    def settle(self, summaries: Summaries) -> Detector:
+        parts = iter(summaries.parts)
+        checks: list[Check] = []
+        for of_kind in self.proposals:
+            checkpoint()
+            checks += [check for proposal in of_kind for check in proposal.settle(next(parts), checks)]
+        superseding = [check for check in checks if type(check).supersedes is not Check.supersedes]
+        return Detector(self.features, [each for each in checks if not any(by.supersedes(each) for by in superseding)])
+
+
+@quietly
+def propose(sample: Sample) -> Draft:
+    proposals = []
+    for kind in KINDS:
+        checkpoint()
+        proposals.append(kind.propose(sample))
+        sample = sample.without(_screened(proposals[-1], sample))
+    return Draft(sample.features, proposals)
+
+
+def _screened(proposals: Sequence[Proposal], rows: Rows) -> dict[Feature, Bools]:
+    return {feature: cells for proposal in proposals for feature, cells in proposal.screen(rows).items()}

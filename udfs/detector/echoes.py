@@ -1,0 +1,66 @@
+"""Checks that nearly always flag together have one cause: a refund makes the fare, the tax and the total negative."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from oddduck.udfs.arrays import Ints
+from oddduck.udfs.detector.check import FLAG_SCORE, Hits
+from oddduck.udfs.detector.counts import Counts
+
+_SHARE = 0.8  # of an echo's rows are its leader's too
+_FEWEST_ROWS = 2
+_MOST_HITS = 64  # of one row are paired, which bounds the work on a row that is wrong throughout
+
+
+@dataclass(frozen=True, eq=False)
+class Echoes:
+    # [pair, echo or leader], as places among a detector's checks. Leaders of more rows come first.
+    pairs: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
+
+    @cached_property
+    def leaders(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {}
+        for echo, leader in self.pairs.tolist():
+            found.setdefault(echo, []).append(leader)
+        return found
+
+    def among(self, kept: Sequence[int]) -> "Echoes":
+        """For a detector that keeps only the checks at these places."""
+        return Echoes(np.searchsorted(kept, self.pairs[np.isin(self.pairs, kept).all(axis=1)]))
+
+
+class Overlaps:
+    """The rows that each check flags, and that each two do."""
+
+    def __init__(self) -> None:
+        self._counts = Counts()
+
+    def add(self, hits: Sequence[Hits]) -> None:
+        flagged = [each.rows[each.scores > FLAG_SCORE] if len(each.rows) else each.rows for each in hits]
+        rows = np.concatenate([np.empty(0, np.int64), *flagged])
+        order = np.argsort(rows, kind="stable")
+        rows, checks = rows[order], np.repeat(np.arange(len(hits)), [len(each) for each in flagged])[order]
+        for apart in range(_MOST_HITS):
+            firsts = np.flatnonzero(rows[apart:] == rows[: len(rows) - apart])
+            if not len(firsts):
+                break
+            self._counts.add((checks[firsts] << 32 | checks[firsts + apart]).view(np.uint64))
+
+    def merge(self, other: Self) -> None:
+        self._counts.merge(other._counts)
+
+    def echoes(self) -> Echoes:
+        keys, together = self._counts.items()
+        first, second = np.divmod(keys.view(np.int64), 1 << 32)
+        alone_first, alone_second = (self._counts.of((each << 32 | each).view(np.uint64)) for each in (first, second))
+        first_leads = alone_first >= alone_second
+        pairs = np.where(first_leads[:, None], np.c_[second, first], np.c_[first, second])
+        is_echo = (first != second) & (
+            together >= np.maximum(_SHARE * np.minimum(alone_first, alone_second), _FEWEST_ROWS)
+        )
+        order = np.lexsort((pairs[:, 1], -np.maximum(alone_first, alone_second)))
+        return Echoes(pairs[order[is_echo[order]]])

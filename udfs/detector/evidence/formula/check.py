@@ -1,0 +1,160 @@
+"""Judges and describes rows by a formula."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats
+from oddduck.udfs.detector.bands.check import BandCheck, unexpected
+from oddduck.udfs.detector.check import Cells, Clause, Finding, Hit, Precedence
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.wording import Condition, number_text, spoken_list
+from oddduck.udfs.detector.evidence.formula.terms import Term
+from oddduck.udfs.detector.rows import Row, Rows
+
+NAME = "formula"
+_DIGITS = 12  # of a weight in SQL; fewer would misplace large values
+_ROUGH_DIGITS = 4  # of a prediction that is not exact
+
+
+@dataclass(frozen=True, eq=False)
+class Formula(BandCheck):
+    """Its quantity is the residual: the target, less the constant and the weighted terms."""
+
+    target: Term
+    terms: tuple[Term, ...]
+    weights: tuple[float, ...]
+    constant: float
+    is_exact: bool = False
+    idle: tuple[Feature, ...] = ()  # all 0 in the sample. Where one is not, it may be a term, so nothing is said
+
+    evidence = NAME
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.terms) != len(self.weights) or not all(self.weights):
+            raise ValueError("a formula's weights do not match its terms")
+
+    @property
+    def precedence(self) -> Precedence:
+        return Precedence.LAW if self.is_exact else Precedence.CONTEXT
+
+    @cached_property
+    def columns(self) -> list[Feature]:
+        return list(dict.fromkeys(factor for term in (self.target, *self.terms) for factor in term.factors))
+
+    @property
+    def reads(self) -> Sequence[Feature]:
+        return list(dict.fromkeys([*self.columns, *self.context]))
+
+    def compute(self, rows: Rows) -> Floats:
+        residuals = self.target.values(rows) - self.constant
+        for weight, term in zip(self.weights, self.terms, strict=True):
+            residuals -= weight * term.values(rows)
+        if period := self.target.feature.scale.period:
+            residuals -= period * np.rint(residuals / period)
+        for feature in self.idle:
+            residuals[np.abs(rows.values[feature.index]) > 0] = np.nan
+        return residuals
+
+    def cells(self, hit: Hit) -> Cells:
+        """A rough formula is no good solved for another column, which will have a formula of its own."""
+        suspects = len(self.columns) if self.is_exact else 1
+        return Cells(self.reads[:suspects], self.reads[suspects:])
+
+    def finding(self, hit: Hit, cell: Feature | None) -> Finding:
+        is_upper = self.fence(hit)[1]
+        if self.is_exact:
+            equation = f"{self.target.written(False)} = {self._sum(False, self.constant)}"
+            return Finding(f"{NAME}: {equation}", f"{equation} does not hold, as it does in the others", self._rules[2])
+        given = spoken_list([each.name for each in self.reads[1:]])
+        return unexpected(self.target.feature, is_upper, f"for its {given}", self._rules[is_upper])
+
+    def describe(self, hit: Hit, cell: Feature | None) -> Clause:
+        assert cell
+        row, (_, group, residual) = hit.row, hit.facts
+        centre, peers = self.band.centres.item(group), self.peers(row, group)
+        predicted, low, high = (self._solved(row, cell, residual - each) for each in (centre, peers.low, peers.high))
+        expected = self._shown(cell, predicted, row.value(cell))
+        given = [f"{each.name} = {row.quoted(each)}" for each in self.columns if each is not cell]
+        among = self.peer_group(row, *self._counted)
+        text = f"{row.says(cell)}, but {spoken_list(given)} predict{'s' * (len(given) == 1)} {expected}"
+        text += f" (going by {row.peers(peers.rows, among)})"
+        low, high = (low, high) if low <= high or cell.scale.period else (high, low)
+        is_known = peers.rows and math.isfinite(low + high)
+        return Clause(
+            text,
+            expected,
+            among.sql or None,
+            peers.rows,
+            *((low, high, peers.rows) if is_known else (None, None, None)),
+            formula=self._prediction_sql(centre) if cell is self.target.feature else None,
+            suggestion=expected if self.is_exact and math.isfinite(predicted) and not cell.reading.notation else None,
+        )
+
+    def _solved(self, row: Row, cell: Feature, excess: float) -> float:
+        """The cell's value at which the row's residual would be less by `excess`."""
+        if cell is self.target.feature:
+            return self.target.value_for(cell, self.target.at(row) - excess, row)
+        holders = [
+            (weight, term) for weight, term in zip(self.weights, self.terms, strict=True) if cell in term.factors
+        ]
+        weight, term = holders[0]
+        if len(holders) == 1:
+            return term.value_for(cell, term.at(row) + excess / weight, row)
+        slope = sum(weight / term.value_for(cell, 1.0, row) for weight, term in holders)
+        return row.value(cell) + excess / slope if slope else math.nan
+
+    def _shown(self, cell: Feature, predicted: float, actual: float) -> str:
+        wording = cell.wording
+        if not math.isfinite(predicted):
+            return "another value"
+        if self.is_exact:
+            size = max(abs(actual), abs(predicted), cell.step)
+            return wording.text(wording.rounded(round(predicted, 11 - int(math.log10(size)))), 15)
+        digits = _ROUGH_DIGITS + int(math.log10(max(abs(predicted) / (abs(actual - predicted) or 1), 1)))
+        return wording.text(wording.rounded(predicted), min(digits, 15))
+
+    @cached_property
+    def _counted(self) -> list[Condition]:
+        """Select the rows that have a residual."""
+        terms = [term for term in (self.target, *self.terms) if not term.is_optional]
+        positive = [Condition("", term.feature.wording.compared(">", 0.0)) for term in terms if term.is_logarithm]
+        present = [factor.presence for term in terms for factor in term.factors]
+        return list(dict.fromkeys([*positive, *present, *(Condition("", sql) for sql in self._unless_idle)]))
+
+    @property
+    def _unless_idle(self) -> list[str]:
+        return [f"coalesce({each.wording.number_sql}, 0) = 0" for each in self.idle]
+
+    @cached_property
+    def _rules(self) -> list[str | None]:
+        """For the rows below the band, above it, and outside it."""
+        if self._wraps:
+            return [None] * 3
+        residual = f"{self.target.written(True)} - ({self._sum(True, self.constant)})"
+        low, high = (number_text(each.item(0), 7) for each in (self.band.lows, self.band.highs))
+        tests = f"< {low}", f"> {high}", f"NOT BETWEEN {low} AND {high}"
+        return [self.rule(f"{residual} {test}", *self._unless_idle) for test in tests]
+
+    @property
+    def _wraps(self) -> bool:
+        return any(each.scale.period for each in self.columns)
+
+    def _prediction_sql(self, centre: float) -> str | None:
+        total = self._sum(True, self.constant + centre)
+        return None if self._wraps else f"exp({total})" if self.target.is_logarithm else total
+
+    def _sum(self, as_sql: bool, constant: float) -> str:
+        digits = _DIGITS if as_sql else _ROUGH_DIGITS
+        parts = [
+            (weight < 0, f"{abs(weight):.{digits}g} * " * (abs(weight) != 1) + term.written(as_sql))
+            for weight, term in zip(self.weights, self.terms, strict=True)
+        ]
+        if constant:
+            parts.append((constant < 0, f"{abs(constant):.{digits}g}"))
+        written = " ".join(f"{'-' if is_negative else '+'} {part}" for is_negative, part in parts)
+        return written.removeprefix("+ ")

@@ -1,0 +1,128 @@
+"""Turns what the search finds into checks: one for each exact relation, and one rough one for each other column."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from oddduck.udfs.detector.bands.contexts import Context, contexts_of, less_class_means
+from oddduck.udfs.detector.bands.fitting import Policy
+from oddduck.udfs.detector.bands.proposal import proposal_of
+from oddduck.udfs.detector.calibrate import Strictness, usual_gap
+from oddduck.udfs.detector.check import Proposal
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.counts import keys_of
+from oddduck.udfs.detector.evidence.formula.check import Formula
+from oddduck.udfs.detector.evidence.formula.exact import centred, exact_form, rounding_of
+from oddduck.udfs.detector.evidence.formula.pool import Pool
+from oddduck.udfs.detector.evidence.formula.regression import regressed
+from oddduck.udfs.detector.evidence.formula.search import Found, formulas_in
+from oddduck.udfs.detector.rows import Sample
+
+_MAY_BE_EXACT = 0.1  # of the target's spread is left
+_CROWD_DISTANCE = 12.0  # a rough formula misses whole classes of rows for good reasons
+_OFTEN_ROUNDED = 0.005  # of the rows are one digit off, where the parts were rounded too
+_STEPS_PER_SPREAD = 0.7
+_REFIT_ROWS = 2048
+
+
+def propose(sample: Sample) -> Sequence[Proposal]:
+    pool = Pool(sample)
+    exact: list[Formula] = []
+    rough: dict[Feature, Formula] = {}
+    for found in sorted(formulas_in(pool), key=lambda each: _misfit(pool, each, sample)):
+        formula = _formula(pool, found, sample)
+        if formula and found.fit.spread < _MAY_BE_EXACT and (complete := exact_form(formula, sample)):
+            exact.append(complete)
+        elif formula:
+            rough.setdefault(formula.target.feature, formula)
+    exact = _plainest(exact)
+    # An exact formula says all there is to say of its target, and of its columns together.
+    kept = [
+        formula
+        for formula in rough.values()
+        if not any(formula.columns[0] is each.columns[0] or set(formula.columns) <= set(each.columns) for each in exact)
+    ]
+    contexts = contexts_of(sample, [each.compute(sample) for each in kept], [each.columns[:1] for each in kept])
+    proposals = [_exact_proposal(formula, sample) for formula in exact]
+    proposals += [_rough_proposal(formula, sample, found[:1]) for formula, found in zip(kept, contexts, strict=True)]
+    return [each for each in proposals if each]
+
+
+def _misfit(pool: Pool, found: Found, sample: Sample) -> tuple[int, float]:
+    """Within each column, in its own units, so that its two scales can be compared."""
+    target = pool.terms[found.target]
+    spread = math.log(max(found.fit.spread, 1e-9)) + math.log(pool.spreads[found.target])
+    stretch = float(np.nanmean(target.values(sample.first(_REFIT_ROWS)))) if target.is_logarithm else 0.0
+    return target.feature.index, spread + stretch + float(np.log(pool.costs[list(found.fit.terms)]).sum())
+
+
+def _formula(pool: Pool, found: Found, sample: Sample) -> Formula | None:
+    terms = list(found.fit.terms)
+    weights = found.fit.weights * pool.spreads[found.target] / pool.spreads[terms]
+    if not (np.isfinite(weights) & (weights != 0)).all():
+        return None
+    formula = Formula(pool.terms[found.target], tuple(pool.terms[each] for each in terms), tuple(weights.tolist()), 0.0)
+    if period := formula.target.feature.scale.period:  # a median means nothing until the circle is opened opposite it
+        turns = formula.compute(sample.first(_REFIT_ROWS)) / period
+        formula = replace(formula, constant=float(np.angle(np.nansum(np.exp(2j * np.pi * turns)))) / math.tau * period)
+    return centred(formula, sample.first(_REFIT_ROWS))
+
+
+def _plainest(formulas: list[Formula]) -> list[Formula]:
+    """Of a relation that was solved for several of its columns, the form that gives the total."""
+
+    def complexity(formula: Formula) -> tuple[bool, int, bool, int]:
+        is_total = min(formula.weights) > 0
+        return formula.target.is_logarithm, not is_total, formula.weights[0] < 1, -formula.columns[0].index
+
+    kept: list[Formula] = []
+    for formula in sorted(formulas, key=lambda each: (len(each.columns), complexity(each))):
+        # One more relation among columns that are all checked already mostly follows from the others.
+        is_known = set(formula.columns) <= {column for each in kept for column in each.columns}
+        if not is_known:
+            kept.append(formula)
+    return kept
+
+
+def _exact_proposal(formula: Formula, sample: Sample) -> Proposal | None:
+    rounding, sizes = rounding_of(formula.target, sample), np.abs(formula.compute(sample))
+    is_often_rounded = np.mean((sizes > 0.1 * rounding) & (sizes < 1.5 * rounding)) > _OFTEN_ROUNDED
+    least_spread = rounding * (
+        _STEPS_PER_SPREAD if is_often_rounded else 0.17
+    )  # one digit off is then a crowd's distance
+    return proposal_of(
+        formula, sample, Policy(Strictness(usual_gap(len(sample.features))), least_spread, is_exact=True)
+    )
+
+
+def _rough_proposal(formula: Formula, sample: Sample, contexts: Sequence[Context]) -> Proposal | None:
+    target = formula.target
+    ordered = sample.ordered(target.feature)
+    usual = abs(ordered[len(ordered) // 2]) or target.feature.step
+    step = target.feature.step / usual if target.is_logarithm else target.feature.step
+    policy = Policy(Strictness(usual_gap(len(sample.features)), _CROWD_DISTANCE), _STEPS_PER_SPREAD * step)
+    if not contexts:
+        return proposal_of(formula, sample, policy)
+    within = replace(_refitted(formula, sample, contexts[0]), axes=contexts[0].axes)
+    return proposal_of(within, sample, policy._replace(spares_populations=True), contexts[0].narrowing)
+
+
+def _refitted(formula: Formula, sample: Sample, context: Context) -> Formula:
+    """Within the peer groups, whose offsets would otherwise bend the weights."""
+    if formula.target.feature.scale.period or not all(axis.feature.is_label for axis in context.axes):
+        return formula
+    first = sample.first(_REFIT_ROWS)
+    _, codes = np.unique(keys_of([axis.classes(first) for axis in context.axes]), return_inverse=True)
+    is_near = np.abs(residuals := formula.compute(first)) <= 6 * np.nanquantile(np.abs(residuals), 0.75)
+    columns = [np.where(is_near, term.values(first), np.nan) for term in (*formula.terms, formula.target)]
+    values = np.array([less_class_means(each, codes) for each in columns])
+    spreads = np.nanstd(values, axis=1) / np.nanstd(columns, axis=1)
+    if not (spreads[:-1] > 0.3).all():  # the groups all but fix a term, so they say little of its weight
+        return formula
+    units = np.nanstd(values, axis=1)
+    fit = regressed(values / units[:, None], len(values) - 1, tuple(range(len(formula.terms))))
+    weights = fit.weights * units[-1] / units[:-1]
+    is_sound = fit.rows >= first.count / 4 and (np.isfinite(weights) & (weights != 0)).all()
+    return centred(replace(formula, weights=tuple(weights.tolist())), first) if is_sound else formula

@@ -1,0 +1,165 @@
+"""One column that is not to be below another (shipped >= placed), or below zero."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats, Ints, Words
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.detector.bands.band import fixed_band
+from oddduck.udfs.detector.bands.check import BandCheck
+from oddduck.udfs.detector.bands.histogram import NO_GROUPS, Grid
+from oddduck.udfs.detector.bands.spared import spared_among
+from oddduck.udfs.detector.check import Cells, Check, Clause, Finding, Hit, Precedence, Proposal
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.pairs import ordered_pairs
+from oddduck.udfs.detector.columns.wording import duration_text
+from oddduck.udfs.detector.counts import Counts
+from oddduck.udfs.detector.evidence.ranges import REFUND_SHARE
+from oddduck.udfs.detector.rows import Rows, Sample, sorted_values
+
+NAME = "ordering"
+VERSION = 1
+_FEWEST_ROWS = 100
+_MOST_PAIRS = 32
+_MOST_BREAKING = 0.12  # of the rows
+_ROUNDING = 1e-12  # of the values; a smaller difference is none
+_BINS = 64  # from zero to the lowest tenth of the differences
+# Rows crowd against a true bound, and stop. A quarter of the way to that tenth, a flat column has 2.5% of them.
+_LEAST_AT_WALL, _WALL_HEIGHT = 0.01, 40
+_CHANCE = 6.0  # as a logarithm: how unlikely the breaking rows must be, as the end of a smooth tail
+
+
+@dataclass(frozen=True, eq=False)
+class Ordering(BandCheck):
+    upper: Feature
+    lower: Feature | None  # None for zero
+
+    evidence = NAME
+    precedence = Precedence.LAW
+
+    @property
+    def reads(self) -> Sequence[Feature]:
+        return [self.upper, self.lower] if self.lower else [self.upper]
+
+    def differences(self, rows: Rows) -> Floats:
+        upper = rows.values[self.upper.index]
+        if self.lower is None:
+            return upper
+        differences = upper - rows.values[self.lower.index]
+        return differences * (np.abs(differences) > _ROUNDING * np.abs(upper))
+
+    def compute(self, rows: Rows) -> Floats:
+        return np.minimum(np.sign(self.differences(rows)), 0)
+
+    def cells(self, hit: Hit) -> Cells:
+        return Cells(self.reads)
+
+    def finding(self, hit: Hit, cell: Feature | None) -> Finding:
+        name, sql = (self.lower.name, self.lower.wording.sql) if self.lower else ("0", "0")
+        claim = f"{self.upper.name} is {self._words[0]} {name}" if self.lower else f"{self.upper.name} is negative"
+        rule = self.rule(f"{self.upper.wording.sql} < {sql}")
+        return Finding(f"{NAME}: {self.upper.name} < {name}", f"{claim}, which it is not in the other rows", rule)
+
+    def describe(self, hit: Hit, cell: Feature | None) -> Clause:
+        row, peers = hit.row, self.peers(hit.row, 0)
+        among = self.peer_group(row, *(each.presence for each in self.reads))
+        others = row.peers(peers.rows, among, peers.has_flagged)
+        if self.lower is None:
+            text, expected = f"{row.says(self.upper)}; none of {others} is negative", "0 or more"
+        else:
+            is_lower = cell is self.lower
+            blamed, other = (self.lower, self.upper) if is_lower else (self.upper, self.lower)
+            relation = self._words[is_lower]
+            by = f"{duration_text(abs(row.value(blamed) - row.value(other)))} " if blamed.role is Role.TIME else ""
+            text = f"{row.says(blamed)}, {by}{relation} {other.name} ({row.quoted(other)}); in {others} it never is"
+            expected = f"not {relation} {row.quoted(other)}"
+        return Clause(text, expected, among.sql or None, peers.rows, matching=peers.rows)
+
+    @property
+    def _words(self) -> tuple[str, str]:
+        return ("before", "after") if self.upper.role is Role.TIME else ("below", "above")
+
+
+@dataclass(frozen=True, eq=False)
+class _Proposal(Proposal):
+    check: Ordering
+    grid: Grid
+    for_new_rows: bool
+
+    def new_summary(self) -> Counts:
+        return Counts()
+
+    def measure(self, rows: Rows, summary: Counts) -> None:
+        summary.add(self._keys(self.check.unspared(rows, self.check.differences(rows))))
+
+    def settle(self, summary: Counts, earlier: Sequence[Check]) -> Sequence[Check]:
+        keys, counts = summary.items()
+        is_broken = len(keys) and self.grid.values(keys[:1])[0] < 0
+        return [self.check] if (is_broken or self.for_new_rows) and self.holds(keys, counts) else []
+
+    def _keys(self, differences: Floats) -> Words:
+        """A difference below zero stays so, however small; large ones share a bin."""
+        width = self.grid.width
+        bounded = np.where(differences < 0, np.minimum(differences, -width), np.minimum(differences, 2 * _BINS * width))
+        return self.grid.keys(bounded, NO_GROUPS)
+
+    def holds(self, keys: Words, counts: Ints) -> bool:
+        """True if zero is a bound, rather than a place that a tail happens to cross."""
+        bins = np.rint(self.grid.values(keys) / self.grid.width)
+        rows, is_breaking = counts.sum(), bins < 0
+        breaking = counts[is_breaking].sum()
+        if rows < _FEWEST_ROWS or breaking > (_MOST_BREAKING if self.check.lower else REFUND_SHARE) * rows:
+            return False
+        is_near = np.abs(bins) <= _BINS / 4
+        at_wall, just_past = counts[is_near & ~is_breaking].sum(), counts[is_near & is_breaking].sum()
+        if at_wall >= max(_LEAST_AT_WALL * rows, _WALL_HEIGHT / 4) and at_wall >= _WALL_HEIGHT * just_past:
+            return True
+        if self.check.upper.role is Role.TIME and breaking <= REFUND_SHARE * rows:
+            return True  # events have an order, if nearly all rows agree on it
+        if not breaking or (self.check.lower and self.check.upper.role is not Role.TIME):
+            return not breaking and self.check.lower is None and self.check.upper.scale.is_heavy
+        # A tail that thinned out so far by zero would go on at the same pace.
+        pace = _BINS / math.log(max(counts[bins <= _BINS].sum() / breaking, 2))
+        median = -bins[np.searchsorted(counts.cumsum(), breaking / 2)]
+        return bool(breaking * (median / pace - 1) > _CHANCE)
+
+
+CHECKS = (Ordering,)
+
+
+def propose(sample: Sample) -> Sequence[Proposal]:
+    numbers = [each for each in sample.features if each.role is Role.NUMBER and not each.is_constant]
+    times = [each for each in sample.features if each.role is Role.TIME]
+    pairs = [pair for features in (times, numbers) for pair in ordered_pairs(sample, features, _MOST_BREAKING)]
+    signs = [(each, None) for each in numbers if _may_be_negative(sample, each)]
+    return [*_proposals(sample, signs), *islice(_proposals(sample, pairs), _MOST_PAIRS)]
+
+
+def _may_be_negative(sample: Sample, feature: Feature) -> bool:
+    ordered = sample.ordered(feature)
+    is_seen = sample.purpose.for_new_rows or getattr(sample.tallies[feature.index], "low", -1) < 0
+    return is_seen and len(ordered) >= _FEWEST_ROWS and ordered[len(ordered) // 5] >= 0
+
+
+def _proposals(sample: Sample, pairs: Sequence[tuple[Feature, Feature | None]]) -> Iterator[Proposal]:
+    """Of the orderings that hold in the sample."""
+    for upper, lower in pairs:
+        check = Ordering(upper, lower, band=fixed_band(0.5))
+        differences = check.differences(sample)
+        if sample.is_whole and not sample.purpose.for_new_rows and not (differences < 0).any():
+            continue
+        check = replace(check, spared=spared_among(sample, differences < 0))
+        ordered = sorted_values(check.unspared(sample, differences))
+        positive = ordered[ordered > 0]
+        if len(positive) < max(_FEWEST_ROWS / 2, len(ordered) / 10):  # mostly equal, so no side is the usual one
+            continue
+        tenth = max(ordered[len(ordered) // 10], positive[len(positive) // 100])
+        proposal = _Proposal(check, Grid(0.0, max(tenth / _BINS, 1e-305)), sample.purpose.for_new_rows)
+        summary = proposal.new_summary()
+        proposal.measure(sample, summary)
+        if proposal.holds(*summary.items()) or (lower is None and not sample.is_whole):
+            yield proposal

@@ -1,0 +1,74 @@
+"""A value far from those of rows that are alike in one or two other columns: its customer's orders, its month."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddduck.udfs.detector.bands.check import unexpected
+from oddduck.udfs.detector.bands.column_check import ColumnCheck, common_level, least_spread
+from oddduck.udfs.detector.bands.contexts import Context, contexts_of
+from oddduck.udfs.detector.bands.fitting import Policy
+from oddduck.udfs.detector.bands.proposal import proposal_of
+from oddduck.udfs.detector.calibrate import Strictness, usual_gap
+from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal
+from oddduck.udfs.detector.columns.axes import Ranges, short_number
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.wording import spoken_list
+from oddduck.udfs.detector.rows import Sample
+
+NAME = "peers"
+VERSION = 1
+_CROWD_DISTANCE = 10.0  # a row can be unlike its peers for many good reasons, and so can many rows
+_LEAST_NARROWING = 0.03  # peers that all but agree do not make every small difference an error
+_QUANTILES = 50
+_VALLEY = 20.0  # times as wide as the steps between quantiles nearby
+
+
+@dataclass(frozen=True, eq=False)
+class Peers(ColumnCheck):
+    evidence = NAME
+    precedence = Precedence.CONTEXT
+
+    def finding(self, hit: Hit, cell: Feature | None) -> Finding:
+        given = spoken_list([each.name for each in self.reads[1:]])
+        return unexpected(self.feature, self.fence(hit)[1], f"for its {given or 'cluster'}")
+
+    def describe(self, hit: Hit, cell: Feature | None) -> Clause:
+        return self.comparison(hit.row, hit.facts[1])
+
+
+CHECKS = (Peers,)
+
+
+def propose(sample: Sample) -> Sequence[Proposal]:
+    targets = [each for each in sample.features if each.is_measure and not each.is_constant]
+    found = contexts_of(sample, [sample.magnitudes(each) for each in targets], [(each,) for each in targets])
+    proposals = []
+    for target, contexts in zip(targets, found, strict=True):
+        for context in (*contexts, *_clusters(sample, target)):
+            policy = Policy(
+                Strictness(usual_gap(len(sample.features)), _CROWD_DISTANCE),
+                least_spread(target, sample),
+                spares_populations=True,
+                ordinary=common_level(target),
+            )
+            narrowing = max(context.narrowing, _LEAST_NARROWING)
+            proposals.append(proposal_of(Peers(target, axes=context.axes), sample, policy, narrowing))
+    return [each for each in proposals if each]
+
+
+def _clusters(sample: Sample, feature: Feature) -> list[Context]:
+    """A column's own clusters are peer groups for a value that lies between two."""
+    ordered = sample.ordered(feature)
+    if feature.scale.period or sample.group or len(ordered) < 4 * _QUANTILES:
+        return []
+    marks = ordered[np.arange(1, _QUANTILES) * len(ordered) // _QUANTILES]
+    steps = np.diff(marks / 2)
+    if not steps.all():  # values come from a short list
+        return []
+    valleys = 2 + np.flatnonzero(steps[2:-2] > _VALLEY * np.maximum(steps[:-4], steps[4:]))
+    if not len(valleys):
+        return []
+    cuts = [short_number(marks[at] + 0.9 * steps[at], marks[at + 1] - 0.9 * steps[at]) for at in valleys]
+    return [Context((Ranges(feature, np.array([-np.inf, *cuts, np.inf])),), 1 / _VALLEY)]

@@ -1,0 +1,152 @@
+"""A value far from the rest of its column: one wild number, or a crowd such as a load in cents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddduck.udfs.arrays import Bools, Floats
+from oddduck.udfs.columns.column import SECONDS_PER_DAY
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.detector.bands.band import fixed_band
+from oddduck.udfs.detector.bands.column_check import ColumnCheck, common_level, least_spread
+from oddduck.udfs.detector.bands.fitting import Policy
+from oddduck.udfs.detector.bands.proposal import BandProposal, is_outside, proposal_of
+from oddduck.udfs.detector.calibrate import Strictness, usual_gap
+from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal, Settled
+from oddduck.udfs.detector.columns.distribution import Distribution
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.hints import hints_of
+from oddduck.udfs.detector.columns.roles import is_year
+from oddduck.udfs.detector.rows import Row, Rows, Sample
+
+NAME = "range"
+VERSION = 1
+_YEARS_OF_SLACK = 7  # as a spread: dates are context, and only one that is decades away is odd in itself
+_FEWEST_UNCOMMON = 8  # values beside the common one, before one of them can be far from the others
+REFUND_SHARE = 0.01  # so many negative values are refunds or the like, not lost signs
+_NEARLY_ALL = 0.85  # of the rows have the one value of a column that is meant to be constant
+
+
+@dataclass(frozen=True, eq=False)
+class Range(ColumnCheck):
+    is_mirrored: bool = False  # negative values are the positive ones reversed, so only size counts
+
+    evidence = NAME
+    precedence = Precedence.RANGE
+
+    def compute(self, rows: Rows) -> Floats:
+        levels = rows.magnitudes(self.feature)
+        return np.abs(levels) if self.is_mirrored else levels
+
+    def finding(self, hit: Hit, cell: Feature | None) -> Finding:
+        feature, (fence, is_upper) = self.feature, self.fence(hit)
+        if feature.scale.period:
+            return Finding(f"{NAME}: {feature.name} is unusual", f"{feature.name} is far from its usual values")
+        bound = self.value_at(fence)
+        if self.is_mirrored and hit.row.value(feature) < 0:
+            bound, is_upper = -bound, False
+        key = f"{NAME}: {feature.name} too {'high' if is_upper else 'low'}"
+        if self.axes:
+            return Finding(key, f"{feature.name} is far {'above' if is_upper else 'below'} the rest of its group")
+        beyond = feature.wording.beyond(bound, is_upper)
+        return Finding(key, f"{beyond.words}, far from its usual values", self.rule(beyond.sql))
+
+    def blind_spots(self, hit: Hit, feature: Feature) -> Sequence[float]:
+        centre = self.value_at(self.band.centres.item(hit.facts[1]))
+        is_upper = hit.row.value(feature) > centre
+        return [each for each in super().blind_spots(hit, feature) if (each > centre) == is_upper]
+
+    def value_at(self, quantity: float) -> float:
+        return self.feature.scale.value_at(quantity, self.feature.scale.is_heavy)
+
+    def describe(self, hit: Hit, cell: Feature | None) -> Clause:
+        return self.comparison(hit.row, hit.facts[1])
+
+    def remark(self, row: Row) -> Clause | None:
+        group = self.places(row.rows).item(row.place) if self.axes else 0
+        has_value = group >= 0 and not np.isnan(self.quoted_values(row.rows)[row.place])
+        return self.comparison(row, group) if has_value else None
+
+
+@dataclass(frozen=True, eq=False)
+class Legal(Range):
+    """A part of a date, of which only an illegal value is odd."""
+
+    low: float = 0.0
+    high: float = 0.0
+
+    def compute(self, rows: Rows) -> Floats:
+        values = rows.values[self.feature.index]
+        return values - values.clip(self.low, self.high)
+
+    def value_at(self, quantity: float) -> float:
+        return quantity + (self.high if quantity > 0 else self.low)
+
+
+@dataclass(frozen=True, eq=False)
+class _Screening(BandProposal):
+    """A crowd must not pass for a peer group, nor bend a formula."""
+
+    def screen(self, rows: Rows) -> dict[Feature, Bools]:
+        assert self.trial
+        return {self.check.reads[0]: is_outside(self.check.unspared(rows, self.check.compute(rows)), self.trial)}
+
+
+CHECKS = (Range, Legal)
+
+
+def propose(sample: Sample) -> Sequence[Proposal]:
+    found: list[Proposal | None] = []
+    for feature in sample.features:
+        if feature.role is Role.CALENDAR and (legal := hints_of(feature.name).legal):
+            found.append(Settled(Legal(feature, False, *map(float, legal), band=fixed_band(0.5))))
+        elif feature.is_measure or feature.role is Role.TIME:
+            found.append(_proposal(sample, feature))
+    return [each for each in found if each]
+
+
+def _proposal(sample: Sample, feature: Feature) -> Proposal | None:
+    ordered = sample.ordered(feature)
+    if feature.common == feature.common and np.count_nonzero(ordered != feature.common) < _FEWEST_UNCOMMON:
+        return None
+    is_mirrored = _is_mirrored(feature, ordered)
+    is_exact = _is_meant_to_be_constant(feature, ordered)
+    policy = Policy(
+        Strictness(usual_gap(len(sample.features))),
+        _least_spread(sample, feature) / (4 if is_exact else 1),  # a single step off is then a stray
+        is_exact=is_exact,
+        ordinary=0.0 if is_mirrored else common_level(feature),
+    )
+    proposal = proposal_of(Range(feature, is_mirrored), sample, policy)
+    if proposal and proposal.trial:
+        return _Screening(proposal.check, proposal.grid, proposal.policy, proposal.trial)
+    return proposal
+
+
+def _least_spread(sample: Sample, feature: Feature) -> float:
+    ordered = sample.ordered(feature)
+    if feature.role is Role.TIME:
+        return _YEARS_OF_SLACK * 365.25 * SECONDS_PER_DAY * feature.scale.factor
+    if is_year(feature.reading, ordered):
+        return _YEARS_OF_SLACK * feature.scale.factor
+    return least_spread(feature, sample)
+
+
+def _is_mirrored(feature: Feature, ordered: Floats) -> bool:
+    """Negative values are frequent, and of the size of positive ones."""
+    negative, positive = ordered[: np.searchsorted(ordered, 0)], ordered[np.searchsorted(ordered, 0, "right") :]
+    if feature.role is not Role.NUMBER or not REFUND_SHARE * len(ordered) <= len(negative) <= len(positive) / 2:
+        return False
+    size, skipped = -negative[len(negative) // 2], len(positive) // 10
+    return bool(positive[skipped] <= size <= positive[-1 - skipped]) and negative[0] < negative[-1]
+
+
+def _is_meant_to_be_constant(feature: Feature, ordered: Floats) -> bool:
+    """Nearly all rows have one value, and the others seldom agree, as a true second value would."""
+    skipped = int((1 - _NEARLY_ALL) * len(ordered))
+    if feature.role is not Role.NUMBER or feature.common == 0 or ordered[skipped] != ordered[-1 - skipped]:
+        return False
+    shape = Distribution(ordered)
+    others = shape.count - shape.copies[shape.mode]
+    return bool(3 <= others <= min(skipped, 2 * (len(shape.distinct) - 1)))

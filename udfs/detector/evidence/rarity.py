@@ -1,0 +1,209 @@
+"""A rare NULL or label, which is only mentioned; and for a stored model, a label that training never saw."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats, Ints, Words
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.columns.tally import MOST_CATEGORIES
+from oddduck.udfs.detector.check import FLAG_SCORE, NO_HITS, Check, Clause, Finding, Hit, Hits, Precedence, Proposal
+from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.counts import NO_KEY, Counts, KeyIndex, keys_of
+from oddduck.udfs.detector.rows import Row, Rows, Sample
+
+NAME = "rarity"
+VERSION = 1
+RARE = 0.02  # of the rows
+_RARE_IS_NOT_WRONG = 0.8  # taken off the score that a count would earn
+_MOST_SCORE = 0.75 * FLAG_SCORE
+_NOTABLE = 1.0
+_ROWS_PER_LABEL = 20  # on average, in a set of labels that is closed
+
+
+@dataclass(frozen=True, eq=False)
+class _Rarity(Check):
+    feature: Feature
+    rows: int
+
+    evidence = NAME
+    precedence = Precedence.CONTEXT
+
+    @property
+    def reads(self) -> Sequence[Feature]:
+        return [self.feature]
+
+    def _clause(self, row: Row, alike: int, verb: str) -> Clause:
+        """`alike` rows of those that were counted are like this one."""
+        own = not row.is_new
+        among, peers, matching = row.peer_group(), self.rows - own, alike - own
+        others = row.peers(peers, among)
+        text = f"{row.says(self.feature)}, {verb} {f'only {matching:,}' if matching else 'none'} of {others}"
+        return Clause(text, None, among.sql or None, peers, matching=matching)
+
+
+@dataclass(frozen=True, eq=False)
+class RareNull(_Rarity):
+    """A NULL among values, or a value among NULLs."""
+
+    nulls: int
+
+    def judge(self, rows: Rows) -> Hits:
+        is_null = np.isnan(rows.raw[self.feature.index])
+        found = np.flatnonzero(is_null if 2 * self.nulls < self.rows else ~is_null)
+        score = math.log10(self.rows / max(self._alike, 1)) - _RARE_IS_NOT_WRONG / 2
+        return Hits(found, np.full(len(found), min(score, _MOST_SCORE)))
+
+    def finding(self, hit: Hit, cell: Feature | None) -> Finding:
+        state = f"{self.feature.name} is {'NULL' if 2 * self.nulls < self.rows else 'not NULL'}"
+        return Finding(f"{NAME}: {state}", f"{state}, which is rare")
+
+    def describe(self, hit: Hit, cell: Feature | None) -> Clause:
+        return self._clause(hit.row, self._alike, "as in" if 2 * self.nulls < self.rows else "and has a value in")
+
+    @property
+    def _alike(self) -> int:
+        return min(self.nulls, self.rows - self.nulls)
+
+
+@dataclass(frozen=True, eq=False)
+class _Vocabulary(_Rarity):
+    keys: Words
+    counts: Ints
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.keys) == len(self.counts) or self.counts.min() < 1:
+            raise ValueError("labels do not match their counts")
+
+    @cached_property
+    def _index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
+
+    def places(self, rows: Rows) -> Ints:
+        """-1 for NULL, and for a label that was not counted."""
+        return rows.memo(self, lambda: self._index.places(_keys(rows, self.feature)))
+
+
+@dataclass(frozen=True, eq=False)
+class RareLabel(_Vocabulary):
+    @cached_property
+    def _scores(self) -> Floats:
+        """By the share of rows whose label is as rare, and only if it is much rarer than the usual label."""
+        ordered = np.sort(self.counts)
+        running = ordered.cumsum()
+        as_rare = running[np.searchsorted(ordered, self.counts, "right") - 1]
+        usual = ordered[np.searchsorted(running, running[-1] / 2)]
+        rarities = np.minimum(self.rows / as_rare, (usual / self.counts) ** 2)
+        discount = _RARE_IS_NOT_WRONG * (1 + (self.feature.role is Role.FLAG))  # flags exist to mark rare events
+        return np.append(np.minimum(np.log10(rarities) - discount, _MOST_SCORE), 0)
+
+    def judge(self, rows: Rows) -> Hits:
+        if self._scores.max() < _NOTABLE:
+            return NO_HITS
+        scores = self._scores[self.places(rows)]
+        found = np.flatnonzero(scores >= _NOTABLE)
+        return Hits(found, scores[found])
+
+    def finding(self, hit: Hit, cell: Feature | None) -> Finding:
+        return Finding(f"{NAME}: {self.feature.name} is rare", f"{self.feature.name} has a rare value")
+
+    def describe(self, hit: Hit, cell: Feature | None) -> Clause:
+        return self._clause(hit.row, self.counts.item(self.places(hit.row.rows)[hit.row.place]), "as in")
+
+    def remark(self, row: Row) -> Clause | None:
+        place = self.places(row.rows).item(row.place)
+        if place < 0:
+            return None
+        clause = self._clause(row, self.counts.item(place), "as in")
+        return clause if 10 * self.counts[place] < self.rows else clause._replace(text=clause.text.replace("only ", ""))
+
+
+@dataclass(frozen=True, eq=False)
+class UnseenLabel(_Vocabulary):
+    is_complete: bool = True  # a migrated model may know only some of its training labels
+
+    is_always_told = True
+
+    def judge(self, rows: Rows) -> Hits:
+        if not self.is_complete:
+            return NO_HITS
+        found = np.flatnonzero((self.places(rows) < 0) & (_keys(rows, self.feature) != NO_KEY))
+        is_closed = self.counts.min() >= FEWEST_PEERS and self.rows >= _ROWS_PER_LABEL * len(self.keys)
+        # Good and Turing: a new label is about as likely as one that was seen once.
+        score = math.log10(self.rows / (np.count_nonzero(self.counts == 1) + 1)) - _RARE_IS_NOT_WRONG
+        return Hits(found, np.full(len(found), FLAG_SCORE + 1 if is_closed else min(max(score, 0), _MOST_SCORE)))
+
+    def finding(self, hit: Hit, cell: Feature | None) -> Finding:
+        equal = self.feature.wording.equal(hit.row.text(self.feature) or "")
+        return Finding(
+            f"unseen: {equal.words}", f"{hit.row.says(self.feature)}, which is unseen in training", equal.sql
+        )
+
+    def describe(self, hit: Hit, cell: Feature | None) -> Clause:
+        among = hit.row.peer_group()
+        text = f"{hit.row.says(self.feature)}, which is unseen in {hit.row.peers(self.rows, among)}"
+        return Clause(text, None, among.sql or None, self.rows, matching=0)
+
+
+class _Tally:
+    """Of a column: its rows, its NULLs and, for a label, each of its values."""
+
+    def __init__(self) -> None:
+        self.rows = self.nulls = 0
+        self.labels = Counts(MOST_CATEGORIES)
+
+    def merge(self, other: Self) -> None:
+        self.rows += other.rows
+        self.nulls += other.nulls
+        self.labels.merge(other.labels)
+
+
+@dataclass(frozen=True)
+class _Proposal(Proposal):
+    feature: Feature
+    for_new_rows: bool
+
+    def new_summary(self) -> _Tally:
+        return _Tally()
+
+    def measure(self, rows: Rows, summary: _Tally) -> None:
+        summary.rows += rows.count
+        summary.nulls += int(np.count_nonzero(np.isnan(rows.raw[self.feature.index])))
+        if self.feature.is_label:
+            summary.labels.add(_keys(rows, self.feature))
+
+    def settle(self, summary: _Tally, earlier: Sequence[Check]) -> Sequence[Check]:
+        feature, rows, found = self.feature, summary.rows, list[Check]()
+        alike = min(summary.nulls, rows - summary.nulls)
+        # Text that holds no number is a matter of its format.
+        if alike < RARE * rows and (alike or self.for_new_rows) and not feature.reading.notation:
+            found.append(RareNull(feature, rows, summary.nulls))
+        keys, counts = summary.labels.items()
+        if len(keys) > 1:
+            found.append(RareLabel(feature, rows, keys, counts))
+        is_bound_to_grow = feature.role is Role.KEY and len(keys) and counts.min() < FEWEST_PEERS
+        if self.for_new_rows and len(keys) and not is_bound_to_grow:
+            found.append(UnseenLabel(feature, rows, keys, counts))
+        return found
+
+
+CHECKS = (RareNull, RareLabel, UnseenLabel)
+
+
+def propose(sample: Sample) -> Sequence[Proposal]:
+    for_new_rows = sample.purpose.for_new_rows
+    features = [each for each in sample.features if each.role not in (Role.IDENTIFIER, Role.FREE_TEXT, Role.EMPTY)]
+    return [
+        _Proposal(each, for_new_rows)
+        for each in features
+        if each is not sample.group and (each.is_label or each.has_nulls or for_new_rows)
+    ]
+
+
+def _keys(rows: Rows, feature: Feature) -> Words:
+    return rows.memo(("keys", feature.index), lambda: keys_of([rows.values[feature.index]]))

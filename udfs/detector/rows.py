@@ -1,0 +1,172 @@
+"""Rows as checks see them: a batch, the sample, and a single row that is being described."""
+
+import copy
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from oddduck.udfs.arrays import Bools, Floats
+from oddduck.udfs.columns.tally import Tally
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.reading import Texts, read_only
+from oddduck.udfs.detector.columns.wording import Condition, all_of
+
+Result = TypeVar("Result")
+
+
+class Rows:
+    """Each list holds a read-only array for each feature, with NaN for NULL."""
+
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        raw: Sequence[Floats],
+        texts: Callable[[int], Texts],
+        infinite: Sequence[int] = (),
+    ) -> None:
+        """`infinite` lists the features that may hold an infinity."""
+        self.features = features
+        self.raw = raw  # as read
+        self.values = list(map(_without_stand_ins, features, raw))  # placeholders and infinities are NULL here
+        self.infinite = [features[index] for index in infinite]
+        for index in infinite:
+            self.values[index] = read_only(np.where(np.isinf(raw[index]), np.nan, self.values[index]))
+        self.count = len(raw[0]) if raw else 0
+        self._texts = texts
+        self._memo: dict[Hashable, Any] = {}
+
+    def memo(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Spares checks that need the same array, or one check's steps, from computing it again."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return self._memo[key]
+
+    def texts(self, feature: Feature) -> Texts:
+        """The sample has only those of text columns that are read as labels, each cut to 200 characters."""
+        return self.memo(("texts", feature.index), lambda: self._texts(feature.index))
+
+    def levels(self, feature: Feature, is_logarithmic: bool | None = None) -> Floats:
+        """By default on the scale that the column is judged on. Do not write to the result."""
+        bends = feature.scale.is_heavy if is_logarithmic is None else is_logarithmic
+        return self.memo((feature.index, bends), lambda: feature.scale.levels(self.values[feature.index], bends))
+
+    def magnitudes(self, feature: Feature) -> Floats:
+        """The levels, with NaN for the column's common value."""
+        if feature.common != feature.common:
+            return self.levels(feature)
+        values = self.values[feature.index]
+        return self.memo(
+            ("magnitudes", feature.index), lambda: np.where(values == feature.common, np.nan, self.levels(feature))
+        )
+
+    def without(self, cells: Mapping[Feature, Bools]) -> Self:
+        """These rows, with NULL in some cells."""
+        if not cells:
+            return self
+        screened = copy.copy(self)
+        screened.values, screened._memo = list(self.values), {}
+        for feature, is_hidden in cells.items():
+            screened.values[feature.index] = read_only(np.where(is_hidden, np.nan, self.values[feature.index]))
+        return screened
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What the caller wants of a detector."""
+
+    seed: int = 0
+    for_new_rows: bool = False  # it will be stored
+    time_column: str | None = None  # a feature's name
+
+
+class Sample(Rows):
+    """Rows in a random order that follows from their values, so that any first few are a fair sample too."""
+
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        raw: Sequence[Floats],
+        texts: Callable[[int], Texts],
+        population: int,
+        purpose: Purpose,
+        tallies: Sequence[Tally | None],
+        group: Feature | None,
+    ) -> None:
+        super().__init__(features, raw, texts)
+        self.population = population  # the number of rows that it stands for
+        self.purpose = purpose
+        self.tallies = tallies  # each feature's, over all `per` groups; None for the group
+        self.group = group  # where many `per` groups share the detector: each row's, within which to judge it
+
+    @property
+    def is_whole(self) -> bool:
+        return self.count == self.population
+
+    def first(self, count: int) -> Rows:
+        """A smaller sample."""
+
+        def cut() -> Rows:
+            rows = Rows(self.features, [each[:count] for each in self.raw], self._texts)
+            rows.values = [each[:count] for each in self.values]
+            return rows
+
+        return self if count >= self.count else self.memo(("first", count), cut)
+
+    def ordered(self, feature: Feature) -> Floats:
+        """The values, sorted and without NULLs."""
+        return self.memo(("ordered", feature.index), lambda: sorted_values(self.values[feature.index]))
+
+
+@dataclass(slots=True)
+class Row:
+    """One of some rows, as a reason speaks of it."""
+
+    rows: Rows
+    place: int
+    is_new: bool  # it is judged by a stored model
+    group: Condition | None  # selects its `per` group, if it is judged within one
+    is_flagged: bool = False
+    is_sampled: bool = False  # the model knows only a sample of its training rows, as one of format 1 does
+
+    def value(self, feature: Feature) -> float:
+        """With its placeholder, if it has one."""
+        return self.rows.raw[feature.index].item(self.place)
+
+    def text(self, feature: Feature) -> str | None:
+        """The cell as the source has it."""
+        texts = self.rows.texts(feature)
+        index = texts.indices.item(self.place)
+        return None if index < 0 else self.rows.memo(("listed", feature.index), texts.distinct.to_pylist)[index]
+
+    def quoted(self, feature: Feature) -> str:
+        return feature.wording.quoted(self.text(feature))
+
+    def says(self, feature: Feature) -> str:
+        """How a clause opens: "temp is 13"."""
+        return f"{feature.name} is {self.quoted(feature)}"
+
+    def peer_group(self, *conditions: Condition) -> Condition:
+        """With the `per` group, which all peers share."""
+        return all_of([self.group, *conditions] if self.group else conditions)
+
+    def peers(self, count: int, among: Condition, others_flagged: bool = False) -> str:
+        """As in "the other 500 rows with month = 6"."""
+        noun = "row" if count == 1 else "rows"
+        named = (
+            f"the {count:,} {'sampled ' * self.is_sampled}training {noun}"
+            if self.is_new
+            else f"the other {count:,} {noun}"
+        )
+        return named + (f" with {among.words}" if among.words else "") + (" (flagged ones aside)" * others_flagged)
+
+
+def sorted_values(values: Floats) -> Floats:
+    return np.sort(values[values == values])
+
+
+def _without_stand_ins(feature: Feature, values: Floats) -> Floats:
+    for stand_in in (*feature.placeholders, *feature.open_codes):
+        values = read_only(np.where(values == stand_in, np.nan, values))
+    return values

@@ -1,0 +1,57 @@
+"""The parameters of a fit, and the steps that every function takes to fit a model to its source."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+from oddduck.udfs.bridge.parameters import Between, FeatureOptions, Name
+from oddduck.udfs.bridge.replay import Replay
+from oddduck.udfs.columns.batch import Batch
+from oddduck.udfs.columns.column import Kind
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.columns.selection import folded
+from oddduck.udfs.detector.columns.reading import Reading
+from oddduck.udfs.detector.rows import Purpose
+from oddduck.udfs.errors import OddduckError, listed
+from oddduck.udfs.models.census import Census
+from oddduck.udfs.models.fitting import fit
+from oddduck.udfs.models.passes import LocalPasses
+from oddduck.udfs.models.table_model import TableModel
+
+
+@dataclass(frozen=True)
+class FitOptions(FeatureOptions):
+    contamination: Annotated[float | None, Between(0, 1)]
+    time_column: Annotated[str | None, Name()]
+
+    def plan(self, census: Census, for_new_rows: bool) -> tuple[list[Reading], Purpose]:
+        """A model for new rows keeps constants: a value that never varied is worth flagging when it does."""
+        survey, readings = census.survey, census.readings(keep_constants=for_new_rows)
+        if not readings and survey.rows and survey.selection.named is None:
+            raise survey.nothing_to_judge()
+        return readings, Purpose(self.seed, for_new_rows, self._time_name(readings) if survey.rows else None)
+
+    def _time_name(self, readings: list[Reading]) -> str | None:
+        if self.time_column is None:
+            return None
+        times = [
+            each.field.name for each in readings if each.kind in (Kind.DATE, Kind.TIMESTAMP) or each.role is Role.TIME
+        ]
+        for name in times:
+            if folded(name) == folded(self.time_column):
+                return name
+        choice = f"Choose among {listed(times)}." if times else "Cast one in a CTE."
+        raise OddduckError(
+            f"time_column is '{self.time_column}', but no date or timestamp in use has that name. {choice}"
+        )
+
+
+def fitted(
+    first_pass: Iterable[Batch], replay: Replay, census: Census, options: FitOptions, for_new_rows: bool
+) -> tuple[TableModel, LocalPasses]:
+    for batch in first_pass:
+        census.add(batch)
+        census.check_group_count()
+    readings, purpose = options.plan(census, for_new_rows)
+    passes = LocalPasses(replay, census.survey.rows, readings, replay.is_held)
+    return fit(passes, census, readings, purpose), passes

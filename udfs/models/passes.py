@@ -1,0 +1,79 @@
+"""What a fit needs of the engine that has the rows, and how it is done where Python can pass over them itself."""
+
+import queue
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol, TypeVar
+
+from oddduck.udfs.columns.batch import Batch
+from oddduck.udfs.detector.check import Summary
+from oddduck.udfs.detector.columns.reading import Reading
+from oddduck.udfs.models.drawing import Draw, Drawing
+from oddduck.udfs.models.encoding import Encoded
+from oddduck.udfs.models.sampler import Screen, Sketch
+from oddduck.udfs.runtime.work import streamed
+
+State = TypeVar("State", bound=Summary)
+Result = TypeVar("Result")
+
+
+class Passes(Protocol):
+    def draw(self, drawing: Drawing) -> tuple[Draw, Sequence[Screen]]: ...
+
+    def fold(self, start: Callable[[], State], add: Callable[[State, Encoded], object]) -> State:
+        """Add every batch to one of some states, and merge those."""
+
+
+class LocalPasses:
+    def __init__(self, batches: Iterable[Batch], rows: int, readings: Sequence[Reading], is_held: bool) -> None:
+        """`batches` gives the same rows each time. If they are held anyway, they are encoded only once."""
+        self._batches, self._rows, self._readings = batches, rows, readings
+        self._held = list(streamed(self._encoded, batches)) if is_held else None
+
+    def draw(self, drawing: Drawing) -> tuple[Draw, Sequence[Screen]]:
+        sketches, kept = [Sketch(self._rows, count) for count in drawing.group_counts], {}
+        for encoded, lotteries in self.map(lambda encoded: (encoded, drawing.tickets(encoded))):
+            for sketch, (_, hashes, groups) in zip(sketches, lotteries, strict=True):
+                sketch.count(hashes, groups)
+            if self._held:
+                kept[encoded] = lotteries
+        draw = Draw(drawing)
+
+        def add(encoded: Encoded) -> None:
+            draw.add(encoded, kept.pop(encoded, None) or drawing.tickets(encoded), sketches, drawing.size)
+
+        deque(self.map(add), maxlen=0)
+        return draw, sketches
+
+    def fold(
+        self,
+        start: Callable[[], State],
+        add: Callable[[State, Encoded], Result],
+        receive: Callable[[Result], None] = lambda result: None,
+    ) -> State:
+        """`receive` gets what `add` returns, on the calling thread."""
+        idle: queue.SimpleQueue[State] = queue.SimpleQueue()
+
+        def add_to_any(encoded: Encoded) -> Result:
+            try:
+                state = idle.get_nowait()
+            except queue.Empty:
+                state = start()
+            result = add(state, encoded)
+            idle.put(state)
+            return result
+
+        for result in self.map(add_to_any):
+            receive(result)
+        total = start() if idle.empty() else idle.get()
+        while not idle.empty():
+            total.merge(idle.get())
+        return total
+
+    def map(self, task: Callable[[Encoded], Result]) -> Iterator[Result]:
+        if self._held is not None:
+            return streamed(task, self._held)
+        return streamed(lambda batch: task(self._encoded(batch)), self._batches)
+
+    def _encoded(self, batch: Batch) -> Encoded:
+        return Encoded(batch, self._readings)
