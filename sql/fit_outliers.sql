@@ -1,6 +1,6 @@
 CREATE OR REPLACE TEMP MACRO fit_outliers(
-    source, contamination := NULL, time_column := NULL,
-    columns := NULL, exclude := NULL, per := NULL, seed := 0, roles := NULL
+    source, contamination := NULL, columns := NULL, exclude := NULL, per := NULL, seed := 0, roles := NULL,
+    time_column := NULL
 ) AS TABLE
 SELECT unnest(__oddduck_fit_outliers_results(__oddduck_token), max_depth := 2)
 FROM __oddduck_summarise(source, 'fit_outliers', {

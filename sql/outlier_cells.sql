@@ -10,10 +10,6 @@ FROM __oddduck_judge(
         columns: columns, exclude: exclude, per: per, seed: seed, roles: roles
     },
     __oddduck_outlier_cells_results(__oddduck_token, __oddduck_place),
-    [
-        'outlier_row', 'outlier_column', 'outlier_value', 'outlier_suggestion', 'outlier_evidence', 'outlier_finding',
-        'outlier_score', 'outlier_reason'
-    ],
     picks := true, rereads := top IS NOT NULL, model := (FROM __oddduck_model(model))
 );
 

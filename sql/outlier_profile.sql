@@ -1,5 +1,5 @@
 CREATE OR REPLACE TEMP MACRO outlier_profile(
-    source, time_column := NULL, columns := NULL, exclude := NULL, per := NULL, seed := 0, roles := NULL
+    source, columns := NULL, exclude := NULL, per := NULL, seed := 0, roles := NULL, time_column := NULL
 ) AS TABLE
 SELECT unnest(__oddduck_outlier_profile_results(__oddduck_token), max_depth := 2)
 FROM __oddduck_summarise(source, 'outlier_profile', {

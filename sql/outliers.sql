@@ -1,7 +1,7 @@
 CREATE OR REPLACE TEMP MACRO outliers(
     source,
-    top := NULL, contamination := NULL, explain := 1000, accept := NULL, time_column := NULL,
-    columns := NULL, exclude := NULL, per := NULL, seed := 0, roles := NULL
+    top := NULL, contamination := NULL, explain := 1000,
+    columns := NULL, exclude := NULL, per := NULL, seed := 0, roles := NULL, time_column := NULL, accept := NULL
 ) AS TABLE
 FROM __oddduck_judge(
     source, 'outliers',
