@@ -3,9 +3,10 @@ CREATE OR REPLACE TEMP MACRO period_outliers(
     time_column := NULL, every := 'day', until := NULL, top := NULL, explain := 1000, accept := NULL,
     columns := NULL, exclude := NULL, per := NULL, roles := NULL, seed := 0
 ) AS TABLE
-WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
+WITH __oddduck_read AS NOT MATERIALIZED (FROM query_table(source)),
+__oddduck_source AS (SELECT NULL AS __oddduck_row, * FROM __oddduck_read),
 __oddduck_started AS MATERIALIZED (
-    FROM __oddduck_open('__oddduck_source', 'period_outliers', {
+    FROM __oddduck_open('period_outliers', {
         time_column: time_column, every: every, top: top, explain: explain, accept: accept,
         until: CASE WHEN until IS NOT NULL THEN coalesce(TRY_CAST(until AS TIMESTAMP)::VARCHAR, until::VARCHAR) END,
         columns: columns, exclude: exclude, per: per, roles: roles, seed: seed
@@ -19,7 +20,7 @@ __oddduck_numbered AS (
     FROM (
         SELECT *, struct_pack(*COLUMNS('^__oddduck_key_')) AS __oddduck_key
         FROM __oddduck_summaries(
-            '__oddduck_source', {time_column: time_column, every: every, columns: columns, exclude: exclude, per: per}
+            '__oddduck_read', {time_column: time_column, every: every, columns: columns, exclude: exclude, per: per}
         )
         WHERE coalesce(__oddduck_period <= TRY_CAST(until AS TIMESTAMP), true)
     )
