@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-duckdb-1.5 test-spark test-superset bench
+.PHONY: demo test lint test-duckdb-1.5 test-floors test-spark test-superset bench
 
 demo: $(VENV)/.has-demo
 	$(BIN)/python examples/demo.py
@@ -20,6 +20,10 @@ lint: $(VENV)/.has-test
 
 test-duckdb-1.5: $(VENV)/.has-test $(VENV)/duckdb-1.5
 	PYTHONPATH=$(abspath $(VENV))/duckdb-1.5 $(BIN)/pytest
+
+# Another Numba would overwrite the kernels that are cached beside the sources.
+test-floors: $(VENV)/.has-test $(VENV)/floors
+	PYTHONPATH=$(abspath $(VENV))/floors NUMBA_CACHE_DIR=$(abspath $(VENV))/floors/kernels $(BIN)/pytest
 
 test-spark: $(VENV)/.has-test $(VENV)/.has-spark
 	$(BIN)/pytest tests/spark
@@ -39,6 +43,10 @@ $(VENV)/.has-%: pyproject.toml | $(BIN)/python
 
 $(VENV)/duckdb-1.5: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-deps --target $@ 'duckdb==1.5.*'
+
+$(VENV)/floors: pyproject.toml | $(BIN)/python
+	rm -rf $@
+	$(BIN)/python -m pip install --quiet --no-warn-conflicts --target $@ $$($(BIN)/python .ci/floors)
 
 $(VENV)/superset:
 	$(PYTHON) -m venv $@

@@ -29,8 +29,7 @@ def con():
 @pytest.fixture(scope="session")
 def shared():
     """The folder of outside data and reference code, which is no part of the project."""
-    if not SHARED.is_dir():
-        pytest.skip("needs the data in ../shared")
+    require(SHARED.is_dir(), "the data in ../shared")
     return SHARED
 
 
