@@ -13,6 +13,8 @@ _OVER_RECORD = 1.3  # times the peak of the second-highest block
 _SPELL = 8  # readings in a block that tells a restless spell from a calm one
 _OVER_SPELL = 3.0
 SPREADS = 4.5  # normal noise goes further once in 150,000 readings
+# A series whose range is this many times its steps wanders, as weather does, and a far excursion is its habit.
+_WANDERING, _MOST_LEEWAY = 2.5, 1.5
 _LOOKS = 8  # a spread seen in this many independent readings is taken to be twice as large
 
 
@@ -29,7 +31,7 @@ class Bars:
         spread = np.fmax(robust_spread(self._series, deviations), noise)
         # A series that wanders shows its range only a few times.
         looks = self._series.lengths * (noise / spread) ** 2
-        return spread * (1 + _LOOKS / looks)
+        return spread * (1 + _LOOKS / looks) * np.clip(spread / noise / _WANDERING, 1, _MOST_LEEWAY)
 
     def over_noise(self, deviations: Floats, spread: Floats) -> Floats:
         return np.abs(deviations) / self._series.each(SPREADS * spread)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.arrays import Bools, Floats, Ints
 from oddduck.udfs.series.cycles import DAY
 from oddduck.udfs.series.kernels import WIDEST_REACH
 from oddduck.udfs.series.ragged import Ragged
@@ -35,7 +35,8 @@ def find_levels(series: Ragged, steps: Floats, rest: Floats) -> Levels:
     # Even a median gives way a little to a long incident, so take it again without those.
     apart = np.abs(middle - far)
     is_incident = apart > series.each(_INCIDENT_APART * series.quantile(apart, 0.75))
-    far = series.running_median(np.where(is_incident, far, middle), far_reach)
+    if is_incident.any():
+        far = series.running_median(_bridged(series, middle, far, is_incident), far_reach)
     for level, reach in ((far, far_reach), (middle, middle_reach)):
         for end, inwards in ((series.firsts, 1), (series.lasts, -1)):
             # A full window lies one reach inside the end. From there the level may go on as it came.
@@ -48,6 +49,21 @@ def find_levels(series: Ragged, steps: Floats, rest: Floats) -> Levels:
             _yield_to(level, at, near, _between(limit, level[at], zone.each(near[end])))
             _yield_to(level, at, near, zone.each(level[end + inwards * reach]))
     return Levels(near, middle, far, middle_reach)
+
+
+def _bridged(series: Ragged, middle: Floats, far: Floats, is_incident: Bools) -> Floats:
+    """The middle level, with a straight line across each incident."""
+    at = np.flatnonzero(is_incident)
+    incidents = Ragged.of_runs((np.diff(at, prepend=-2) > 1) | (series.places[at] == 0))
+    first, last = at[incidents.firsts], at[incidents.lasts]
+    owners = series.owners[first]
+    # The middle level is bent for a reach on either side.
+    before, after = first - WIDEST_REACH, last + WIDEST_REACH
+    calm = np.where(is_incident, far, middle)
+    start, end = calm[np.maximum(before, series.firsts[owners])], calm[np.minimum(after, series.lasts[owners])]
+    share = (at - incidents.each(before)) / incidents.each(after - before)
+    calm[at] = incidents.each(start) + share * incidents.each(end - start)
+    return calm
 
 
 def _yield_to(level: Floats, at: Ints, near: Floats, limit: Floats) -> None:
