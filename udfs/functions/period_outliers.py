@@ -10,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Bools, Ints
-from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Names, OneOf, Top
+from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Name, Names, OneOf, Top
 from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import PickedRows, only_for
 from oddduck.udfs.bridge.schemas import EXPLANATION, PERIODS
 from oddduck.udfs.bridge.source import POSITION, Source
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import Selection, folded
+from oddduck.udfs.detector.calibrate import scores_of
 from oddduck.udfs.errors import OddduckError, listed, suggestion
 from oddduck.udfs.periods.alerts import Alerts
 from oddduck.udfs.periods.columns import numbers, watches
@@ -24,13 +25,6 @@ from oddduck.udfs.periods.grid import UNITS, Grid, period_numbers
 from oddduck.udfs.periods.loads import REPEATED_ROWS, load_alerts
 
 _TIMES = (Kind.DATE, Kind.TIMESTAMP)
-
-
-class _Name:
-    wanted = "a column's name"
-
-    def accept(self, value: Any) -> str | None:
-        return value if isinstance(value, str) else None
 
 
 class _Moment:
@@ -47,7 +41,7 @@ class _Moment:
 
 @dataclass(frozen=True)
 class Options(FeatureOptions):
-    time_column: Annotated[str | None, _Name()]
+    time_column: Annotated[str | None, Name()]
     every: Annotated[str, OneOf(*UNITS)]
     until: Annotated[datetime | None, _Moment()]
     top: Top
@@ -77,7 +71,7 @@ def run(source: Source, options: Options) -> PickedRows:
         severity[each.cells] = np.maximum(severity[each.cells], each.severity)
     is_outlier = severity > 1
     ranking = rank(
-        np.where(is_outlier, 4 + 3 * np.log2(severity), 4 * severity**2),
+        scores_of(severity),
         np.arange(grid.groups + 1) * len(grid.numbers),
         options.top,
     )

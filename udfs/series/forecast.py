@@ -49,6 +49,21 @@ class Forecast:
     relative_peaks: Floats
     clear_of_zero: Floats
 
+    def __post_init__(self) -> None:
+        """A stored model may be damaged, and the kernels trust their indices."""
+        lengths = {
+            "knot_times": self.knot_counts.sum(),
+            "knot_levels": self.knot_counts.sum(),
+            "effects": self.slot_counts.sum(),
+        }
+        is_whole = all(len(values) == lengths.get(name, len(self.steps)) for name, values in vars(self).items())
+        if not (is_whole and (self.steps > 0).all() and (self.knot_counts > 0).all()):
+            raise ValueError("the parts of a forecast do not match")
+        if not (
+            (self.slot_counts == 0) | (self.slot_counts.T == [each.slot_count(self.steps) for each in CYCLES]).T
+        ).all():
+            raise ValueError("a cycle does not match its step")
+
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, readings: Readings) -> Self:

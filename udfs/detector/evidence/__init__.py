@@ -15,11 +15,13 @@ from oddduck.udfs.detector.evidence import (
     placeholder,
     ranges,
     rarity,
+    time,
 )
 
 KINDS: tuple[EvidenceKind, ...] = (
     infinity,
     placeholder,
+    time,
     ranges,
     ordering,
     duration,

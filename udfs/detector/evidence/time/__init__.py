@@ -1,0 +1,28 @@
+"""Time: a reading that departs from its series. The method is in `udfs/series`.
+
+`layout` finds the series on the sample. All their readings are then gathered and fitted. `outliers` looks each row's
+verdict up; a stored model keeps a forecast.
+"""
+
+from collections.abc import Sequence
+
+from oddduck.udfs.detector.check import Proposal, Settled
+from oddduck.udfs.detector.evidence.time.checks import InHindsight, LookingAhead
+from oddduck.udfs.detector.evidence.time.gathering import SeriesProposal
+from oddduck.udfs.detector.evidence.time.layout import find_layout, time_features
+from oddduck.udfs.detector.evidence.time.passing import Passing, passing_features
+from oddduck.udfs.detector.rows import Sample
+
+NAME = "time"
+VERSION = 1
+CHECKS = (InHindsight, LookingAhead, Passing)
+
+
+def propose(sample: Sample) -> Sequence[Proposal]:
+    times = time_features(sample)
+    if not times:
+        return []
+    proposals: list[Proposal] = [Settled(Passing(feature)) for feature in passing_features(sample, times[0])]
+    if layout := find_layout(sample, times):
+        proposals.append(SeriesProposal(layout, sample.purpose.for_new_rows))
+    return proposals

@@ -1,0 +1,146 @@
+"""Finds the time column, and the labels that tell one series from another.
+
+A table holds series if each has about one row at a time, and its rows either come at even steps or resemble their
+neighbours in time. A table of events does neither.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from oddduck.udfs.arrays import Array, Floats, Ints
+from oddduck.udfs.columns.column import SECONDS_PER_DAY
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.rows import Sample
+from oddduck.udfs.series.judging import FEWEST_READINGS
+
+MOST_ROWS, MOST_VALUES = 10_000_000, 40_000_000  # all are held in memory
+_ROWS_TRIED = 16_384
+_MOST_TIMES, _MOST_LABELS, _MOST_PAIRED, _MOST_COMPARED = 3, 8, 5, 6  # columns that are tried
+_MOST_COMPANY = 0.25  # other rows of its series that a row shares its time with, on average
+_LEAST_FILL = 0.4  # of the steps in a series' span that have a row
+_EVEN = 1.5  # the upper quartile of the waits, over the lower
+_SMOOTHER = 0.8  # a further label is part of the key if it leaves this much of the roughness
+_STRONG_PATTERN = 0.3  # what rows at uneven times must show
+_CHANCE = 3.0  # standard errors
+
+
+@dataclass(frozen=True)
+class Layout:
+    time: Feature
+    keys: tuple[Feature, ...]
+    measures: tuple[Feature, ...]
+
+
+def time_features(sample: Sample) -> list[Feature]:
+    """The one that the caller names, or else the first few to try."""
+    times = [each for each in sample.features if each.role is Role.TIME and not each.is_constant]
+    if sample.purpose.time_column is not None:
+        return [each for each in times if each.name == sample.purpose.time_column]
+    return sorted(times, key=lambda each: (each.has_nulls, each.name))[:_MOST_TIMES]
+
+
+def pattern(ordered: Floats, shuffled: Floats, follows: Array) -> float:
+    """How much nearer a value is to the one before it in time than to any other of its series: 0 to 1.
+
+    `follows` marks the values whose predecessor is of the same series. What chance may give is taken off.
+    """
+    near, far = (np.abs(np.diff(values))[follows[1:]] for values in (ordered, shuffled))
+    near, far = near[near == near], far[far == far]
+    if len(near) < FEWEST_READINGS - 1 or not far.any():
+        return 0.0
+    most = np.quantile(far[far > 0], 0.9)  # so that a few wild values decide nothing
+    near, far = np.minimum(near, most), np.minimum(far, most)
+    return float(1 - (near.mean() + _CHANCE * far.std() / np.sqrt(len(near))) / far.mean())
+
+
+class _Trial:
+    """The sample, cut into series by some labels."""
+
+    def __init__(self, keys: tuple[Feature, ...], codes: Ints, by_time: Ints, times: Floats, share: float) -> None:
+        self.keys, self._codes = keys, codes
+        self._order = by_time[np.argsort(codes[by_time], stable=True)]
+        self._follows = np.append(False, np.diff(codes[self._order]) == 0)
+        waits = np.diff(times[self._order], prepend=0)
+        repeats = self._follows & (waits == 0)
+        ties = np.diff(np.flatnonzero(np.append(~repeats, True)))
+        company = (ties * (ties - 1)).sum() / len(waits) / share
+        self._waits = waits[self._follows & ~repeats]
+        self._rows = len(waits) / share
+        is_long = self._rows >= FEWEST_READINGS * np.count_nonzero(~self._follows)
+        self.is_series = bool(company <= _MOST_COMPANY and is_long and len(self._waits) >= FEWEST_READINGS - 1)
+
+    @property
+    def tick(self) -> float:
+        return float(self._waits.min())
+
+    @property
+    def is_even(self) -> bool:
+        low, high = np.quantile(self._waits, [0.25, 0.7])
+        return bool(high <= _EVEN * low or self._rows * self.tick >= _LEAST_FILL * self._waits.sum())
+
+    def roughness(self, columns: Sequence[Floats]) -> Floats:
+        steps = (np.abs(np.diff(values[self._order]))[self._follows[1:]] for values in columns)
+        return np.array([np.sqrt(each[each == each]).sum() / max((each == each).sum(), 1) for each in steps])
+
+    def patterns(self, columns: Sequence[Floats]) -> list[float]:
+        at = np.sort(self._order)  # the sample's own order is random
+        shuffled = at[np.argsort(self._codes[at], stable=True)]
+        return [pattern(values[self._order], values[shuffled], self._follows) for values in columns]
+
+
+def find_layout(sample: Sample, times: Sequence[Feature]) -> Layout | None:
+    measures = [each for each in sample.features if each.role is Role.NUMBER and not each.is_constant]
+    if not measures or not FEWEST_READINGS <= sample.population <= min(MOST_ROWS, MOST_VALUES // len(measures)):
+        return None
+    count = min(sample.count, _ROWS_TRIED)
+    columns = [sample.levels(each)[:count] for each in measures]
+    compared = [columns[place] for place in np.argsort([each.name for each in measures])[:_MOST_COMPARED]]
+    for time in times:
+        trial = _smoothest(_trials(sample, time, count), compared)
+        if trial is None:
+            continue
+        # A long, single run of rows at even steps, with nothing between neighbours, is a log of events all the same.
+        is_log = not trial.keys and not sample.is_whole and trial.tick < SECONDS_PER_DAY
+        if trial.is_even and not is_log:
+            return Layout(time, trial.keys, tuple(measures))
+        least = 0 if trial.is_even else _STRONG_PATTERN
+        if shown := [each for each, found in zip(measures, trial.patterns(columns), strict=True) if found > least]:
+            return Layout(time, trial.keys, tuple(measures if trial.is_even else shown))
+    return None
+
+
+def _smoothest(trials: Iterator[_Trial], columns: Sequence[Floats]) -> _Trial | None:
+    best, least = None, np.empty(0)
+    for trial in trials:
+        roughness = trial.roughness(columns) + 1e-300
+        if best is None or (np.mean((roughness / least) ** 2) < _SMOOTHER and (trial.is_even or not best.is_even)):
+            best, least = trial, roughness
+    return best
+
+
+def _trials(sample: Sample, time: Feature, count: int) -> Iterator[_Trial]:
+    """Those that give series: with no label, with one, and with two if that is what it takes."""
+    times = sample.values[time.index][:count]
+    by_time = np.argsort(times, stable=True)[: np.count_nonzero(times == times)]
+    if len(by_time) < FEWEST_READINGS:
+        return
+    group = () if sample.group is None else (sample.group,)
+    labels = [each for each in sample.features if each.is_label and not each.is_constant and each not in group]
+    codes = {each: np.unique(sample.values[each.index][:count], return_inverse=True)[1] for each in (*group, *labels)}
+    labels = sorted(labels, key=lambda each: (codes[each].max(), each.name))[:_MOST_LABELS]
+
+    def trial(*keys: Feature) -> _Trial:
+        combined = np.zeros(count, np.int64)
+        for key in (*group, *keys):
+            combined = combined * (codes[key].max() + 1) + codes[key]
+        narrow = combined.astype(np.min_scalar_type(combined.max()))  # NumPy sorts narrow integers by radix
+        return _Trial((*group, *keys), narrow, by_time, times, count / sample.population)
+
+    found = [each for each in (trial(), *map(trial, labels)) if each.is_series]
+    yield from found or (
+        each for pair in combinations(labels[:_MOST_PAIRED], 2) if (each := trial(*pair)).is_series and each.is_even
+    )
