@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import oddduck
 from oddduck import File, OddduckError
+from oddduck.files import delimited
 from oddduck.files.reading import read_file
 from oddduck.workspace import workspace
 
@@ -174,6 +175,7 @@ def test_json_dates_are_not_guessed(read):
         ("a,b\n1,2\n3,4,5\n6,7\n", "Line 3 .* more than the header's 2 fields"),
         ("t\n\na,b,c\n1,2,3\n1,2,3\n4,5\n", "Line 6 "),
         ('a,b\n1,2\n3,4\n5,"open\n6,7\n', "Line 4 .* quote"),
+        ('a\n1\n"open\n6', "Line 3 .* quote"),
         ("\n\n", "is empty"),
     ],
 )
@@ -246,6 +248,12 @@ def test_two_digit_years_do_not_run_far_ahead_and_are_noted(read):
 def test_a_cell_may_be_huge(read, place):
     cells = ["a"] * place + ["a,\n" * 1_000_000 + "z"] + ["b"] * 5
     assert read("n,text\n" + "".join(f'{n},"{cell}"\n' for n, cell in enumerate(cells))) == list(enumerate(cells))
+
+
+def test_lines_within_a_cell_never_become_rows(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_LONGEST_LINE", 100_000)  # so that the file takes many buffers
+    rows = [(n, "ab,\n" * (n % 500) + "z") for n in range(3000)]
+    assert read("n,text\n" + "".join(f'{n},"{cell}"\n' for n, cell in rows)) == rows
 
 
 def test_the_object_around_json_records_may_be_huge(read):

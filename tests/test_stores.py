@@ -209,7 +209,14 @@ def test_a_password_is_never_shown(shop, form, tmp_path):
     good = run("scan", url, "--table", "orders", "--report", tmp_path / "r.html")
     assert good.exit_code == 0
     shown = [good.output, (tmp_path / "r.html").read_text(), repr(oddduck.tables(url)), run("scan", "x", url).output]
-    for wrong in (url, url.replace("/shop", "/absent"), url.replace("hush", "hushed"), url.replace("/shop", "/%zz")):
+    mistyped_user = url.replace("reader", "reader@cloud")
+    for wrong in (
+        url,
+        mistyped_user,
+        url.replace("/shop", "/absent"),
+        url.replace("hush", "hushed"),
+        url.replace("/shop", "/%zz"),
+    ):
         result = run("scan", wrong, "--table", "absent")
         assert result.exit_code == 2
         with pytest.raises(OddduckError) as caught:

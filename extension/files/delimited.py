@@ -15,7 +15,9 @@ from oddduck.udfs.sqlgen.literals import string
 from oddduck.workspace import Workspace
 
 _MOST_STRAY_LINES = 10_000
-_LONGEST_LINE = 64_000_000  # bytes; DuckDB holds a buffer of this size for each thread
+_LONGEST_LINE = 64_000_000  # bytes; DuckDB holds a buffer of this size
+# A blank row, unless a quote is still open. Then it is a fault, where DuckDB would drop the rest without a word.
+_LAST_LINE = '\n"\0"\n'
 
 
 def read_delimited(space: Workspace, paths: Sequence[Path], file: File) -> Loaded:
@@ -39,13 +41,14 @@ def _rows(space: Workspace, path: Path, file: File) -> tuple[str, Layout]:
             raise OddduckError(f"{path} is empty.")
         space.notes += layout.notes
         rejects, scans = space.reserve(), space.reserve()
-        with plain_copy(itertools.chain(head[layout.skip :], lines)) as copy:
+        with plain_copy(itertools.chain(head[layout.skip :], lines, [_LAST_LINE])) as copy:
             longest = min(copy.stat().st_size + 1000, _LONGEST_LINE)
+            # A second thread would have to guess where a row starts, and may take a cell's lines for rows.
             grid = f"""read_csv(
                 {string(str(copy))}, auto_detect = false, header = false, new_line = '\\n',
                 delim = {string(layout.delimiter)}, quote = '"', escape = '"', hive_partitioning = false,
                 columns = {{{", ".join(f"{place}: 'VARCHAR'" for place in places(layout))}}},
-                max_line_size = {longest}, buffer_size = {longest},
+                max_line_size = {longest}, buffer_size = {longest}, parallel = false,
                 rejects_table = '{rejects}', rejects_scan = '{scans}', rejects_limit = {_MOST_STRAY_LINES}
             )"""
             rows = data_rows(space, grid, layout)
@@ -58,7 +61,7 @@ def _check_rejects(space: Workspace, rejects: str, path: Path, layout: Layout, r
     found = space.rows(f"SELECT line + {layout.skip}, csv_line, error_type::VARCHAR FROM {rejects} ORDER BY line ASC")
     if len(found) >= _MOST_STRAY_LINES:
         found = found[:1]
-    elif not (found := [each for each in found if each[1].strip(f' \t\n`"{layout.delimiter}')]):
+    elif not (found := [each for each in found if each[1].strip(f' \t\n\0`"{layout.delimiter}')]):
         return
     elif rows_read and all(layout.delimiter not in text and "MISSING" in why for _, text, why in found):
         others = f", like {count - 1:,} more," if (count := len({line for line, _, _ in found})) > 1 else ""
@@ -73,6 +76,6 @@ def _check_rejects(space: Workspace, rejects: str, path: Path, layout: Layout, r
         "UNQUOTED VALUE": "has a quote that is never closed, or not doubled",
     }.get(why, f"cannot be read ({why.lower()})")
     raise OddduckError(
-        f"Line {line} of {path} {fault}: {excerpt(text.strip())}. Mend the line, or give "
+        f"Line {line} of {path} {fault}: {excerpt(text.partition(_LAST_LINE[:3])[0].strip())}. Mend the line, or give "
         f"{option('delimiter', 'X')} or {option('skip', 'N')} if the table was misjudged."
     )

@@ -38,7 +38,7 @@ _SENT_AS_IS = re.compile(f"{_NUMBERS}|boolean|bytea")
 _NUMBER_ARRAY = re.compile(rf"({_NUMBERS})\[\]")
 _SAME_IN_DUCKDB = re.compile(r"date|uuid|interval|time(stamp)? with(out)? time zone")
 _DECIMAL = re.compile(r"numeric\((\d+),(\d+)\)")
-_WELL_FORMED = re.compile(r"(?s)\w+://([^@/?]*@)?([^@/:,?]*(:\d+)?,?)*+(/[^@?]*)?(\?\w+=.*)?")
+_SETTINGS = re.compile(r"(\?[a-z_]{4,}=.*)", re.DOTALL)  # a mere ? may be part of a password
 
 
 class Postgres:
@@ -88,12 +88,12 @@ def _sent(column: str, sql_type: str) -> str:
 
 
 def _for_libpq(url: str) -> str:
-    """With the password escaped. libpq would take a part of one with @ or / for the host, and print that."""
+    """With the login escaped. libpq would take a part of a password with @ or / for the host, and print that."""
 
-    def escaped(match: re.Match[str]) -> str:
-        return match[1] + quote(unquote(match[2], errors="surrogateescape"), safe="", errors="surrogateescape")
+    def escaped(text: str) -> str:
+        return quote(unquote(text, errors="surrogateescape"), safe=":", errors="surrogateescape")
 
-    url = re.sub(r"^[^:]*", "postgresql", url)  # SQLAlchemy's URLs name a driver there
-    password = r"[^@/]*" if _WELL_FORMED.fullmatch(url) else r".*"
-    url = re.sub(rf"(?s)^(\w+://[^:/]*:)({password})(?=@)", escaped, url)
-    return re.sub(r"([?&](?:ssl)?password=)([^&]*)", escaped, url)
+    address, *settings = _SETTINGS.split(url.partition("://")[2])
+    login, at, place = address.rpartition("@")
+    query = re.sub(r"(?<=password=)[^&]*", lambda password: escaped(password[0]), "".join(settings))
+    return f"postgresql://{escaped(login)}{at}{place}{query}"
