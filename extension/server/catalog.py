@@ -4,17 +4,19 @@ DuckDB's own `pg_catalog` lacks much that drivers ask for, numbers types otherwi
 what clients must not see.
 """
 
+import re
 from importlib.resources import files
 from typing import Any
 
 import duckdb
-from pg_mimic.arrays import ARRAY_OID
 from sqlglot import exp
 
-from oddduck.server.column_types import ColumnType
-from oddduck.server.guard import Path, split_name
+from oddduck.server import datatypes as pg
+from oddduck.server.dialect.expressions import macros_sql
+from oddduck.server.guard import Path
 from oddduck.server.inventory import Inventory, Relation
-from oddduck.server.parsing import functions_sql
+from oddduck.server.object_names import ObjectNames
+from oddduck.server.settings import DEFAULTS
 from oddduck.udfs.columns.selection import folded
 
 USER = DATABASE = "oddduck"
@@ -22,13 +24,15 @@ _FIRST_OID = 20_000
 
 
 class Catalog:
-    def __init__(self, cursor: duckdb.DuckDBPyConnection, inventory: Inventory) -> None:
+    def __init__(
+        self, root: duckdb.DuckDBPyConnection, cursor: duckdb.DuckDBPyConnection, inventory: Inventory
+    ) -> None:
         relations, columns = [], []
         for oid, relation in enumerate(inventory.served(), _FIRST_OID):
             if described := _describe(cursor, inventory, relation):
                 relations.append([oid, relation.schema, relation.served_schema, relation.name, relation.is_view])
                 for number, (name, kind, nullable, *_) in enumerate(described, 1):
-                    served = ColumnType.of(kind)
+                    served = pg.served_as(kind)
                     columns.append([oid, number, name, served.oid, served.modifier, nullable == "NO"])
         # On a cursor of its own, where no stored macro is in reach.
         with cursor.cursor() as builder:
@@ -36,12 +40,13 @@ class Catalog:
             builder.execute("SET VARIABLE file = ?", [inventory.database])
             _load(builder, "relation_list", _RELATION, relations)
             _load(builder, "column_list", _COLUMN, columns)
-            _load(builder, "array_list", {"element": "int", "oid": "int"}, list(ARRAY_OID.items()))
+            _load(builder, "scalar_list", _SCALAR, list(pg.ENTRIES.values()))
+            _load(builder, "setting_list", {"name": "text", "setting": "text"}, list(DEFAULTS.items()))
             _load(builder, "function_list", {"name": "text", "arguments": "text"}, _signatures(inventory))
             builder.execute((files("oddduck.server") / "catalog.sql").read_text("utf-8"))
-            builder.execute(functions_sql())
+            ObjectNames(builder.execute("FROM object_names").fetchall()).define_functions(root)
+            builder.execute(macros_sql("parts") + macros_sql("functions"))
             tables = builder.execute("SHOW TABLES").fetchall()
-            self._oids = dict(builder.execute("SELECT (kind, name), id FROM object_names").fetchall())
             zones = builder.execute("SELECT name FROM pg_timezone_names").fetchall()
             schemas = builder.execute("SELECT nspname FROM pg_namespace").fetchall()
         self.paths = {("memory", "postgres", name) for (name,) in tables if name.startswith(("pg_", "info"))}
@@ -54,11 +59,19 @@ class Catalog:
         found = "memory", "postgres", name or ""
         return found if found in self.paths else None
 
-    def oid(self, kind: str, name: str) -> int | None:
-        parts = [part for part in split_name(name.lower()) if part not in ("pg_catalog", "public")]
-        return self._oids.get((kind, ".".join(parts) or name.lower()))
+    def column_type(self, name: str, stored: pg.Type) -> pg.Type:
+        """Drivers that read the catalog in binary expect the types that Postgres has there."""
+        special = next((kind for pattern, kind in _SPECIAL_COLUMNS if re.fullmatch(pattern, name)), None)
+        return special if special and special.stored == stored.stored else stored
 
 
+_SPECIAL_COLUMNS = [
+    ("indkey|indoption", pg.INT2VECTOR),
+    ("typinput|typoutput|typreceive|typsend", pg.REGPROC),
+    ("typtype|typcategory|typdelim|typstorage|relkind|relpersistence|contype|conf(upd|del|match)type|prokind", pg.CHAR),
+    (r"\w*(oid|relid|typid|namespace|owner|tablespace)|typelem|typarray|typbasetype|reltype|rngsubtype", pg.OID),
+]
+_SCALAR = {"oid": "int", "name": "text", "sql_name": "text", "array_oid": "int", "length": "int", "category": "text"}
 _RELATION = {
     "oid": "int",
     "stored_schema": "text",

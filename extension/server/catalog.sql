@@ -11,34 +11,31 @@ FROM (
 ) AS namespaces(oid, nspname);
 
 CREATE TABLE type_list AS
-WITH scalars(oid, name, sql_name, length, category) AS (VALUES
-    (16, 'bool', 'boolean', 1, 'B'), (17, 'bytea', 'bytea', -1, 'U'), (18, 'char', '"char"', 1, 'Z'),
-    (19, 'name', 'name', 64, 'S'), (20, 'int8', 'bigint', 8, 'N'), (21, 'int2', 'smallint', 2, 'N'),
-    (23, 'int4', 'integer', 4, 'N'), (25, 'text', 'text', -1, 'S'), (26, 'oid', 'oid', 4, 'N'),
-    (114, 'json', 'json', -1, 'U'), (700, 'float4', 'real', 4, 'N'), (701, 'float8', 'double precision', 8, 'N'),
-    (1042, 'bpchar', 'character', -1, 'S'), (1043, 'varchar', 'character varying', -1, 'S'),
-    (1082, 'date', 'date', 4, 'D'), (1083, 'time', 'time without time zone', 8, 'D'),
-    (1114, 'timestamp', 'timestamp without time zone', 8, 'D'),
-    (1184, 'timestamptz', 'timestamp with time zone', 8, 'D'), (1186, 'interval', 'interval', 16, 'T'),
-    (1700, 'numeric', 'numeric', -1, 'N'), (2950, 'uuid', 'uuid', 16, 'U'), (3802, 'jsonb', 'jsonb', -1, 'U')
-)
-SELECT scalars.*, 0 AS element, a.oid AS array_oid FROM scalars JOIN array_list a ON a.element = scalars.oid
+SELECT oid, name, sql_name, length, category, if(name = 'int2vector', 21, 0) AS element, array_oid,
+    name || if(name IN ('date', 'time', 'timestamp', 'timestamptz', 'interval', 'numeric', 'uuid', 'json', 'jsonb'), '_', '')
+        AS prefix
+FROM scalar_list
 UNION ALL
-SELECT a.oid, '_' || name, sql_name || '[]', -1, 'A', element, 0 FROM scalars JOIN array_list a ON a.element = scalars.oid;
+SELECT array_oid, '_' || name, sql_name || '[]', -1, 'A', oid, 0, 'array_' FROM scalar_list;
+
+-- Drivers tell a type's binary form by the name of the function that receives it.
+CREATE TABLE type_functions AS
+SELECT (3000000 + row_number() OVER (ORDER BY prefix, verb))::INT AS oid, prefix, verb
+FROM (SELECT DISTINCT prefix FROM type_list), (VALUES ('in'), ('out'), ('recv'), ('send')) AS verbs(verb);
 
 CREATE TABLE pg_type AS
 SELECT
     oid, name AS typname, 11 AS typnamespace, 10 AS typowner, length::SMALLINT AS typlen, length > 0 AS typbyval,
-    'b' AS typtype, category AS typcategory, true AS typisdefined, ',' AS typdelim, 0 AS typrelid,
-    element AS typelem, array_oid AS typarray, if(element = 0, name || 'in', 'array_in') AS typinput,
-    if(element = 0, name || 'recv', 'array_recv') AS typreceive, false AS typnotnull, 0 AS typbasetype,
-    -1 AS typtypmod, 0 AS typndims, 0 AS typcollation, NULL::TEXT AS typdefault, 'p' AS typstorage,
-    NULL::TEXT[] AS typacl
-FROM type_list;
+    'b' AS typtype, category AS typcategory, false AS typispreferred, true AS typisdefined, ',' AS typdelim,
+    0 AS typrelid, element AS typelem, array_oid AS typarray, functions[1] AS typinput, functions[2] AS typoutput,
+    functions[3] AS typreceive, functions[4] AS typsend, false AS typnotnull, 0 AS typbasetype, -1 AS typtypmod,
+    0 AS typndims, 0 AS typcollation, NULL::TEXT AS typdefault, 'p' AS typstorage, 'i' AS typalign, NULL::TEXT[] AS typacl
+FROM type_list
+JOIN (SELECT prefix, list(oid ORDER BY verb) AS functions FROM type_functions GROUP BY prefix) USING (prefix)
+ORDER BY oid;
 
 CREATE TABLE relations AS
-SELECT r.*, n.oid AS namespace, stored.* EXCLUDE (schema_name, stored_name),
-    if(served_schema = 'public', '', served_schema || '.') || name AS short_name
+SELECT r.*, n.oid AS namespace, stored.* EXCLUDE (schema_name, stored_name)
 FROM relation_list r
 JOIN pg_namespace n ON nspname = served_schema
 JOIN (
@@ -75,7 +72,7 @@ SELECT
     if(letter != 'f', oid, (SELECT min(k.oid) FROM keys k WHERE k.relation = keys.target AND k.numbers = keys.target_numbers))
         AS conindid,
     'a' AS confupdtype, 'a' AS confdeltype, 's' AS confmatchtype, true AS conislocal, false AS connoinherit,
-    numbers AS conkey, target_numbers AS confkey, NULL::TEXT AS conbin
+    numbers AS conkey, nullif(target_numbers, []) AS confkey, NULL::TEXT AS conbin
 FROM keys;
 
 CREATE TABLE pg_index AS
@@ -83,7 +80,7 @@ SELECT
     oid AS indexrelid, relation AS indrelid, len(numbers)::SMALLINT AS indnatts, indnatts AS indnkeyatts,
     true AS indisunique, false AS indnullsnotdistinct, letter = 'p' AS indisprimary, false AS indisexclusion,
     true AS indimmediate, false AS indisclustered, true AS indisvalid, true AS indisready, false AS indisreplident,
-    numbers AS indkey, trim(repeat('0 ', len(numbers))) AS indoption,
+    numbers AS indkey, list_transform(numbers, lambda n: 0::SMALLINT) AS indoption,
     list_transform(numbers, lambda n: 0) AS indclass, indclass AS indcollation, NULL::TEXT AS indexprs, NULL::TEXT AS indpred
 FROM keys WHERE letter != 'f';
 
@@ -110,14 +107,23 @@ SELECT
     '' AS attidentity, '' AS attgenerated, false AS attisdropped, true AS attislocal, 0 AS attinhcount,
     0 AS attcollation, 'p' AS attstorage, '' AS attcompression, -1 AS attstattarget, NULL::TEXT[] AS attacl,
     NULL::TEXT[] AS attoptions, NULL::TEXT[] AS attfdwoptions
-FROM column_list c JOIN type_list t ON t.oid = type;
+FROM (
+    FROM column_list
+    UNION ALL  -- an index has columns too
+    SELECT k.oid, list_position(numbers, number), c.name, type, modifier, false
+    FROM keys k JOIN column_list c ON c.relation = k.relation AND list_contains(numbers, number) WHERE letter != 'f'
+) c JOIN type_list t ON t.oid = type
+ORDER BY attrelid, attnum;
 
 CREATE TABLE pg_proc AS
 SELECT
-    (2000000 + row_number() OVER (ORDER BY name))::INT AS oid, name AS proname, 2200 AS pronamespace, 10 AS proowner,
-    'f' AS prokind, true AS proretset, 2249 AS prorettype, NULL::INT[] AS proargtypes, NULL::INT[] AS proallargtypes,
-    NULL::TEXT[] AS proargmodes, string_split(arguments, ', ') AS proargnames
-FROM function_list;
+    *, 10 AS proowner, 'f' AS prokind, pronamespace = 2200 AS proretset, 2249 AS prorettype, 14 AS prolang,
+    NULL::INT[] AS proargtypes, NULL::INT[] AS proallargtypes, NULL::TEXT[] AS proargmodes
+FROM (
+    SELECT (2000000 + row_number() OVER (ORDER BY name))::INT, name, 2200, string_split(arguments, ', ') FROM function_list
+    UNION ALL
+    SELECT oid, prefix || verb, 11, NULL FROM type_functions
+) AS functions(oid, proname, pronamespace, proargnames);
 
 CREATE TABLE pg_description AS
 SELECT oid AS objoid, 1259 AS classoid, 0 AS objsubid, comment AS description FROM relations WHERE comment IS NOT NULL
@@ -126,25 +132,26 @@ SELECT r.oid, 1259, column_index, c.comment
 FROM duckdb_columns() c JOIN relations r ON c.schema_name = r.stored_schema AND c.table_name = r.name
 WHERE database_name = getvariable('file') AND c.comment IS NOT NULL;
 
--- The names that regclass, regtype and regnamespace know, and the facts that the functions look up.
-CREATE TABLE object_names AS
-SELECT 'regclass' AS kind, lower(short_name) AS name, oid AS id FROM relations
-UNION ALL VALUES
-    ('regclass', 'pg_type', 1247), ('regclass', 'pg_proc', 1255), ('regclass', 'pg_class', 1259),
-    ('regclass', 'pg_constraint', 2606), ('regclass', 'pg_namespace', 2615)
-UNION ALL SELECT 'regtype', unnest([name, sql_name]), oid FROM type_list
-UNION ALL SELECT 'regnamespace', lower(nspname), oid FROM pg_namespace;
+-- The names that regclass, regtype, regproc and regnamespace know. Of an object's names, the first is shown.
+CREATE TABLE object_names(kind, schema, name, id) AS
+SELECT 'regclass', nspname, relname, pg_class.oid FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+UNION ALL SELECT 'regclass', 'pg_catalog', * FROM (VALUES
+    ('pg_tablespace', 1213), ('pg_type', 1247), ('pg_attribute', 1249), ('pg_proc', 1255), ('pg_class', 1259),
+    ('pg_authid', 1260), ('pg_database', 1262), ('pg_constraint', 2606), ('pg_namespace', 2615), ('pg_rewrite', 2618),
+    ('pg_trigger', 2620), ('pg_extension', 3079))
+UNION ALL SELECT 'regtype', 'pg_catalog', unnest([sql_name, name]), oid FROM type_list
+UNION ALL VALUES ('regtype', 'pg_catalog', 'int', 23), ('regtype', 'pg_catalog', 'unknown', 705)
+UNION ALL SELECT 'regproc', 'pg_catalog', proname, oid FROM pg_proc
+UNION ALL SELECT 'regnamespace', 'pg_catalog', nspname, oid FROM pg_namespace;
 
+-- The facts that the functions look up.
 -- The odd column names keep a macro's arguments from being captured by its subquery.
 CREATE TABLE facts AS
-SELECT oid AS fact_oid, short_name AS fact_name, served_schema AS fact_schema, definition AS fact_definition,
+SELECT oid AS fact_oid, served_schema AS fact_schema, definition AS fact_definition,
     NULL::TEXT[] AS fact_columns
 FROM relations
-UNION ALL SELECT oid, name, served_schema, definition, column_names FROM keys
-UNION ALL SELECT oid, sql_name, 'pg_catalog', NULL, NULL FROM type_list
-UNION ALL SELECT oid, nspname, 'pg_catalog', NULL, NULL FROM pg_namespace
-UNION ALL SELECT oid, proname, 'pg_catalog', NULL, proargnames FROM pg_proc;
-CREATE TABLE fact_names(fact_kind, fact_name, fact_oid) AS FROM object_names;
+UNION ALL SELECT oid, served_schema, definition, column_names FROM keys
+UNION ALL SELECT oid, 'pg_catalog', NULL, proargnames FROM pg_proc;
 CREATE TABLE fact_comments(fact_oid, fact_class, fact_column, fact_comment) AS FROM pg_description;
 
 CREATE TABLE pg_am(oid, amname, amtype) AS VALUES (2, 'heap', 't'), (403, 'btree', 'i');
@@ -158,7 +165,7 @@ CREATE TABLE pg_database AS
 SELECT 5 AS oid, 'oddduck' AS datname, 10 AS datdba, 6 AS encoding, 'c' AS datlocprovider, false AS datistemplate,
     true AS datallowconn, -1 AS datconnlimit, 1663 AS dattablespace, 'C' AS datcollate, 'C' AS datctype,
     NULL::TEXT AS daticulocale, NULL::TEXT AS daticurules, NULL::TEXT[] AS datacl;
-CREATE TABLE pg_settings(name, setting) AS VALUES ('max_index_keys', '32'), ('default_transaction_isolation', 'read committed');
+CREATE TABLE pg_settings AS SELECT name, setting, setting AS reset_val, NULL::TEXT AS unit FROM setting_list;
 CREATE TABLE pg_timezone_names AS SELECT name, abbrev, utc_offset, is_dst FROM system.main.pg_timezone_names();
 CREATE TABLE pg_keywords AS SELECT keyword_name AS word, upper(keyword_category[1]) AS catcode FROM duckdb_keywords();
 
@@ -187,6 +194,11 @@ CREATE TABLE pg_range(rngtypid INT, rngsubtype INT, rngmultitypid INT);
 CREATE TABLE pg_rewrite(oid INT, rulename TEXT, ev_class INT, ev_enabled TEXT);
 CREATE TABLE pg_sequence(seqrelid INT, seqstart BIGINT, seqincrement BIGINT, seqmax BIGINT, seqmin BIGINT, seqcache BIGINT, seqcycle BOOLEAN);
 CREATE TABLE pg_statistic_ext(oid INT, stxrelid INT, stxname TEXT, stxnamespace INT, stxstattarget INT, stxkind TEXT[]);
+CREATE TABLE pg_policies(schemaname TEXT, tablename TEXT, policyname TEXT, permissive TEXT, roles TEXT[], cmd TEXT, qual TEXT, with_check TEXT);
+CREATE TABLE pg_shdescription(objoid INT, classoid INT, description TEXT);
+CREATE TABLE pg_stats(schemaname TEXT, tablename TEXT, attname TEXT, null_frac FLOAT, avg_width INT, n_distinct FLOAT);
+CREATE TABLE pg_foreign_table(ftrelid INT, ftserver INT, ftoptions TEXT[]);
+CREATE TABLE pg_partitioned_table(partrelid INT, partstrat TEXT);
 CREATE TABLE pg_trigger(oid INT, tgrelid INT, tgparentid INT, tgname TEXT, tgenabled TEXT, tgisinternal BOOLEAN, tgconstraint INT, tgfoid INT);
 
 CREATE TABLE information_schema_schemata AS

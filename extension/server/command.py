@@ -1,11 +1,10 @@
-"""`oddduck serve`. Importing this needs nothing of the `server` extra."""
+"""`oddduck serve`."""
 
 import asyncio
 import os
 import secrets
 import signal
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -49,12 +48,10 @@ def serve(
 
     The user is oddduck. The password is ODDDUCK_PASSWORD, or else is made up and printed once.
     """
-    if find_spec("pg_mimic") is None:
-        raise click.ClickException("The server needs an extra: pip install 'oddduck[server]'")
     if tls_key and not tls_cert:
         raise click.UsageError("--tls-key needs --tls-cert.")
     from oddduck.server.catalog import DATABASE, USER
-    from oddduck.server.listener import Listener, tls_context
+    from oddduck.server.wire.listener import Listener, tls_context
 
     chosen_password = os.environ.get("ODDDUCK_PASSWORD")
     password = chosen_password or secrets.token_urlsafe(18)

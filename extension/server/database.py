@@ -5,8 +5,9 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 
@@ -14,14 +15,19 @@ from oddduck.registration import register, registration_of
 from oddduck.server import guard
 from oddduck.server.cache import Cache
 from oddduck.server.catalog import Catalog
+from oddduck.server.datatypes import served_as
+from oddduck.server.dialect import scalars
+from oddduck.server.dialect.scopes import Column
+from oddduck.server.errors import PgError
 from oddduck.server.inventory import Inventory, Reach
 from oddduck.server.limits import Limits
 from oddduck.udfs.bridge import calls
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted, string
 
+Answer = TypeVar("Answer")
 _IDLE_CURSORS = 32
-_REMEMBERED_STATEMENTS = 1000
+_REMEMBERED_STATEMENTS = 4000
 
 
 class Database:
@@ -45,18 +51,21 @@ class Database:
             f"""
             ATTACH {string(str(path))} AS {quoted(name)} (TYPE duckdb, READ_ONLY);
             SET allowed_configs = ['TimeZone', 'search_path', 'schema'];
+            SET arrow_large_buffer_size = true;
             SET enable_external_access = false;
             SET lock_configuration = true;
             """
         )
+        scalars.define_all(self._root)
         self.inventory = Inventory(self._root, name)
         schemas = ["main"] + ["public"] * any(schema == "public" for schema, _ in self.inventory.relations)
         self._search_path = ",".join(f"{quoted(name)}.{schema}" for schema in schemas)
         self._idle: list[duckdb.DuckDBPyConnection] = []
         self._lock = threading.Lock()
         self._examined: dict[bytes, guard.Uses] = {}
+        self._probed: dict[bytes, list[Column] | None] = {}
         cursor = self.take_cursor("UTC")
-        self.catalog = Catalog(cursor, self.inventory)
+        self.catalog = Catalog(self._root, cursor, self.inventory)
         self.cache = Cache(self._root.cursor(), limits.cache_megabytes * 1_000_000)
         self.give_back(cursor)
 
@@ -79,12 +88,25 @@ class Database:
 
     def examine(self, cursor: duckdb.DuckDBPyConnection, sql: str) -> guard.Uses:
         """A statement is examined when it is described and again when it runs, so answers are kept."""
-        digest = hashlib.sha256(sql.encode()).digest()
-        if (uses := self._examined.get(digest)) is None:
-            if len(self._examined) >= _REMEMBERED_STATEMENTS:
-                self._examined.clear()
-            uses = self._examined[digest] = guard.examine(cursor, sql, self.inventory.functions)
-        return uses
+        return _remembered(self._examined, sql, lambda: guard.examine(cursor, sql, self.inventory.functions))
+
+    def describe(self, cursor: duckdb.DuckDBPyConnection, sql: str) -> list[Column]:
+        """The columns of a query that has passed the check."""
+        return [Column(row[0], served_as(row[1])) for row in cursor.execute(f"DESCRIBE ({sql})").fetchall()]
+
+    def probe(self, cursor: duckdb.DuckDBPyConnection, sql: str) -> list[Column] | None:
+        """The columns of a piece of a query. None if it fails: the whole query will then say why."""
+
+        def columns() -> list[Column] | None:
+            try:
+                self.check(cursor, sql, ())
+                return self.describe(cursor, sql)
+            except (duckdb.InterruptException, duckdb.OutOfMemoryException):
+                raise
+            except (PgError, duckdb.Error):
+                return None
+
+        return _remembered(self._probed, sql, columns)
 
     def check(self, cursor: duckdb.DuckDBPyConnection, sql: str, cached: Collection[guard.Path]) -> Reach:
         """Raise unless a client may run this. Everything that comes from a client passes here."""
@@ -114,3 +136,14 @@ class ServedFile:
         except OSError as error:
             raise OddduckError(f"The served file cannot be read: {error.strerror}.") from error
         return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _remembered(answers: dict[bytes, Answer], sql: str, find: Callable[[], Answer]) -> Answer:
+    digest = hashlib.sha256(sql.encode()).digest()
+    try:
+        return answers[digest]
+    except KeyError:
+        if len(answers) >= _REMEMBERED_STATEMENTS:
+            answers.clear()
+    answer = answers[digest] = find()
+    return answer

@@ -11,9 +11,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import duckdb
-from pg_mimic.errors import PgError
 
-from oddduck.server.errors import not_reading, refusal
+from oddduck.server.errors import PgError, not_reading, refusal
 from oddduck.udfs.columns.selection import RESERVED_PREFIX, folded
 
 Path = tuple[str, ...]  # a name with its qualifiers, folded

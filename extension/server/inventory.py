@@ -10,9 +10,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import duckdb
-from pg_mimic.errors import PgError
 
-from oddduck.server.errors import refusal
+from oddduck.server.errors import PgError, refusal
 from oddduck.server.guard import Path, Uses, check_unreserved, examine
 from oddduck.udfs.columns.selection import RESERVED_PREFIX, folded
 from oddduck.udfs.errors import OddduckError
@@ -61,6 +60,7 @@ class Inventory:
         self.withheld: dict[str, str] = {}  # the reason, by name
         self.functions: dict[str, list[str]] = {}  # oddduck's own, with their parameters
         self.macros: set[str] = set()
+        self.table_functions: set[str] = set()  # all that there are, harmless or not
         self._volatile: set[str] = set()
         self._built_in: set[str] = set()
         self._table_macros: set[str] = set()
@@ -123,6 +123,7 @@ class Inventory:
             "stability FROM system.main.duckdb_functions()"
         ).fetchall():
             name = folded(name)
+            self.table_functions.update([name] * kind.startswith("table"))
             if database == self.database:
                 self._definitions[name].append(body if kind == "table_macro" else f"SELECT {body}")
                 self.macros.add(name)

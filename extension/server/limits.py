@@ -5,9 +5,10 @@ from dataclasses import dataclass
 LOGIN_SECONDS = 10.0
 LOGIN_BYTES = 10_000
 MESSAGE_BYTES = 1_000_000  # one statement, or the parameters of one
-PREPARED_STATEMENTS = 1_000  # this and the next two are for each connection
+PREPARED_STATEMENTS = 1_000  # this and the next three are for each connection
 PREPARED_BYTES = 8_000_000
 OPEN_RESULTS = 16
+SAVEPOINTS = 1_000
 
 
 @dataclass(frozen=True)

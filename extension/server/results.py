@@ -2,48 +2,54 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import duckdb
-from pg_mimic import types as pg
-from pg_mimic.errors import PgError
+import numpy as np
+import pyarrow as pa
 from sqlglot import exp
 
-from oddduck.server.column_types import ColumnType
-from oddduck.server.database import Database, ServedFile
-from oddduck.server.errors import past_limit, unsupported
-from oddduck.server.meaning import FALLBACKS
-from oddduck.server.naming import Naming
+from oddduck.server import datatypes as pg
+from oddduck.server.database import Database
+from oddduck.server.dialect.naming import Naming
+from oddduck.server.dialect.scopes import Column
+from oddduck.server.dialect.translation import Translation
+from oddduck.server.errors import PgError, from_duckdb, past_limit, unsupported
 from oddduck.server.reuse import Reuse
 from oddduck.server.settings import Settings
-from oddduck.server.translation import Heading, headings, translate
+from oddduck.server.wire import encoding, messages
 from oddduck.server.worker import Worker
 
-Row = Sequence[bytes | None]
+Framing = Callable[[Sequence[pa.Array]], pa.Array]  # from the bytes of each column to a message for each row
 _MOST_COLUMNS = 32_767
+_BATCH_ROWS = 16_384  # enough that Python's share of the work is small
+_SENT_BYTES = 1 << 20  # at a time, so that little waits for a slow client
+_COPY_SIGNATURE = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 
 
-@dataclass(frozen=True)
-class Column:
-    name: str
-    type: ColumnType
+class Rows(NamedTuple):
+    count: int  # type: ignore[assignment]
+    messages: bytes | memoryview
+    is_last: bool
 
 
 class Result:
     """A command's result. The command acts when it is executed, and not when it is prepared."""
 
     def __init__(self, tag: str, act: Callable[[], object] = lambda: None) -> None:
-        self.columns: list[Column] | None = None
+        self.columns: list[Column] = []
         self._tag = tag
         self._act = act
 
-    def fetch(self, count: int, binary: Sequence[bool]) -> Sequence[Row]:
-        """The next `count` rows, or fewer at the end."""
+    def fetch(self, most: float, binary: Sequence[bool]) -> Rows:
+        """Some of the next rows, and no more than `most`."""
         self._act()
-        return []
+        return Rows(0, b"", True)
 
     def tag(self, rows: int) -> str:
-        return self._tag if self.columns is None or self._tag == "SHOW" else f"{self._tag} {rows}"
+        return f"{self._tag} {rows}" if self._tag in ("SELECT", "FETCH", "COPY") else self._tag
 
     def close(self) -> None:
         pass
@@ -53,15 +59,30 @@ class Result:
         self.close()
 
 
+class _Batch:
+    """Rows that are encoded and not yet sent."""
+
+    def __init__(self, framed: pa.Array) -> None:
+        self._offsets, self._bytes = encoding.buffers(framed)
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def take(self, most: float) -> tuple[int, memoryview]:
+        start = self._offsets[0]
+        count = int(min(most, len(self), np.searchsorted(self._offsets, start + _SENT_BYTES)))
+        self._offsets = self._offsets[count:]
+        return count, self._bytes[start : self._offsets[0]].data
+
+
 class TextResult(Result):
     def __init__(self, names: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         super().__init__("SHOW")
-        self.columns = [Column(name, ColumnType(pg.TEXT)) for name in names]
-        self._rows = [[value.encode() for value in row] for row in rows]
+        self.columns = [Column(name, pg.TEXT) for name in names]
+        self._batch = _Batch(encoding.data_rows([_texts(column) for column in zip(*rows, strict=True)]))
 
-    def fetch(self, count: int, binary: Sequence[bool]) -> Sequence[Row]:
-        rows, self._rows = self._rows[:count], self._rows[count:]
-        return rows
+    def fetch(self, most: float, binary: Sequence[bool]) -> Rows:
+        return Rows(*self._batch.take(most), not self._batch)
 
 
 class FetchResult(Result):
@@ -73,98 +94,94 @@ class FetchResult(Result):
         self._cursor = cursor
         self._left = count
 
-    def fetch(self, count: int, binary: Sequence[bool]) -> Sequence[Row]:
-        rows = self._cursor.fetch(int(min(count, self._left)), binary) if self._left else []
-        self._left -= len(rows)
-        return rows
+    def fetch(self, most: float, binary: Sequence[bool]) -> Rows:
+        rows = self._cursor.fetch(min(most, self._left), binary)
+        self._left -= rows.count
+        return rows._replace(is_last=rows.is_last or not self._left)
 
     def abandon(self) -> None:
         self._cursor.abandon()
 
 
 class QueryResult(Result):
-    columns: list[Column]
-
-    def __init__(self, query: exp.Expr, file: ServedFile, settings: Settings, worker: Worker) -> None:
+    def __init__(self, query: exp.Expr, database: Database, settings: Settings, worker: Worker) -> None:
         super().__init__("SELECT")
-        self._database: Database | None = file.current()
-        self._time_zone = settings["timezone"]
+        self.framing: Framing = encoding.data_rows
+        self._database: Database | None = database
+        self._time_zone = settings.duckdb_zone()
         self._worker = worker
         self._cursor: duckdb.DuckDBPyConnection | None = None
+        self._reader: pa.RecordBatchReader | None = None
+        self._batch: _Batch | None = None
         self._binary: Sequence[bool] | None = None
         self._is_abandoned = False
-        wanted = headings(query)
-        self._query = translate(query, Naming(self._database.inventory, self._database.catalog, settings))
-        with self._working(self._database) as cursor:
-            self.columns = _headed(self._settle_types(self._database, cursor), wanted)
+        self._naming = Naming(database.inventory, database.catalog, settings)
+        with self._working(database) as cursor:
+            translation = Translation(database.inventory, self._naming, partial(self._probe, database, cursor))
+            self._query, expected = translation.statement(query)
+            with Reuse(database, cursor, self._time_zone, None) as reuse:
+                self.columns = _reconciled(database.describe(cursor, reuse.sql(self._query)), expected)
         self._release()
 
-    def fetch(self, count: int, binary: Sequence[bool]) -> Sequence[Row]:
+    def fetch(self, most: float, binary: Sequence[bool]) -> Rows:
         if self._is_abandoned:
             raise PgError("55000", "This cursor has failed. Declare it again.")
-        if (database := self._database) is None:
-            return []
-        with self._working(database) as cursor:
-            if self._binary is None:
-                self._start(database, cursor, binary)
-            elif self._binary != binary:
-                raise unsupported("A cursor cannot change between text and binary.")
-            rows = cursor.fetchmany(count)
-        if len(rows) < count:
-            self.close()
-        if not rows or not any(binary):
-            return rows
-        encoded = [
-            column.type.to_binary(values) if is_binary else values
-            for column, is_binary, values in zip(self.columns, binary, zip(*rows, strict=True), strict=True)
-        ]
-        return list(zip(*encoded, strict=True))
+        if self._binary not in (None, binary):
+            raise unsupported("A cursor cannot change between text and binary.")
+        if not self._batch and (database := self._database) is not None:
+            with self._working(database) as cursor:
+                self._reader = self._reader or self._start(database, cursor, binary)
+                is_exhausted = self._read_batch(self._reader, binary)
+            if is_exhausted:
+                self._release()
+                self._database = None
+        count, data = self._batch.take(most) if self._batch else (0, b"")
+        return Rows(count, data, not self._batch and self._database is None)
 
     def close(self) -> None:
         self._release()
-        self._database = None
+        self._database = self._batch = None
 
     def abandon(self) -> None:
         self._is_abandoned = True
         self.close()
 
-    def _start(self, database: Database, cursor: duckdb.DuckDBPyConnection, binary: Sequence[bool]) -> None:
+    def _probe(self, database: Database, cursor: duckdb.DuckDBPyConnection, sql: str) -> list[Column] | None:
+        self._worker.checkpoint()
+        return database.probe(cursor, sql)
+
+    def _start(
+        self, database: Database, cursor: duckdb.DuckDBPyConnection, binary: Sequence[bool]
+    ) -> pa.RecordBatchReader:
         self._binary = binary
+        for effect in self._naming.effects:
+            effect()
         names = [f"value{number}" for number in range(len(self.columns))]
         values = [
-            column.type.select(name, is_binary)
+            encoding.selection(name, column.type, is_binary, self._time_zone == "UTC")
             for column, name, is_binary in zip(self.columns, names, binary, strict=True)
         ]
         with Reuse(database, cursor, self._time_zone, self._worker.checkpoint) as reuse:
             sql = reuse.sql(self._query)
-            cursor.execute(f"SELECT {', '.join(values)} FROM ({sql}) AS result({', '.join(names)})")
+            rows = cursor.sql(f"SELECT {', '.join(values)} FROM ({sql}) AS result({', '.join(names)})")
+            return rows.to_arrow_reader(_BATCH_ROWS)
 
-    def _settle_types(self, database: Database, cursor: duckdb.DuckDBPyConnection) -> list[Column]:
-        """Describe the query, falling back wherever a function of first choice does not bind."""
-        choices = [(node, node.name) for node in self._query.find_all(exp.Anonymous) if node.name in FALLBACKS]
+    def _read_batch(self, reader: pa.RecordBatchReader, binary: Sequence[bool]) -> bool:
+        """Whether the query has no more rows."""
+        batches: list[pa.RecordBatch] = []
+        is_exhausted = False
         try:
-            return self._describe(database, cursor)
-        except duckdb.BinderException:
-            if not choices:
-                raise
-        for node, name in choices:
-            node.set("this", FALLBACKS[name])
-        columns = self._describe(database, cursor)
-        for node, name in choices:
-            node.set("this", name)
-            try:
-                columns = self._describe(database, cursor)
-            except duckdb.BinderException:
-                node.set("this", FALLBACKS[name])
-        return columns
-
-    def _describe(self, database: Database, cursor: duckdb.DuckDBPyConnection) -> list[Column]:
-        self._worker.checkpoint()
-        with Reuse(database, cursor, self._time_zone, None) as reuse:
-            described = cursor.execute(f"DESCRIBE ({reuse.sql(self._query)})").fetchall()
-        if len(described) > _MOST_COLUMNS:
-            raise past_limit(f"A result can have at most {_MOST_COLUMNS:,} columns.")
-        return [Column(row[0], ColumnType.of(row[1])) for row in described]
+            while sum(map(len, batches)) < _BATCH_ROWS:
+                batches.append(reader.read_next_batch())
+        except StopIteration:
+            is_exhausted = True
+        except (OSError, pa.ArrowException) as error:
+            raise from_duckdb(error) from None
+        if batches:
+            batch = pa.concat_batches(batches) if len(batches) > 1 else batches[0]
+            types = [column.type for column in self.columns]
+            self._batch = _Batch(self.framing(list(map(encoding.values, batch.columns, types, binary))))
+        return is_exhausted
 
     @contextmanager
     def _working(self, database: Database) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -181,21 +198,62 @@ class QueryResult(Result):
 
     def _release(self) -> None:
         cursor, self._cursor = self._cursor, None
+        reader, self._reader = self._reader, None
+        if reader is not None:
+            reader.close()
         if cursor is not None and self._database is not None:
             self._database.give_back(cursor)
 
 
-def _headed(columns: list[Column], wanted: list[Heading]) -> list[Column]:
-    """Apply Postgres's headings from both ends, as far as the stars, whose width is not known."""
-    stars = [index for index, heading in enumerate(wanted) if heading.is_star]
-    if not stars and len(wanted) != len(columns):
-        return columns
-    places = [*range(stars[0]), *range(stars[-1] + 1 - len(wanted), 0)] if stars else range(len(wanted))
-    for place in places:
-        heading, kind = wanted[place], columns[place].type
-        if heading.is_numeric:
-            kind = ColumnType(pg.NUMERIC)
-        elif heading.is_sum and kind == ColumnType.of("HUGEINT"):  # after `summand`, only of small integers
-            kind = ColumnType(pg.INT8)
-        columns[place] = Column(heading.name or columns[place].name, kind)
+class CopyResult(Result):
+    """`COPY ... TO STDOUT`, by which ADBC reads every result."""
+
+    def __init__(self, query: QueryResult, layout: str, has_header: bool) -> None:
+        super().__init__("COPY")
+        self._query = query
+        self._is_binary = layout == "binary"
+        self._has_header = has_header
+        self._has_begun = False
+        lines = partial(encoding.copy_lines, is_csv=layout == "csv")
+        query.framing = partial(encoding.data_rows, tag=b"d") if self._is_binary else lines
+
+    def fetch(self, most: float, binary: Sequence[bool]) -> Rows:
+        rows = self._query.fetch(most, [self._is_binary] * len(self._query.columns))
+        data = bytes(rows.messages)
+        if rows.is_last and self._is_binary:
+            data += messages.message("d", b"\xff\xff")
+        if not self._has_begun:
+            data, self._has_begun = self._opened(data), True
+        return Rows(rows.count, data + messages.COPY_DONE * rows.is_last, rows.is_last)
+
+    def close(self) -> None:
+        self._query.close()
+
+    def _opened(self, data: bytes) -> bytes:
+        columns = self._query.columns
+        formats = self._is_binary.to_bytes(2) * len(columns)
+        response = messages.message("H", self._is_binary.to_bytes(1), len(columns).to_bytes(2), formats)
+        if self._is_binary:  # clients count on the signature coming in one message with the first row
+            size = int.from_bytes(data[1:5]) + len(_COPY_SIGNATURE)
+            return response + b"d" + size.to_bytes(4) + _COPY_SIGNATURE + data[5:]
+        if self._has_header:
+            response += self._query.framing([_texts([column.name]) for column in columns])[0].as_py()
+        return response + data
+
+
+def _texts(values: Sequence[str]) -> pa.Array:
+    return pa.array([each.encode() for each in values], pa.large_binary())
+
+
+def _reconciled(described: list[Column], expected: list[Column]) -> list[Column]:
+    """DuckDB says how each value is stored. The translation knows its name, and which of Postgres's types it is."""
+    if len(described) > _MOST_COLUMNS:
+        raise past_limit(f"A result can have at most {_MOST_COLUMNS:,} columns.")
+    if len(described) != len(expected):
+        return described
+    columns = []
+    for found, wanted in zip(described, expected, strict=True):
+        is_alike = wanted.type.stored == found.type.stored
+        kind = replace(pg.TEXT, stored=found.type.stored) if wanted.type == pg.UNKNOWN else wanted.type
+        columns.append(Column(wanted.name, kind if is_alike or wanted.type == pg.UNKNOWN else found.type))
     return columns

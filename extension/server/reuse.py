@@ -8,8 +8,8 @@ from sqlglot import exp
 from sqlglot.optimizer.simplify import simplify
 
 from oddduck.server.database import Database
+from oddduck.server.dialect.parsing import render
 from oddduck.server.guard import Path
-from oddduck.server.translation import render
 from oddduck.udfs.columns.selection import folded
 
 Scope = list[exp.CTE]  # the CTEs that a place in the query can see, outermost first

@@ -7,10 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import duckdb
-from pg_mimic.errors import PgError
-from pg_mimic.stream import ConnectionClosed
 
-from oddduck.server.errors import from_duckdb, past_limit
+from oddduck.server.errors import PgError, from_duckdb, past_limit
+from oddduck.server.wire.stream import ClientGone
+from oddduck.udfs.errors import OddduckError
 
 Outcome = TypeVar("Outcome")
 _TICK_SECONDS = 0.05
@@ -31,10 +31,12 @@ class Worker:
         try:
             while not (await asyncio.wait([awaited], timeout=_TICK_SECONDS))[0]:
                 if self._client_is_gone():
-                    raise ConnectionClosed
+                    raise ClientGone
             return awaited.result()
         except duckdb.Error as error:
             raise from_duckdb(error) from None
+        except OddduckError as error:
+            raise PgError("58030", str(error)) from None
         except RecursionError:
             raise past_limit("The statement is nested too deeply.") from None
         finally:

@@ -9,7 +9,7 @@ import psycopg
 
 import oddduck
 from oddduck.server.limits import Limits
-from oddduck.server.listener import Listener
+from oddduck.server.wire.listener import Listener
 
 PASSWORD = "correct-horse"
 SHOP = """
@@ -29,6 +29,27 @@ CREATE VIEW odd_sales AS FROM knn_outliers('sales', columns => ['amount', 'weigh
 CREATE SCHEMA archive;
 CREATE TABLE archive."Old Sales" AS SELECT id, amount AS "Total ""net"" é" FROM sales;
 """
+# Postgres takes this too. The constraints have the names that DuckDB would give them in any case.
+TWIN = """
+CREATE TABLE shops (
+    id INTEGER CONSTRAINT shops_id_pkey PRIMARY KEY, name TEXT NOT NULL CONSTRAINT shops_name_key UNIQUE
+);
+CREATE TABLE stock (
+    item TEXT, shop INTEGER CONSTRAINT stock_shop_id_fkey REFERENCES shops (id), cost DECIMAL(10, 2), seen TIMESTAMP,
+    CONSTRAINT stock_shop_item_pkey PRIMARY KEY (shop, item)
+);
+INSERT INTO shops VALUES (1, 'North'), (2, 'South');
+INSERT INTO stock VALUES ('tea', 1, 2.50, '2024-01-02 03:04:05'), ('jam', 1, 4, NULL), ('tea', 2, 2.75, '2024-02-01');
+COMMENT ON TABLE stock IS 'What is on the shelves';
+COMMENT ON COLUMN stock.cost IS 'In euros';
+CREATE VIEW cheap AS SELECT item, cost FROM stock WHERE cost < 3;
+CREATE SCHEMA archive;
+CREATE TABLE archive."Old Stock" (item TEXT, "order" BIGINT);
+"""
+
+
+def url(port):
+    return f"postgresql://oddduck:{PASSWORD}@127.0.0.1:{port}/oddduck"
 
 
 def make_file(path, sql=SHOP):

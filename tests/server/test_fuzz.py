@@ -9,10 +9,10 @@ import re
 import duckdb
 import psycopg
 import pytest
-from pg_mimic.errors import PgError
 from serving import make_file
 
 import oddduck
+from oddduck.server.errors import PgError
 from oddduck.server.guard import examine
 from oddduck.server.inventory import Inventory
 

@@ -12,7 +12,8 @@ import trustme
 from click.testing import CliRunner
 from serving import eventually, serving
 
-from oddduck.server import command, listener
+from oddduck.server import command
+from oddduck.server.wire import listener
 
 
 @pytest.mark.parametrize(
@@ -46,25 +47,23 @@ def test_tls_is_required_once_there_is_a_certificate(shop, tmp_path):
             assert next(rows) == (0,)
             rows.close()  # cancels
             assert client.execute("SELECT count(*) FROM sales").fetchall() == [(200,)]
-        eventually(lambda: not server.listener._connections)
+        eventually(lambda: not server.listener.connections)
         with pytest.raises(psycopg.OperationalError, match="requires TLS"):
             server.connect(sslmode="disable")
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", ""])
 def test_another_address_is_refused_without_tls(shop, monkeypatch, host):
-    monkeypatch.delattr("pg_mimic.PgServer.start_server")  # so that even a faulty check opens no socket
+    monkeypatch.delattr("asyncio.BaseEventLoop.create_server")  # so that even a faulty check opens no socket
     result = CliRunner().invoke(command.serve, [str(shop), "--host", host])
     assert result.exit_code == 1
     assert "needs TLS" in result.output
 
 
-def test_mistakes_get_a_plain_message(shop, tmp_path, monkeypatch):
+def test_mistakes_get_a_plain_message(shop, tmp_path):
     (text := tmp_path / "notes.txt").write_text("Neither a database nor a certificate.\n" * 1000)
     assert "not a valid DuckDB database" in CliRunner().invoke(command.serve, [str(text)]).output
     assert "PEM form" in CliRunner().invoke(command.serve, [str(shop), "--tls-cert", str(text)]).output
-    monkeypatch.setitem(sys.modules, "pg_mimic", None)
-    assert "oddduck[server]" in CliRunner().invoke(command.serve, [str(shop)]).output
 
 
 @pytest.mark.parametrize("chosen", ["", "pass\u00a0wörd"])

@@ -83,7 +83,7 @@ def test_a_client_that_does_not_read_holds_up_nobody_and_little_memory(shop):
     with serving(shop) as server, server.connect() as stalled:
         stalled.pgconn.send_query(ENDLESS_ROWS.encode())
         assert select.select([stalled.fileno()], [], [], 30)[0]
-        [writer] = server.listener._writers
+        [writer] = [each.stream for each in server.listener.connections.values()]
         eventually(lambda: writer.transport.get_write_buffer_size() > 1 << 16)
         for _ in range(10):
             assert server.ask("SELECT count(*) FROM sales") == [(200,)]
@@ -95,7 +95,7 @@ def test_connections_are_limited_and_silent_ones_do_not_count(shop):
     with serving(shop, connections=2) as server, socket.create_connection(("127.0.0.1", server.port)):
         with server.connect(), server.connect(), pytest.raises(psycopg.OperationalError, match="too many"):
             server.connect()
-        eventually(lambda: not server.listener._connections)
+        eventually(lambda: not server.listener.connections)
         assert server.ask("SELECT 1") == [(1,)]
 
 

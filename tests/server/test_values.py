@@ -115,7 +115,7 @@ def test_a_statement_is_described_before_it_has_parameters(client):
     client.pgconn.prepare(b"s", b"SELECT amount, $2::int AS n FROM sales WHERE sold > $1 LIMIT $3")
     client.pgconn.send_describe_prepared(b"s")  # the blocking call would keep the GIL from the server
     [described] = client.wait(psycopg.generators.execute(client.pgconn))
-    assert [described.param_type(index) for index in range(described.nparams)] == [25, 23, 20]
+    assert [described.param_type(index) for index in range(described.nparams)] == [1114, 23, 20]
     assert [described.ftype(index) for index in range(described.nfields)] == [1700, 23]
 
 

@@ -4,8 +4,9 @@ import re
 
 from sqlglot import exp, parse_one
 
+from oddduck.server import datatypes as pg
+from oddduck.server.dialect.nodes import call, required_text, type_of, typed
 from oddduck.server.errors import unsupported
-from oddduck.server.parsing import call
 
 _STRFTIME = {
     "YYYY": "%Y", "IYYY": "%G", "YY": "%y", "MM": "%m", "DDD": "%j", "DD": "%d", "IW": "%V", "ID": "%u",
@@ -26,32 +27,40 @@ _LACKING = [
     *("FF", "FX", "TM", "A.M.", "P.M.", "Y", "I", "J"),
 ]
 _CODES = "|".join(map(re.escape, sorted([*_STRFTIME, *_COMPUTED, *_LACKING], key=len, reverse=True)))
-_PIECE = re.compile(rf'(?i:(FM)?({_CODES}))|"([^"]*)"|(.)', re.DOTALL)
+# A code is in capitals or in small letters. Only a word may begin with a capital.
+_PIECE = re.compile(rf'(FM|fm)?(Month|Mon|Day|Dy|{_CODES}|{_CODES.lower()})|"([^"]*)"|(.)', re.DOTALL)
+# Those that strptime reads as Postgres does.
+_READABLE = {"YYYY", "MM", "DD", "HH24", "HH12", "HH", "MI", "SS", "US", "MONTH", "MON", "AM", "PM"}
 
 
 def to_char(value: exp.Expr, template: exp.Expr) -> exp.Expr:
+    if type_of(value).is_number:
+        raise unsupported("Number formats are not supported. Use round(), or DuckDB's format().")
+    if type_of(value).among(pg.INTERVAL, pg.TIME):
+        raise unsupported("to_char takes a date or a timestamp on this server.")
     pieces = [
         _written(value, code, bool(trimmed)) if code else exp.Literal.string(quoted or plain)
         for trimmed, code, quoted, plain in _pieces(template)
     ]
     joined = call("concat", *pieces or [exp.Literal.string("")])
-    return exp.case().when(value.copy().is_(exp.null()).not_(), joined)
+    return typed(exp.case().when(call("isfinite", value), joined), pg.TEXT)
 
 
 def to_timestamp(text: exp.Expr, template: exp.Expr) -> exp.Expr:
+    pieces = _pieces(template)
+    codes = {code.upper() for _, code, _, _ in pieces if code}
+    if "YYYY" not in codes or codes - _READABLE:
+        raise unsupported(f"A format for reading needs YYYY, and can have only {', '.join(sorted(_READABLE))}.")
+    if bool(codes & {"HH", "HH12"}) != bool(codes & {"AM", "PM"}):
+        raise unsupported("A format for reading needs HH24, or else HH12 with AM.")
     pattern = "".join(
-        _strftime_code(code) if code else (quoted or plain).replace("%", "%%")
-        for _, code, quoted, plain in _pieces(template)
+        _strftime_code(code) if code else (quoted or plain).replace("%", "%%") for _, code, quoted, plain in pieces
     )
     return call("strptime", text, exp.Literal.string(pattern))
 
 
 def _pieces(template: exp.Expr) -> list[tuple[str, str, str, str]]:
-    if not template.is_string:
-        raise unsupported("A format must be a constant string on this server.")
-    if re.fullmatch(r"(?i:FM)?[S$L]?[90,.GD ]*[90][90,.GD %]*(?i:MI|PR|S|EEEE)?", template.name):
-        raise unsupported("Number formats are not supported. Use round(), or DuckDB's format().")
-    return _PIECE.findall(template.name)
+    return _PIECE.findall(required_text(template, "A format", "YYYY"))
 
 
 def _strftime_code(code: str) -> str:
@@ -69,7 +78,7 @@ def _written(value: exp.Expr, code: str, trimmed: bool) -> exp.Expr:
     else:
         text = call("strftime", value.copy(), exp.Literal.string(_strftime_code(code)))
     if name not in _WORDS:
-        return exp.cast(exp.cast(text, "int"), "text") if trimmed else text
+        return exp.cast(exp.cast(text, "int"), "text") if trimmed and name not in ("MS", "US") else text
     if code.isupper() or code.islower():
         text = call("upper" if code.isupper() else "lower", text)
     return text if trimmed else call("rpad", text, exp.Literal.number(_WORDS[name]), exp.Literal.string(" "))

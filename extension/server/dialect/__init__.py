@@ -1,0 +1,1 @@
+"""Turns Postgres's SQL into DuckDB's, with the same value or an error."""

@@ -1,0 +1,163 @@
+"""Postgres's arithmetic. The type of a result follows from its operands', and decides how it divides and rounds."""
+
+import re
+from functools import partial
+
+from sqlglot import exp
+
+from oddduck.server import datatypes as pg
+from oddduck.server.datatypes import MOST_DIGITS, Type
+from oddduck.server.dialect import dates
+from oddduck.server.dialect.casts import adopt, common_type, convert, number, rounded, settled, widen
+from oddduck.server.dialect.nodes import Rule, call, cast, constant_integer, own, stored_as, type_of, typed
+from oddduck.server.errors import unsupported
+
+_DIGITS_IN_64_BITS = 18
+
+
+def literal(node: exp.Literal) -> exp.Expr:
+    if node.is_string:
+        return typed(node, pg.UNKNOWN)
+    if not node.name.isdecimal() or len(node.name) > MOST_DIGITS or int(node.name) >= 2**63:
+        return number(node.name)
+    return typed(node, pg.INT4 if int(node.name) < 2**31 else pg.INT8)
+
+
+def operate(node: exp.Binary) -> exp.Expr | None:
+    """`+`, `-`, `*`, `/` and `%`."""
+    left, right = node.left, node.right
+    if any(dates.is_temporal(type_of(each)) for each in (left, right)):
+        return dates.operate(type(node), left, right)
+    left, right = adopt(left, type_of(right)), adopt(right, type_of(left))
+    if type_of(left).is_number and type_of(right).is_number:
+        return combine(type(node), left, right)
+    return call("divide", left, right) if isinstance(node, exp.Div) else None
+
+
+def combine(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr) -> exp.Expr:
+    kind = operand_type(type_of(left), type_of(right))
+    if kind.among(pg.NUMERIC) and kind.is_exact and (exact := _combine_decimals(operator, left, right, kind)):
+        return exact
+    kind = kind.plain()
+    left, right = widen(left, kind), widen(right, kind)
+    if operator is exp.Div:
+        return typed(call("divide" if kind.is_integer else '"/"', left, _divisor(left, right)), kind)
+    if operator is exp.Mod and kind.is_approximate:
+        return typed(own("approximate_remainder", left, _divisor(left, right)), kind)
+    if operator is not exp.Mul and kind.is_approximate:
+        return typed(own("approximate_sum", left, right if operator is exp.Add else call('"-"', right)), kind)
+    return typed(_binary(operator, left, right), kind)
+
+
+def operand_type(left: Type, right: Type) -> Type:
+    """An operator takes a real with any other number as two doubles."""
+    kind = common_type([left, right])
+    return pg.FLOAT8 if kind.among(pg.FLOAT4) and left != right else kind
+
+
+def _combine_decimals(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr, shared: Type) -> exp.Expr | None:
+    """None if the result has more places than a DuckDB decimal."""
+    first, second = type_of(left), type_of(right)
+    if operator is exp.Div:
+        return typed(own("quotient", left, _divisor(left, right), 10**shared.scale), pg.NUMERIC)
+    if operator is exp.Mod:
+        return typed(_binary(operator, stored_as(left, shared), stored_as(right, shared)), shared)
+    if operator is exp.Mul:
+        whole_digits, scale = first.whole_digits + second.whole_digits, first.scale + second.scale
+    else:
+        whole_digits, scale = shared.whole_digits + 1, shared.scale
+    if whole_digits + scale > MOST_DIGITS and scale > MOST_DIGITS - _DIGITS_IN_64_BITS:
+        return None
+    # DuckDB would keep a result in 64 bits if its operands are, and overflow.
+    is_wide = whole_digits + scale > _DIGITS_IN_64_BITS
+    left = stored_as(left, pg.decimal(MOST_DIGITS if is_wide else first.whole_digits, first.scale))
+    right = stored_as(right, pg.decimal(second.whole_digits, second.scale))
+    return cast(_binary(operator, left, right), pg.decimal(whole_digits, scale))
+
+
+def _binary(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr) -> exp.Expr:
+    right = _divisor(left, right) if operator is exp.Mod else right
+    return exp.Paren(this=operator(this=left, expression=right))
+
+
+def _divisor(dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
+    """DuckDB would give NULL or infinity for a division by zero."""
+    constant = divisor.this if isinstance(divisor, exp.Cast) else divisor
+    is_safe = isinstance(constant, exp.Literal) and re.fullmatch(r"-?[1-9][\d.]*", constant.name)
+    return divisor if is_safe else own("nonzero", dividend.copy(), divisor)
+
+
+def _negate(node: exp.Neg) -> exp.Expr | None:
+    kind = type_of(node.this)
+    if kind.is_number and kind.stored.startswith("U"):
+        kind = kind.plain() if kind.is_integer else pg.decimal(MOST_DIGITS, 0)
+        return typed(exp.Neg(this=cast(node.this, kind)), kind)
+    return None if kind == pg.UNKNOWN else typed(node, kind)
+
+
+def _round(function: str, value: exp.Expr, places: exp.Expr | None = None) -> exp.Expr | None:
+    """With no places, an integer is taken as a double, whose halves go to the even side."""
+    value = adopt(value, pg.FLOAT8 if places is None else pg.NUMERIC)
+    kind = type_of(value)
+    if not kind.is_number or (kind.is_float and places is not None):
+        return None
+    if places is None and not kind.among(pg.NUMERIC):
+        value = convert(value, pg.FLOAT8)
+        return typed(own("round_to_even", value) if function == "round" else call(function, value), pg.FLOAT8)
+    places = exp.Literal.number(0) if places is None else adopt(places, pg.INT4)
+    if (count := constant_integer(places)) is not None:
+        return rounded(value, function, count)
+    if not places.find(exp.Null):
+        raise unsupported(f"The places of {function} must be a constant on this server.")
+    return cast(exp.null(), pg.NUMERIC)
+
+
+def _through_doubles(function: str, *arguments: exp.Expr) -> exp.Expr:
+    """A function such as `sqrt`, which gives a numeric if it is given one, and else a double."""
+    types = [type_of(each) for each in arguments]
+    is_numeric = any(each.among(pg.NUMERIC) for each in types) and not any(each.is_float for each in types)
+    is_numeric |= function == "log" and len(arguments) == 2
+    doubles = [convert(each, pg.FLOAT8) for each in arguments]
+    # Outside its domain, DuckDB would give NaN or infinity.
+    if function in ("pow", "exp"):
+        result = own("finite", call(function, *doubles))
+    else:
+        result = call(function, *(own("root_argument" if function == "sqrt" else "log_argument", x) for x in doubles))
+    return typed(result, pg.NUMERIC if is_numeric else pg.FLOAT8)
+
+
+def _sign(value: exp.Expr) -> exp.Expr:
+    return cast(call("sign", value), pg.decimal(1, 0) if type_of(value).among(pg.NUMERIC) else pg.FLOAT8)
+
+
+def _abs(value: exp.Expr) -> exp.Expr | None:
+    return typed(call("abs", value), type_of(value)) if type_of(value).is_number else None
+
+
+def _div(dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
+    return rounded(combine(exp.Div, convert(dividend, pg.NUMERIC), convert(divisor, pg.NUMERIC)), "trunc", 0)
+
+
+def _width_bucket(value: exp.Expr, low: exp.Expr, high: exp.Expr, count: exp.Expr) -> exp.Expr:
+    doubles = [convert(settled(each), pg.FLOAT8) for each in (value, low, high)]
+    return typed(own("bucket", *doubles, adopt(count, pg.INT4)), pg.INT4)
+
+
+OPERATORS: dict[type[exp.Expr], Rule] = {
+    **dict.fromkeys([exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod], operate),
+    exp.Literal: literal,
+    exp.Neg: _negate,
+    exp.Pow: lambda node: _through_doubles("pow", node.left, node.right),
+    exp.Sqrt: lambda node: _through_doubles("sqrt", node.this),
+}
+FUNCTIONS: dict[str, Rule] = {
+    **{name: partial(_round, name) for name in ("round", "trunc", "floor", "ceil")},
+    **{name: partial(_through_doubles, name) for name in ("sqrt", "exp", "ln", "log", "log10", "pow")},
+    "abs": _abs,
+    "ceiling": partial(_round, "ceil"),
+    "div": _div,
+    "mod": lambda left, right: operate(exp.Mod(this=left, expression=right)),
+    "power": partial(_through_doubles, "pow"),
+    "sign": _sign,
+    "width_bucket": _width_bucket,
+}

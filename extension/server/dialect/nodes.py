@@ -1,0 +1,103 @@
+"""Builds pieces of a translated query. Each value in one carries its Postgres type."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from sqlglot import exp
+
+from oddduck.server import datatypes as pg
+from oddduck.server.datatypes import Type
+from oddduck.server.errors import unsupported
+
+OWN = "memory.postgres."  # qualifies the functions and tables that stand in for Postgres's
+
+Rule = Callable[..., exp.Expr | None]  # gives a replacement, or None if DuckDB's meaning is Postgres's
+
+
+def typed(node: exp.Expr, kind: Type) -> exp.Expr:
+    node.meta["type"] = kind
+    return node
+
+
+def type_of(node: exp.Expr) -> Type:
+    return node.meta.get("type", pg.OPAQUE)
+
+
+def call(name: str, *arguments: exp.Expr | str | int) -> exp.Expr:
+    """A call that sqlglot writes as it is. Strings and integers become constants."""
+    return exp.Anonymous(this=name, expressions=[exp.convert(each) for each in arguments])
+
+
+def own(name: str, *arguments: exp.Expr | str | int) -> exp.Expr:
+    """A call of a macro in this folder's SQL files."""
+    return call(OWN + name, *arguments)
+
+
+def is_own(node: exp.Expr, name: str) -> bool:
+    return isinstance(node, exp.Anonymous) and node.name == OWN + name
+
+
+def cast(value: exp.Expr, kind: Type) -> exp.Expr:
+    """DuckDB's own cast."""
+    return typed(exp.Cast(this=value, to=_data_type(kind.stored).copy()), kind)
+
+
+def stored_as(value: exp.Expr, kind: Type) -> exp.Expr:
+    """As `cast`, but only where the stored type changes."""
+    return typed(value, kind) if type_of(value).stored == kind.stored else cast(value, kind)
+
+
+def string(text: str | None) -> exp.Expr:
+    return typed(exp.null() if text is None else exp.Literal.string(text), pg.UNKNOWN)
+
+
+def each_item(items: exp.Expr, change: Callable[[exp.Expr], exp.Expr]) -> exp.Expr:
+    item = typed(exp.column("item"), type_of(items).element or pg.OPAQUE)
+    changed = change(item)
+    function = exp.Lambda(this=changed, expressions=[exp.to_identifier("item")])
+    return typed(call("list_transform", items, function), type_of(changed).array)
+
+
+def rewrite(node: exp.Expr, rule: Callable[[exp.Expr], exp.Expr | None]) -> exp.Expr:
+    """Put the rule's result in the node's place. The result may hold the node."""
+    parent, key, index = node.parent, node.arg_key, node.index
+    new = rule(node)
+    if new is None or new is node:
+        return node
+    if parent is not None and key is not None:
+        parent.set(key, new, index)
+    return new
+
+
+def constant_text(node: exp.Expr) -> str | None:
+    """Drivers cast even the constants that are needed before the query runs."""
+    while isinstance(node, exp.Paren) or (isinstance(node, exp.Cast) and node.to.is_type("text", "varchar")):
+        node = node.this
+    return node.name if node.is_string else None
+
+
+def required_text(node: exp.Expr, what: str, example: str = "") -> str:
+    """The example stands in for a parameter whose value has not come yet."""
+    if any(each.meta.get("is_awaited") for each in node.find_all(exp.Null)):
+        return example
+    text = constant_text(node)
+    if text is None:
+        raise unsupported(f"{what} must be a constant string on this server.")
+    return text
+
+
+def constant_integer(node: exp.Expr) -> int | None:
+    while isinstance(node, exp.Paren) or (isinstance(node, exp.Cast) and type_of(node).is_integer):
+        node = node.this
+    if isinstance(node, exp.Neg):
+        positive = constant_integer(node.this)
+        return None if positive is None else -positive
+    return int(node.name) if isinstance(node, exp.Literal) and node.name.removeprefix("-").isdecimal() else None
+
+
+@lru_cache(1024)
+def _data_type(stored: str) -> exp.DataType:
+    """Written as DuckDB spelt it, since sqlglot does not know all of DuckDB's types."""
+    if stored == "VARCHAR":
+        return exp.DataType.build("text")
+    return exp.DataType(this=exp.DType.USERDEFINED, kind=stored)

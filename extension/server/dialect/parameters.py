@@ -1,0 +1,74 @@
+"""Puts a statement's parameters into its tree as constants.
+
+As constants they can name a function's table, and are part of a cached call's key.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlglot import exp
+
+from oddduck.server import datatypes as pg
+from oddduck.server.dialect.nodes import string
+from oddduck.server.errors import PgError
+
+Value = str | list[Any] | None  # in Postgres's text form
+_MOST_PARAMETERS = 32_767
+
+
+class _Awaited:
+    """A parameter without a value or a type yet. The place where it is used tells its type."""
+
+    def __init__(self, types: list[int], index: int) -> None:
+        self._types, self._index = types, index
+
+    def __call__(self, kind: pg.Type) -> None:
+        self._types[self._index] = self._types[self._index] or kind.oid
+
+    def __deepcopy__(self, memo: object) -> "_Awaited":
+        return self
+
+
+def declared_types(query: exp.Expr, declared: Sequence[int]) -> list[int]:
+    """A type for each parameter, or 0 where the client named none."""
+    count = max((_index(node) + 1 for node in query.find_all(exp.Parameter)), default=0)
+    return [0 if oid == pg.UNKNOWN.oid else oid for oid in declared] + [0] * (count - len(declared))
+
+
+def bind(query: exp.Expr, types: list[int], values: Sequence[Value] | None) -> exp.Expr:
+    """Without values, translating the result fills in the missing `types`."""
+    if values is not None and len(values) != len(types):
+        raise PgError("08P01", f"The statement takes {len(types)} parameters, but {len(values)} were given.")
+    query = query.copy()
+    for node in list(query.find_all(exp.Parameter)):
+        index = _index(node)
+        constant = _constant(None if values is None else values[index])
+        if values is None:
+            constant.meta.update(is_awaited=True, learn_type=_Awaited(types, index))
+        kind = pg.BY_OID.get(types[index])
+        # Text stays a plain string, which takes the type that its place needs.
+        if kind is not None and not kind.is_text:
+            constant = exp.Cast(this=constant, to=exp.DataType.build("unknown"))
+            constant.meta["target"] = kind
+        node.replace(constant)
+    return query
+
+
+def _constant(value: Value) -> exp.Expr:
+    if isinstance(value, list):
+        value = _array_text(value)
+    if value is not None and "\0" in value:
+        raise PgError("22021", "Text cannot contain the character 0x00.")
+    return string(value)
+
+
+def _array_text(value: Value) -> str:
+    if isinstance(value, list):
+        return "{" + ",".join(map(_array_text, value)) + "}"
+    return "NULL" if value is None else '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _index(node: exp.Parameter) -> int:
+    if not node.name.isdecimal() or not 0 < int(node.name) <= _MOST_PARAMETERS:
+        raise PgError("42P02", f"there is no parameter ${node.name}")
+    return int(node.name) - 1

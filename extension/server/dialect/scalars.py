@@ -1,0 +1,101 @@
+"""Postgres's functions that SQL would state too obscurely. DuckDB calls them a row at a time, as `postgres_NAME`."""
+
+import json
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache, wraps
+from math import floor
+from typing import Any
+
+import duckdb
+
+from oddduck.server import datatypes as pg
+from oddduck.server.dialect import intervals, literals
+from oddduck.server.errors import PgError
+
+_LEAST_QUOTIENT_DIGITS = 16
+_NAME_PART = r'\s*("(?:[^"]|"")+"|[^\W\d][\w$]*)\s*'
+
+
+def define(
+    connection: duckdb.DuckDBPyConnection, function: Callable[..., Any], parameters: list[str], result: str
+) -> None:
+    """The function is not called on a NULL, but may return one."""
+
+    @wraps(function)
+    def strict(*arguments: Any) -> Any:
+        return None if None in arguments else function(*arguments)
+
+    types = [duckdb.sqltype(each) for each in parameters]
+    name = f"postgres_{function.__name__}"
+    connection.create_function(name, strict, types, duckdb.sqltype(result), null_handling="special")  # type: ignore[call-overload]
+
+
+def define_all(connection: duckdb.DuckDBPyConnection) -> None:
+    define(connection, read, ["VARCHAR", "INTEGER"], "VARCHAR")
+    define(connection, array_items, ["VARCHAR"], "VARCHAR[]")
+    define(connection, quotient, ["VARCHAR", "VARCHAR"], "VARCHAR")
+    define(connection, scaled_interval, ["BIGINT[]", "DOUBLE", "BOOLEAN"], "VARCHAR")
+    define(connection, jsonb_text, ["VARCHAR"], "VARCHAR")
+    define(connection, parse_ident, ["VARCHAR"], "VARCHAR[]")
+
+
+@lru_cache(4096)
+def read(text: str, oid: int) -> str:
+    return literals.for_duckdb(text, pg.BY_OID[oid])
+
+
+def array_items(text: str) -> list[Any]:
+    items = literals.array_items(text)
+    if any(isinstance(item, list) for item in items):
+        raise PgError("0A000", "An array of several dimensions must be a constant on this server.")
+    return items
+
+
+def quotient(dividend_text: str, divisor_text: str) -> str | None:
+    """Postgres gives at least 16 digits, which it reckons in groups of four, and no fewer places than an operand has."""
+    dividend, divisor = Decimal(dividend_text), Decimal(divisor_text)
+    if not divisor:
+        raise PgError("22012", "division by zero")
+    (high_place, high_group), (low_place, low_group) = _first_group(dividend), _first_group(divisor)
+    place = high_place - low_place - (high_group <= low_group)
+    scales = [len(text.partition(".")[2]) for text in (dividend_text, divisor_text)]
+    scale = max(_LEAST_QUOTIENT_DIGITS - 4 * place, *scales)
+    exact = Fraction(dividend) / Fraction(divisor)
+    digits = floor(abs(exact) * 10**scale + Fraction(1, 2))
+    return f"{Decimal(f'{digits if exact > 0 else -digits}e-{scale}'):f}"
+
+
+def scaled_interval(parts: list[int], factor: float, divide: bool) -> str | None:
+    return None if None in parts else intervals.scaled(intervals.Interval(*parts), factor, divide).for_duckdb()
+
+
+def jsonb_text(document: str) -> str:
+    return _as_jsonb(json.loads(document, parse_float=Decimal))
+
+
+def parse_ident(name: str) -> list[str]:
+    if not re.fullmatch(rf"{_NAME_PART}(\.{_NAME_PART})*", name):
+        raise PgError("22023", f'string is not a valid identifier: "{name}"')
+    return [unquoted(part) for part in re.findall(_NAME_PART, name)]
+
+
+def unquoted(name: str) -> str:
+    return name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()
+
+
+def _first_group(number: Decimal) -> tuple[int, int]:
+    """The place and value of a number's first digit in base 10,000."""
+    place = number.adjusted() // 4 if number else 0
+    return place, int(abs(Fraction(number)) / Fraction(10_000) ** place)
+
+
+def _as_jsonb(value: Any) -> str:
+    if isinstance(value, dict):
+        keys = sorted(value, key=lambda key: (len(key.encode()), key))
+        return "{" + ", ".join(f"{_as_jsonb(key)}: {_as_jsonb(value[key])}" for key in keys) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_as_jsonb, value)) + "]"
+    return f"{value:f}" if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)

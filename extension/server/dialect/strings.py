@@ -1,0 +1,133 @@
+"""Postgres's operators and functions for text."""
+
+import re
+from functools import partial
+
+from sqlglot import exp
+
+from oddduck.server import datatypes as pg
+from oddduck.server.dialect import arrays, patterns
+from oddduck.server.dialect.casts import adopt, convert
+from oddduck.server.dialect.nodes import (
+    Rule,
+    call,
+    cast,
+    constant_integer,
+    constant_text,
+    own,
+    required_text,
+    string,
+    type_of,
+    typed,
+)
+from oddduck.server.dialect.output import text_of
+from oddduck.server.errors import PgError, unsupported
+
+
+def _concatenate(node: exp.DPipe) -> exp.Expr | None:
+    left, right = type_of(node.left), type_of(node.right)
+    if left.is_list or right.is_list:
+        return arrays.concatenate(node.left, node.right)
+    if pg.OPAQUE in (left, right):
+        return None
+    if all(each.among(pg.JSONB, pg.UNKNOWN) for each in (left, right)) and pg.JSONB in (left, right):
+        raise unsupported("jsonb values cannot be joined with || on this server.")
+    is_bytes = pg.BYTEA in (left, right) and not left.is_text and not right.is_text
+    kind = pg.BYTEA if is_bytes else pg.TEXT
+    return typed(call('"||"', convert(node.left, kind), convert(node.right, kind)), kind)
+
+
+def _concat(name: str, *values: exp.Expr) -> exp.Expr:
+    return typed(call(name, *map(text_of, values)), pg.TEXT)
+
+
+def _format(template: exp.Expr, *values: exp.Expr) -> exp.Expr | None:
+    text = required_text(template, "The first argument of format")
+    if values and "%" not in text and "{" in text:  # it can only be DuckDB's
+        return None
+    pieces, place = [string("")], 0
+    for plain, position, letter in re.findall(r"([^%]+)|%(?:(\d+)\$)?(.?)", text, re.DOTALL):
+        if plain or letter == "%":
+            pieces.append(string(plain or "%"))
+            continue
+        if letter not in ("s", "I", "L"):
+            raise unsupported("format takes %s, %I and %L, with no width, on this server.")
+        place = int(position) if position else place + 1
+        if not 0 < place <= len(values):
+            raise PgError("22023", "too few arguments for format()")
+        value = text_of(values[place - 1].copy())
+        pieces.append(value if letter == "s" else own("required_ident" if letter == "I" else "quote_nullable", value))
+    return typed(call("concat", *pieces), pg.TEXT)
+
+
+def _substring(value: exp.Expr, start: exp.Expr, length: exp.Expr | None = None) -> exp.Expr:
+    """Postgres counts on past the front of the text, where DuckDB would count from its end."""
+    if type_of(value).among(pg.BYTEA):
+        raise unsupported("substring takes text on this server.")
+    value, start = convert(value, pg.TEXT), adopt(start, pg.INT4)
+    widths = [] if length is None else [adopt(length, pg.INT4)]
+    is_plain = all((constant_integer(each) or 0) > 0 for each in [start, *widths])
+    return typed(
+        call("substring", value, start, *widths) if is_plain else own("text_from", value, start, *widths), pg.TEXT
+    )
+
+
+def _substring_syntax(node: exp.Substring) -> exp.Expr:
+    start, length = node.args.get("start") or exp.Literal.number(1), node.args.get("length")
+    is_pattern = constant_text(start) is not None or type_of(start).is_text
+    if is_pattern and length is None:
+        return patterns.first_match(node.this, start)
+    return _substring(node.this, start, length)
+
+
+def _trim(function: str, value: exp.Expr, characters: exp.Expr | None = None) -> exp.Expr:
+    """DuckDB would trim every kind of space."""
+    return typed(call(function, convert(value, pg.TEXT), characters or " "), pg.TEXT)
+
+
+def _trim_syntax(node: exp.Trim) -> exp.Expr:
+    function = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(str(node.args.get("position")), "trim")
+    return _trim(function, node.this, node.args.get("expression"))
+
+
+def _length(value: exp.Expr) -> exp.Expr:
+    return cast(call("octet_length" if type_of(value).among(pg.BYTEA) else "length", value), pg.INT4)
+
+
+def _octet_length(value: exp.Expr) -> exp.Expr:
+    return _length(value) if type_of(value).among(pg.BYTEA) else cast(call("strlen", text_of(value)), pg.INT4)
+
+
+def _overlay(node: exp.Overlay) -> exp.Expr:
+    width = node.args.get("for_") or call("length", node.expression.copy())
+    return typed(own("overlaid", node.this, node.expression, node.args["from_"], width), pg.TEXT)
+
+
+def _collate(node: exp.Collate) -> exp.Expr:
+    if node.expression.name.lower() not in ("default", "c", "posix", "ucs_basic", "c.utf8"):
+        raise unsupported(f'The collation "{node.expression.name}" is not supported: text sorts as in "C".')
+    return node.this
+
+
+OPERATORS: dict[type[exp.Expr], Rule] = {
+    **dict.fromkeys([exp.ByteString, exp.RawString, exp.National], lambda node: string(node.name)),
+    exp.Collate: _collate,
+    exp.DPipe: _concatenate,
+    exp.Overlay: _overlay,
+    exp.StrPosition: lambda node: cast(call("strpos", node.this, node.args["substr"]), pg.INT4),
+    exp.Substring: _substring_syntax,
+    exp.Trim: _trim_syntax,
+}
+FUNCTIONS: dict[str, Rule] = {
+    **dict.fromkeys(["length", "char_length", "character_length"], _length),
+    "btrim": partial(_trim, "trim"),
+    "concat": partial(_concat, "concat"),
+    "concat_ws": partial(_concat, "concat_ws"),
+    "format": _format,
+    "ltrim": partial(_trim, "ltrim"),
+    "octet_length": _octet_length,
+    "quote_literal": lambda value: typed(own("quote_literal", convert(value, pg.TEXT)), pg.TEXT),
+    "quote_nullable": lambda value: typed(own("quote_nullable", convert(value, pg.TEXT)), pg.TEXT),
+    "rtrim": partial(_trim, "rtrim"),
+    "substr": _substring,
+}

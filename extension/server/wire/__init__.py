@@ -1,0 +1,1 @@
+"""Postgres's protocol: sockets, the login, messages and rows as bytes."""

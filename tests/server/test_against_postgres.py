@@ -1,0 +1,83 @@
+"""Each query gives the value that a real PostgreSQL gives, or a clear error."""
+
+import itertools
+import os
+
+import psycopg
+import pytest
+from comparing import answer, same_rows
+from generated_queries import queries
+from tricky_queries import ANSWERED, REFUSED
+
+# More of them: ODDDUCK_QUERY_SEEDS=100 pytest tests/server/test_against_postgres.py
+SEEDS = int(os.environ.get("ODDDUCK_QUERY_SEEDS", "4"))
+CLEAR_ERRORS = "0A", "22", "42"  # not supported, a bad value, a bad query
+
+
+@pytest.fixture(scope="module")
+def clients(twins):
+    options = {"autocommit": True, "prepare_threshold": None}
+    with psycopg.connect(twins[0], **options) as ours, psycopg.connect(twins[1], **options) as theirs:
+        yield ours, theirs
+
+
+def answers(clients, sql, zone="America/New_York"):
+    for client in clients:
+        client.execute(f"SET TIME ZONE '{zone}'")
+    return [answer(client, sql) for client in clients]
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_generated_queries(clients, seed):
+    compared = refused = 0
+    for zone, sql in queries(seed, 250):
+        ours, theirs = answers(clients, sql, zone)
+        if isinstance(ours, Exception):
+            assert ours.sqlstate.startswith(CLEAR_ERRORS), (sql, ours)
+            refused += not isinstance(theirs, Exception)
+        elif not isinstance(theirs, Exception):
+            assert same_rows(ours, theirs), (zone, sql, ours.rows, theirs.rows)
+            compared += 1
+    assert compared > 200 and refused < 6
+
+
+@pytest.mark.parametrize("sql", ANSWERED)
+def test_the_very_text_names_and_types(clients, sql):
+    ours, theirs = answers(clients, sql)
+    assert not isinstance(theirs, Exception), theirs
+    assert ours == theirs
+
+
+@pytest.mark.parametrize("sql", REFUSED)
+def test_a_clear_error_where_the_value_would_differ(clients, sql):
+    ours, _ = answers(clients, sql)
+    assert isinstance(ours, psycopg.Error) and ours.sqlstate.startswith(CLEAR_ERRORS), ours
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        *("1 / 0", "1.0 / 0", "1 % 0", "weight / 0 FROM facts", "2147483647 + 1", "'2.5'::int", "ln(0)", "sqrt(-1)"),
+        *("label::int FROM facts", "'2 moons'::interval", "substr('a', 1, -1)", "'nothing'::regclass"),
+    ],
+)
+def test_errors_have_postgres_s_state(clients, sql):
+    ours, theirs = answers(clients, f"SELECT {sql}")
+    assert ours.sqlstate == theirs.sqlstate
+
+
+@pytest.mark.parametrize(
+    "zone", ["'GMT-05:30'", "'+02:00'", "'utc+3'", "-7", "'5.5'", "INTERVAL '+02:00' HOUR TO MINUTE", "'europe/oslo'"]
+)
+def test_a_connection_s_zone(clients, zone):
+    for client in clients:
+        client.execute(f"SET TIME ZONE {zone}")
+    sql = "SELECT current_setting('TimeZone'), instant, extract(hour FROM stamp::timestamptz) FROM facts WHERE id < 4"
+    assert answer(clients[0], sql) == answer(clients[1], sql)
+
+
+def test_binary_values_are_the_same_bytes(clients):
+    sql = """SELECT *, -rate * 1e6, price / 7, 1e-9 * id, ARRAY[price, NULL], ARRAY[label], ARRAY[span], '{}'::int[], doc::jsonb,
+        'a'::char(2), 'infinity'::date, md5(label)::uuid, label::bytea, 'NaN'::numeric FROM facts ORDER BY id"""
+    ours, theirs = (answer(client, sql, binary=True) for client in clients)
+    assert list(itertools.chain(*ours.rows)) == list(itertools.chain(*theirs.rows))
