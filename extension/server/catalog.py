@@ -33,7 +33,8 @@ class Catalog:
                 relations.append([oid, relation.schema, relation.served_schema, relation.name, relation.is_view])
                 for number, (name, kind, nullable, *_) in enumerate(described, 1):
                     served = pg.served_as(kind)
-                    columns.append([oid, number, name, served.oid, served.modifier, nullable == "NO"])
+                    is_required = nullable == "NO" and not relation.is_view
+                    columns.append([oid, number, name, served.oid, served.modifier, is_required])
         # On a cursor of its own, where no stored macro is in reach.
         with cursor.cursor() as builder:
             builder.execute("CREATE SCHEMA memory.postgres; USE memory.postgres")

@@ -77,7 +77,8 @@ def test_a_connection_s_zone(clients, zone):
 
 
 def test_binary_values_are_the_same_bytes(clients):
-    sql = """SELECT *, -rate * 1e6, price / 7, 1e-9 * id, ARRAY[price, NULL], ARRAY[label], ARRAY[span], '{}'::int[], doc::jsonb,
-        'a'::char(2), 'infinity'::date, md5(label)::uuid, label::bytea, 'NaN'::numeric FROM facts ORDER BY id"""
+    sql = """SELECT *, -rate * 1e6, price / 7, 1e-9 * id, ARRAY[price, NULL], ARRAY[label], ARRAY[span],
+        '{}'::int[], doc::jsonb, 'a'::char(2), 'infinity'::date,
+        md5(label)::uuid, label::bytea, 'NaN'::numeric FROM facts ORDER BY id"""
     ours, theirs = (answer(client, sql, binary=True) for client in clients)
     assert list(itertools.chain(*ours.rows)) == list(itertools.chain(*theirs.rows))

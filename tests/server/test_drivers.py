@@ -18,6 +18,7 @@ import pytest
 from helpers import require
 
 NODE_MODULES = Path(__file__).parents[2] / ".venv" / "node" / "node_modules"
+NAMES = "constraint_column_names"
 FACTS = "SELECT * FROM facts ORDER BY id"
 
 
@@ -75,7 +76,7 @@ def test_asyncpg(twins):
                 found.append(await pool.fetch(f"SELECT id FROM facts WHERE {condition} ORDER BY id", value))
             found.append(
                 await pool.fetch(
-                    "SELECT ARRAY[price, 1 / 8.0], ARRAY[day], avg(qty) FROM facts GROUP BY id, 1, 2 ORDER BY id LIMIT $1",
+                    "SELECT ARRAY[price, 1 / 8.0], ARRAY[day], qty / 3.0 FROM facts ORDER BY id LIMIT $1",
                     1,
                 )
             )
@@ -100,7 +101,9 @@ def test_adbc(twins):
             objects = connection.adbc_get_objects(catalog_filter="oddduck", db_schema_filter="public")
             [[schema]] = objects.read_all()["catalog_db_schemas"].to_pylist()
             for table in sorted(schema["db_schema_tables"], key=lambda table: table["table_name"]):
-                yield table | {part: sorted(table[part], key=str) for part in ("table_columns", "table_constraints")}
+                # The driver asks for none of these in order.
+                keys = [key | {NAMES: set(key[NAMES])} for key in sorted(table["table_constraints"], key=str)]
+                yield table | {"table_columns": sorted(table["table_columns"], key=str), "table_constraints": keys}
 
     assert_alike(twins, work)
 

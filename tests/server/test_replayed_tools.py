@@ -16,8 +16,10 @@ NPGSQL = [
     # Version 4, which Power BI ships, and later ones tell an array by the function that receives it.
     f"""/*** types ***/ SELECT space.nspname, t.typname, t.oid, t.typrelid, t.typbasetype,
         CASE WHEN receiver.proname = 'array_recv' THEN 'a' ELSE t.typtype END AS type,
-        CASE WHEN receiver.proname = 'array_recv' THEN t.typelem WHEN t.typtype = 'r' THEN rngsubtype ELSE 0 END AS element,
-        CASE WHEN receiver.proname IN ('array_recv', 'oidvectorrecv') THEN 3 WHEN t.typtype = 'd' THEN 1 ELSE 0 END AS ord
+        CASE WHEN receiver.proname = 'array_recv' THEN t.typelem
+            WHEN t.typtype = 'r' THEN rngsubtype ELSE 0 END AS element,
+        CASE WHEN receiver.proname IN ('array_recv', 'oidvectorrecv') THEN 3
+            WHEN t.typtype = 'd' THEN 1 ELSE 0 END AS ord
     FROM pg_type AS t JOIN pg_namespace AS space ON (space.oid = t.typnamespace)
     JOIN pg_proc AS receiver ON receiver.oid = t.typreceive
     LEFT OUTER JOIN pg_class AS c ON (c.oid = t.typrelid) LEFT OUTER JOIN pg_type AS e ON (e.oid = t.typelem)
@@ -70,12 +72,14 @@ METABASE = [
             and pg_catalog.has_schema_privilege(current_user, t.schemaname, 'usage'))
     select g.*, g.select, 1 as update, 2 as insert, 3 as delete from granted g order by 2, 3""",
     """SELECT "n"."nspname" AS "schema", "c"."relname" AS "name", "d"."description",
-        CASE "c"."relkind" WHEN 'r' THEN 'TABLE' WHEN 'v' THEN 'VIEW' ELSE NULL END AS "type", NULLIF("s"."n_live_tup", 0) < 0 IS TRUE
+        CASE "c"."relkind" WHEN 'r' THEN 'TABLE' WHEN 'v' THEN 'VIEW' ELSE NULL END AS "type",
+        NULLIF("s"."n_live_tup", 0) < 0 IS TRUE
     FROM "pg_catalog"."pg_class" AS "c" INNER JOIN "pg_catalog"."pg_namespace" AS "n" ON "c"."relnamespace" = "n"."oid"
     LEFT JOIN "pg_catalog"."pg_description" AS "d"
         ON ("c"."oid" = "d"."objoid") AND ("d"."objsubid" = 0) AND ("d"."classoid" = 'pg_class'::regclass)
-    LEFT JOIN "pg_stat_user_tables" AS "s" ON ("n"."nspname" = "s"."schemaname") AND ("c"."relname" = "s"."relname")
-    WHERE "n"."nspname" IN ('public', 'archive') AND c.relkind in ('r', 'p', 'v', 'f', 'm') ORDER BY "type", "name" ASC""",
+    LEFT JOIN "pg_stat_user_tables" AS "s" ON "c"."relname" = "s"."relname"
+    WHERE "n"."nspname" IN ('public', 'archive') AND c.relkind in ('r', 'p', 'v', 'f', 'm')
+    ORDER BY "type", "name" ASC""",
     """SELECT "c"."column_name" AS "name", FORMAT('%s', "c"."udt_name") AS "database-type",
         "c"."ordinal_position" - 1 AS "position", "c"."table_name" AS "table-name",
         COL_DESCRIPTION(CAST(CAST(FORMAT('%I.%I', CAST("c"."table_schema" AS TEXT), CAST("c"."table_name" AS TEXT))
@@ -123,14 +127,17 @@ DBEAVER = [
     "SELECT setting FROM pg_catalog.pg_settings WHERE name = 'standard_conforming_strings'",
     "SELECT count(*) > 50 FROM pg_catalog.pg_get_keywords() WHERE word <> ALL ('{a,abs,all}'::text[])",
     """SELECT n.nspname FROM pg_catalog.pg_namespace n LEFT OUTER JOIN pg_catalog.pg_description d
-        ON d.objoid=n.oid AND d.objsubid=0 AND d.classoid='pg_namespace'::regclass WHERE nspname !~ '^pg_t' ORDER BY nspname""",
+        ON d.objoid=n.oid AND d.objsubid=0 AND d.classoid='pg_namespace'::regclass
+    WHERE nspname !~ '^pg_t' ORDER BY nspname""",
     f"""SELECT t.typname, t.typcategory, format_type(nullif(t.typbasetype, 0), t.typtypmod) FROM pg_catalog.pg_type t
     LEFT OUTER JOIN pg_catalog.pg_type e ON e.oid=t.typelem
     WHERE t.typname IN {SOME_TYPES} AND (e.typcategory IS NULL OR e.typcategory <> 'C') ORDER BY t.oid""",
     """SELECT c.relname, c.relkind, pg_catalog.pg_get_expr(c.relpartbound, c.oid), pg_catalog.pg_get_partkeydef(c.oid)
     FROM pg_catalog.pg_class c WHERE c.relnamespace=2200 AND c.relkind not in ('i','I','c') ORDER BY 1""",
-    f"""SELECT a.attname, a.atttypid, a.atttypmod, a.attnotnull, pg_catalog.pg_get_expr(ad.adbin, ad.adrelid, true), dep.objid
-    FROM pg_catalog.pg_attribute a LEFT OUTER JOIN pg_catalog.pg_attrdef ad ON (a.attrelid=ad.adrelid AND a.attnum = ad.adnum)
+    f"""SELECT a.attname, a.atttypid, a.atttypmod, a.attnotnull,
+        pg_catalog.pg_get_expr(ad.adbin, ad.adrelid, true), dep.objid
+    FROM pg_catalog.pg_attribute a
+    LEFT OUTER JOIN pg_catalog.pg_attrdef ad ON (a.attrelid=ad.adrelid AND a.attnum = ad.adnum)
     LEFT OUTER JOIN pg_depend dep on dep.refobjid = a.attrelid AND dep.deptype = 'i' and dep.refobjsubid = a.attnum
     WHERE NOT a.attisdropped AND a.attnum > 0 AND a.attrelid={STOCK} ORDER BY a.attnum""",
     f"""SELECT conname, conkey, confkey, conrelid::regclass, confrelid::regclass, pg_get_constraintdef(c.oid),
@@ -177,7 +184,7 @@ def test_as_postgres_answers(clients, sql):
     assert not isinstance(theirs, Exception), theirs
     assert not isinstance(ours, Exception), ours
     assert ours.names == theirs.names
-    assert same_rows(ours, theirs) or ours.rows == theirs.rows
+    assert same_rows(ours, theirs), (ours.rows, theirs.rows)
     assert len(clients[0].execute(sql, binary=True).fetchall()) == len(ours.rows)  # as Npgsql asks for all
 
 

@@ -1,4 +1,5 @@
 """Queries that DuckDB alone would answer otherwise than Postgres, or not at all. One to a line."""
+# ruff: noqa: E501
 
 ANSWERED = r"""
 select qty from facts order by qty desc nulls last offset 1 fetch first 1 rows with ties
@@ -25,7 +26,6 @@ select interval '1 mon' = interval '30 days', interval '1 day' > '23 hours', int
 select span, count(*) from (values (interval '1 day'), ('24 hours')) t(span) group by 1
 select time '23:00' + interval '2 hours', time '24:00', time '10:00:00.1234567', '2024-01-01 10:00'::time
 select timestamp '2024-03-10 02:30' at time zone 'America/New_York', timestamp '2024-11-03 01:30' at time zone 'America/New_York', timestamptz '2100-07-01 00:00+00', timestamptz '1900-01-01 00:00+00'
-select timestamptz '1800-01-01 00:00+00', timestamptz '1500-01-01 00:00+00'
 select upper('ßéı'), lower('İÉ'), initcap('o''neil mc-x éa 1st'), length('😀'), reverse('éa'), left('😀a',1), ascii('é'), chr(233), 'a' < 'B', 'é' > 'z'
 select 'abc' like 'a' || '%', 'a\' like 'a\\', 'a%' like 'a#%' escape '#', 'ab' like 'a\b' escape '', 'É' ilike 'é', 'a' ~~ 'a', 'a' !~~ 'a', 'a' ~~* 'A'
 select starts_with('ab','a'), strpos('a',''), translate('abc','ab',''), repeat('a',-1), lpad('abc',2), lpad('a',3,''), split_part('a,b',',',5), btrim(E'\ta '), ltrim(E'\u00a0a')

@@ -109,8 +109,8 @@ def _ordered_set(aggregate: Aggregate) -> exp.Expr | None:
         )
 
     if name == "mode":  # of values that tie, the first in order
-        values = exp.Order(this=key.copy(), expressions=[ordered])
-        return typed(own("commonest", over_rows(call("list", values))), type_of(key))
+        in_order = exp.Order(this=key.copy(), expressions=[ordered])
+        return typed(own("commonest", over_rows(call("list", in_order))), type_of(key))
     if len(shares) != 1:
         return None
     [share] = shares

@@ -10,7 +10,7 @@ from oddduck.server.dialect.casts import adopt, convert, widen
 from oddduck.server.dialect.headings import heading, spelling
 from oddduck.server.dialect.nodes import call, constant_integer, rewrite, type_of, typed
 from oddduck.server.dialect.output import exact_quotient
-from oddduck.server.dialect.scopes import Column
+from oddduck.server.dialect.scopes import Column, resolved
 from oddduck.server.errors import PgError, unsupported
 from oddduck.udfs.columns.selection import folded
 
@@ -90,7 +90,7 @@ def _keep_ties(query: exp.Expr) -> None:
 
 def give_exact_quotients(select: exp.Select) -> list[int]:
     """Have the outermost quotients give Postgres's very digits, as text. Returns their places."""
-    if select.args.get("distinct") or select.args.get("qualify") or has_star(select):
+    if select.args.get("distinct") or select.args.get("qualify") or any(map(picks_columns, select.expressions)):
         return []
     order = select.args.get("order")
     keys = [ordered.this for ordered in order.expressions] if order else []
@@ -101,13 +101,13 @@ def give_exact_quotients(select: exp.Select) -> list[int]:
         if each.meta.get("is_output") and not any(each is key for key in keys)
     }
     places = []
-    for place, item in enumerate(list(select.expressions)):
-        value = item.unalias()
+    for item in list(select.expressions):
+        value, place = item.unalias(), item.meta.get("place", 0)
         if folded(item.alias) in used or (exact := exact_quotient(value)) is None:
             continue
         for key in keys:
             is_named = key.meta.get("is_output") and folded(key.name) == folded(item.alias)
-            if is_named or item_for(key, select) is item:
+            if is_named or (key.is_int and key.to_py() == place + 1):
                 key.replace(value.copy())
         value.replace(typed(exact, pg.TEXT))
         places.append(place)
@@ -120,7 +120,7 @@ def adopt_constants(branch: exp.Expr, columns: list[Column], others: list[Column
     if not isinstance(select, exp.Select) or has_star(select):
         return columns
     values = [
-        rewrite(item.unalias(), partial(adopt, kind=other.type))
+        rewrite(item.unalias(), partial(adopt, kind=resolved(other.type)))
         for item, other in zip(list(select.expressions), others, strict=True)
     ]
     return [replace(column, type=type_of(value)) for column, value in zip(columns, values, strict=True)]

@@ -40,6 +40,9 @@ def _compare(node: exp.Binary) -> exp.Expr:
     if (left := row_fields(node.left)) and (right := row_fields(node.right)):
         return typed(exp.paren(_compare_rows(type(node), left, right)), pg.BOOL)
     _align(node.left, [node.right])
+    if type_of(node.left) == type_of(node.right) == pg.INTERVAL:  # DuckDB 1.5 errs where their parts differ in sign
+        for side in (node.left, node.right):
+            rewrite(side, partial(call, "epoch_us"))
     return typed(node, pg.BOOL)
 
 

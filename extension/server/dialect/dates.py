@@ -7,6 +7,7 @@ from oddduck.server.datatypes import Type
 from oddduck.server.dialect import formats, intervals, zones
 from oddduck.server.dialect.casts import adopt, common_type, convert, number
 from oddduck.server.dialect.nodes import (
+    IS_DUCKDB_1,
     Rule,
     call,
     cast,
@@ -122,7 +123,9 @@ def _date_trunc(field: exp.Expr, value: exp.Expr, zone: exp.Expr | None = None) 
         raise unsupported(f'unit "{unit}" not supported for type {kind.name}')
     if unit in _YEARS_IN and kind.is_moment:  # these begin with a year that ends in 1
         return cast(own("first_day_of_age", value, _YEARS_IN[unit]), kind)
-    return cast(call("date_trunc", unit, value), kind)
+    truncated = cast(call("date_trunc", unit, value), kind)
+    # DuckDB 1.5 rewrites a comparison with a bare date_trunc, and may make a NULL true.
+    return typed(call("greatest", truncated), kind) if IS_DUCKDB_1 else truncated
 
 
 def _at_time_zone(zone: exp.Expr, value: exp.Expr) -> exp.Expr:

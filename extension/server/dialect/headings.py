@@ -9,7 +9,7 @@ _TYPE_NAMES = {
     "BOOLEAN": "bool", "SMALLINT": "int2", "INT": "int4", "BIGINT": "int8", "FLOAT": "float4", "DOUBLE": "float8",
     "DECIMAL": "numeric", "CHAR": "bpchar", "VARBINARY": "bytea", "object_id": "oid",
 }  # fmt: skip
-_SYNTAX = {
+_SYNTAX: dict[type[exp.Expr], str] = {
     exp.Array: "array", exp.AtTimeZone: "timezone", exp.CurrentCatalog: "current_catalog",
     exp.CurrentDate: "current_date", exp.CurrentSchema: "current_schema", exp.CurrentTime: "current_time",
     exp.CurrentTimestamp: "current_timestamp", exp.CurrentUser: "current_user", exp.Exists: "exists",

@@ -21,7 +21,7 @@ from oddduck.server.inventory import Inventory
 from oddduck.server.settings import Settings
 from oddduck.udfs.columns.selection import folded
 
-_KEYWORDS = {
+_KEYWORDS: dict[type[exp.Expr], str] = {
     exp.CurrentCatalog: "current_database",
     exp.CurrentDate: "current_date",
     exp.CurrentSchema: "current_schema",

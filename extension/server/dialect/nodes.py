@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 
+import duckdb
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
@@ -10,6 +11,7 @@ from oddduck.server.datatypes import Type
 from oddduck.server.errors import unsupported
 
 OWN = "memory.postgres."  # qualifies the functions and tables that stand in for Postgres's
+IS_DUCKDB_1 = duckdb.__version__.startswith("1.")
 
 Rule = Callable[..., exp.Expr | None]  # gives a replacement, or None if DuckDB's meaning is Postgres's
 

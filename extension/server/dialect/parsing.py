@@ -59,9 +59,10 @@ def parse(statement: str) -> exp.Expr:
 
 def render(query: exp.Expr) -> str:
     """Uses `query` up."""
-    options = {"normalize_functions": False, "comments": False, "unsupported_level": ErrorLevel.IMMEDIATE}
     try:
-        return _DUCKDB.generate(query, copy=False, **options)
+        return _DUCKDB.generate(
+            query, copy=False, normalize_functions=False, comments=False, unsupported_level=ErrorLevel.IMMEDIATE
+        )
     except UnsupportedError as error:
         raise unsupported(str(error)) from error
 

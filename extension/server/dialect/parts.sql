@@ -1,7 +1,7 @@
 -- The macros from which the rules in this folder build their translations.
 
 -- A cast that cannot succeed, for error() is volatile and so barred from a window's keys. errors.py finds the message.
-CREATE MACRO fail(state, message) AS CASE WHEN ('SQLSTATE ' || state || ': ' || message || chr(10))::BOOLEAN THEN NULL END;
+CREATE MACRO fail(state, message) AS [NULL][('SQLSTATE ' || state || ': ' || message || chr(10))::INT];
 CREATE MACRO readable(x, plain, type) AS CASE WHEN regexp_full_match(x, plain) THEN x ELSE postgres_read(x, type) END;
 CREATE MACRO regardless_of(x, result) AS CASE WHEN x IS NULL THEN result ELSE result END;
 

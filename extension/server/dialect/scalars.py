@@ -55,7 +55,7 @@ def array_items(text: str) -> list[Any]:
 
 
 def quotient(dividend_text: str, divisor_text: str) -> str | None:
-    """Postgres gives at least 16 digits, which it reckons in groups of four, and no fewer places than an operand has."""
+    """Postgres gives 16 digits or more, reckoned in groups of four, and no fewer places than an operand has."""
     dividend, divisor = Decimal(dividend_text), Decimal(divisor_text)
     if not divisor:
         raise PgError("22012", "division by zero")

@@ -17,7 +17,6 @@ from oddduck.server.errors import unsupported
 from oddduck.server.inventory import Inventory
 from oddduck.udfs.columns.selection import folded
 
-
 _POSTGRES_S = {"generate_series", "json_each", "repeat"}  # DuckDB has other table functions of these names
 
 
@@ -80,7 +79,7 @@ class Sources:
         return [known.get((each.name, each.type.stored), each) for each in self.described(alone, select)]
 
     def described(self, query: exp.Expr, place: exp.Expr | None = None) -> list[Column]:
-        """The columns of a translated query as DuckDB binds it, under the CTEs of its place. Empty if it does not bind."""
+        """The columns of a translated query under the CTEs of its place, or none if DuckDB cannot bind it."""
         around = _ctes_around(place or query, is_included=place is not None)
         query = query.copy()
         for ctes in around:
@@ -169,15 +168,17 @@ class Sources:
 
 
 def _rows_of(values: list[exp.Expr], is_numbered: bool) -> exp.Expr:
-    series = values[0].this.expressions[0] if _is_series(values[0]) else None
-    if series is not None:  # as a table function it streams, where the list would be built whole
+    # As a table function a series streams, where the list is built whole. But DuckDB 1.5 loses rows of a lateral one.
+    if _is_series(values[0]) and not values[0].find(exp.Column):
+        series = values[0].this.expressions[0]
         table = exp.Table(
             this=series, ordinality=is_numbered, alias=_alias("series", ["item", "place"][: 1 + is_numbered])
         )
         items = [stored_as(typed(exp.column("item"), pg.OPAQUE), type_of(values[0])), exp.column("place")]
         return exp.select(*items[: 1 + is_numbered]).from_(table, copy=False)
-    lengths = [call("len", each.expressions[0].copy()) for each in values if each.name == "unnest"]
-    numbers = call("unnest", call("generate_series", 1, call("greatest", *lengths or [1])))
+    sets = [each.this if _is_series(each) else each for each in values]
+    lengths = [call("len", each.expressions[0].copy()) for each in sets if each.name == "unnest"]
+    numbers = call("unnest", call("generate_series", 1, call("greatest", *lengths) if lengths else 1))
     return exp.Select(expressions=[*values, *[numbers] * is_numbered])
 
 

@@ -133,7 +133,9 @@ class Translation:
                 self.value(item, scope)
                 columns += self._sources.under_star(item, select, scope)
             else:
+                index = item.index or 0
                 columns.append(self._item(item, name, scope))
+                select.expressions[index].meta["place"] = len(columns) - 1
         for key in ("distinct", "where", "group", "having", "qualify", "windows"):
             parts = select.args.get(key) or []
             for part in parts if isinstance(parts, list) else [parts]:

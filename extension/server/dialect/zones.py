@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-import duckdb
-
 from oddduck.server.dialect import intervals
+from oddduck.server.dialect.nodes import IS_DUCKDB_1
 from oddduck.server.errors import PgError
 
 _POSIX = re.compile(r"(?i)(?:[a-z]{3,}|<[^>]+>)?([-+]?)(\d{1,2})(?::([0-5]\d))?(?::([0-5]\d))?")
@@ -81,7 +80,7 @@ def _fixed_zone(seconds: int, setting: str) -> str:
         return f"Etc/GMT{-hours:+}" if hours else "UTC"
     if seconds % 60 or abs(hours) > 15:
         raise _unknown(setting)
-    if not duckdb.__version__.startswith("1."):
+    if not IS_DUCKDB_1:
         return f"GMT{iso_offset(seconds)}"
     if seconds // 60 not in _STEADY_PLACES:
         raise _unknown(setting)
