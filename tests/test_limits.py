@@ -20,7 +20,7 @@ def test_too_many_rows_to_rank_them_all(con, monkeypatch):
 
 
 def test_a_neighbour_search_is_refused_by_how_well_its_boxes_prune(con, monkeypatch):
-    monkeypatch.setattr("oddduck.udfs.neighbors.knn.MOST_COMPARISONS", 1e9)
+    monkeypatch.setattr("oddduck.udfs.neighbors.search.MOST_COMPARISONS", 1e9)
     load(con, np.random.default_rng(0).normal(size=(30_000, 2)))
     assert rows(con, "SELECT count(outlier_score) FROM knn_outliers('t')") == [(30_000,)]
     with pytest.raises(duckdb.InvalidInputException, match="30,000 rows of 2 columns needs about"):

@@ -24,7 +24,7 @@ def outlier_columns(
     `weigh` gives the [row, feature] weights of the rows asked for.
     """
     rows = ranking.to_explain(explain, lambda tied: row_hashes(table.values[:, tied], 0))
-    weights = np.nan_to_num(weigh(rows))  # an infinity becomes the largest number
+    weights = np.minimum(np.fmax(weigh(rows), 0), np.finfo(np.float64).max)  # NaN weighs nothing
     chosen, each_row = np.full((len(rows), most), -1), np.arange(len(rows))
     largest = weights.max(axis=1, keepdims=True, initial=0)
     # Rounded, because row order may change the last bit of a sum.

@@ -21,8 +21,8 @@ from oddduck.udfs.runtime.work import each, spans
 _EXTENT = {np.float32: (2.0**50, 2.0**-58), np.float64: (2.0**503, 2.0**-525)}
 _VALUES_AT_ONCE = 1 << 17
 _ROWS_FOR_AXES = 512
-_MOST_TIES_TO_ROTATE = 0.2
-_LEAST_SHRINKING = 0.45  # of the side of a box around the rows, in the geometric mean
+# To rotate, at most this share of values tie, and a box around the rows shrinks to this share of its mean side.
+_TO_ROTATE, _TO_ROTATE_READILY = (0.2, 0.45), (0.35, 0.9)
 _LARGEST = float(np.finfo(np.float64).max)
 
 
@@ -69,16 +69,17 @@ class Frame:
         return points
 
     @one_thread()
-    def along_principal_axes(self, values: Floats, rows: Ints, starts: Ints) -> "Frame":
+    def along_principal_axes(self, values: Floats, rows: Ints, starts: Ints, readily: bool) -> "Frame":
         """Rotated to the principal axes, if the boxes then fit the rows much more tightly."""
+        most_ties, most_side = _TO_ROTATE_READILY if readily else _TO_ROTATE
         sample = self._unrotated(values, rows[:: -(-len(rows) // _ROWS_FOR_AXES)], starts)
-        if np.mean(sample[1:] == sample[:-1]) > _MOST_TIES_TO_ROTATE:  # the gaps between values prune better
+        if np.mean(sample[1:] == sample[:-1]) > most_ties:  # the gaps between values prune better
             return self
         sample -= sample.mean(axis=0)
         covariance = sample.T @ sample
         variances = np.diag(covariance) + 1
         _, log_volume = np.linalg.slogdet(covariance + np.diag(variances / 100))
-        if (log_volume - np.log(variances).sum()) / len(variances) > 2 * np.log(_LEAST_SHRINKING):
+        if (log_volume - np.log(variances).sum()) / len(variances) > 2 * np.log(most_side):
             return self
         return replace(self, axes=np.ascontiguousarray(np.linalg.eigh(covariance)[1][:, ::-1]))
 

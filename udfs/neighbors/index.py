@@ -15,8 +15,9 @@ from oddduck.udfs.neighbors.tree import MOST_BYTES_HELD_TWICE, Tree, build, diag
 
 _LEAST_ROWS_TO_ROTATE = 4096
 _MOST_AXES_TO_ROTATE = 512
+_ROWS_PER_AXIS_TO_ROTATE_READILY = 100  # rotating then costs next to nothing beside searching for every row
 # A screen must save more than it costs to make, and a search for the top few has less to save.
-_LEAST_AXES_TO_SCREEN, _LEAST_AXES_TO_SCREEN_FOR_TOP = 20, 48
+_LEAST_WIDE_AXES, _LEAST_WIDE_AXES_FOR_TOP = 16, 48
 _LEAST_ROWS_TO_SCREEN = 2500
 
 
@@ -57,30 +58,23 @@ def index_rows(
         )
 
     chosen = frame(scaled, np.float32)
+    axes = len(chosen.features)
+    is_wide = axes >= (_LEAST_WIDE_AXES if measures_all else _LEAST_WIDE_AXES_FOR_TOP)
     may_rotate = metric == EUCLIDEAN and len(starts) == 2 and not len(with_nulls)
-    if may_rotate and len(rows) >= _LEAST_ROWS_TO_ROTATE and 1 < len(chosen.features) <= _MOST_AXES_TO_ROTATE:
-        chosen = chosen.along_principal_axes(values, rows, starts)
+    if may_rotate and len(rows) >= _LEAST_ROWS_TO_ROTATE and 1 < axes <= _MOST_AXES_TO_ROTATE:
+        readily = is_wide and measures_all and len(rows) >= _ROWS_PER_AXIS_TO_ROTATE_READILY * axes
+        chosen = chosen.along_principal_axes(values, rows, starts, readily)
     complete = tree_of(chosen, rows, copies)
     if _is_blurred(complete, chosen):
         del complete
         chosen = frame(scaled, np.float64)
         complete = tree_of(chosen, rows, copies)
     incomplete = tree_of(chosen, with_nulls, np.ones(len(with_nulls), np.uint32)) if len(with_nulls) else None
-    least_axes = _LEAST_AXES_TO_SCREEN if measures_all else _LEAST_AXES_TO_SCREEN_FOR_TOP
-    is_wide = (
-        len(chosen.features) >= least_axes
-        and np.bincount(complete.groups, complete.sizes).max() >= _LEAST_ROWS_TO_SCREEN
-    )
-    screen = screen_of(complete) if is_wide and metric == EUCLIDEAN and chosen.dtype is np.float32 else None
+    may_screen = is_wide and metric == EUCLIDEAN and chosen.dtype is np.float32
+    largest_group = np.bincount(complete.groups, complete.sizes).max()
+    screen = screen_of(complete) if may_screen and largest_group >= _LEAST_ROWS_TO_SCREEN else None
     by_row = measures_all and is_wide and values.nbytes <= MOST_BYTES_HELD_TWICE
-    return Index(
-        space_of(values, scaled.half_unit, metric, by_row),
-        chosen,
-        firsts,
-        complete,
-        incomplete,
-        screen,
-    )
+    return Index(space_of(values, scaled.half_unit, metric, by_row), chosen, firsts, complete, incomplete, screen)
 
 
 def _is_blurred(tree: Tree, chosen: Frame) -> bool:

@@ -4,9 +4,10 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.neighbors.index import Index
-from oddduck.udfs.neighbors.knn import Request, search_index
+from oddduck.udfs.neighbors.knn import Request
 from oddduck.udfs.neighbors.metrics import Space, exact_distance, stretch_of
-from oddduck.udfs.neighbors.search import Answers
+from oddduck.udfs.neighbors.search import search
+from oddduck.udfs.neighbors.walk import Answers
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 from oddduck.udfs.runtime.work import each, spans
 
@@ -21,7 +22,7 @@ def outlier_factors(index: Index, ks: Ints, request: Request) -> tuple[Floats, I
     count, most = len(index.firsts), int(ks.max())
     # The search lists other rows only. The places that it leaves go to the row's own copies.
     answers = Answers(np.zeros(count), np.repeat(np.arange(count), most).reshape(count, most))
-    search_index(index, ks, request, answers, needs_all=True)
+    search(index, ks, answers, request.method, top=None, needs_all=True)
     _spread_piles(index, ks, answers)
 
     trees = list(filter(None, (index.complete, index.incomplete)))

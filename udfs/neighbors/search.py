@@ -1,261 +1,122 @@
-"""Finds k-th neighbour distances for a leaf of queries at a time.
+"""Runs the search over an index: for every row, or in waves for the top few."""
 
-The queries of a leaf walk the tree together, so each box is fetched once and tested against all
-of them in a few vector steps. Only those that reach a leaf's box measure its points.
-"""
-
-from typing import NamedTuple
+from queue import SimpleQueue
 
 import numpy as np
 
-from oddduck.udfs.arrays import Array, Floats, Ints
-from oddduck.udfs.neighbors.candidates import (
-    Candidates,
-    is_crowded,
-    list_neighbours,
-    narrowed,
-    no_candidates,
-    offer,
-    settle,
-    sift,
-    widened,
-)
-from oddduck.udfs.neighbors.coordinates import Rounding
-from oddduck.udfs.neighbors.lanes import (
-    measure_from_origin,
-    reach_box,
-    scan_leaf,
-    totals_below,
-)
-from oddduck.udfs.neighbors.metrics import (
-    EUCLIDEAN,
-    Space,
-    as_distance,
-    as_total,
-    stretch_of,
-)
-from oddduck.udfs.neighbors.screen import Screen, code_limit, copy_codes, measure_lanes, reach_code_box, screen_leaf
-from oddduck.udfs.neighbors.tree import Tree
-from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
-from oddduck.udfs.runtime.simd import (
-    aligned,
-    bit_count,
-    first_lanes,
-    item,
-    lane_count,
-    like,
-    lowest_bit,
-    quad_lane_count,
-    splat,
-    store,
-)
-from oddduck.udfs.runtime.work import checkpoint
+from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.columns.leaders import Leaders
+from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.neighbors import partitions
+from oddduck.udfs.neighbors.candidates import Candidates
+from oddduck.udfs.neighbors.index import Index
+from oddduck.udfs.neighbors.screen import Screen
+from oddduck.udfs.neighbors.tree import Tree, diagonals
+from oddduck.udfs.neighbors.walk import Answers, Question, Scratch, walk, workspace
+from oddduck.udfs.runtime.work import checkpoint, each, spans, threads
+
+MOST_COMPARISONS = 1e15  # of one value with another: hours on a few cores
+_LEAVES_TRIED = 8
+_MOST_FEATURES_FOR_PARTITION = 12
+_WAVE_GROWTH = 3
+_TASKS_PER_THREAD = 10  # so that the threads finish together
+_MOST_LEAVES_AT_ONCE = 128
+_LEAVES_RANKED_AT_ONCE = 1 << 14
 
 
-class Question(NamedTuple):
-    space: Space
-    rounding: Rounding
-    tree: Tree
-    asking: Tree  # `tree` itself, or the rows with NULLs
-    has_nulls: bool
-    uses_boxes: bool
-    ks: Ints  # [group]
-    needs_all: bool  # the very neighbours, even at distance 0; and at least one that is not a copy
-    cutoffs: Floats  # [group], in the tree's coordinates; a query that falls below is dropped
-    ceilings: Floats  # [leaf of asking], in the tree's coordinates; no k-th distance lies above
-
-
-class _Scratch(NamedTuple):
-    queries: Array  # [lane, axis]
-    codes: Array  # [lane, word]: the queries, for a screen
-    code_limits: Array  # [lane]
-    passed: Ints  # [lane]: the points of a leaf that the screen passed
-    totals: Array
-    floors: Floats  # [lane]: each query's cutoff, as a total
-    well_inside: Floats  # [lane]: a total that is surely below the cutoff
-    stack: Ints
-    walk: Ints  # the nodes on the stack, and the queries not finished, when the kernel last stopped
-
-
-_MOST_MEASURED_SINGLY = 24  # points, for two queries; a scan of the whole leaf costs about as much
-_HOME = -1  # on the stack, the leaf of the queries
-_WORK_BETWEEN_PAUSES = 1 << 25  # in leaf scans times axes: some hundredths of a second
-
-
-class Answers(NamedTuple):
-    """By row. A query that is dropped, or scores 0, may write nothing."""
-
-    distances: Floats
-    neighbours: Ints  # [row, place]: the k-th and, if there are more places, the nearer ones in any order
-
-
-def search(question: Question, screen: Screen | None, leaves: Ints, answers: Answers) -> int:
-    """Answer the queries in these leaves, and return about how many comparisons of two values that took."""
-    points = question.tree.points
-    _, axes, width = points.shape
-    found = no_candidates(points, int(question.ks[question.asking.groups[leaves]].max()))
-    scratch = _Scratch(
-        np.empty((width, axes), points.dtype),
-        np.empty((width, screen.words.shape[1] if screen else 0), np.int32),
-        aligned((width,), np.int32),
-        np.empty(width, np.int64),
-        aligned((2 * width,), points.dtype),
-        np.empty(width),
-        np.empty(width),
-        np.empty(question.tree.depth + 3, np.int64),
-        np.zeros(2, np.int64),
-    )
-    done = spent = 0
-    while done < len(leaves):
-        checkpoint()
-        finished, work = _search(question, screen, found, scratch, leaves[done:], answers)
-        done, spent = done + finished, spent + work
-    return spent * width
-
-
-@bare_kernel
-def _search(
-    question: Question, screen: Screen | None, found: Candidates, scratch: _Scratch, leaves: Ints, answers: Answers
-) -> tuple[int, int]:
-    """Go on until it is time for a checkpoint, perhaps in mid-walk. Returns the leaves finished and the work."""
-    tree, asking, metric, stack = question.tree, question.asking, question.space.metric, scratch.stack
-    work = 0
-    for index in range(len(leaves)):
-        home = leaves[index]
-        group = asking.groups[home]
-        pending, live = scratch.walk[0], scratch.walk[1]
-        if not pending:
-            live = _begin(question, found, scratch, home)
-            if screen is not None:
-                copy_codes(screen, home, scratch.codes)
-                for query in range(len(found.limits)):
-                    scratch.code_limits[query] = code_limit(screen, abs(found.limits[query]))
-            stack[0], stack[1] = group, _HOME
-            pending = 1 if question.has_nulls else 2  # a row's own leaf gives it a good first bound
-        while pending and live:
-            if work > _WORK_BETWEEN_PAUSES:
-                scratch.walk[0], scratch.walk[1] = pending, live
-                return index, work
-            pending -= 1
-            node, near = stack[pending], live
-            child = ~home if node == _HOME else item(tree.children, node)
-            if child == ~home and not question.has_nulls:
-                near = live if node == _HOME else 0
-            elif question.uses_boxes:
-                if screen is not None and screen.suits[home]:
-                    near = live & reach_code_box(screen, node, home, scratch.code_limits)
-                elif metric == EUCLIDEAN:  # a constant, so that this case gets a loop of its own
-                    near = reach_box(EUCLIDEAN, tree, node, asking.points, home, found.limits)
-                else:
-                    near = reach_box(metric, tree, node, asking.points, home, found.limits)
-            if near and child >= 0:
-                right_first = _is_nearer_right(tree, node, asking, home)
-                stack[pending], stack[pending + 1] = child + (not right_first), child + right_first
-                pending += 2
-            elif near:
-                work += (bit_count(near) + 4) * (tree.points.shape[1] + found.nearest.shape[1])
-                live &= ~_visit(question, screen, found, scratch, home, ~child, near)
-        scratch.walk[0] = 0
-        for query in range(len(found.limits)):  # all first, so that the values arrive while there is other work
-            if live >> query & 1:
-                sift(question.space, question.rounding, found, query, tree)
-        while live:
-            query = lowest_bit(live)
-            live &= live - 1
-            row = found.rows[query]
-            answers.distances[row] = settle(question.space, found, query, tree, group)
-            list_neighbours(found, query, tree, answers.neighbours[row])
-    return len(leaves), work
-
-
-@bare_subroutine
-def _begin(question: Question, found: Candidates, scratch: _Scratch, home: int) -> int:
-    """Set up the queries of a leaf, and return those that need a search."""
-    asking, space, rounding = question.asking, question.space, question.rounding
-    width, group, metric = quad_lane_count(asking.points), asking.groups[home], space.metric
-    axes, live = asking.points.shape[1], 0
-    measure_from_origin(metric, asking.points, home, scratch.totals)
-    for query in range(width):
-        slot = home * width + query
-        wanted = max(question.ks[group] + 1 - asking.copies[slot], int(question.needs_all))
-        found.limits[query] = -1
-        if query >= asking.sizes[home] or wanted <= 0:
+def search(index: Index, ks: Ints, answers: Answers, method: str, top: int | None, needs_all: bool = False) -> None:
+    """Fill in `answers`: with `top`, at least for the rows that rank that well."""
+    frame = index.frame
+    if method == "auto":
+        method = "partition" if top and len(frame.features) <= _MOST_FEATURES_FOR_PARTITION else "index"
+    leaders = Leaders(top or 0, len(ks))
+    for asking in filter(None, (index.complete, index.incomplete)):
+        groups, has_nulls = asking.groups, asking is index.incomplete
+        cutoffs, ceilings = np.zeros(len(ks)), np.full(len(groups), np.inf)
+        if method == "partition" and not has_nulls:
+            lower, ceilings, counts = partitions.bounds(asking, index.space.metric, frame.rounding, ks)
+            cutoffs = partitions.cutoffs(lower, counts, groups, top, len(ks)) if top else cutoffs
+        question = Question(
+            index.space,
+            frame.rounding,
+            index.complete,
+            asking,
+            has_nulls,
+            method != "nested_loop",
+            ks,
+            needs_all,
+            cutoffs,
+            ceilings,
+        )
+        searcher = _Searcher(question, None if has_nulls else index.screen, answers)
+        if not top:
+            searcher.refuse_if_endless()
+            searcher.answer(np.flatnonzero(asking.sizes), "searching")
             continue
-        live |= 1 << query
-        for axis in range(axes):
-            scratch.queries[query, axis] = item(asking.points, (home * axes + axis) * width + query)
-        stretch = stretch_of(space, asking.rows[slot]) if question.has_nulls else 1.0
-        cutoff = question.cutoffs[group] / as_distance(metric, stretch)
-        slack = rounding.floor + rounding.of_norm * as_distance(metric, item(scratch.totals, query))
-        scratch.floors[query] = as_total(metric, cutoff)
-        scratch.well_inside[query] = narrowed(metric, rounding, slack, cutoff)
-        found.limits[query] = widened(metric, rounding, slack, question.ceilings[home])
-        found.slacks[query], found.stretches[query], found.wanted[query] = slack, stretch, wanted
-        found.rows[query], found.counts[query] = asking.rows[slot], 0
-        for place in range(0, wanted, lane_count(found.nearest)):
-            store(found.nearest, query * found.nearest.shape[1] + place, splat(like(found.nearest, np.inf)))
-    return live
+        for wave in _waves(asking, top):
+            np.maximum(cutoffs, leaders.cutoffs / frame.units * frame.extent, out=cutoffs)
+            leaves = wave[ceilings[wave] >= cutoffs[groups[wave]]]
+            searcher.answer(leaves, "searching")
+            _add_to(leaders, asking, leaves, answers.distances)
 
 
-@bare_subroutine
-def _is_nearer_right(tree: Tree, node: int, asking: Tree, home: int) -> bool:
-    axes, axis = tree.lows.shape[1], item(tree.axes, node)
-    own, left = item(asking.nodes, home) * axes + axis, item(tree.children, node) * axes + axis
-    return item(asking.lows, own) + item(asking.highs, own) > item(tree.highs, left) + item(tree.lows, left + axes)
+def _waves(asking: Tree, top: int) -> list[Ints]:
+    """Sparse leaves go first, since their rows raise the cutoff that lets most others be dropped."""
+    leaves = np.flatnonzero(asking.sizes)
+    leaves = leaves[np.lexsort((-diagonals(asking)[leaves], asking.groups[leaves]))]
+    groups = asking.groups[leaves]
+    place = np.arange(1, len(leaves) + 1) - np.searchsorted(groups, groups)
+    first_wave = max(2 * top // asking.points.shape[2] + 1, 2)
+    wave = np.ceil(np.log(np.maximum(place / first_wave, 1)) / np.log(_WAVE_GROWTH))
+    return [np.sort(leaves[wave == number]) for number in range(int(wave.max()) + 1)]
 
 
-@bare_subroutine
-def _visit(
-    question: Question, screen: Screen | None, found: Candidates, scratch: _Scratch, home: int, leaf: int, near: int
-) -> int:
-    """Offer a leaf's points to the queries in `near`, and return those that this finishes."""
-    tree, metric, totals, has_nulls = question.tree, question.space.metric, scratch.totals, question.has_nulls
-    filled, finished = first_lanes(tree.sizes[leaf]), 0
-    is_screened = screen is not None and screen.suits[home]
-    if screen is not None and is_screened:
-        near = screen_leaf(screen, leaf, home, scratch.codes, near, scratch.code_limits, scratch.passed)
-    while near:
-        one = lowest_bit(near)
-        near &= near - 1
-        two = lowest_bit(near) if near else one
-        near &= near - 1
-        if screen is not None and is_screened and _are_few(scratch.passed[one], scratch.passed[two]):
-            width, is_near = quad_lane_count(totals), True
-            for turn in range(1 + (one != two)):
-                query = two if turn else one
-                measure_lanes(screen, home * width + query, leaf, scratch.passed[query], totals, turn * width)
-        elif metric == EUCLIDEAN and not has_nulls:
-            is_near = scan_leaf(EUCLIDEAN, False, tree.points, leaf, scratch.queries, one, two, found.limits, totals)
-        else:
-            is_near = scan_leaf(metric, has_nulls, tree.points, leaf, scratch.queries, one, two, found.limits, totals)
-        for turn in range((1 + (one != two)) * is_near):
-            query, at = two if turn else one, turn * quad_lane_count(totals)
-            lanes = filled & totals_below(totals, at, item(found.limits, query))
-            if leaf == home and not has_nulls:
-                lanes &= ~(1 << query)
-            if lanes and _take(question, found, scratch, query, leaf, at, lanes):
-                found.limits[query] = -1
-                finished |= 1 << query
-            elif screen is not None and lanes:
-                scratch.code_limits[query] = code_limit(screen, found.limits[query])
-    return finished
+def _add_to(leaders: Leaders, asking: Tree, leaves: Ints, distances: Floats) -> None:
+    for part in spans(len(leaves), _LEAVES_RANKED_AT_ONCE):
+        some = leaves[slice(*part)]
+        rows = asking.rows.reshape(len(asking.sizes), -1)[some]
+        leaders.add(distances[rows[rows >= 0]], np.repeat(asking.groups[some], asking.sizes[some]))
 
 
-@bare_subroutine
-def _are_few(lanes: int, more_lanes: int) -> bool:
-    return bit_count(lanes) + bit_count(more_lanes) <= _MOST_MEASURED_SINGLY
+class _Searcher:
+    """Answers one question for some leaves at a time, on all threads."""
 
+    def __init__(self, question: Question, screen: Screen | None, answers: Answers) -> None:
+        self._question, self._screen, self._answers = question, screen, answers
+        self._idle: SimpleQueue[tuple[Candidates, Scratch]] = SimpleQueue()
 
-@bare_subroutine
-def _take(question: Question, found: Candidates, scratch: _Scratch, query: int, leaf: int, at: int, lanes: int) -> bool:
-    """True if the query turns out to fall below the cutoff, or to score 0."""
-    tree, space = question.tree, question.space
-    if bit_count(lanes & totals_below(scratch.totals, at, scratch.well_inside[query])) >= found.wanted[query]:
-        return True
-    offer(space.metric, question.rounding, found, query, tree, leaf, scratch.totals, at, lanes)
-    if found.limits[query] < scratch.floors[query]:
-        return True
-    if not is_crowded(found, query):
-        return False
-    sift(space, question.rounding, found, query, tree)
-    return settle(space, found, query, tree, tree.groups[leaf]) == 0 and not question.needs_all
+    def answer(self, leaves: Ints, stage: str = "") -> int:
+        """Returns about how many comparisons of two values that took."""
+        size = min(max(len(leaves) // (_TASKS_PER_THREAD * threads()), 1), _MOST_LEAVES_AT_ONCE)
+        tasks = [leaves[slice(*span)] for span in spans(len(leaves), size)]
+        for _ in range(min(threads(), len(tasks)) - self._idle.qsize()):
+            self._idle.put(workspace(self._question, self._screen))
+        return sum(each(self._walk, tasks, stage)) * self._question.tree.points.shape[2]
+
+    def refuse_if_endless(self) -> None:
+        """How well the boxes prune shows only in a trial."""
+        asking, tree = self._question.asking, self._question.tree
+        axes = tree.points.shape[1]
+        if float(len(asking.rows)) * len(tree.rows) * axes < MOST_COMPARISONS:
+            return
+        leaves = np.flatnonzero(asking.sizes)
+        tried = leaves[:: -(-len(leaves) // _LEAVES_TRIED)]
+        expected = self.answer(tried) * len(leaves) / len(tried)
+        if expected > MOST_COMPARISONS:
+            raise OddduckError(
+                f"An exact search for each of {asking.sizes.sum():,} rows of {axes:,} columns needs about "
+                f"{expected:.0e} comparisons, and the limit is {MOST_COMPARISONS:.0e}. "
+                "Use fewer columns, outliers, or knn_outliers with top."
+            )
+
+    def _walk(self, leaves: Ints) -> int:
+        found, scratch = self._idle.get()
+        try:
+            done = spent = 0
+            while done < len(leaves):
+                checkpoint()
+                finished, work = walk(self._question, self._screen, found, scratch, leaves[done:], self._answers)
+                done, spent = done + finished, spent + work
+            return spent
+        finally:
+            self._idle.put((found, scratch))
