@@ -9,6 +9,9 @@ from importlib.metadata import version
 SECTIONS = (
     *(
         "knn",
+        "knn_small",
+        "knn_embeddings",
+        "lof",
         "knn_shapes",
         "knn_methods",
         "cubes",

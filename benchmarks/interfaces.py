@@ -15,7 +15,7 @@ ORDERS = """CREATE OR REPLACE TABLE t AS SELECT
     if(hash(i * 13) % 10 = 0, NULL, units * 0.4 + hash(i * 17) % 100 / 50) AS kilograms
 FROM range({}) AS r(i)"""
 MODEL = "CREATE OR REPLACE TABLE m AS FROM fit_outliers('t')"
-FUNCTIONS = ("outliers", "knn_outliers", "lesod_outliers", "cube_outliers")
+FUNCTIONS = ("outliers", "knn_outliers", "lof_outliers", "lesod_outliers", "cube_outliers")
 
 CALLS = {function: {"top": 20} for function in FUNCTIONS} | {
     "sparse_cubes": {},

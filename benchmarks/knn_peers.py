@@ -52,25 +52,28 @@ class Fastest:
         return self.name + " (scaled)" * self.is_scaled
 
 
-def fastest_peer(con: Connection, k: int, fetch: Callable[[Connection], np.ndarray] = export) -> Fastest:
+def standardised(points: np.ndarray) -> np.ndarray:
+    deviations = points.std(axis=0)
+    return (points - points.mean(axis=0)) / np.where(deviations > 0, deviations, 1)
+
+
+def fastest_peer(con: Connection, k: int) -> Fastest:
     """Each peer is tried on some queries. Those within twice the best then run in full, unless that is slow."""
 
-    def standardised() -> np.ndarray:
-        points = fetch(con).astype(float, copy=False)
-        deviations = points.std(axis=0)
-        return (points - points.mean(axis=0)) / np.where(deviations > 0, deviations, 1)
+    def fetched() -> np.ndarray:
+        return standardised(export(con))
 
     def in_full(name: str) -> Callable[[], object]:
-        return lambda: PEERS[name](points := standardised(), k)(points)
+        return lambda: PEERS[name](points := fetched(), k)(points)
 
     def estimate(name: str) -> Fastest:
         queries: list[Query] = []
-        fixed = once(standardised) + once(lambda: queries.append(PEERS[name](points, k)))
+        fixed = once(fetched) + once(lambda: queries.append(PEERS[name](points, k)))
         trial = points[len(points) // 2 :][:_TRIAL_QUERIES]
         per_query = min(once(lambda: queries[0](trial)) for _ in range(2)) / len(trial)
-        return Fastest(name, fixed + per_query * len(points), True, lambda: PEERS[name](standardised(), k)(trial))
+        return Fastest(name, fixed + per_query * len(points), True, lambda: PEERS[name](fetched(), k)(trial))
 
-    points = standardised()
+    points = fetched()
     estimates = [
         estimate(name) for name in PEERS if points.shape[1] <= _MOST_COLUMNS_FOR_TREES or "tree" not in name.lower()
     ]

@@ -1,23 +1,16 @@
 """knn_outliers on tables that trouble neighbour searches."""
 
 import numpy as np
-import pyarrow as pa
 
-from benchmarks.harness import Connection, connect, duration, export, header, row, sql_seconds, store
+from benchmarks.harness import connect, duration, header, row, sql_seconds, store
 from benchmarks.knn_peers import fastest_peer
 
 ROWS = 100_000
 
 
-def _embeddings(con: Connection) -> np.ndarray:
-    return con.sql("FROM t").to_arrow_table()["e"].combine_chunks().flatten().to_numpy().reshape(-1, 384)
-
-
 def run() -> None:
     con, rng = connect(), np.random.default_rng(0)
     normal = rng.normal(size=(ROWS, 6))
-    topics = rng.normal(size=(50, 384))[rng.integers(0, 50, 20_000)]
-    embeddings = (topics + rng.normal(size=(20_000, 384))).astype(np.float32)
     tables = [
         ("normal", normal, 10),
         ("k = 1", normal, 1),
@@ -32,17 +25,12 @@ def run() -> None:
         ("heavy tails (Cauchy)", rng.standard_cauchy((ROWS, 6)), 10),
         ("one column", normal[:, :1], 10),
         ("small", normal[:2000], 10),
-        ("embeddings", embeddings, 10),
     ]
     header("table", "size", "fastest peer", "its time", "every row", "ratio", "top 100")
     for name, matrix, k in tables:
-        if matrix is embeddings:
-            con.register("arrow", pa.table({"e": pa.FixedSizeListArray.from_arrays(matrix.ravel(), 384)}))
-            con.execute("CREATE OR REPLACE TABLE t AS FROM arrow")
-        else:
-            store(con, matrix)
+        store(con, matrix)
         ours, top = (sql_seconds(con, f"FROM knn_outliers('t', k => {k}, top => {top})") for top in ("NULL", 100))
-        peer = fastest_peer(con, k, _embeddings if matrix is embeddings else export)
+        peer = fastest_peer(con, k)
         size = f"{len(matrix):,} x {matrix.shape[1]}"
         row(
             name,
