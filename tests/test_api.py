@@ -28,7 +28,9 @@ CALLS = {
     "sparse_cubes": ({"ranges": 10, "cubes": None}, ", ranges => 10, cubes => NULL"),
     "equidepth_ranges": ({}, ""),
     "cube_counts": ({"columns": ("x", "y")}, ", columns => ['x', 'y']"),
-    "outlier_profile": ({}, ""),
+    "outlier_profile": ({"roles": {"y": "identifier"}}, ", roles => {'y': 'identifier'}"),
+    "outlier_cells": ({"accept": ["range: y"]}, ", accept => ['range: y']"),
+    "outlier_findings": ({"dialect": "spark"}, ", dialect => 'spark'"),
     "fit_outliers": ({"seed": np.int64(3)}, ", seed => 3"),
 }
 
@@ -56,10 +58,10 @@ def test_typed_parameters_are_those_of_the_macros(con):
     macros = "SELECT function_name, parameters FROM duckdb_functions() WHERE database_name = 'temp'"
     public = {name: set(parameters[1:]) for name, parameters in rows(con, macros) if name[0] != "_"}
     assert public.keys() == {*CALLS, "period_outliers", "score_outliers"}
-    for name in (*CALLS, "period_outliers"):
+    for name in public:
         [typed] = get_args(get_type_hints(getattr(oddduck, name))["parameters"])
-        assert typed.__annotations__.keys() == public[name], name
-    assert public["score_outliers"] <= inspect.signature(oddduck.score_outliers).parameters.keys()
+        named = inspect.signature(getattr(oddduck, name)).parameters.keys() & {"model"}
+        assert typed.__annotations__.keys() | named == public[name], name
 
 
 @pytest.mark.parametrize(
@@ -143,6 +145,9 @@ def test_a_model_is_passed_like_any_data(tmp_path):
     for form in (model, model.to_arrow_table(), tmp_path / "model.parquet"):
         scored = oddduck.score_outliers(pd.DataFrame({"x": [0.1, 1e4], "y": [0.0, 0.0]}), form)
         assert scored.project("is_outlier").fetchall() == [(False,), (True,)]
+        [(finding,)] = oddduck.outlier_findings(TABLE, model=form).project("finding").fetchall()
+        assert oddduck.outlier_cells(TABLE, model=form).project("outlier_row").fetchall() == [(200,)]
+        assert not oddduck.score_outliers(TABLE, form, accept=[finding]).filter("is_outlier").fetchall()
 
 
 @pytest.mark.parametrize(

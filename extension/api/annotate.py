@@ -7,6 +7,7 @@ from duckdb import DuckDBPyRelation
 
 from oddduck.api.frames import as_frame, loaded
 from oddduck.api.functions import outliers
+from oddduck.api.options import names_in
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted
@@ -37,10 +38,8 @@ def _annotated(frame: Any, by: Callable[..., DuckDBPyRelation], parameters: dict
     # Each row carries its own number through the query, so no order is relied on.
     numbered = frame.copy(deep=False)
     numbered[_PLACE] = range(len(frame))
-    if "model" not in parameters and parameters.get("columns") is None:  # otherwise it is no feature anyway
-        excluded = parameters.get("exclude")
-        excluded = [] if excluded is None else [excluded] if isinstance(excluded, str) else list(excluded)
-        parameters["exclude"] = [*excluded, _PLACE]
+    if parameters.get("model") is None and parameters.get("columns") is None:  # otherwise it is no feature anyway
+        parameters["exclude"] = [*names_in(parameters.get("exclude")), _PLACE]
     result = by(numbered, **parameters)
     if _PLACE not in result.columns:
         raise OddduckError(f"{by.__name__} does not give the source's rows, so call it directly.")

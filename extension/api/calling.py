@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 
 from oddduck.api.frames import as_frame, with_time_index
-from oddduck.api.options import defaults, plain
+from oddduck.api.options import defaults, names_in, plain
 from oddduck.api.progress import showing_progress
 from oddduck.api.sources import Data, source_name
 from oddduck.udfs.sqlgen.literals import quoted
@@ -46,21 +46,28 @@ def _depth_of_caller() -> int:
 
 
 def call(
-    function: str, connection: duckdb.DuckDBPyConnection | None, parameters: Mapping[str, Any], *sources: Data
+    function: str,
+    connection: duckdb.DuckDBPyConnection | None,
+    parameters: Mapping[str, Any],
+    data: Data,
+    model: Data | None = None,
 ) -> duckdb.DuckDBPyRelation:
     if function in _JUDGING_TIME:
-        data, parameters = in_time(function, sources[0], parameters)
-        sources = (data, *sources[1:])
+        data, parameters = in_time(function, data, parameters, may_choose=model is None)
+    sources = [data] if model is None else [data, model]
     with opened(connection, *sources, function=function) as (space, names):
         # CALL runs at once, and its relation holds the rows itself: no table is left to outlive it.
         # A SELECT with parameters would deadlock on DuckDB 1.5, which fetches its rows while holding the GIL.
         return _run(space, "CALL", function, names, parameters)
 
 
-def in_time(function: str, data: Data, parameters: Mapping[str, Any]) -> tuple[Data, Mapping[str, Any]]:
-    """Makes a pandas DatetimeIndex the time column, unless another is chosen."""
+def in_time(
+    function: str, data: Data, parameters: Mapping[str, Any], may_choose: bool = True
+) -> tuple[Data, Mapping[str, Any]]:
+    """Makes a pandas DatetimeIndex the time column, unless the caller or a model has chosen."""
     data, time = with_time_index(as_frame(data))
-    if time and "time_column" in defaults(function) and parameters.get("time_column") is None:
+    is_open = may_choose and parameters.get("time_column") is None and "time_column" in defaults(function)
+    if time and is_open and not any(time in names_in(parameters.get(each)) for each in ("exclude", "per")):
         parameters = {**parameters, "time_column": time}
     return data, parameters
 
@@ -75,6 +82,7 @@ def stored(space: Workspace, function: str, source: str, parameters: Mapping[str
 def _run(
     space: Workspace, verb: str, function: str, sources: Sequence[str], parameters: Mapping[str, Any]
 ) -> duckdb.DuckDBPyRelation:
-    arguments = ["?"] * len(sources) + [f"{quoted(name)} => ?" for name in parameters]
+    """`sources` are the data's name and, if there is one, the model's."""
+    arguments = ["?", "model => ?"][: len(sources)] + [f"{quoted(name)} => ?" for name in parameters]
     values = [*sources, *plain(function, parameters).values()]
     return space.connection.sql(f"{verb} {function}({', '.join(arguments)})", params=values)

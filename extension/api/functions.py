@@ -1,6 +1,6 @@
 """One Python function for each SQL function.
 
-`data` is a pandas or Polars DataFrame, an Arrow table or stream, a relation, a path or a `File`. With a
+`data` is a pandas or Polars DataFrame, an Arrow table or stream, a relation, a path, a URL or a `File`. With a
 `connection` it may also name a table or view there. The query runs at once, and the relation that comes
 back holds its own rows.
 """
@@ -26,6 +26,9 @@ def outliers(
         connection: Where to run. Without it, a private database is used.
         top: Keep only the rows of this rank or better, best first.
         contamination: Flag this share of the rows, rather than those with strong evidence.
+        accept: Findings that are fine, and so flag nothing, as `outlier_findings` names them.
+        time_column: The date or timestamp in which to judge, if there are several.
+        roles: Settles how columns are used, as in {"store": "category"}.
         explain: How many unflagged rows get a reason too.
         columns: Judge by these columns alone.
         exclude: Leave these columns out.
@@ -36,6 +39,39 @@ def outliers(
         OddduckError: With the cause in one line.
     """
     return call("outliers", connection, parameters, data)
+
+
+def outlier_findings(
+    data: Data,
+    *,
+    model: Data | None = None,
+    connection: DuckDBPyConnection | None = None,
+    **parameters: Unpack[p.Findings],
+) -> DuckDBPyRelation:
+    """List each kind of problem once, most important first.
+
+    Gives finding, evidence, columns, row_count, score, summary and rule. Other arguments are as in `outliers`.
+
+    Args:
+        model: Judge by this one from `fit_outliers`, rather than by the data itself.
+        dialect: The SQL in which `rule` is written.
+    """
+    return call("outlier_findings", connection, parameters, data, model)
+
+
+def outlier_cells(
+    data: Data,
+    *,
+    model: Data | None = None,
+    connection: DuckDBPyConnection | None = None,
+    **parameters: Unpack[p.Outliers],
+) -> DuckDBPyRelation:
+    """List each wrong cell of each flagged row, with the value that it should have where the evidence points to one.
+
+    Adds outlier_row, outlier_column, outlier_value, outlier_suggestion, outlier_evidence, outlier_finding,
+    outlier_score and outlier_reason. Arguments are as in `outlier_findings`.
+    """
+    return call("outlier_cells", connection, parameters, data, model)
 
 
 def period_outliers(
@@ -119,7 +155,7 @@ def cube_counts(
 
 
 def outlier_profile(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Features]
+    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Profile]
 ) -> DuckDBPyRelation:
     """Say how each column is used, or why it is left out: column_name, role and why."""
     return call("outlier_profile", connection, parameters, data)
@@ -132,9 +168,11 @@ def fit_outliers(
     return call("fit_outliers", connection, parameters, data)
 
 
-def score_outliers(data: Data, model: Data, *, connection: DuckDBPyConnection | None = None) -> DuckDBPyRelation:
+def score_outliers(
+    data: Data, model: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Accepting]
+) -> DuckDBPyRelation:
     """Judge rows by a model from `fit_outliers`, given in any form that `data` may have.
 
     Adds the columns of `outliers` but for the rank, and explains the flagged rows.
     """
-    return call("score_outliers", connection, {}, data, model)
+    return call("score_outliers", connection, parameters, data, model)

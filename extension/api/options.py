@@ -33,6 +33,13 @@ def checked(options: type[Options], function: str, parameters: Mapping[str, Any]
     return parse(options, defaults(function) | plain(function, parameters))
 
 
+def names_in(given: Any) -> list[str]:
+    """The columns that a parameter names, in whichever form it was given."""
+    if given is None:
+        return []
+    return [given] if isinstance(given, str) else list(given)
+
+
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()

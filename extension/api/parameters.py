@@ -25,19 +25,29 @@ class Ranked(Features, total=False):
     explain: int
 
 
-class Fit(Features, total=False):
-    contamination: float | None
-
-
-class Outliers(Ranked, total=False):
-    contamination: float | None
-
-
-class Periods(Ranked, total=False):
+class Profile(Features, total=False):
     time_column: str | None
+
+
+class Fit(Profile, total=False):
+    contamination: float | None
+
+
+class Accepting(TypedDict, total=False):
+    accept: Sequence[str] | None
+
+
+class Outliers(Ranked, Fit, Accepting, total=False):
+    pass
+
+
+class Findings(Outliers, total=False):
+    dialect: str
+
+
+class Periods(Ranked, Profile, Accepting, total=False):
     every: Literal["minute", "hour", "day", "week", "month", "quarter", "year"]
     until: date | str | None
-    accept: Sequence[str] | None
 
 
 class Lof(Ranked, total=False):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from oddduck.api.options import names_in
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.errors import OddduckError, suggestion
 
@@ -14,11 +15,7 @@ class SharedParameters:
 
     def __init__(self, parameters: Mapping[str, Any]) -> None:
         self._parameters = parameters
-        self._named = {
-            parameter: [given] if isinstance(given, str) else list(given)
-            for parameter in _NAMING
-            if (given := parameters.get(parameter)) is not None
-        }
+        self._named = {each: names_in(parameters[each]) for each in _NAMING if parameters.get(each) is not None}
         self._seen: dict[str, str] = {}
 
     def for_table(self, columns: list[str]) -> dict[str, Any] | None:
