@@ -70,6 +70,15 @@ def scores_of(ratios: Floats) -> Floats:
     return np.where(sizes > 1, FLAG_SCORE + 3 * np.log2(np.maximum(sizes, 1)), FLAG_SCORE * sizes * sizes)
 
 
+def scores_of_odds(odds: Floats) -> Floats:
+    """For evidence that is counted, not measured: so many rows follow a rule for each that breaks it.
+
+    >>> scores_of_odds(np.array([10, 1000])).tolist()
+    [7.0, 10.0]
+    """
+    return scores_of(1 + np.log10(np.maximum(odds, 2)))
+
+
 @kernel
 def _fence(
     deviations: Floats,

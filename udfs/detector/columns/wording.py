@@ -16,6 +16,7 @@ from oddduck.udfs.sqlgen.subjects import Subject
 
 _DIGITS = 6
 _LONGEST_TEXT = 60
+_MOST_LISTED = 20
 _EPOCH = datetime(1970, 1, 1)
 _TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIME, Kind.INTERVAL)
 _UNITS = (("day", SECONDS_PER_DAY), ("hour", 3600.0), ("minute", 60.0), ("second", 1.0))
@@ -163,6 +164,11 @@ class Wording:
         else:
             value = text if typed.kind is Kind.INTEGER else literals(typed, pa.array([text], pa.large_string()))[0]
         return Condition(f"{self.name} = {self.quoted(text)}", f"{subject} = {value}")
+
+    def one_of(self, texts: Sequence[str]) -> str | None:
+        """SQL for the rows of a text column that read as one of these, unless they are too many to read."""
+        listed = ", ".join(map(string, sorted(texts)))
+        return f"{key_subject(self._field)[0]} IN ({listed})" if 0 < len(texts) <= _MOST_LISTED else None
 
     def within(self, low: float, high: float) -> Condition:
         """From `low` up to, but without, `high`."""

@@ -5,20 +5,28 @@ They propose and settle in this order. A kind does not learn from cells that an 
 
 from oddduck.udfs.detector.check import EvidenceKind
 from oddduck.udfs.detector.evidence import (
+    dependency,
     duration,
+    format,
     formula,
     hole,
     infinity,
+    keys,
     ordering,
     overall,
     peers,
     placeholder,
     ranges,
     rarity,
+    spelling,
     time,
 )
 
 KINDS: tuple[EvidenceKind, ...] = (
+    format,
+    spelling,
+    keys,
+    dependency,
     infinity,
     placeholder,
     time,

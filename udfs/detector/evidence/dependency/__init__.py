@@ -1,0 +1,112 @@
+"""A cell that disagrees with what another column fixes: a postcode its city, a status whether there is a date."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from oddduck.udfs.detector.catalog import Catalog, Vocabulary, label_keys, labels_of
+from oddduck.udfs.detector.check import Check, Proposal
+from oddduck.udfs.detector.counts import NO_KEY
+from oddduck.udfs.detector.evidence.dependency.aspects import Aspect, Link
+from oddduck.udfs.detector.evidence.dependency.checks import Dependency, Voter
+from oddduck.udfs.detector.evidence.dependency.search import promising_links
+from oddduck.udfs.detector.evidence.dependency.votes import Votes, votes_of
+from oddduck.udfs.detector.rows import Rows, Sample
+
+NAME = "dependency"
+VERSION = 1
+CHECKS = (Dependency,)
+
+# Pairs of a key and a value that are held, for one link and for all. Each takes about 60 bytes.
+_MOST_PAIRS, _MOST_PAIRS_IN_ALL = 1 << 21, 1 << 22
+
+
+def propose(sample: Sample) -> Sequence[Proposal]:
+    links = promising_links(sample)
+    return [_Proposal(links, sample.purpose.for_new_rows)] if links else []
+
+
+@dataclass
+class _Summary:
+    pairs: list[Catalog]  # for each link
+    names: dict[int, Vocabulary]  # for each target whose values are hashes, by its index
+
+    def merge(self, other: Self) -> None:
+        for own, others in zip([*self.pairs, *self.names.values()], [*other.pairs, *other.names.values()], strict=True):
+            own.merge(others)
+
+
+@dataclass(frozen=True)
+class _Proposal(Proposal):
+    """All links at once, since each is weighed against the others."""
+
+    links: Sequence[Link]
+    for_new_rows: bool
+
+    def new_summary(self) -> _Summary:
+        limit = min(_MOST_PAIRS, _MOST_PAIRS_IN_ALL // len(self.links))
+        named = {link.target.feature.index for link in self.links if link.target.is_hash}
+        return _Summary([Catalog(limit) for _ in self.links], {index: Vocabulary() for index in sorted(named)})
+
+    def measure(self, rows: Rows, summary: _Summary) -> None:
+        for link, catalog in zip(self.links, summary.pairs, strict=True):
+            if not catalog.counts.has_overflowed:
+                _count_pairs(rows, link, catalog)
+        for index, vocabulary in summary.names.items():
+            vocabulary.add_labels(labels_of(rows, rows.features[index]))
+
+    def settle(self, summary: _Summary, earlier: Sequence[Check]) -> Sequence[Check]:
+        borne_out: dict[Link, Votes] = {}
+        for link, catalog in zip(self.links, summary.pairs, strict=True):
+            if catalog.is_usable and (votes := votes_of(catalog, link.is_between_magnitudes)):
+                borne_out[link] = votes
+        voters: dict[Aspect, list[Voter]] = {}
+        for link, votes in borne_out.items():
+            reverse = borne_out.get(Link(link.target, link.key, link.group))
+            yields = reverse is not None and _is_likelier_wrong(link, votes, reverse)
+            voters.setdefault(link.target, []).append(Voter(link, votes, yields))
+        return [
+            _check(target, tuple(own), summary)
+            for target, own in voters.items()
+            if self.for_new_rows or any(voter.votes.dissenters for voter in own)
+        ]
+
+
+def _count_pairs(rows: Rows, link: Link, catalog: Catalog) -> None:
+    keys = link.keys(rows)
+    encoded = pa.array(link.pairs(rows)).dictionary_encode()
+    indices, pairs = encoded.indices.to_numpy(), encoded.dictionary.to_numpy()
+    examples = np.empty(len(pairs), np.int64)
+    examples[indices] = np.arange(len(indices))
+    kept = np.flatnonzero(keys[examples] != NO_KEY)
+    examples = examples[kept]
+    catalog.add(
+        pairs[kept],
+        np.bincount(indices)[kept],
+        [pa.array(keys[examples]), pa.array(link.target.values(rows)[examples])],
+    )
+
+
+def _is_likelier_wrong(link: Link, votes: Votes, reverse: Votes) -> bool:
+    """Whether the key is the one to blame where two columns fix each other, and a row pairs values that both know.
+
+    Nothing in the row tells. A gap is likelier wrong than a label, a broad label than a narrow one, and a name than
+    its code.
+    """
+
+    def blame(aspect: Aspect, values: int) -> tuple[bool, int, bool, int]:
+        return aspect.is_nullness, -values, aspect.is_hash, aspect.feature.index
+
+    return blame(link.key, len(votes.keys)) > blame(link.target, len(reverse.keys))
+
+
+def _check(target: Aspect, voters: tuple[Voter, ...], summary: _Summary) -> Dependency:
+    if not target.is_hash:
+        return Dependency(target, voters)
+    labels = summary.names[target.feature.index].labels()
+    expected = np.concatenate([voter.votes.expected for voter in voters])
+    labels = labels.where(np.isin(labels.keys, label_keys(expected[~np.isnan(expected)])))
+    return Dependency(target, voters, labels.keys, tuple(labels.texts.to_pylist()))

@@ -1,0 +1,62 @@
+"""The two sides of a dependency."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddduck.udfs.arrays import Floats, Words
+from oddduck.udfs.columns.column import Kind
+from oddduck.udfs.columns.sampling import row_hashes
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.wording import Condition
+from oddduck.udfs.detector.counts import keys_of
+from oddduck.udfs.detector.rows import Row, Rows
+
+
+@dataclass(frozen=True)
+class Aspect:
+    """A column's value, or only whether it has one."""
+
+    feature: Feature
+    is_nullness: bool = False
+
+    @property
+    def is_hash(self) -> bool:
+        return not self.is_nullness and self.feature.reading.is_hashed and self.feature.kind is not Kind.INTEGER
+
+    @property
+    def is_magnitude(self) -> bool:
+        return not self.is_nullness and not self.feature.reading.is_hashed and not self.feature.is_label
+
+    def values(self, rows: Rows) -> Floats:
+        values = rows.raw[self.feature.index]
+        return rows.memo(self, lambda: np.isnan(values).astype(np.float64)) if self.is_nullness else values
+
+    def condition(self, row: Row) -> Condition:
+        """Selects the rows that are like this one."""
+        if self.is_nullness:
+            return self.feature.wording.nullness(bool(self.values(row.rows)[row.place]))
+        return self.feature.wording.equal(row.text(self.feature) or "")
+
+
+@dataclass(frozen=True)
+class Link:
+    """The key fixes the target."""
+
+    key: Aspect
+    target: Aspect
+    group: Feature | None  # it does so within each `per` group
+
+    @property
+    def is_between_magnitudes(self) -> bool:
+        return self.key.is_magnitude and self.target.is_magnitude
+
+    def keys(self, rows: Rows) -> Words:
+        return rows.memo((self.key, "keys"), lambda: keys_of(self._key_columns(rows)))
+
+    def pairs(self, rows: Rows) -> Words:
+        """A hash of each row's key and target."""
+        return row_hashes([*self._key_columns(rows), self.target.values(rows)], 0)
+
+    def _key_columns(self, rows: Rows) -> list[Floats]:
+        return [self.key.values(rows), *([rows.raw[self.group.index]] if self.group else [])]

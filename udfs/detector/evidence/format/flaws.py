@@ -1,0 +1,100 @@
+"""What can be wrong with the way a value is written, and how to put it right."""
+
+import re
+from enum import IntEnum
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oddduck.udfs.arrays import Bools, Ints
+from oddduck.udfs.detector.catalog import texts_in
+from oddduck.udfs.detector.columns.characters import matches
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.evidence.format.patterns import NUMBER, READABLE, Pattern
+from oddduck.udfs.detector.rows import Rows
+
+
+class Flaw(IntEnum):
+    NONE = 0
+    BLANK = 1  # it can only mean that there is no value
+    UNKNOWN = 2  # it may mean so, but is a fair label among other words
+    GARBLED = 3
+    PERCENT = 4  # among numbers that have no such sign
+    MISSHAPEN = 5
+
+
+_ERRORS = r"#(n/a|ref!|value!|div/0!|num!|name\?)"  # a spreadsheet's
+# What follows the first byte of a character in UTF-8, when it is read as Windows-1252 or Latin-1.
+_TRAIL = r"[\x{80}-\x{bf}€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"  # noqa: RUF001
+REGEXES = {
+    Flaw.BLANK: rf"(?i)^\s*([-–—?*._/]*|n/a|n\.a\.|nan|null|\\n|undefined|{_ERRORS})\s*$",  # noqa: RUF001
+    Flaw.UNKNOWN: r"(?i)^\s*(na|none|nil|missing|unknown|empty|tbd)\s*$",
+    Flaw.GARBLED: rf"[ÂÃ]{_TRAIL}|[âï]{_TRAIL}{{2}}|([ÐÑ]{_TRAIL}){{2}}|[a-z][ÄÅ]{_TRAIL}|\x{{fffd}}",
+    Flaw.PERCENT: "%",
+}
+_LONGEST_BLANK = 16  # bytes; looking at no others saves time
+_WITH_UNIT = re.compile(r"\s*(-?\d+(?:\.\d+)?) (?!(?i:k|m|bn|thousand|million|billion)\b)[^\W\d][^\d]*")
+
+
+def flaws_of(texts: pa.Array, is_suspect: Bools | bool = True) -> Ints:
+    """Those that show in any column. Only a suspect may stand for no value."""
+    flaws = np.zeros(len(texts), np.int64)
+    is_foreign = ~pc.string_is_ascii(texts).to_numpy(zero_copy_only=False)
+    flaws[_matching(texts, is_foreign, Flaw.GARBLED)] = Flaw.GARBLED
+    is_short = is_suspect & (pc.binary_length(texts).to_numpy() <= _LONGEST_BLANK)
+    for flaw in (Flaw.UNKNOWN, Flaw.BLANK):
+        flaws[_matching(texts, is_short, flaw)] = flaw
+    return flaws
+
+
+def row_flaws(rows: Rows, feature: Feature, pattern: Pattern | None) -> Ints:
+    """The flaw of each label of `texts_in`."""
+    return rows.memo(("flaws", feature.index, pattern), lambda: _row_flaws(rows, feature, pattern))
+
+
+def _row_flaws(rows: Rows, feature: Feature, pattern: Pattern | None) -> Ints:
+    indices, texts = texts_in(rows, feature)
+    is_misfit = np.zeros(len(texts), bool)
+    if pattern == READABLE:
+        is_misfit[indices[np.isnan(rows.raw[feature.index]) & (indices >= 0)]] = True
+    elif pattern:
+        is_misfit = ~pattern.matches(texts)
+    takes_words = pattern is None or pattern.is_loose
+    flaws = flaws_of(texts, is_misfit | takes_words)
+    if takes_words:
+        flaws[flaws == Flaw.UNKNOWN] = Flaw.NONE
+    flaws[is_misfit & (flaws == Flaw.NONE)] = Flaw.MISSHAPEN
+    if pattern in (READABLE, NUMBER):
+        has_sign = pc.match_substring(texts, "%").to_numpy(zero_copy_only=False)
+        flaws[has_sign & (flaws == Flaw.NONE)] = Flaw.PERCENT
+    return flaws
+
+
+def _matching(texts: pa.Array, is_candidate: Bools, flaw: Flaw) -> Ints:
+    candidates = np.flatnonzero(is_candidate)
+    return candidates[matches(texts.take(candidates), REGEXES[flaw])] if len(candidates) else candidates
+
+
+def repaired(text: str, flaw: Flaw, pattern: Pattern | None) -> str | None:
+    """
+    >>> repaired("MÃ¼nchen", Flaw.GARBLED, None), repaired("12 oz", Flaw.MISSHAPEN, NUMBER)
+    ('München', '12')
+    """
+    if flaw is Flaw.GARBLED:
+        return _decoded_again(text)
+    if flaw is not Flaw.MISSHAPEN or pattern is None:
+        return None
+    if pattern in (READABLE, NUMBER):
+        quantity = _WITH_UNIT.fullmatch(text)
+        return quantity[1] if quantity else None
+    guesses = pa.array([text.strip(), text.strip().upper(), text.strip().lower()], pa.large_string())
+    fitting = guesses.filter(pattern.matches(guesses))
+    return fitting[0].as_py() if len(fitting) and not pattern.is_loose else None
+
+
+def _decoded_again(text: str) -> str | None:
+    try:
+        return b"".join(each.encode("latin-1" if ord(each) < 256 else "cp1252") for each in text).decode()
+    except UnicodeError:  # some of its bytes are lost
+        return None

@@ -1,0 +1,106 @@
+"""Finds the pattern that nearly all of a column's values match."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oddduck.udfs.arrays import Bools, Ints
+from oddduck.udfs.detector.columns.characters import matches
+from oddduck.udfs.detector.evidence.format import shapes
+
+_MOST_BREAKING = 0.2  # of the rows, for a pattern that leaves no doubt
+_MOST_BREAKING_A_HABIT = 0.03  # for one that a long tail of real values could break
+_LEAST_LABELS = 5  # that share a shape with digits, for it to be a format
+_LEAST_WORDS = 15  # the same without digits: four countries say nothing of the fifth
+_LONGEST_CODE = 64  # bytes, on average
+_SHORTEST_DIGEST = 16  # characters of a hash or a UUID
+_MOST_RUN_SHAPES = 3  # more show that the values are not built to a plan
+
+
+@dataclass(frozen=True)
+class Pattern:
+    regex: str  # for the whole value
+    noun: str  # what a value that matches is
+    most_breaking: float = _MOST_BREAKING
+    is_habit: bool = False  # a label that is as much in use as the others may break it
+    is_loose: bool = False  # any word can match it
+
+    def matches(self, texts: pa.Array) -> Bools:
+        return matches(texts, f"^(?:{self.regex})$")
+
+
+READABLE = Pattern("", "a number")  # whatever the column's notation reads
+NUMBER = Pattern(r"\s*[-+(]?[$€£]?-?(\d[\d,.' ]*|\.\d+)([eE][-+]?\d+)?\s*[%€)]?\s*", "a number")
+_EMAIL = Pattern(r"[^@\s]+@[^@\s]+\.[^@\s.,]+", "an e-mail address")
+_CAPITALS = Pattern("[^a-z]*", "in capitals", _MOST_BREAKING_A_HABIT, is_habit=True, is_loose=True)
+_WORDS = Pattern("(?s).*[A-Za-z[:^ascii:]].*", "a word", _MOST_BREAKING_A_HABIT, is_habit=True, is_loose=True)
+
+
+def pattern_of(texts: pa.Array, counts: Ints) -> Pattern | None:
+    """The strictest that fits these different values, which `counts` rows have.
+
+    >>> pattern_of(pa.array([f"SK-{each:05}" for each in range(50)], pa.large_string()), np.ones(50, int)).regex
+    '[A-Z]{2}-\\\\d{5}'
+    """
+    for pattern in _candidates(texts, counts):
+        if _share(counts, ~pattern.matches(texts)) <= pattern.most_breaking:
+            return pattern
+    return None
+
+
+def _candidates(texts: pa.Array, counts: Ints) -> Iterator[Pattern]:
+    def mostly(regex: str) -> bool:
+        return _share(counts, ~matches(texts, regex)) <= _MOST_BREAKING
+
+    if np.average(pc.binary_length(texts).to_numpy(), weights=counts) <= _LONGEST_CODE:
+        if mostly("@"):
+            yield _EMAIL
+        if mostly("[0-9]"):
+            if not _are_digit_codes(texts, counts):
+                yield NUMBER
+            yield from _shaped(texts, counts, _LEAST_LABELS)
+        elif len(texts) >= _LEAST_WORDS and mostly("^[A-Z]{1,4}$"):
+            yield from _shaped(texts, counts, _LEAST_WORDS)
+    if len(texts) >= _LEAST_WORDS:
+        if mostly("[A-Z]"):
+            yield _CAPITALS
+        yield _WORDS
+
+
+def _are_digit_codes(texts: pa.Array, counts: Ints) -> bool:
+    """Digits of one width are postcodes or invoice numbers, among which a letter may be part of the scheme."""
+    widths = pc.binary_length(texts).to_numpy() * matches(texts, r"^\d{4,}[A-Za-z]?$")
+    commonest = np.bincount(widths, counts, 2)[1:].argmax() + 1
+    return _share(counts, (widths < commonest) | (widths > commonest + 1)) <= _MOST_BREAKING
+
+
+def _shaped(texts: pa.Array, counts: Ints, least_labels: int) -> Iterator[Pattern]:
+    """One mask, such as AA-99999; else one layout of letters or digits; else a few sequences of runs."""
+    masks = shapes.masks_of(texts, counts)
+    is_padded = bool(_share(counts, matches(texts, r"(^|\D)0\d")) > _MOST_BREAKING_A_HABIT)
+    if usual := masks.only_mask(least_labels, is_padded):
+        yield _like([usual], shapes.mask_regex(usual), _MOST_BREAKING)
+
+    usual, *others = shapes.layouts_of(texts, counts).schemes(least_labels) or [""]
+    if len(usual) >= _SHORTEST_DIGEST:
+        yield _like([usual], shapes.layout_regex(usual, r"[\da-fA-F]"), _MOST_BREAKING)
+    if usual and not others:
+        yield _like([usual], shapes.layout_regex(usual, r"[\dA-Z]"), _MOST_BREAKING_A_HABIT)
+        yield _like([usual], shapes.layout_regex(usual, r"[\dA-Za-z]"), _MOST_BREAKING_A_HABIT)
+
+    runs, examples = masks.runs()
+    schemes = runs.schemes(least_labels)
+    if 0 < len(schemes) <= _MOST_RUN_SHAPES:
+        regex = "|".join(map(shapes.runs_regex, schemes))
+        yield _like([examples[each] for each in schemes], regex, _MOST_BREAKING_A_HABIT)
+
+
+def _like(examples: list[str], regex: str, most_breaking: float) -> Pattern:
+    return Pattern(regex, "shaped like " + " or ".join(examples), most_breaking, is_habit=True)
+
+
+def _share(counts: Ints, is_chosen: Bools) -> float:
+    return counts[is_chosen].sum() / counts.sum()

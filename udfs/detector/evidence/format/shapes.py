@@ -1,0 +1,107 @@
+"""A value's shape, at three levels of detail. `SK-012b` has the mask AA-999a, the layout XX-XXXX and the runs A-9a."""
+
+import re
+import string
+from collections import Counter
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from oddduck.udfs.arrays import Ints
+from oddduck.udfs.detector.columns.characters import translated
+
+_SCHEME_SHARE = 0.003  # of the labels; a shape that so many have is part of the coding scheme
+_VARIANT_SHARE = 0.4  # of the labels that break a mask; errors spread over more shapes
+_MOST_SCATTERED = 0.06  # of the rows, in shapes that few labels have; more are a long tail of real ones
+_MOST_MASKS = 300  # values with more different ones are not built to a plan
+_ALPHANUMERIC = (string.digits + string.ascii_uppercase + string.ascii_lowercase).encode()
+_MASK = bytes.maketrans(_ALPHANUMERIC, b"9" * 10 + b"A" * 26 + b"a" * 26)
+_LAYOUT = bytes.maketrans(_ALPHANUMERIC, b"X" * 62)
+
+
+class Shapes(NamedTuple):
+    """The number of rows, and of different values, that have each shape."""
+
+    rows: Counter[str]
+    labels: Counter[str]
+
+    def schemes(self, least_labels: int) -> list[str]:
+        """The shapes that too many values share to be accidents, the commonest first."""
+        least = max(least_labels, _SCHEME_SHARE * self.labels.total())
+        return self._commonest_first([shape for shape, labels in self.labels.items() if labels >= least])
+
+    def only_mask(self, least_labels: int, is_padded: bool) -> str | None:
+        """From masks: the usual one, unless the others look like the scheme's own variety."""
+        usual, *others = self.schemes(least_labels) or [""]
+        odd_labels = self.labels.total() - self.labels[usual]
+        large = [each for each in others if self.labels[each] >= _VARIANT_SHARE * odd_labels]
+        scattered = self.rows.total() - sum(self.rows[each] for each in (usual, *others))
+        is_varied = scattered > _MOST_SCATTERED * self.rows.total()
+        return None if is_varied or any(_is_variant(each, usual, is_padded) for each in large) else usual
+
+    def runs(self) -> tuple["Shapes", dict[str, str]]:
+        """From masks: their runs, and the commonest mask of each."""
+        runs = Shapes(Counter(), Counter())
+        examples: dict[str, str] = {}
+        for mask in self._commonest_first(list(self.rows)) if len(self.rows) <= _MOST_MASKS else []:
+            shape = _runs(mask)
+            runs.rows[shape] += self.rows[mask]
+            runs.labels[shape] += self.labels[mask]
+            examples.setdefault(shape, mask)
+        return runs, examples
+
+    def _commonest_first(self, shapes: list[str]) -> list[str]:
+        return sorted(shapes, key=lambda shape: (-self.rows[shape], shape))
+
+
+def masks_of(texts: pa.Array, counts: Ints) -> Shapes:
+    return _counted(translated(texts, _MASK), counts)
+
+
+def layouts_of(texts: pa.Array, counts: Ints) -> Shapes:
+    return _counted(translated(texts, _LAYOUT), counts)
+
+
+def _is_variant(mask: str, usual: str, is_padded: bool) -> bool:
+    """Whether a scheme with the usual mask could have this one too: with an affix, a letter or another count.
+
+    >>> _is_variant("A999999", "999999", True), _is_variant("A99", "A999", False), _is_variant("A99", "A999", True)
+    (True, True, False)
+    """
+    has_other_width = _runs(mask) == _runs(usual) and not (is_padded and len(mask) < len(usual))
+    has_same_layout = mask.encode().translate(_LAYOUT) == usual.encode().translate(_LAYOUT)
+    return usual in mask or has_other_width or has_same_layout
+
+
+def mask_regex(mask: str) -> str:
+    return _regex(mask, {"9": r"\d", "A": "[A-Z]", "a": "[a-z]"})
+
+
+def layout_regex(layout: str, alphabet: str) -> str:
+    return _regex(layout, {"X": alphabet})
+
+
+def runs_regex(runs: str) -> str:
+    return _regex(runs, {"9": r"\d+", "A": "[A-Z]+", "a": "[A-Za-z]+"})
+
+
+def _regex(shape: str, classes: dict[str, str]) -> str:
+    parts = []
+    for mark, run in groupby(shape):
+        length = len(list(run))
+        part = classes.get(mark) or "\\" * (mark in r"\.+*?()|[]{}^$") + mark
+        parts.append(part if length == 1 else f"{part}{{{length}}}")
+    return "".join(parts)
+
+
+def _runs(mask: str) -> str:
+    return re.sub("9+", "9", re.sub("[Aa]+", lambda letters: "a" if "a" in letters[0] else "A", mask))
+
+
+def _counted(shapes: pa.Array, counts: Ints) -> Shapes:
+    encoded = shapes.dictionary_encode()
+    names, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    rows, labels = np.bincount(codes, counts).astype(np.int64).tolist(), np.bincount(codes).tolist()
+    return Shapes(Counter(dict(zip(names, rows, strict=True))), Counter(dict(zip(names, labels, strict=True))))
