@@ -10,8 +10,8 @@ from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.periods.grid import Grid
 from oddduck.udfs.series.bars import SPREADS
 from oddduck.udfs.series.decomposition import Readings
-from oddduck.udfs.series.judging import Departure, Verdicts
 from oddduck.udfs.series.many import judge_all
+from oddduck.udfs.series.verdicts import Departure, Verdicts
 from oddduck.udfs.series.wording import amount_text, band, band_text, peers_text
 
 ROW_COUNT = "row_count"

@@ -12,8 +12,8 @@ from oddduck.udfs.periods.columns import numbers, repeats_watch
 from oddduck.udfs.periods.grid import Grid
 from oddduck.udfs.series.bars import robust_spread
 from oddduck.udfs.series.cycles import DAY, WEEK
-from oddduck.udfs.series.judging import Departure, Verdicts
 from oddduck.udfs.series.ragged import Ragged
+from oddduck.udfs.series.verdicts import Departure, Verdicts
 from oddduck.udfs.series.wording import amount_text, band_text, moment_text
 
 REPEATED_ROWS = "repeated rows"

@@ -24,6 +24,11 @@ class Bars:
     def __init__(self, series: Ragged, counted: Bools, deviations: Floats, least_noise: Floats) -> None:
         self._series, self.counted = series, counted
         self._noise = np.fmax(robust_spread(series, series.changes(deviations)) / 2**0.5, least_noise)
+        self.has_noise = self._noise > least_noise  # and is not still, but for a step now and then
+
+    def plain_spread(self, deviations: Floats) -> Floats:
+        """For each series, as a reason should quote it."""
+        return np.fmax(robust_spread(self._series, deviations), self._noise)
 
     def spread(self, deviations: Floats, readings: int = 1) -> Floats:
         """For each series, the spread of deviations that each stand for some `readings`, erring on the high side."""

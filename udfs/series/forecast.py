@@ -12,15 +12,9 @@ from oddduck.udfs.series.bars import SPREADS, Bars, robust_spread, usual_peak
 from oddduck.udfs.series.cycles import CYCLES, Cycle, as_bits
 from oddduck.udfs.series.decomposition import Readings, Scale
 from oddduck.udfs.series.fit import Fit
-from oddduck.udfs.series.judging import (
-    BAND_SPREADS,
-    OVER_PEAK_FROM_FAR,
-    OVER_PEAK_FROM_NEARER,
-    SEVERITY_OF_ZERO,
-    Departure,
-    Verdicts,
-)
 from oddduck.udfs.series.ragged import Ragged
+from oddduck.udfs.series.spikes import OVER_PEAK_FROM_FAR, OVER_PEAK_FROM_NEARER
+from oddduck.udfs.series.verdicts import BAND_SPREADS, SEVERITY_OF_ZERO, Departure, Verdicts
 
 _FEWEST_IN_MEAN = 5  # every stored level and effect is a mean of this many readings or more
 _RECENT_TURNS = 8
@@ -60,7 +54,7 @@ class Forecast:
         if not (is_whole and (self.steps > 0).all() and (self.knot_counts > 0).all()):
             raise ValueError("the parts of a forecast do not match")
         if not (
-            (self.slot_counts == 0) | (self.slot_counts.T == [each.slot_count(self.steps) for each in CYCLES]).T
+            (self.slot_counts == 0) | ([each.slot_count(self.steps) for each in CYCLES] == self.slot_counts.T).T
         ).all():
             raise ValueError("a cycle does not match its step")
 

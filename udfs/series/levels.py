@@ -13,7 +13,7 @@ NEAR_REACH = 3
 # The far level passes over an incident of ten days, within these numbers of readings. What lasts longer is a shift.
 _LONGEST_INCIDENT = 10 * DAY
 _FAR_REACH = (45, 240)
-_INCIDENT_APART = 5  # times the usual distance between the middle level and the far one
+_INCIDENT_APART = 5  # times the usual distance between the middle level and the far one, or the readings
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,6 @@ class Levels:
     near: Floats
     middle: Floats
     far: Floats
-    middle_reach: Ints
 
 
 def find_levels(series: Ragged, steps: Floats, rest: Floats) -> Levels:
@@ -34,21 +33,27 @@ def find_levels(series: Ragged, steps: Floats, rest: Floats) -> Levels:
     far = series.running_median(middle, far_reach)
     # Even a median gives way a little to a long incident, so take it again without those.
     apart = np.abs(middle - far)
-    is_incident = apart > series.each(_INCIDENT_APART * series.quantile(apart, 0.75))
+    usual = np.maximum(series.quantile(apart, 0.75), series.quantile(np.abs(rest - middle), 0.5))
+    is_incident = apart > series.each(_INCIDENT_APART * usual)
+    courses = [middle.copy()]
     if is_incident.any():
-        far = series.running_median(_bridged(series, middle, far, is_incident), far_reach)
+        courses.append(_bridged(series, middle, far, is_incident))
+        far = series.running_median(courses[-1], far_reach)
     for level, reach in ((far, far_reach), (middle, middle_reach)):
         for end, inwards in ((series.firsts, 1), (series.lasts, -1)):
-            # A full window lies one reach inside the end. From there the level may go on as it came.
-            inner = middle[end + inwards * np.minimum(middle_reach, series.lengths - 1)]
-            further = middle[end + inwards * np.minimum(2 * middle_reach, series.lengths - 1)]
             zone = Ragged.of_lengths(reach)
             at = zone.each(end) + inwards * zone.places
-            onwards = np.maximum(1 - zone.places / zone.each(middle_reach), 0) * zone.each(inner - further)
-            limit = zone.each(inner) + onwards
-            _yield_to(level, at, near, _between(limit, level[at], zone.each(near[end])))
-            _yield_to(level, at, near, zone.each(level[end + inwards * reach]))
-    return Levels(near, middle, far, middle_reach)
+            onwards = np.maximum(1 - zone.places / zone.each(middle_reach), 0)
+            for course in courses:
+                # A full window lies one reach inside the end. From there the level may go on as it came.
+                inner, further = course[end + inwards * middle_reach], course[end + inwards * 2 * middle_reach]
+                limit = zone.each(inner) + onwards * zone.each(inner - further)
+                _yield_to(level, at, near, _between(limit, level[at], zone.each(near[end])))
+            # Or it may come back to where it was, if only for a reading or two.
+            before = zone.each(level[end + inwards * reach])
+            _yield_to(level, at, near, before)
+            _yield_to(level, at, rest, np.where(zone.places < NEAR_REACH, before, level[at]))
+    return Levels(near, middle, far)
 
 
 def _bridged(series: Ragged, middle: Floats, far: Floats, is_incident: Bools) -> Floats:
@@ -66,9 +71,9 @@ def _bridged(series: Ragged, middle: Floats, far: Floats, is_incident: Bools) ->
     return calm
 
 
-def _yield_to(level: Floats, at: Ints, near: Floats, limit: Floats) -> None:
-    """A window that an end cuts short lags behind. Move its level towards the near one, as far as `limit`."""
-    level[at] = _between(near[at], level[at], limit)
+def _yield_to(level: Floats, at: Ints, nearer: Floats, limit: Floats) -> None:
+    """A window that an end cuts short lags behind. Move its level towards a nearer one, as far as `limit`."""
+    level[at] = _between(nearer[at], level[at], limit)
 
 
 def _between(values: Floats, one: Floats, other: Floats) -> Floats:

@@ -11,8 +11,9 @@ from oddduck.udfs.arrays import Array, Ints
 from oddduck.udfs.runtime.work import each
 from oddduck.udfs.series.decomposition import Readings
 from oddduck.udfs.series.forecast import Forecast
-from oddduck.udfs.series.judging import FEWEST_READINGS, Verdicts, judge
+from oddduck.udfs.series.judging import FEWEST_READINGS, judge
 from oddduck.udfs.series.ragged import Ragged
+from oddduck.udfs.series.verdicts import Verdicts
 
 _AT_A_TIME = 1 << 16  # readings; their working arrays stay in the cache
 LONGEST_PIECE = 1 << 18  # a longer series is judged in pieces, each of which takes about 100 MB

@@ -15,7 +15,7 @@ from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.counts import KeyIndex, keys_of
 from oddduck.udfs.detector.rows import Rows
 from oddduck.udfs.series.forecast import Forecast
-from oddduck.udfs.series.judging import Departure, Verdicts
+from oddduck.udfs.series.verdicts import Departure, Verdicts
 from oddduck.udfs.series.wording import amount_text, band, band_text, moment_text, peers_text
 
 LEAST_SEVERITY = 0.3  # a verdict below it scores nothing
@@ -55,6 +55,7 @@ class SeriesCheck(Check):
     feature: Feature
     time: Feature
     keys: tuple[Feature, ...]  # the labels that tell the series apart
+    named_keys: tuple[Feature, ...]  # those that are columns, and not the `per` group
     takes_over: bool  # from the checks that know nothing of time
 
     @abstractmethod
@@ -90,8 +91,8 @@ class SeriesCheck(Check):
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         row, facts = hit.row, Facts(*hit.facts)
         time, value = row.value(self.time), row.value(self.feature)
-        labels = [key.wording.equal(text) for key in self.keys if (text := row.text(key)) is not None]
-        series = row.peer_group(*(each for each in labels if each != row.group))
+        labels = [key.wording.equal(text) for key in self.named_keys if (text := row.text(key)) is not None]
+        series = row.peer_group(*labels)
         within = f" with {series.words}" if series.words else ""
         if facts.departure == Departure.STUCK:
             run = f"{amount_text(facts.expected)} readings in a row{within} around {moment_text(time, facts.step)}"

@@ -22,9 +22,10 @@ from oddduck.udfs.detector.evidence.time.layout import Layout, pattern
 from oddduck.udfs.detector.rows import Rows
 from oddduck.udfs.series.cycles import as_bits
 from oddduck.udfs.series.decomposition import Readings, usual_steps
-from oddduck.udfs.series.judging import FEWEST_READINGS, Departure, Verdicts
+from oddduck.udfs.series.judging import FEWEST_READINGS
 from oddduck.udfs.series.many import forecast_all, judge_all
 from oddduck.udfs.series.ragged import Ragged
+from oddduck.udfs.series.verdicts import Departure, Verdicts
 
 _LEAST_COVERAGE = 0.9  # of a column's values that must lie in series long enough to judge
 _PATTERN_READINGS = 1 << 16
@@ -79,8 +80,8 @@ class SeriesProposal(Proposal):
         readings = Readings(series, times, _ties_sorted(series, times, values[at]))
         if _is_stepwise(readings):
             return None
-        has_pattern = _has_pattern(readings)
-        about = (feature, self.layout.time, self.layout.keys)
+        has_pattern = self.layout.is_bare or _has_pattern(readings)
+        about = (feature, self.layout.time, self.layout.keys, self.layout.named_keys)
         if self.for_new_rows:
             forecast = forecast_all(readings)
             has_pattern |= np.mean(as_bits(forecast.slot_counts.T > 0) > 0) >= 0.25

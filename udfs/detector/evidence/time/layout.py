@@ -32,7 +32,9 @@ _CHANCE = 3.0  # standard errors
 class Layout:
     time: Feature
     keys: tuple[Feature, ...]
+    named_keys: tuple[Feature, ...]  # without the `per` group
     measures: tuple[Feature, ...]
+    is_bare: bool  # the table has no other column than these, and one measure: it is a metric, whatever its pattern
 
 
 def time_features(sample: Sample) -> list[Feature]:
@@ -60,8 +62,9 @@ def pattern(ordered: Floats, shuffled: Floats, follows: Array) -> float:
 class _Trial:
     """The sample, cut into series by some labels."""
 
-    def __init__(self, keys: tuple[Feature, ...], codes: Ints, by_time: Ints, times: Floats, share: float) -> None:
-        self.keys, self._codes = keys, codes
+    def __init__(self, sample: Sample, time: Feature, keys: tuple[Feature, ...], codes: Ints, by_time: Ints) -> None:
+        self.time, self.keys, self._codes = time, keys, codes
+        times, share = sample.values[time.index], len(codes) / sample.population
         self._order = by_time[np.argsort(codes[by_time], stable=True)]
         self._follows = np.append(False, np.diff(codes[self._order]) == 0)
         waits = np.diff(times[self._order], prepend=0)
@@ -99,18 +102,18 @@ def find_layout(sample: Sample, times: Sequence[Feature]) -> Layout | None:
     count = min(sample.count, _ROWS_TRIED)
     columns = [sample.levels(each)[:count] for each in measures]
     compared = [columns[place] for place in np.argsort([each.name for each in measures])[:_MOST_COMPARED]]
-    for time in times:
-        trial = _smoothest(_trials(sample, time, count), compared)
-        if trial is None:
-            continue
-        # A long, single run of rows at even steps, with nothing between neighbours, is a log of events all the same.
-        is_log = not trial.keys and not sample.is_whole and trial.tick < SECONDS_PER_DAY
-        if trial.is_even and not is_log:
-            return Layout(time, trial.keys, tuple(measures))
+    trial = _smoothest((each for time in times for each in _trials(sample, time, count)), compared)
+    if trial is None:
+        return None
+    varying = {each for each in sample.features if not each.is_constant}
+    is_bare = trial.is_even and len(varying - {*trial.keys}) == 2
+    # A long, single run of rows at even steps, with nothing between neighbours, is a log of events all the same.
+    may_be_log = not trial.keys and not sample.is_whole and trial.tick < SECONDS_PER_DAY and not is_bare
+    if may_be_log or not trial.is_even:
         least = 0 if trial.is_even else _STRONG_PATTERN
-        if shown := [each for each, found in zip(measures, trial.patterns(columns), strict=True) if found > least]:
-            return Layout(time, trial.keys, tuple(measures if trial.is_even else shown))
-    return None
+        measures = [each for each, found in zip(measures, trial.patterns(columns), strict=True) if found > least]
+    named_keys = tuple(each for each in trial.keys if each is not sample.group)
+    return Layout(trial.time, trial.keys, named_keys, tuple(measures), is_bare) if measures else None
 
 
 def _smoothest(trials: Iterator[_Trial], columns: Sequence[Floats]) -> _Trial | None:
@@ -138,7 +141,7 @@ def _trials(sample: Sample, time: Feature, count: int) -> Iterator[_Trial]:
         for key in (*group, *keys):
             combined = combined * (codes[key].max() + 1) + codes[key]
         narrow = combined.astype(np.min_scalar_type(combined.max()))  # NumPy sorts narrow integers by radix
-        return _Trial((*group, *keys), narrow, by_time, times, count / sample.population)
+        return _Trial(sample, time, (*group, *keys), narrow, by_time)
 
     found = [each for each in (trial(), *map(trial, labels)) if each.is_series]
     yield from found or (

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.detector.check import NO_HITS, Check, Clause, Finding, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.evidence.rarity import RareLabel, UnseenLabel
+from oddduck.udfs.detector.evidence.time.checks import LATEST_TIME
 from oddduck.udfs.detector.rows import Rows, Sample
 
 _ROWS_TRIED = 4096
+_ROWS_READ = 20
 _ERAS = 8
 _LEAST_ERAS_WITH_NEWCOMERS = 2
 _NEWCOMERS = 0.2  # of an era's rows, beyond those that have a new label by chance
@@ -49,7 +52,19 @@ class Passing(Check):
 def passing_features(sample: Sample, time: Feature) -> list[Feature]:
     by_time = np.argsort(sample.values[time.index][:_ROWS_TRIED], stable=True)
     labels = {each: sample.values[each.index][:_ROWS_TRIED] for each in sample.features if each.is_label}
-    return [each for each, codes in labels.items() if _keeps_changing(codes, by_time)]
+    return [
+        each for each, codes in labels.items() if _names_year(sample, each, time) or _keeps_changing(codes, by_time)
+    ]
+
+
+def _names_year(sample: Sample, label: Feature, time: Feature) -> bool:
+    """As 'FY2022' does, which is bound to change though it has not yet."""
+    times = sample.values[time.index][:_ROWS_READ]
+    if label.kind is not Kind.TEXT or not (np.abs(times) < LATEST_TIME).all():
+        return False
+    indices, distinct = sample.texts(label)
+    years = times.astype("M8[s]").astype("M8[Y]").astype(str)
+    return all(index >= 0 and year in distinct[index].as_py() for index, year in zip(indices, years, strict=False))
 
 
 def _keeps_changing(codes: Floats, by_time: Ints) -> bool:
