@@ -1,3 +1,3 @@
 name: oddduck
 config-version: 2
-require-dbt-version: [">=1.8.0", "<3.0.0"]
+require-dbt-version: ">=1.8.0"

@@ -15,8 +15,10 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
+import oddduck
 from oddduck.cli import main
 from oddduck.files import writing
+from oddduck.udfs.bridge import replay
 
 ADDED = [
     "outlier_score",
@@ -99,9 +101,41 @@ def test_exit_status():
     assert "Did you mean 'price'?" in failed.stderr
 
 
-def test_a_count_cut_short_by_top_says_so():
+def test_the_count_is_not_cut_short_by_top():
     pq.write_table(orders(), "o.parquet")
-    assert run("scan", "o.parquet", "--top", "2", "--contamination", "0.1").stdout.startswith("At least 2 of")
+    assert run("scan", "o.parquet", "--top", "2", "--contamination", "0.1").stdout.startswith("30 of 300")
+
+
+def with_two_faults(rows=300):
+    price, weight = np.random.default_rng(0).normal(50, 5, (2, rows)).round(2)
+    price[41], weight[100:108] = 9000.5, -999
+    pq.write_table(pa.table({"order_id": range(rows), "price": price, "weight": weight}), "o.parquet")
+    return oddduck.outlier_findings("o.parquet").project("finding, summary, rule").fetchall()
+
+
+@pytest.mark.parametrize("is_spooled", [False, True])
+def test_findings_come_first_and_cover_all_rows(monkeypatch, is_spooled):
+    findings = with_two_faults()
+    if is_spooled:
+        monkeypatch.setattr(replay, "_MOST_BYTES_HELD", 0)
+    summary, *blocks, rows, _ = run("scan", "o.parquet", "--top", "1").stdout.split("\n\n")
+    assert summary == "9 of 300 rows flagged (*), in 2 findings."
+    assert blocks == [f"{key}\n    {sentence}\n    WHERE {rule}" for key, sentence, rule in findings]
+    assert rows.startswith("rank")
+
+
+def test_accepted_findings_flag_nothing():
+    (first, *_), (second, *_) = with_two_faults()
+    one = run("scan", "o.parquet", "--fail-on-outliers", "--quiet", "--accept", first)
+    assert (one.exit_code, first in one.stdout, second in one.stdout) == (1, False, True)
+    both = run("scan", "o.parquet", "--fail-on-outliers", "--accept", first, "--accept", second)
+    assert (both.exit_code, both.stdout.splitlines()[0]) == (0, "None of 300 rows flagged.")
+
+
+def test_roles_and_the_time_column_are_passed_on():
+    assert "identifier): order_id, price" in run("scan", "orders.csv", "--role", "price=identifier").stdout
+    assert "store=category" in run("scan", "orders.csv", "--role", "price").stderr
+    assert "time_column names 'at'" in run("scan", "orders.csv", "--time-column", "at").stderr
 
 
 @pytest.mark.parametrize(

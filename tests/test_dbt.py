@@ -1,5 +1,6 @@
 """Builds the example project, and with it the package, with the real dbt."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -34,17 +35,20 @@ def project(tmp_path_factory):
     return project
 
 
-def test_the_example_builds_and_its_data_test_catches_a_typo(project):
+def test_the_example_builds_with_an_accepted_finding_until_something_new_happens(project):
     clean = project.dbt("build")
     assert clean.returncode == 0, clean.stdout + clean.stderr
-    assert project.ask("SELECT count(outlier_score), count_if(is_outlier) FROM scored_orders") == [(600, 0)]
+    assert project.ask("SELECT count(outlier_score), count_if(is_outlier) FROM scored_orders") == [(600, 3)]
 
     typo = project.dbt("build", "--vars", "{typo: true}")
     assert typo.returncode == 1
     assert "FAIL 1 orders_are_usual" in typo.stdout
-    [(order, reason)] = project.ask("SELECT order_id, outlier_reason FROM main_dbt_test__audit.orders_are_usual")
-    assert order == 77
-    assert "unit_price" in reason
+    [(order, [key])] = project.ask("SELECT order_id, outlier_findings FROM main_dbt_test__audit.orders_are_usual")
+    assert (order, "unit_price" in key) == (77, True)
+
+    schema = project.folder / "models/schema.yml"
+    schema.write_text(schema.read_text().replace("accept:\n", f"accept:\n              - {json.dumps(key)}\n"))
+    assert "PASS orders_are_usual" in project.dbt("test", "--select", "orders").stdout
 
 
 def test_the_period_test_fails_when_todays_load_is_absent(project):

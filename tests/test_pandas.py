@@ -42,6 +42,16 @@ def test_annotate_takes_other_functions_and_their_parameters():
         oddduck.annotate(frame, oddduck.outlier_profile)
 
 
+def test_the_index_is_the_time_in_which_rows_are_judged():
+    hours = pd.date_range("2024-01-01", periods=2400, freq="h")
+    random = np.random.default_rng(0)
+    load = 100 + 50 * np.sin(np.arange(2400) / 30) + random.normal(size=2400)
+    load[1000] = 200 - load[1000]  # a usual value, at the wrong time
+    frame = pd.DataFrame({"edited": random.permutation(hours), "load": load}, hours).sample(frac=1, random_state=0)
+    judged = oddduck.annotate(frame)
+    assert judged.index[judged["is_outlier"]].tolist() == [hours[1000]]
+
+
 @pytest.mark.parametrize("series", [pd.Series(PRICES), pl.Series(PRICES)])
 def test_a_series_is_a_table_of_one_column(series):
     assert oddduck.outliers(series, top=1).project("value").fetchall() == [(9000,)]

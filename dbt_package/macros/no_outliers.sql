@@ -3,7 +3,9 @@
 
 with rows_to_test as (select * from {{ model }})
 
-select *
+select
+    list_sort(list_distinct([detail.finding for detail in outlier_details]), 'ASC') as outlier_findings,
+    *
 from outliers('rows_to_test' {{- oddduck.arguments(kwargs) }})
 where is_outlier
 

@@ -27,6 +27,8 @@ class Scanned:
     loaded: Loaded
     parameters: Mapping[str, Any]  # as they applied to this table
     result: str  # a table of what `outliers` gave
+    findings: str  # a table as `outlier_findings` gives it
+    flagged: int  # rows, which `top` may have cut from the result
     roles: list[ColumnRole]
 
 
@@ -38,12 +40,15 @@ class Skipped:
 
 
 def scan_table(space: Workspace, loaded: Loaded, parameters: Mapping[str, Any], file: File | None = None) -> Scanned:
-    if loaded.written:  # it is held anyway, and only the whole result lines up with its text
+    # Only the whole result lines up with a source's text, which is held anyway, or gives the findings of a quota.
+    if loaded.written or parameters.get("contamination") is not None:
         parameters = {name: value for name, value in parameters.items() if name != "top"}
     with calls.watching(registration_of(space.connection)) as made:
         result = stored(space, "outliers", loaded.table, parameters)
-    roles = [ColumnRole(*row) for call in made if call.judgement for row in call.judgement.census.survey.profile()]
-    return Scanned(space, file, loaded, parameters, result, roles)
+    judgement = made[-1].judgement
+    findings = space.table(f"FROM {space.attach(judgement.findings())}")
+    roles = [ColumnRole(*row.values()) for row in judgement.profile().to_pylist()]
+    return Scanned(space, file, loaded, parameters, result, findings, judgement.flagged_count, roles)
 
 
 def scan_tables(
@@ -77,4 +82,4 @@ def _one_of_several(space: Workspace, file: File, shared: SharedParameters) -> S
         if "query was interrupted" in str(error):
             raise KeyboardInterrupt from None
         return Skipped(file, cause(error), has_failed=True)
-    return scanned if any(each.is_used for each in scanned.roles) else Skipped(file, _UNUSABLE)
+    return scanned if scanned.flagged or any(each.is_used for each in scanned.roles) else Skipped(file, _UNUSABLE)

@@ -1,9 +1,11 @@
-"""What `scan` prints: the count of flagged rows, the oddest rows, and the columns left out."""
+"""What `scan` prints: the findings, the oddest rows, and the columns left out."""
 
+import textwrap
 from collections import defaultdict
 
 import click
 
+from oddduck.api.scanning import Scanned
 from oddduck.cli.table import BATCH_ROWS, Table, fitted, printable, terminal_width
 from oddduck.reporting.profile import ColumnRole, counted
 from oddduck.udfs.columns.selection import folded
@@ -12,21 +14,35 @@ from oddduck.workspace import Workspace
 
 _WIDEST_NAME = 22
 _NAMES_SHOWN = 12
+_LONGEST_RULE = 200  # a longer one explains nothing at a glance; outlier_findings has it
+_INDENT = "    "
 
 
 def print_heading(table: str, is_first: bool) -> None:
     click.secho(("" if is_first else "\n") + f"== {printable(table)}", bold=True)
 
 
-def print_summary(space: Workspace, source: str, result: str, top: int | None) -> int:
-    rows = space.value(f"SELECT count(*) FROM {source}")
-    [(flagged, kept, worst_rank)] = space.rows(
-        f"SELECT count(*) FILTER (is_outlier), count(*), max(outlier_rank) FILTER (is_outlier) FROM {result}"
-    )
-    may_be_more = top is not None and flagged and kept < rows and (flagged == kept or worst_rank >= top)
-    found = f"{'At least ' if may_be_more else ''}{flagged:,}" if flagged else "None"
-    click.secho(f"{found} of {counted(rows, 'row')} flagged{' (*)' if flagged else ''}.", bold=True)
-    return flagged
+def print_summary(scanned: Scanned) -> None:
+    rows = counted(scanned.space.value(f"SELECT count(*) FROM {scanned.loaded.table}"), "row")
+    findings = scanned.space.value(f"SELECT count(*) FROM {scanned.findings}")
+    if not scanned.flagged:
+        click.secho(f"None of {rows} flagged.", bold=True)
+        return
+    click.secho(f"{scanned.flagged:,} of {rows} flagged (*), in {counted(findings, 'finding')}.", bold=True)
+
+
+def print_findings(scanned: Scanned, most: int | None) -> None:
+    """Each key is whole and alone on its line, ready for --accept."""
+    findings = scanned.space.rows(f"SELECT finding, summary, rule FROM {scanned.findings}")
+    width = terminal_width()
+    for key, summary, rule in findings[:most]:
+        click.secho(f"\n{printable(key)}", bold=True)
+        lines = textwrap.wrap(printable(summary), max(width - len(_INDENT), 20)) if width else [printable(summary)]
+        click.echo("\n".join(_INDENT + line for line in lines))
+        if rule and len(rule) <= _LONGEST_RULE:
+            click.secho(f"{_INDENT}WHERE {printable(rule)}", dim=True)
+    if most and findings[most:]:
+        click.echo(f"\n... and {counted(len(findings[most:]), 'more finding')}, which --top 0 lists.")
 
 
 def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ...], top: int) -> None:

@@ -8,10 +8,11 @@ from typing import Any
 import click
 
 from oddduck.api.calling import stored
+from oddduck.api.options import defaults
 from oddduck.api.pictures import need_plots
 from oddduck.api.scanning import Scanned, Skipped, scan_tables
 from oddduck.cli.exits import FAILED, FLAGGED
-from oddduck.cli.findings import print_heading, print_left_out, print_rows, print_summary
+from oddduck.cli.findings import print_findings, print_heading, print_left_out, print_rows, print_summary
 from oddduck.cli.interrupts import attended, tidying_when_ended
 from oddduck.cli.options import output_option, print_notes, reading_options
 from oddduck.cli.table import printable
@@ -25,6 +26,13 @@ from oddduck.udfs.errors import OddduckError, listed
 from oddduck.workspace import Workspace, workspace
 
 _SPARE_REASONS = 1000
+_FINDINGS_SHOWN = 20  # however few rows are asked for
+
+
+def _roles(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
+    if any("=" not in each for each in given):
+        raise click.BadParameter("write the column and its role, as in store=category.")
+    return {name: role for name, _, role in (each.rpartition("=") for each in given)} or None
 
 
 @click.command()
@@ -35,10 +43,13 @@ _SPARE_REASONS = 1000
 @output_option
 @click.option("--report", type=click.Path(path_type=Path), metavar="F", help="Write the findings to F.html.")
 @click.option("--fail-on-outliers", is_flag=True, help="Exit with status 1 if any row is flagged.")
-@click.option("--quiet", is_flag=True, help="Print the summary, but no rows.")
+@click.option("--quiet", is_flag=True, help="Print the findings, but no rows.")
+@click.option("--accept", multiple=True, metavar="FINDING", help="This finding is fine. Repeat for more.")
 @click.option("--column", "columns", multiple=True, metavar="NAME", help="Judge by this column. Repeat for more.")
 @click.option("--exclude", multiple=True, metavar="NAME", help="Leave this column out. Repeat for more.")
 @click.option("--per", multiple=True, metavar="NAME", help="Judge each group of this column alone.")
+@click.option("--role", "roles", multiple=True, callback=_roles, metavar="NAME=ROLE", help="Settle a column's role.")
+@click.option("--time-column", metavar="NAME", help="Judge in the time of this column, if there are several.")
 @click.option("--contamination", type=float, metavar="SHARE", help="Flag this share of the rows.")
 @click.option("--seed", type=int, metavar="N", help="Chooses the samples.")
 @reading_options
@@ -52,12 +63,12 @@ def scan(
     quiet: bool,
     **options: Any,
 ) -> None:
-    """Print the oddest rows of SOURCE, with the reasons.
+    """Print what is wrong or odd in SOURCE: the findings, and then the oddest rows.
 
     SOURCE is a CSV, TSV, Parquet or JSON file or a glob of them, an Excel workbook, a DuckDB or SQLite file, or a
     postgresql:// URL. Without --table, every table or sheet is scanned.
     """
-    parameters = _given(options, "columns", "exclude", "per", "seed", "contamination")
+    parameters = _given(options, "columns", "exclude", "per", "roles", "time_column", "accept", "seed", "contamination")
     file = File(path, **options)
     if output:
         check_target(output, matching(path))
@@ -114,7 +125,9 @@ def _write_report(scanned: Scanned, file: File, target: Path) -> None:
 
     space, source = scanned.space, scanned.loaded.table
     given = {name: value for name, value in scanned.parameters.items() if name != "explain"}
-    profile = stored(space, "outlier_profile", source, {name: given[name] for name in given if name != "contamination"})
+    profile = stored(
+        space, "outlier_profile", source, {name: given[name] for name in given if name in defaults("outlier_profile")}
+    )
     write_report(space, subject_of(space, file, source, given, None), scanned.result, profile, target)
 
 
@@ -128,12 +141,13 @@ def _print(outcome: Scanned | Skipped, top: int, quiet: bool) -> int:
         return 0
     space, source = outcome.space, outcome.loaded.table
     print_notes(space)
-    flagged = print_summary(space, source, outcome.result, outcome.parameters.get("top"))
+    print_summary(outcome)
+    print_findings(outcome, max(top, _FINDINGS_SHOWN) if top else None)
     if not quiet:
         names = naming_columns(outcome.roles, space.types(source))
         print_rows(space, _best(space, outcome.result, top), names, outcome.parameters.get("per", ()), top)
     print_left_out(outcome.roles)
-    return FLAGGED if flagged else 0
+    return FLAGGED if outcome.flagged else 0
 
 
 def _best(space: Workspace, result: str, top: int) -> str:

@@ -5,6 +5,9 @@ models:
           name: orders_are_usual
           arguments:
             exclude: [order_id]
+            roles: {product: category}
+            accept:
+              - placeholder: quantity = -999
           config:
             store_failures: true
   - name: visits
