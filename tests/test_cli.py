@@ -69,7 +69,7 @@ def test_every_format_prints_the_same(name):
     with duckdb.connect("o.duckdb") as con:
         con.from_arrow(orders()).create("o")
         con.execute("COPY o TO 'o.tsv' (DELIMITER '\t'); COPY o TO 'o.parquet'; COPY o TO 'o.json'")
-    assert run("scan", name).stdout == run("scan", "orders.csv").stdout
+    assert run("scan", name).stdout == run("scan", "orders.csv").stdout != ""
 
 
 @pytest.mark.parametrize("more", [(), ("--report", "r.html")])

@@ -9,7 +9,7 @@
 {# A key has a colon, so without quotes YAML takes it for a mapping. #}
 {% macro finding_keys(given) %}
     {% set keys = [] %}
-    {% for each in [given] if given is string or given is mapping else given %}
+    {% for each in ([given] if given is string or given is mapping else given) %}
         {% do keys.extend(each.items() | map('join', ': ') if each is mapping else [each]) %}
     {% endfor %}
     {{ return(keys) }}
