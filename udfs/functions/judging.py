@@ -54,7 +54,8 @@ class _Shortlist:
     """The scored rows that the caller may need: all, or those that may yet rank, or those that are flagged."""
 
     def __init__(self, model: TableModel, top: int | None, flagged_only: bool) -> None:
-        self._thresholds = model.thresholds if flagged_only else None
+        self._thresholds, self._flagged_only = model.thresholds, flagged_only
+        self.rows_flagged = 0
         self._leaders = Leaders(top, len(model.thresholds)) if top else None
         self._parts = [_Scored(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int32))]
         self.rows_scored = np.zeros(len(model.thresholds), np.int64)  # in each group
@@ -62,10 +63,11 @@ class _Shortlist:
     def add(self, scored: _Scored) -> None:
         _, scores, groups = scored
         self.rows_scored += np.bincount(groups[scores == scores], minlength=len(self.rows_scored))
+        self.rows_flagged += int(np.count_nonzero(scores > self._thresholds[groups]))
         if self._leaders:
             self._leaders.add(scores, groups)
             scored = _Scored(*(each[scores >= self._leaders.cutoffs[groups]] for each in scored))
-        if self._thresholds is not None:
+        if self._flagged_only:
             scored = _Scored(*(each[scored.scores > self._thresholds[scored.groups]] for each in scored))
         self._parts.append(scored)
 
@@ -88,6 +90,7 @@ class Judgement:
         shortlist = self._scored(first_pass, options, top, flagged_only)
 
         self.positions, self.scores, groups = shortlist.rows()
+        self._flagged_count = shortlist.rows_flagged
         starts = np.array([0, len(groups)])
         if self.model.per:
             order, starts = by_group(groups, len(self.model.thresholds))
@@ -116,6 +119,11 @@ class Judgement:
         for encoded in self._rows_at(np.union1d(np.concatenate(self._evident), in_quota)):
             findings.add(encoded, np.isin(encoded.batch.positions, in_quota) if self._flags_by_quota else None)
         return findings.table(dialect)
+
+    @property
+    def flagged_count(self) -> int:
+        """Of all rows, whatever `top` keeps."""
+        return int(self.is_outlier.sum()) if self._flags_by_quota else self._flagged_count
 
     def profile(self) -> pa.Table:
         """As outlier_profile gives it, but by the first `per` group."""
