@@ -42,9 +42,8 @@ def run(*words, **options):
 
 
 def printed_rows(result):
-    return [
-        line.split() for line in result.stdout.splitlines() if line[:9].strip()[:1].isdigit() and "flagged" not in line
-    ]
+    table = result.stdout.partition("\nrank ")[2].partition("\n\n")[0]
+    return [line.split() for line in table.splitlines()[2:] if not line.startswith("...")]
 
 
 @pytest.fixture(autouse=True)
@@ -135,7 +134,7 @@ def test_accepted_findings_flag_nothing():
 def test_roles_and_the_time_column_are_passed_on():
     assert "identifier): order_id, price" in run("scan", "orders.csv", "--role", "price=identifier").stdout
     assert "store=category" in run("scan", "orders.csv", "--role", "price").stderr
-    assert "time_column names 'at'" in run("scan", "orders.csv", "--time-column", "at").stderr
+    assert "time_column is 'at'" in run("scan", "orders.csv", "--time-column", "at").stderr
 
 
 @pytest.mark.parametrize(
