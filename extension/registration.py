@@ -108,5 +108,4 @@ def _macros(function: str | None = None) -> str:
     wanted = {defined_in[function]} if function else set(texts)
     for text in reversed(ordered):
         wanted.update(needs[text] if text in wanted else ())
-    script = "\n".join(text for text in ordered if text in wanted)
-    return script if duckdb.__version__.startswith("1.") else script.replace("-- From DuckDB 2:", "")
+    return "\n".join(text for text in ordered if text in wanted)

@@ -6,8 +6,12 @@ __oddduck_started AS MATERIALIZED (
 )
 SELECT COLUMNS(__oddduck_unreplaced('score_outliers')), __oddduck_added.*
 FROM (
-    SELECT *, __oddduck_score_outliers_results(__oddduck_token, __oddduck_portable(__oddduck_source)) AS __oddduck_added
-    FROM __oddduck_source, __oddduck_finish('__oddduck_started')
+    SELECT
+        __oddduck_source.*,
+        __oddduck_tokens[1] AS __oddduck_token,
+        __oddduck_score_outliers_results(__oddduck_token, __oddduck_portable(__oddduck_source)) AS __oddduck_added
+    -- The list keeps the rows in order, as in judge.sql.
+    FROM __oddduck_source, (SELECT [__oddduck_token] AS __oddduck_tokens FROM __oddduck_finish('__oddduck_started'))
 )
 -- Not __oddduck_or_fail: DuckDB 1.5 loses the strings of a struct that passes through coalesce.
 WHERE CASE WHEN __oddduck_added IS NULL THEN error(__oddduck_failure(__oddduck_token)) ELSE true END;

@@ -1,5 +1,10 @@
 """A result lands on its own row, however the source is cut into chunks and however often it is read."""
 
+import gc
+import os
+import sys
+from pathlib import Path
+
 import duckdb
 import numpy as np
 import pyarrow as pa
@@ -10,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oddduck
-from oddduck.udfs.bridge import replay
+from oddduck.udfs.bridge import replay, spool
 from oddduck.udfs.bridge.call import Call
 
 CALLS = [
@@ -19,6 +24,10 @@ CALLS = [
     "outliers('t', top => 2, per => ['g'], contamination => 0.001, explain => 3)",
     "knn_outliers('t')",
     "knn_outliers('t', top => 4, per => ['g'])",
+    "outlier_cells('t', top => 9)",
+    "outlier_cells('t')",
+    "outlier_findings('t')",
+    "lof_outliers('t')",
     "lesod_outliers('t', sample_size => 200, top => 5)",
     "cube_outliers('t', dims => 2, per => ['g'])",
     "sparse_cubes('t', dims => 2, per => ['g'])",
@@ -32,6 +41,12 @@ def table_of(count, seed=0):
     x = rng.normal(size=count)
     y = x + rng.normal(0, 0.1, count) + rng.uniform(5, 50, count) * (rng.random(count) < 0.003)
     return pa.table({"id": np.arange(count), "g": rng.choice(["a", "b", "c"], count), "x": x, "y": y})
+
+
+def write_files(folder, sizes):
+    table = table_of(sum(sizes))
+    for number, (size, stop) in enumerate(zip(sizes, np.cumsum(sizes), strict=True)):
+        pq.write_table(table[stop - size : stop], folder / f"{number:02}.parquet")
 
 
 def hold_at_most(patch, size):
@@ -66,13 +81,11 @@ def test_chunks_that_are_split_merged_and_reordered(con, monkeypatch, call):
     condition=st.sampled_from(["true", "id % 50 = 0 OR id % 5000 < 2500", "x > -1", "g != 'b'"]),
     held=st.sampled_from([0, 100_000, 1 << 30]),
     threads=st.integers(1, 8),
-    call=st.sampled_from(CALLS[:5]),
+    call=st.sampled_from(CALLS[:7]),
 )
 def test_files_give_what_one_table_gives(tmp_path_factory, sizes, condition, held, threads, call):
-    folder, sizes = tmp_path_factory.mktemp("files"), [300, *sizes]
-    table = table_of(sum(sizes))
-    for number, (size, stop) in enumerate(zip(sizes, np.cumsum(sizes), strict=True)):
-        pq.write_table(table[stop - size : stop], folder / f"{number:02}.parquet")
+    folder = tmp_path_factory.mktemp("files")
+    write_files(folder, [300, *sizes])
     source = f"FROM '{folder}/*.parquet' WHERE {condition}"
     with oddduck.connect() as con, pytest.MonkeyPatch.context() as patch:
         con.execute(f"CREATE TABLE t AS {source}")
@@ -134,8 +147,30 @@ def test_which_tied_rows_are_explained_does_not_depend_on_row_order(con, functio
 
 
 @pytest.mark.parametrize("call", ["outliers('t')", "knn_outliers('t')", "score_outliers('t', 'm')"])
-def test_rows_keep_their_order_under_a_positional_join(con, call):
-    con.execute("""SET threads = 8; CREATE TABLE t AS SELECT i AS id, sin(i) AS x FROM range(130000) r(i);
-        CREATE TABLE m AS FROM fit_outliers('t')""")
-    for sides in (f"t POSITIONAL JOIN {call} AS o", f"{call} AS o POSITIONAL JOIN t") * 2:
-        assert rows(con, f"SELECT count_if(t.id != o.id) FROM {sides}") == [(0,)]
+def test_rows_keep_their_order_under_a_positional_join(con, tmp_path, call):
+    write_files(tmp_path, [3, 5000, 10, 40, 3000, 63, 2049, 1, 9000, 20])
+    con.execute(f"""SET threads = 8; CREATE VIEW t AS FROM '{tmp_path}/*.parquet';
+        CREATE TABLE stored AS FROM t; CREATE TABLE m AS FROM fit_outliers('t')""")
+    for sides in (f"stored POSITIONAL JOIN {call} AS o", f"{call} AS o POSITIONAL JOIN stored") * 2:
+        assert rows(con, f"SELECT count_if(stored.id != o.id) FROM {sides}") == [(0,)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="lists files that have no name")
+@pytest.mark.parametrize("query", ["FROM outliers('t', top => 3) LIMIT 1", "FROM outliers('t') LIMIT 1"])
+def test_the_spool_is_gone_after_the_query(con, monkeypatch, tmp_path, query):
+    con.from_arrow(table_of(9000)).create("t")
+    con.execute(f"SET temp_directory = '{tmp_path}/spill'")
+    hold_at_most(monkeypatch, 0)
+    rows(con, query)
+    gc.collect()
+    links = [os.path.realpath(each) for each in Path("/proc/self/fd").iterdir()]
+    assert not [each for each in links if each.startswith(str(tmp_path))]
+
+
+def test_a_full_disk_is_named(con, monkeypatch, tmp_path):
+    con.from_arrow(table_of(9000)).create("t")
+    con.execute(f"SET temp_directory = '{tmp_path}'")
+    hold_at_most(monkeypatch, 0)
+    monkeypatch.setattr(spool, "_SHARE_OF_FREE_SPACE", 0)
+    with pytest.raises(duckdb.InvalidInputException, match=f"temporary file in {tmp_path}: the disk is nearly full"):
+        rows(con, "FROM fit_outliers('t')")

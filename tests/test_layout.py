@@ -7,12 +7,13 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-EVERYONE = {"arrays", "errors", "runtime"}
+EVERYONE = {"arrays", "errors", "old_duckdb", "runtime"}
 METHODS = {"cubes", "neighbors", "lesod", "series"}
 # For each package in udfs, the others that it may import.
 MAY_IMPORT = {
     "arrays": set(),
     "errors": set(),
+    "old_duckdb": set(),
     "runtime": set(),
     "columns": set(),
     "cubes": {"columns"},

@@ -14,6 +14,7 @@ import duckdb
 
 from oddduck.server.errors import PgError, not_reading, refusal
 from oddduck.udfs.columns.selection import RESERVED_PREFIX, folded
+from oddduck.udfs.old_duckdb import NAME_PART
 
 Path = tuple[str, ...]  # a name with its qualifiers, folded
 Signatures = Mapping[str, list[str]]  # the parameters of each of oddduck's functions
@@ -23,8 +24,6 @@ _QUERIES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE
 _SOURCES = {"BASE_TABLE", "TABLE_FUNCTION", "SUBQUERY", "JOIN", "PIVOT", "EXPRESSION_LIST", "EMPTY"}
 _ACTING_SCALARS = {"json_serialize_plan", "nextval", "setseed", "setval", "write_log"}
 _CLOCK_KEYWORDS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
-# In a function's argument, DuckDB 1.5 drops a doubled quote, and would read another table than was checked.
-_NAME_PART = r'"[^"]+"|[^."]+' if duckdb.__version__.startswith("1.") else r'"(?:[^"]|"")+"|[^."]+'
 
 
 @dataclass
@@ -62,9 +61,9 @@ def check_unreserved(name: str) -> None:
 
 def split_name(text: str) -> list[str]:
     """The parts of a table's name as given to a function, such as 'sales."Q1 orders"'."""
-    if not re.fullmatch(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*", text):
+    if not re.fullmatch(rf"(?:{NAME_PART})(?:\.(?:{NAME_PART}))*", text):
         raise PgError("42602", f"'{text}' is not the name of a table, view or CTE.")
-    return [part.removeprefix('"').removesuffix('"').replace('""', '"') for part in re.findall(_NAME_PART, text)]
+    return [part.removeprefix('"').removesuffix('"').replace('""', '"') for part in re.findall(NAME_PART, text)]
 
 
 def names_a_table(parameters: list[str], position: int, name: str | None) -> bool:

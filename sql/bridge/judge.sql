@@ -23,8 +23,14 @@ __oddduck_kept AS MATERIALIZED (
 __oddduck_ended AS (FROM (SELECT count(*) AS __oddduck_rows_sent FROM __oddduck_kept), __oddduck_started),
 __oddduck_finished AS MATERIALIZED (FROM __oddduck_finish('__oddduck_ended')),
 
+-- DuckDB lets a long chunk overtake a short one in a join or filter, unless the rows hold a list.
 __oddduck_every_row AS (
-    SELECT *, __oddduck_row AS __oddduck_place, results AS __oddduck_added FROM __oddduck_kept, __oddduck_finished
+    SELECT
+        __oddduck_kept.*,
+        __oddduck_tokens[1] AS __oddduck_token,
+        __oddduck_row AS __oddduck_place,
+        results AS __oddduck_added
+    FROM __oddduck_kept, (SELECT [__oddduck_token] AS __oddduck_tokens FROM __oddduck_finished)
 ),
 
 __oddduck_kept_picks AS (SELECT __oddduck_token, 0 AS __oddduck_rows_found FROM __oddduck_finished),
@@ -66,4 +72,6 @@ FROM query_table(CASE
     WHEN options['top'] IS NULL AND NOT picks THEN '__oddduck_every_row'
     WHEN __oddduck_rereads(source, rereads) THEN '__oddduck_picked_from_either'
     ELSE '__oddduck_picked_from_kept'
-END);
+END)
+-- Always true. The results are then fetched even if unused, which keeps that list and lets Python drop the call.
+WHERE __oddduck_added IS NOT NULL;

@@ -1,4 +1,3 @@
--- DuckDB 1.5 crashes if it copies the scan of a Python variable with Arrow data, so what may hold one is read once.
+-- Whether a call that would like to read its source twice may do so. Settled while planning.
 CREATE OR REPLACE TEMP MACRO __oddduck_rereads(source, wanted) AS
-    CASE WHEN wanted THEN NOT __oddduck_may_scan_variable(source::VARCHAR) ELSE false END;
--- From DuckDB 2: CREATE OR REPLACE TEMP MACRO __oddduck_rereads(source, wanted) AS wanted;
+    CASE WHEN wanted THEN __oddduck_may_read_twice(source::VARCHAR) ELSE false END;

@@ -42,6 +42,7 @@ class Call:
         self.run_bytes = 1 << 22  # the function gets its rows in runs of about this size
         self.needs_rows_kept = True  # whether the query must hold on to the rows that it sends
         self.on_chunk: Callable[[pa.StructArray], pa.Array] | None = None  # runs on the query's own threads
+        self.is_watched = False
         self.judgement: Any = None  # that of `outliers`, for whoever watches the call
         self._changed = threading.Condition()
         self._last_poll = time.monotonic()

@@ -44,6 +44,7 @@ def add(origin: Origin, call: Call) -> int:
         token = secrets.randbits(62)  # on a shared server, no client may guess another's
         _calls[token] = origin, call
         note_progress(token)
+        call.is_watched = origin.registration in _watched
         _watched.get(origin.registration, []).append(call)
         return token
 

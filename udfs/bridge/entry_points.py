@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from oddduck.udfs import old_duckdb
 from oddduck.udfs.bridge import calls, replaced, schemas
 from oddduck.udfs.bridge.call import Call, State
 from oddduck.udfs.bridge.parameters import parse
 from oddduck.udfs.bridge.reread import Reread
 from oddduck.udfs.bridge.schemas import FUNCTIONS, sql_type
 from oddduck.udfs.bridge.source import Source, Terms
-from oddduck.udfs.bridge.variables import may_scan_arrow_variable
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.errors import OddduckError, suggestion
 
@@ -126,9 +126,8 @@ def on_main_thread(anything: pa.ChunkedArray) -> pa.Array:
     return pa.repeat(calls.watch_for_interrupt(), len(anything))
 
 
-def may_scan_variable(sources: pa.ChunkedArray) -> pa.Array:
-    source, caller = _first(sources), sys._getframe().f_back
-    return pa.repeat(bool(source and caller and may_scan_arrow_variable(source, caller)), len(sources))
+def may_read_twice(sources: pa.ChunkedArray) -> pa.Array:
+    return _flags(old_duckdb.may_read_twice(_first(sources) or "", sys._getframe().f_back), len(sources))
 
 
 def unreplaced(functions: pa.ChunkedArray) -> pa.Array:
@@ -176,7 +175,7 @@ ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     "may_tick": (may_tick, ["BIGINT"], "BOOLEAN"),
     "failure": (failure, ["BIGINT"], "VARCHAR"),
     "on_main_thread": (on_main_thread, ["BOOLEAN"], "BOOLEAN"),
-    "may_scan_variable": (may_scan_variable, ["VARCHAR"], "BOOLEAN"),
+    "may_read_twice": (may_read_twice, ["VARCHAR"], "BOOLEAN"),
     "unreplaced": (unreplaced, ["VARCHAR"], "VARCHAR"),
     "wants_reread": (wants_reread, ["BIGINT"], "BOOLEAN"),
     "locate": (on_chunk, None, "BIGINT"),
@@ -186,4 +185,4 @@ ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     **{f"{name}_results": (table, ["BIGINT"], f"{sql_type(own)}[]") for name, own in schemas.OWN_TABLES.items()},
 }
 # The optimizer evaluates these while it plans, on the caller's thread. It must not move or repeat the rest.
-EVALUATED_IN_PLANNING = frozenset({"on_main_thread", "may_scan_variable", "unreplaced"})
+EVALUATED_IN_PLANNING = frozenset({"on_main_thread", "may_read_twice", "unreplaced"})

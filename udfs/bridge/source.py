@@ -70,8 +70,9 @@ class Source:
         self.selection, self.batcher = selection, Batcher(selection)
 
     def show(self, judgement: object) -> None:
-        """To whoever watches the call."""
-        self._call.judgement = judgement
+        """To whoever watches the call. It holds all the rows, so it is kept for nobody else."""
+        if self._call.is_watched:
+            self._call.judgement = judgement
 
     def release_rows(self, spooled: Iterable[Batch]) -> None:
         """Spare the query from keeping the rows that it sends, if it can read them again."""

@@ -58,12 +58,14 @@ class DateNotation(Enum):
 
     @property
     def sql_type(self) -> str:
-        return "TIMESTAMP WITH TIME ZONE" if self is DateNotation.ISO_WITH_ZONE else "TIMESTAMP"
+        return "TIMESTAMP"
 
     def sql(self, text: str) -> str:
         """The timestamp that the expression `text` holds, or NULL. DuckDB alone would take 1-2-3 for a date."""
-        if self in (DateNotation.ISO, DateNotation.ISO_WITH_ZONE):
-            read = f"TRY_CAST({text} AS {self.sql_type})"
+        if self is DateNotation.ISO:
+            read = f"TRY_CAST({text} AS TIMESTAMP)"
+        elif self is DateNotation.ISO_WITH_ZONE:
+            read = f"make_timestamp(epoch_us(TRY_CAST({text} AS TIMESTAMPTZ)))"  # in UTC
         else:
             formats = ", ".join(f"'{self.value}{clock}'" for clock in _CLOCK_FORMATS)
             read = f"try_strptime({text}, [{formats}])"
@@ -77,9 +79,8 @@ class DateNotation(Enum):
 
     def typed(self, seconds: Floats) -> pa.Array:
         """What `sql` gives for the texts that `read` gives these numbers for."""
-        zone = "UTC" if self is DateNotation.ISO_WITH_ZONE else None
         microseconds = pa.array(np.round(seconds * 1e6), from_pandas=True).cast(pa.int64(), safe=False)
-        return microseconds.view(pa.timestamp("us", zone))
+        return microseconds.view(pa.timestamp("us"))
 
 
 _RIVALS = {

@@ -24,7 +24,7 @@ def fingerprints(columns: Iterable[Column], rows: int) -> Words:
 
 
 def text_hashes(texts: pa.Array) -> Words:
-    """A hash of each text's bytes. That of a NULL means nothing."""
+    """A hash of each text's bytes. That of a NULL means nothing. Stored models hold these: never change it."""
     texts = texts.cast(pa.large_string())
     hashes = np.empty(len(texts), np.uint64)
     if len(texts):

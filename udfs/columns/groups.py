@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddduck.udfs.arrays import Ints
+from oddduck.udfs.arrays import Array, Ints
 from oddduck.udfs.columns.column import Column
 
 Key = tuple[str | None, ...]  # a group's values, as `Column.texts` writes them
@@ -44,6 +44,15 @@ def distinct_keys(keys: Sequence[Column], rows: int) -> tuple[Ints, list[Key]]:
     member = np.empty(len(combined.dictionary), np.int64)
     member[local] = np.arange(rows)
     return local, list(zip(*(key.take(member).texts().to_pylist() for key in keys), strict=True))
+
+
+def places_in_groups(groups: Array) -> Ints:
+    """For ascending group numbers, each one's place among its equals, from 0.
+
+    >>> places_in_groups(np.array([0, 0, 0, 4, 4])).tolist()
+    [0, 1, 2, 0, 1]
+    """
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
 
 
 def by_group(groups: Ints, count: int) -> tuple[Ints, Ints]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.columns.groups import places_in_groups
 
 
 class Leaders:
@@ -27,7 +28,7 @@ class Leaders:
     def _raise_cutoffs(self) -> None:
         scores, groups = np.concatenate(self._scores), np.concatenate(self._groups)
         order = np.lexsort((-scores, groups))
-        place = np.arange(1, len(order) + 1) - np.searchsorted(groups[order], groups[order])
+        place = places_in_groups(groups[order]) + 1
         last, best = order[place == self._top], order[place <= self._top]
         self.cutoffs[groups[last]] = scores[last]
         self._scores, self._groups, self._unsorted = [scores[best]], [groups[best]], 0

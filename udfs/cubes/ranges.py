@@ -54,11 +54,6 @@ def first_slots(group_sizes: Ints, ranges: int) -> Ints:
     return np.cumulative_sum(np.clip(group_sizes, 1, ranges), include_initial=True)
 
 
-def places_in_groups(groups: Array) -> Ints:
-    """For ascending group numbers, each one's place among its equals, from 0."""
-    return np.arange(len(groups)) - np.searchsorted(groups, groups)
-
-
 def cut(values: Floats, starts: Ints, ranges: int) -> CutTable:
     """Cut a [column, row] matrix that has NaN for NULL."""
     columns, rows = values.shape

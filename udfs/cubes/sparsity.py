@@ -8,7 +8,8 @@ then sparsest first, then in name order.
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.cubes.ranges import MOST_RANGES, Ranges, places_in_groups
+from oddduck.udfs.columns.groups import places_in_groups
+from oddduck.udfs.cubes.ranges import MOST_RANGES, Ranges
 
 GROUP, SPARSITY, COLUMNS, ROW_COUNT, EXPECTED = 0, 1, 2, -2, -1
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 from oddduck.udfs.arrays import Ints
 from oddduck.udfs.bridge.schemas import CUBES
 from oddduck.udfs.columns.column import Field
-from oddduck.udfs.columns.groups import Key
+from oddduck.udfs.columns.groups import Key, places_in_groups
 from oddduck.udfs.columns.selection import folded
-from oddduck.udfs.cubes.ranges import Ranges, first_slots, places_in_groups
+from oddduck.udfs.cubes.ranges import Ranges, first_slots
 from oddduck.udfs.cubes.search import find_cubes
 from oddduck.udfs.functions.cube_counter import InDatabase
 from oddduck.udfs.functions.cube_options import CubeOptions

@@ -5,6 +5,7 @@ from queue import SimpleQueue
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.columns.groups import places_in_groups
 from oddduck.udfs.columns.leaders import Leaders
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.neighbors import partitions
@@ -65,7 +66,7 @@ def _waves(asking: Tree, top: int) -> list[Ints]:
     leaves = np.flatnonzero(asking.sizes)
     leaves = leaves[np.lexsort((-diagonals(asking)[leaves], asking.groups[leaves]))]
     groups = asking.groups[leaves]
-    place = np.arange(1, len(leaves) + 1) - np.searchsorted(groups, groups)
+    place = places_in_groups(groups) + 1
     first_wave = max(2 * top // asking.points.shape[2] + 1, 2)
     wave = np.ceil(np.log(np.maximum(place / first_wave, 1)) / np.log(_WAVE_GROWTH))
     return [np.sort(leaves[wave == number]) for number in range(int(wave.max()) + 1)]
