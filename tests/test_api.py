@@ -29,7 +29,7 @@ CALLS = {
     "equidepth_ranges": ({}, ""),
     "cube_counts": ({"columns": ("x", "y")}, ", columns => ['x', 'y']"),
     "outlier_profile": ({"roles": {"y": "identifier"}}, ", roles => {'y': 'identifier'}"),
-    "outlier_cells": ({"accept": ["range: y"]}, ", accept => ['range: y']"),
+    "outlier_cells": ({"accept": ["range: y too low"]}, ", accept => ['range: y too low']"),
     "outlier_findings": ({"dialect": "spark"}, ", dialect => 'spark'"),
     "fit_outliers": ({"seed": np.int64(3)}, ", seed => 3"),
 }

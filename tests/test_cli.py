@@ -235,8 +235,15 @@ def test_ties_do_not_flood_the_terminal():
     )
     result = run("scan", "t.parquet", "--top", "5", "--column", "price", "--output", "out.parquet")
     assert len(printed_rows(result)) == 5
-    assert "... and 45 more rows of the same rank." in result.stdout
+    assert "... and 45 more rows in a tie." in result.stdout
     assert len(pq.read_table("out.parquet")) == 50
+
+
+def test_equal_rows_are_not_listed_behind_the_odd_one():
+    pq.write_table(pa.table({"amount": [9.99] * 50_000 + [-9.99]}), "t.parquet")
+    result = run("scan", "t.parquet")
+    assert result.stdout.startswith("1 of 50,001 rows")
+    assert len(printed_rows(result)) == 1
 
 
 def test_a_failed_write_leaves_the_earlier_output(folder, monkeypatch):

@@ -7,7 +7,7 @@ import click
 
 from oddduck.api.scanning import Scanned
 from oddduck.cli.table import BATCH_ROWS, Table, fitted, printable, terminal_width
-from oddduck.reporting.profile import ColumnRole, counted
+from oddduck.reporting.profile import counted
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.sqlgen.literals import quoted
 from oddduck.workspace import Workspace
@@ -46,7 +46,7 @@ def print_findings(scanned: Scanned, most: int | None) -> None:
 
 
 def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ...], top: int) -> None:
-    """At most `top` rows of each group, however many tie with the last."""
+    """At most `top` rows of each group, however many tie. A crowd of like rows that are not flagged is left out."""
     if (width := terminal_width()) and width < 100:
         names = names[:1] if width < 80 else names[:2]
     known = {folded(name): name for name in space.types(best)}
@@ -62,7 +62,9 @@ def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ..
     shown = best
     if top:
         shown = f"""(FROM (SELECT *, row_number() OVER () AS __oddduck_place FROM {best})
-            QUALIFY row_number() OVER ({groups} ORDER BY __oddduck_place) <= {top} ORDER BY __oddduck_place)"""
+            QUALIFY row_number() OVER ({groups} ORDER BY __oddduck_place) <= {top}
+                AND (is_outlier OR count(*) OVER ({groups} ORDER BY outlier_rank) <= {top})
+            ORDER BY __oddduck_place)"""
     unshown = space.value(f"SELECT count(*) FROM {best}")
     batches = space.connection.sql(f"SELECT {', '.join(cells)} FROM {shown}").to_arrow_reader(BATCH_ROWS)
     table = None
@@ -87,14 +89,16 @@ def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ..
             table.print_header()
         lines = zip(table.lines(columns), columns[1], strict=True)
         click.echo("\n".join(click.style(line, dim=not score.endswith("*") or None) for line, score in lines))
-    if unshown:
-        click.secho(f"... and {counted(unshown, 'more row')} of the same rank.", dim=True)
+    if unshown and table:
+        click.secho(f"... and {counted(unshown, 'more row')} in a tie.", dim=True)
 
 
-def print_left_out(roles: list[ColumnRole]) -> None:
+def print_left_out(scanned: Scanned) -> None:
+    """An identifier or free text may still have a finding, such as a repeat."""
+    in_findings = {name for (name,) in scanned.space.rows(f'SELECT unnest("columns") FROM {scanned.findings}')}
     by_role = defaultdict(list)
-    for each in roles:
-        if not each.is_used:
+    for each in scanned.roles:
+        if not each.is_used and each.name not in in_findings:
             by_role[each.role].append(printable(each.name))
     if by_role:
         click.echo()

@@ -146,7 +146,7 @@ def _print(outcome: Scanned | Skipped, top: int, quiet: bool) -> int:
     if not quiet:
         names = naming_columns(outcome.roles, space.types(source))
         print_rows(space, _best(space, outcome.result, top), names, outcome.parameters.get("per", ()), top)
-    print_left_out(outcome.roles)
+    print_left_out(outcome)
     return FLAGGED if outcome.flagged else 0
 
 
