@@ -152,6 +152,41 @@ def test_a_nightly_job_is_a_habit(con, random):
     assert reasons(con, {"seen": MONDAY + HOUR // 12 * np.arange(4000), "load": load}) == {}
 
 
+@pytest.mark.parametrize("share", [0.02, 0.15])
+def test_a_promotion_accounts_for_its_spikes(con, random, share):
+    table = orders(random, 500)
+    table["is_promoted"] = random.random(500) < share
+    table["is_promoted"][[480, 490]] = True, False
+    table["orders"][table["is_promoted"]] *= 3
+    table["orders"][490] *= 3
+    assert list(reasons(con, table)) == list(ahead(con, table, 470)) == [490]
+
+
+def test_a_batch_does_not_excuse_its_one_incident(con, random):
+    table = orders(random, 200)
+    table["batch"] = np.char.add("b", (np.arange(200) // 10).astype(str))
+    table["orders"][100:110] *= 100
+    assert list(reasons(con, table)) == list(range(100, 110))
+
+
+def test_busy_days_and_growth_are_normal_in_every_measure(con, random):
+    day = MONDAY + np.arange(800)
+    invoices = np.where(day == day.astype("M8[M]"), 2400, 300) * 1.002 ** np.arange(800) * random.normal(1, 0.04, 800)
+    table = {
+        "day": day,
+        "invoices": invoices.round(),
+        "calls": random.poisson(50, 800),
+        "amount": invoices * random.normal(40, 2, 800),
+    }
+    assert reasons(con, table) == ahead(con, table, 730) == {}
+
+
+def test_a_value_too_large_to_fit_is_flagged_all_the_same(con, random):
+    table = sensor(random)
+    table["temp"][77] = 1e200
+    assert list(reasons(con, table)) == [77]
+
+
 def test_gaps_and_uneven_steps(con, random):
     table = sensor(random)
     table["seen"] = table["seen"] + random.integers(0, 300, 3000)
@@ -181,6 +216,16 @@ def test_each_shop_is_a_series(con, random, count, options):
     found = reasons(con, table, options)
     assert re.search("Wednesdays around 2022-02-16 with .?shop.? = 'shop 1' have", found[134])
     assert len(found) <= 1 + count // 100
+
+
+def test_sensors_that_take_turns_are_told_apart(con, random):
+    table = sensor(random)
+    table["sensor"] = np.tile(["roof", "cellar", "oven"], 1000)
+    table["temp"] += np.tile([0, -5, 100], 1000)
+    table["temp"][1500] += 8
+    found = reasons(con, table)
+    assert list(found) == [1500]
+    assert "with sensor = 'roof'" in found[1500]
 
 
 def test_it_may_take_two_labels_to_tell_series_apart(con, random):

@@ -19,7 +19,7 @@ from oddduck.udfs.series.verdicts import BAND_SPREADS, SEVERITY_OF_ZERO, Departu
 _FEWEST_IN_MEAN = 5  # every stored level and effect is a mean of this many readings or more
 _RECENT_TURNS = 8
 _KNOTS = 64
-_UNSEEN = 1.15  # a reading that had no say in the fit lies this much further out
+_UNSEEN = 1.05  # a reading that had no say in the fit lies this much further out
 _DOUBT_OF_TREND = 0.15  # the share of a trend's rise that may fail to come
 
 
@@ -53,9 +53,8 @@ class Forecast:
         is_whole = all(len(values) == lengths.get(name, len(self.steps)) for name, values in vars(self).items())
         if not (is_whole and (self.steps > 0).all() and (self.knot_counts > 0).all()):
             raise ValueError("the parts of a forecast do not match")
-        if not (
-            (self.slot_counts == 0) | ([each.slot_count(self.steps) for each in CYCLES] == self.slot_counts.T).T
-        ).all():
+        full = np.stack([each.slot_count(self.steps) for each in CYCLES], axis=1)
+        if not ((self.slot_counts == 0) | (self.slot_counts == full)).all():
             raise ValueError("a cycle does not match its step")
 
     @classmethod
@@ -90,9 +89,10 @@ class Forecast:
         level, season, _ = shape._expect(series.owners, readings.times, readings.values)
         expected = np.where(np.isnan(season), fit.far_expected, parts.scale.back(level + season))
         off = fit.actual - fit.relative.forward(expected)
+        bars = Bars(series, np.ones(len(off), bool), fit.actual - fit.far, fit.least_noise)
         return replace(
             shape,
-            spreads=_UNSEEN * Bars(series, np.ones(len(off), bool), off, fit.least_noise).spread(off),
+            spreads=_UNSEEN * bars.spread(off),
             peaks=usual_peak(series, np.abs(readings.values - expected)),
             relative_peaks=usual_peak(series, np.abs(off)),
         )

@@ -44,7 +44,8 @@ def running_medians(
             leaves, enters = centre - reach - stride >= start, centre + reach < stop
             leaving = values[centre - reach - stride] if leaves else np.inf
             entering = values[centre + reach] if enters else np.inf
-            _exchange(window, spare, leaving, entering)
+            if leaves or enters:
+                _exchange(window, spare, leaving, entering)
             held += int(enters) - int(leaves)
             if centre < start:
                 continue

@@ -79,7 +79,7 @@ class Ragged:
         found[(places < 0) | (places >= self.each(self.lengths))] = np.nan
         return found
 
-    def changes(self, values: Floats) -> Floats:
+    def changes(self, values: Array) -> Floats:
         """Each value less the one before it; NaN for the first of a series."""
         changes = np.empty(len(values))
         np.subtract(values[1:], values[:-1], out=changes[1:])

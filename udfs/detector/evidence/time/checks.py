@@ -38,14 +38,26 @@ class Facts(NamedTuple):
     step: float
 
 
+class Excuse(NamedTuple):
+    """Rows with one of these labels stand out as a rule."""
+
+    feature: Feature
+    codes: Floats
+
+
 def series_keys(rows: Rows, keys: tuple[Feature, ...]) -> Words:
     if not keys:
         return np.zeros(rows.count, np.uint64)
     return rows.memo(("series", keys), lambda: keys_of([rows.values[key.index] for key in keys]))
 
 
+def bounded(values: Floats) -> Floats:
+    """So that sums of them stay finite."""
+    return values.clip(-1e100, 1e100)
+
+
 def reading_keys(series: Words, times: Floats, values: Floats) -> Words:
-    return keys_of([times, values]) + series
+    return keys_of([times, bounded(values)]) + series
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +146,7 @@ class LookingAhead(SeriesCheck):
     has_pattern: bool  # without one, only a drop to zero is its business
     series: Words
     forecast: Forecast
+    excuse: Excuse | None
 
     def __post_init__(self) -> None:
         if len(self.series) != len(self.forecast.steps):
@@ -146,8 +159,10 @@ class LookingAhead(SeriesCheck):
     def verdicts(self, rows: Rows) -> tuple[Ints, Verdicts, Floats]:
         series = self._index.places(series_keys(rows, self.keys))
         times, values = rows.values[self.time.index], rows.values[self.feature.index]
+        if self.excuse:
+            series[np.isin(rows.values[self.excuse.feature.index], self.excuse.codes)] = -1
         at = np.flatnonzero((series >= 0) & (np.abs(times) < LATEST_TIME) & np.isfinite(values))
-        found = self.forecast.judge(series[at], times[at], values[at])
+        found = self.forecast.judge(series[at], times[at], bounded(values[at]))
         kept = np.flatnonzero(
             found.severity > LEAST_SEVERITY if self.has_pattern else found.departure == Departure.ZERO
         )

@@ -6,35 +6,40 @@ from typing import Self
 
 import numpy as np
 
-from oddduck.udfs.arrays import Array, Bools, Floats, Words
+from oddduck.udfs.arrays import Array, Bools, Floats, Ints, Words
 from oddduck.udfs.detector.check import Check, Proposal
+from oddduck.udfs.detector.columns.explanation import Explanation, explanation_of
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.counts import NO_KEY
 from oddduck.udfs.detector.evidence.time.checks import (
     LATEST_TIME,
     LEAST_SEVERITY,
+    Excuse,
     InHindsight,
     LookingAhead,
+    bounded,
     reading_keys,
     series_keys,
 )
 from oddduck.udfs.detector.evidence.time.layout import Layout, pattern
 from oddduck.udfs.detector.rows import Rows
-from oddduck.udfs.series.cycles import as_bits
 from oddduck.udfs.series.decomposition import Readings, usual_steps
 from oddduck.udfs.series.judging import FEWEST_READINGS
 from oddduck.udfs.series.many import forecast_all, judge_all
 from oddduck.udfs.series.ragged import Ragged
 from oddduck.udfs.series.verdicts import Departure, Verdicts
 
-_LEAST_COVERAGE = 0.9  # of a column's values that must lie in series long enough to judge
+# The share of a column's values that lie in series long enough to judge: for any check, and for one that takes over.
+_LEAST_COVERAGE, _FULL_COVERAGE = 0.45, 0.9
+_LEAST_CYCLIC = 0.25  # of the readings follow a cycle, in a column that has a pattern
+_FEWEST_OCCASIONS = 3
 _PATTERN_READINGS = 1 << 16
 _STEPWISE = 0.9  # the share of readings that repeat the one before, in a column that is a setting and no measurement
 
 
 @dataclass
 class Gathered:
-    """For each batch: the series' keys, the times, and then each measure."""
+    """For each batch: the series' keys, the times, each occasion and each measure."""
 
     parts: list[list[Array]] = field(default_factory=list)
 
@@ -56,46 +61,68 @@ class SeriesProposal(Proposal):
     def measure(self, rows: Rows, summary: Gathered) -> None:
         keys, times = series_keys(rows, self.layout.keys), rows.values[self.layout.time.index]
         at = np.flatnonzero((keys != NO_KEY) & (np.abs(times) < LATEST_TIME))
-        summary.parts.append([keys[at], times[at], *(rows.values[each.index][at] for each in self.layout.measures)])
+        columns = (*self.layout.occasions, *self.layout.measures)
+        summary.parts.append([keys[at], times[at], *(rows.values[each.index][at] for each in columns)])
 
     def settle(self, summary: Gathered, earlier: Sequence[Check]) -> Sequence[Check]:
-        keys, times = summary.column(0), summary.column(1)
-        order = _in_series(keys, times)
-        keys, times = keys[order], times[order]
+        order = _in_series(summary.column(0), summary.column(1))
+        first_measure = 2 + len(self.layout.occasions)
+        shared = [summary.column(index)[order] for index in range(first_measure)]
         checks = (
-            self._check(feature, keys, times, summary.column(index)[order])
-            for index, feature in enumerate(self.layout.measures, start=2)
+            self._check(feature, summary.column(index)[order], shared)
+            for index, feature in enumerate(self.layout.measures, first_measure)
         )
         return [check for check in checks if check]
 
-    def _check(self, feature: Feature, keys: Words, times: Floats, values: Floats) -> Check | None:
-        is_finite = np.abs(values) < 1e100
-        keys, times, values = keys[is_finite], times[is_finite], values[is_finite]
-        series = Ragged.of_runs(np.diff(keys, prepend=keys[:1] + np.uint64(1)) != 0)
+    def _check(
+        self, feature: Feature, values: Floats, shared: Sequence[Array], excuse: Excuse | None = None
+    ) -> Check | None:
+        keys, times, *occasions = shared
+        present = np.flatnonzero(np.isfinite(values))
+        if len(present) < FEWEST_READINGS:
+            return None
+        series = Ragged.of_runs(np.append(True, np.diff(keys[present]) != 0))
         series, at = series.only(series.lengths >= FEWEST_READINGS)
-        if not len(at) or len(at) < _LEAST_COVERAGE * len(values) / 2:
+        coverage = len(at) / len(present)
+        at = _ties_sorted(series, present[at], times, [*occasions, values])
+        readings = Readings(series, times[at], bounded(values[at]))
+        if coverage < _LEAST_COVERAGE or _is_stepwise(readings):
             return None
-        covers = len(at) >= _LEAST_COVERAGE * len(values)
-        keys, times = keys[at], times[at]
-        readings = Readings(series, times, _ties_sorted(series, times, values[at]))
-        if _is_stepwise(readings):
-            return None
-        has_pattern = self.layout.is_bare or _has_pattern(readings)
-        about = (feature, self.layout.time, self.layout.keys, self.layout.named_keys)
-        if self.for_new_rows:
-            forecast = forecast_all(readings)
-            has_pattern |= np.mean(as_bits(forecast.slot_counts.T > 0) > 0) >= 0.25
-            if not has_pattern and np.isinf(forecast.clear_of_zero).all():
-                return None
-            return LookingAhead(*about, bool(has_pattern and covers), bool(has_pattern), keys[series.firsts], forecast)
-        verdicts = judge_all(readings)
-        has_pattern |= np.mean(verdicts.cycles > 0) >= 0.25
-        is_kept = verdicts.severity > LEAST_SEVERITY if has_pattern else _only_time_shows(series, verdicts)
-        at = np.flatnonzero(is_kept)
-        at = at[np.argsort(-verdicts.severity[at], stable=True)]
-        found, first = np.unique(reading_keys(keys[at], times[at], readings.values[at]), return_index=True)
-        steps = usual_steps(series, times)[series.owners[at[first]]]
-        return InHindsight(*about, bool(has_pattern and covers), found, steps, verdicts.take(at[first]))
+
+        forecast = forecast_all(readings) if self.for_new_rows else None
+        verdicts = forecast.judge(series.owners, readings.times, readings.values) if forecast else judge_all(readings)
+        if excuse is None and (found := _explanation(readings, verdicts, [each[at] for each in occasions])):
+            # Fit again without those rows, which would raise the bar for the others.
+            others = np.where(np.isin(occasions[found.place], found.codes), np.nan, values)
+            return self._check(feature, others, shared, Excuse(self.layout.occasions[found.place], found.codes))
+
+        layout = self.layout
+        has_pattern = layout.is_bare or bool(np.mean(verdicts.cycles > 0) >= _LEAST_CYCLIC) or _has_pattern(readings)
+        about = feature, layout.time, layout.keys, layout.named_keys, has_pattern and coverage >= _FULL_COVERAGE
+        if forecast is None:
+            is_kept = verdicts.severity > LEAST_SEVERITY if has_pattern else _only_time_shows(series, verdicts)
+            return InHindsight(*about, *_looked_up(keys[at], readings, verdicts, np.flatnonzero(is_kept)))
+        is_of_use = has_pattern or np.isfinite(forecast.clear_of_zero).any()
+        return LookingAhead(*about, has_pattern, keys[at[series.firsts]], forecast, excuse) if is_of_use else None
+
+
+def _explanation(readings: Readings, verdicts: Verdicts, labels: Sequence[Floats]) -> Explanation | None:
+    """Labels whose rows stand out time and again. One that does so once marks an incident."""
+    if not labels:
+        return None
+    is_far = np.abs(readings.values - verdicts.expected) > verdicts.high - verdicts.low
+    if found := explanation_of(is_far & (verdicts.departure <= Departure.DIP), labels):
+        arrivals = readings.series.changes(np.isin(labels[found.place], found.codes) * 1.0) > 0
+        return found if readings.series.sum(arrivals).max() >= _FEWEST_OCCASIONS else None
+    return None
+
+
+def _looked_up(keys: Words, readings: Readings, verdicts: Verdicts, at: Ints) -> tuple[Words, Floats, Verdicts]:
+    """For some readings: what to find each by, its series' step and its verdict. Of copies, the worst counts."""
+    at = at[np.argsort(-verdicts.severity[at], stable=True)]
+    found, first = np.unique(reading_keys(keys[at], readings.times[at], readings.values[at]), return_index=True)
+    steps = usual_steps(readings.series, readings.times)
+    return found, steps[readings.series.owners[at[first]]], verdicts.take(at[first])
 
 
 def _in_series(keys: Words, times: Floats) -> Array:
@@ -105,14 +132,14 @@ def _in_series(keys: Words, times: Floats) -> Array:
     return by_time[np.argsort(narrow[by_time], stable=True)]
 
 
-def _ties_sorted(series: Ragged, times: Floats, values: Floats) -> Floats:
+def _ties_sorted(series: Ragged, at: Ints, times: Floats, columns: Sequence[Floats]) -> Ints:
     """Readings of one moment go by their values, so that the order of the rows plays no part."""
-    is_tied = series.changes(times) == 0
+    is_tied = series.changes(times[at]) == 0
     if is_tied.any():
         moments = Ragged.of_runs(~is_tied)
-        tied, at = moments.only(moments.lengths > 1)
-        values[at] = values[at][np.lexsort((values[at], tied.owners))]
-    return values
+        tied, places = moments.only(moments.lengths > 1)
+        at[places] = at[places][np.lexsort([*(each[at[places]] for each in columns), tied.owners])]
+    return at
 
 
 def _is_stepwise(readings: Readings) -> bool:

@@ -20,10 +20,12 @@ from oddduck.udfs.series.judging import FEWEST_READINGS
 MOST_ROWS, MOST_VALUES = 10_000_000, 40_000_000  # all are held in memory
 _ROWS_TRIED = 16_384
 _MOST_TIMES, _MOST_LABELS, _MOST_PAIRED, _MOST_COMPARED = 3, 8, 5, 6  # columns that are tried
+_MOST_OCCASIONS = 3
 _MOST_COMPANY = 0.25  # other rows of its series that a row shares its time with, on average
 _LEAST_FILL = 0.4  # of the steps in a series' span that have a row
 _EVEN = 1.5  # the upper quartile of the waits, over the lower
 _SMOOTHER = 0.8  # a further label is part of the key if it leaves this much of the roughness
+_BALANCED = 0.65  # and if no one series then has this share of the rows
 _STRONG_PATTERN = 0.3  # what rows at uneven times must show
 _CHANCE = 3.0  # standard errors
 
@@ -34,6 +36,7 @@ class Layout:
     keys: tuple[Feature, ...]
     named_keys: tuple[Feature, ...]  # without the `per` group
     measures: tuple[Feature, ...]
+    occasions: tuple[Feature, ...]  # other labels, such as a promotion, that may account for spikes or dips
     is_bare: bool  # the table has no other column than these, and one measure: it is a metric, whatever its pattern
 
 
@@ -85,6 +88,12 @@ class _Trial:
         low, high = np.quantile(self._waits, [0.25, 0.7])
         return bool(high <= _EVEN * low or self._rows * self.tick >= _LEAST_FILL * self._waits.sum())
 
+    @property
+    def is_balanced(self) -> bool:
+        """Sensors that take turns are; the ordinary days of one shop and its few promotions are not."""
+        lengths = np.diff(np.flatnonzero(np.append(~self._follows, True)))
+        return len(lengths) == 1 or bool(lengths.max() < _BALANCED * lengths.sum())
+
     def roughness(self, columns: Sequence[Floats]) -> Floats:
         steps = (np.abs(np.diff(values[self._order]))[self._follows[1:]] for values in columns)
         return np.array([np.sqrt(each[each == each]).sum() / max((each == each).sum(), 1) for each in steps])
@@ -113,14 +122,23 @@ def find_layout(sample: Sample, times: Sequence[Feature]) -> Layout | None:
         least = 0 if trial.is_even else _STRONG_PATTERN
         measures = [each for each, found in zip(measures, trial.patterns(columns), strict=True) if found > least]
     named_keys = tuple(each for each in trial.keys if each is not sample.group)
-    return Layout(trial.time, trial.keys, named_keys, tuple(measures), is_bare) if measures else None
+    if not measures:
+        return None
+    return Layout(trial.time, trial.keys, named_keys, tuple(measures), _occasions(sample, trial.keys), is_bare)
+
+
+def _occasions(sample: Sample, keys: Sequence[Feature]) -> tuple[Feature, ...]:
+    labels = [each for each in sample.features if each.is_label and not each.is_constant and each not in keys]
+    counts = {each: len(np.unique(sample.values[each.index])) for each in labels}
+    return tuple(sorted(labels, key=lambda each: (counts[each], each.name))[:_MOST_OCCASIONS])
 
 
 def _smoothest(trials: Iterator[_Trial], columns: Sequence[Floats]) -> _Trial | None:
     best, least = None, np.empty(0)
     for trial in trials:
         roughness = trial.roughness(columns) + 1e-300
-        if best is None or (np.mean((roughness / least) ** 2) < _SMOOTHER and (trial.is_even or not best.is_even)):
+        may_replace = best is not None and trial.is_balanced and (trial.is_even or not best.is_even)
+        if best is None or (may_replace and np.mean((roughness / least) ** 2) < _SMOOTHER):
             best, least = trial, roughness
     return best
 

@@ -69,7 +69,8 @@ def _names_year(sample: Sample, label: Feature, time: Feature) -> bool:
 
 def _keeps_changing(codes: Floats, by_time: Ints) -> bool:
     """Whether later eras bring new labels, more than the sample's random order does."""
-    return np.count_nonzero(_newcomers(codes[by_time]) - _newcomers(codes) > _NEWCOMERS) >= _LEAST_ERAS_WITH_NEWCOMERS
+    beyond_chance = _newcomers(codes[by_time]) - _newcomers(codes)
+    return bool(np.count_nonzero(beyond_chance > _NEWCOMERS) >= _LEAST_ERAS_WITH_NEWCOMERS)
 
 
 def _newcomers(codes: Floats) -> Floats:
