@@ -154,8 +154,7 @@ def test_a_nightly_job_is_a_habit(con, random):
 
 @pytest.mark.parametrize("share", [0.02, 0.15])
 def test_a_promotion_accounts_for_its_spikes(con, random, share):
-    table = orders(random, 500)
-    table["is_promoted"] = random.random(500) < share
+    table = {"is_promoted": random.random(500) < share} | orders(random, 500)
     table["is_promoted"][[480, 490]] = True, False
     table["orders"][table["is_promoted"]] *= 3
     table["orders"][490] *= 3
@@ -185,6 +184,12 @@ def test_a_value_too_large_to_fit_is_flagged_all_the_same(con, random):
     table = sensor(random)
     table["temp"][77] = 1e200
     assert list(reasons(con, table)) == [77]
+
+
+@pytest.mark.parametrize(("copied", "flagged"), [(range(0, 1000, 70), 0), (range(500, 515), 30), ([500, 700], 4)])
+def test_readings_that_are_sent_twice_are_flagged_unless_that_is_a_habit(con, random, copied, flagged):
+    table = {name: np.append(values, values[copied]) for name, values in sensor(random, 1000).items()}
+    assert len(reasons(con, table)) == flagged
 
 
 def test_gaps_and_uneven_steps(con, random):

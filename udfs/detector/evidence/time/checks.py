@@ -13,6 +13,7 @@ from oddduck.udfs.detector.calibrate import scores_of
 from oddduck.udfs.detector.check import Cells, Check, Clause, Finding, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.counts import KeyIndex, keys_of
+from oddduck.udfs.detector.evidence.keys.checks import Repeats
 from oddduck.udfs.detector.rows import Rows
 from oddduck.udfs.series.forecast import Forecast
 from oddduck.udfs.series.verdicts import Departure, Verdicts
@@ -126,6 +127,10 @@ class InHindsight(SeriesCheck):
     readings: Words  # a hash of the series, time and value of each reading that has a verdict
     steps: Floats
     found: Verdicts
+    is_resent: bool  # its feed sends a reading twice every so often, which is a habit and no fault
+
+    def supersedes(self, other: Check) -> bool:
+        return super().supersedes(other) or (self.is_resent and isinstance(other, Repeats) and self.time in other.reads)
 
     @cached_property
     def _index(self) -> KeyIndex:

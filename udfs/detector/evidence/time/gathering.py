@@ -23,6 +23,7 @@ from oddduck.udfs.detector.evidence.time.checks import (
 )
 from oddduck.udfs.detector.evidence.time.layout import Layout, pattern
 from oddduck.udfs.detector.rows import Rows
+from oddduck.udfs.series.cycles import DAY
 from oddduck.udfs.series.decomposition import Readings, usual_steps
 from oddduck.udfs.series.judging import FEWEST_READINGS
 from oddduck.udfs.series.many import forecast_all, judge_all
@@ -33,6 +34,7 @@ from oddduck.udfs.series.verdicts import Departure, Verdicts
 _LEAST_COVERAGE, _FULL_COVERAGE = 0.45, 0.9
 _LEAST_CYCLIC = 0.25  # of the readings follow a cycle, in a column that has a pattern
 _FEWEST_OCCASIONS = 3
+_LEAST_RESENT, _FEWEST_RESENT = 0.005, 6  # the share of readings, and the occasions in one series
 _PATTERN_READINGS = 1 << 16
 _STEPWISE = 0.9  # the share of readings that repeat the one before, in a column that is a setting and no measurement
 
@@ -101,7 +103,8 @@ class SeriesProposal(Proposal):
         about = feature, layout.time, layout.keys, layout.named_keys, has_pattern and coverage >= _FULL_COVERAGE
         if forecast is None:
             is_kept = verdicts.severity > LEAST_SEVERITY if has_pattern else _only_time_shows(series, verdicts)
-            return InHindsight(*about, *_looked_up(keys[at], readings, verdicts, np.flatnonzero(is_kept)))
+            kept = _looked_up(keys[at], readings, verdicts, np.flatnonzero(is_kept))
+            return InHindsight(*about, *kept, is_resent=layout.is_bare and _is_resent(readings))
         is_of_use = has_pattern or np.isfinite(forecast.clear_of_zero).any()
         return LookingAhead(*about, has_pattern, keys[at[series.firsts]], forecast, excuse) if is_of_use else None
 
@@ -140,6 +143,18 @@ def _ties_sorted(series: Ragged, at: Ints, times: Floats, columns: Sequence[Floa
         tied, places = moments.only(moments.lengths > 1)
         at[places] = at[places][np.lexsort([*(each[at[places]] for each in columns), tied.owners])]
     return at
+
+
+def _is_resent(readings: Readings) -> bool:
+    """Whether a metric's repeated times are copies, and come on many separate occasions. A double load is one."""
+    series = readings.series
+    waits = series.changes(readings.times)
+    at = np.flatnonzero(waits == 0)
+    if len(at) < _LEAST_RESENT * len(waits) or np.nanmedian(waits) >= DAY:
+        return False
+    are_copies = np.array_equal(readings.values[at], readings.values[at - 1])
+    occasions = np.bincount(series.owners[at[np.diff(at, prepend=-3) > 2]])
+    return are_copies and bool(occasions.max() >= _FEWEST_RESENT)
 
 
 def _is_stepwise(readings: Readings) -> bool:
