@@ -18,7 +18,6 @@ from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.detector.check import FLAG_SCORE
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 
-LEAST_FENCE = 3.0  # however abruptly the values end, as those of a flat column do at 1.4
 # Tails are measured in log(deviation + this). An exponential tail is then light, and a power law is even.
 _SHIFT = 4.0
 _TAIL_ROWS, _TAIL_VALUES = 40, 5  # the least that show a tail's pace
@@ -39,11 +38,17 @@ class Strictness(NamedTuple):
     crowd_share: float = 0.15  # a tenth of the table may be wrong; much more is a population
     valley_width: float = 1.35  # its far edge over its near one
     stray_share: float = 0.15  # of the rows, beyond a gap
+    least_fence: float = 3.0  # however abruptly the values end, as those of a flat column do at 1.4
 
 
-def usual_gap(columns: int) -> float:
-    """The more columns, the more tails there are to show a gap by chance."""
-    return 4.5 + 0.7 * math.log(max(columns, 1))
+def on_its_own(columns: int) -> Strictness:
+    """For a value judged in its column, or by a law. The more columns, the more tails there are to show a gap."""
+    return Strictness(gap=4.5 + 0.7 * math.log(max(columns, 1)))
+
+
+def in_context(columns: int) -> Strictness:
+    """A row can be unlike its peers, or miss a rough formula, for many good reasons; and so can many rows."""
+    return Strictness(on_its_own(columns).gap + 1, crowd_distance=10, stray_share=0.03, least_fence=5)
 
 
 def fence_of(deviations: Floats, counts: Ints, rows: int, strictness: Strictness) -> float:
@@ -55,9 +60,9 @@ def fence_of(deviations: Floats, counts: Ints, rows: int, strictness: Strictness
     >>> 3 < fence_of(np.append(9.0, ordinary[0]), np.append(1500, ordinary[1]), 20_000, Strictness(gap=6)) < 9
     True
     """
-    gap, distance, crowd_share, width, stray_share = map(float, strictness)
+    gap, distance, crowd_share, width, stray_share, least = map(float, strictness)
     most_strays = min(max(stray_share * rows, 2.0), rows / 3, _MOST_BEYOND_GAP)
-    return _fence(deviations, counts, gap, most_strays, crowd_share * rows, distance, width)
+    return max(_fence(deviations, counts, gap, most_strays, crowd_share * rows, distance, width), least)
 
 
 def scores_of(ratios: Floats) -> Floats:
@@ -96,14 +101,19 @@ def _fence(
     while crowd > earlier:
         earlier = crowd
         crowd = _crowd_end(deviations, beyond, earlier, most_in_crowd, distance, width)
-    inner = _strays_end(deviations, beyond, crowd, most_strays, gap)
+    inner, earlier = crowd, -1
+    while inner > earlier:
+        earlier = inner
+        inner = _strays_end(deviations, beyond, earlier, most_strays + beyond[crowd], gap)
     # Among several wrong rows, the next one out is more likely to be wrong too.
     needed = max(gap - math.log(max(beyond[inner] - beyond[crowd], 1)), _LEAST_GAP)
-    last_ordinary = _stretched(deviations, inner)
-    fence = last_ordinary + needed * _pace(deviations, beyond, inner)
+    last_ordinary, pace = _stretched(deviations, inner), _pace(deviations, beyond, inner)
+    fence = last_ordinary + needed * pace
+    if inner > crowd and _stretched(deviations, inner - 1) > last_ordinary + gap / 2 * pace:
+        fence = min(fence, last_ordinary + gap / 2 * pace)
     if crowd:
         fence = min(fence, (last_ordinary + _stretched(deviations, crowd - 1)) / 2)
-    return max(math.exp(fence) - _SHIFT, LEAST_FENCE)
+    return math.exp(fence) - _SHIFT
 
 
 @subroutine
@@ -126,11 +136,11 @@ def _crowd_end(deviations: Floats, beyond: Ints, start: int, most_rows: float, d
 
 @subroutine
 def _strays_end(deviations: Floats, beyond: Ints, start: int, most_rows: float, gap: float) -> int:
-    """The place after the most rows, from `start` on, that lie beyond a gap; `start` if none do."""
-    end, middle = start, start
+    """The place after the fewest rows, from `start` on, that lie beyond a gap; `start` if none do."""
+    middle = start
     for place in range(start + 1, len(deviations) + 1):
         size = beyond[place] - beyond[start]
-        if size > most_rows:
+        if beyond[place] > most_rows:
             break
         while 2 * (beyond[middle + 1] - beyond[start]) <= size:
             middle += 1
@@ -138,9 +148,12 @@ def _strays_end(deviations: Floats, beyond: Ints, start: int, most_rows: float, 
         nearest, typical = _stretched(deviations, place - 1), _stretched(deviations, middle)
         if nearest - last_ordinary > _LEAST_PACE:
             pace = _pace(deviations, beyond, place)
-            if nearest - last_ordinary > pace and typical - last_ordinary > gap * pace:
-                end = place
-    return end
+            are_scattered = nearest - last_ordinary > pace and typical - last_ordinary > gap * pace
+            # Chance seldom takes several rows across one gap, unless they are copies.
+            are_together = place - start > 1 and (nearest - last_ordinary) * math.sqrt(min(size, 4)) > gap * pace
+            if are_scattered or are_together:
+                return place
+    return start
 
 
 @subroutine

@@ -14,7 +14,7 @@ from oddduck.udfs.detector.detector import Detector
 from oddduck.udfs.detector.rows import Row
 
 ORDINARY_SCORE = 0.3  # of a row of which nothing is known
-_BENEFIT_OF_DOUBT = 1.0  # the support by which another suspect must outweigh a check's first
+_BENEFIT_OF_DOUBT = 2.0  # the support by which another suspect must outweigh a check's first
 
 
 def row_scores(detector: Detector, hits: Sequence[Hits], count: int) -> Floats:
@@ -35,7 +35,7 @@ def blended(strongest: Floats, overall: Floats) -> Floats:
     return high + room * low / (low + 2 * FLAG_SCORE)
 
 
-@dataclass
+@dataclass(eq=False)
 class Cause:
     """One wrong cell, or the row as a whole."""
 
@@ -81,6 +81,7 @@ def causes_of(detector: Detector, hits: Sequence[Hit]) -> list[Cause]:
         else:
             causes.append(cause_of(hit, cells, support))
     if len(causes) > 1:
+        causes = _without_bystanders(causes)
         _join_echoes(detector, causes)
         causes.sort(key=lambda each: (bool(each.leader), -each.score))
     return causes
@@ -111,6 +112,19 @@ def _support(hits: Sequence[Hit]) -> dict[Feature, float]:
 
 def _lead(cells: Cells, support: dict[Feature, float]) -> float:
     return max((support[each] for each in cells.suspects), default=0.0)
+
+
+def _without_bystanders(causes: list[Cause]) -> list[Cause]:
+    """A cell that looks off only beside another that is wrong in its own right is not wrong."""
+    kept = list(causes)
+    for cause in causes:
+        if cause.hit.check.precedence is Precedence.CONTEXT:
+            culprit = next((each for each in kept if each is not cause and each.cell in cause.witnesses), None)
+            if culprit:
+                culprit.effects += cause.hits
+                culprit.score = max(culprit.score, cause.score)
+                kept.remove(cause)
+    return kept
 
 
 def _join_echoes(detector: Detector, causes: Sequence[Cause]) -> None:

@@ -15,12 +15,14 @@ _BINS_PER_SPREAD = 16
 # Quantiles with their deviations under a normal curve. A fifth of wrong values cannot move the first.
 _RUNGS = ((0.8, 0.8416), (0.95, 1.645), (0.995, 2.576))
 _LUMPY = 0.25  # the share of rows that equal their group's median, when values come from a short list
-_LUMPY_VALLEY = 3.0  # the steps of such a list are no valleys
+LUMPY_VALLEY = 3.0  # the steps of such a list are no valleys
 _LUMPY_STRAYS = 0.005  # and its rarer entries are no strays
 _POOL_WEIGHT = 15.0  # rows; a smaller group takes its spread mostly from the others
 _LEAST_LUMPY_SPREAD = 0.3  # of the usual one: a list may have entries that this group has not used
 _NOISE_OF_MEDIAN = 1.57  # its variance, over that of a mean
-_OWN_SHARE, _OWN_ROWS, _OWN_LIFT = 0.02, 3, 5.0  # rows beyond a fence that are their group's own population
+# Rows beyond a fence are their group's own population if they are this many, and this much rarer in other groups,
+_OWN_ROWS, _OWN_LIFT = 3, 5.0
+_OWN_SHARE, _OWN_REPEATS = 0.02, 4  # and are either this share of the group, or have each value this often
 
 
 class Policy(NamedTuple):
@@ -28,6 +30,7 @@ class Policy(NamedTuple):
     least_spread: float  # about one step of the values
     fewest_rows: int = 1  # of a group
     is_exact: bool = False  # rows are meant to equal the centre
+    is_lumpy: bool = False  # known beforehand; see _LUMPY
     spares_populations: bool = False  # see _OWN_SHARE
     ordinary: float = math.nan  # a quantity that is fine, and so is all that lies between it and the centre
 
@@ -56,14 +59,14 @@ def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | No
     if not is_kept.any():
         return None
     rows = int(sizes[is_kept].sum())
-    is_lumpy = not policy.is_exact and tied[is_kept].sum() - is_kept.sum() > _LUMPY * rows
+    is_lumpy = policy.is_lumpy or (not policy.is_exact and tied[is_kept].sum() - is_kept.sum() > _LUMPY * rows)
     spreads = _spreads(sizes, rungs, is_kept, is_lumpy)
     resolution = np.maximum(np.abs(centres - grid.origin) / 2**12, 2 * grid.width)
     spreads = np.maximum(spreads, np.maximum(resolution, policy.least_spread))
 
     strictness = policy.strictness
     if is_lumpy:
-        strictness = strictness._replace(valley_width=_LUMPY_VALLEY, stray_share=_LUMPY_STRAYS)
+        strictness = strictness._replace(valley_width=LUMPY_VALLEY, stray_share=_LUMPY_STRAYS)
     offsets = (values - centres[groups]) * is_kept[groups]
     fences = []
     for sign, spread in zip((-1, 1), spreads, strict=True):
@@ -98,7 +101,9 @@ def _spare_populations(fences: Floats, groups: Ints, deviations: Floats, counts:
     groups, deviations, counts = groups[:beyond], deviations[:beyond], counts[:beyond]
     outside = np.bincount(groups, counts, len(sizes))
     share_elsewhere = (counts.sum() - outside) / np.maximum(rows - sizes, 1)
-    is_own = outside >= np.maximum(_OWN_ROWS, sizes * np.maximum(_OWN_SHARE, _OWN_LIFT * share_elsewhere))
+    are_repeated = outside >= _OWN_REPEATS * np.bincount(groups, minlength=len(sizes))  # errors scatter
+    least_share = np.maximum(np.where(are_repeated, 0, _OWN_SHARE), _OWN_LIFT * share_elsewhere)
+    is_own = outside >= np.maximum(_OWN_ROWS, sizes * least_share)
     np.maximum.at(fences, groups[is_own[groups]], 2 * deviations[is_own[groups]])
 
 

@@ -12,6 +12,7 @@ _FEWEST_FOR_SHAPE = 10  # values other than 0
 _BODY = np.linspace(0.05, 0.95, 46)  # the quantiles that choose the scale; wrong values lie mostly beyond
 _LEAST_RATIO = 1.5  # in a narrower column, logarithms are as good as straight
 _LEAST_GAIN = 0.03  # in log-likelihood for each row, so that a normal column stays plain
+_ARCS = 48  # of a circle, among which the emptiest is sought
 _STRAY_SHARE = 0.01  # so few values may be negative in a positive column
 
 
@@ -82,9 +83,12 @@ def line_scale(ordered: Floats, step: float, may_bend: bool) -> Scale:
 
 def circle_scale(ordered: Floats, period: float, is_hhmm: bool) -> Scale:
     turns = Scale(is_hhmm=is_hhmm).levels(ordered, is_logarithmic=False) / period
-    mean = np.exp(2j * np.pi * turns[(turns >= 0) & (turns <= 1)]).sum()
-    opposite = float(np.angle(mean) / (2 * np.pi) + 0.5)
-    return Scale(period=period, cut=opposite * period, is_hhmm=is_hhmm)
+    legal = turns[(turns >= 0) & (turns <= 1)]
+    counts = np.bincount((legal * _ARCS).astype(np.intp) % _ARCS, minlength=_ARCS)
+    apart = np.abs(np.arange(_ARCS) - np.arange(_ARCS)[:, None])
+    nearness = 0.5 ** np.minimum(apart, _ARCS - apart)
+    emptiest = int((nearness * counts).sum(axis=1).argmin())
+    return Scale(period=period, cut=(emptiest + 0.5) / _ARCS * period, is_hhmm=is_hhmm)
 
 
 def _knee(sizes: Floats, step: float, is_positive: bool) -> float:

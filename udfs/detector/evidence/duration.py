@@ -13,7 +13,7 @@ from oddduck.udfs.detector.bands.check import BandCheck, clause_among
 from oddduck.udfs.detector.bands.contexts import contexts_of
 from oddduck.udfs.detector.bands.fitting import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
-from oddduck.udfs.detector.calibrate import Strictness, usual_gap
+from oddduck.udfs.detector.calibrate import in_context, on_its_own
 from oddduck.udfs.detector.check import Cells, Clause, Finding, Hit, Precedence, Proposal
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.pairs import ordered_pairs
@@ -26,7 +26,6 @@ _MOST_SPANS = 6
 _MOST_REVERSED = 0.12  # of the rows
 _LEAST_CORRELATION = 0.6  # of the logarithms, for an amount to accrue with time
 _LEAST_RATE_SPREAD = 0.01  # a rate that is fixed still has its rounding
-_CROWD_DISTANCE_AMONG_PEERS = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,9 +161,9 @@ def _durations(sample: Sample, span: Span) -> list[Proposal | None]:
         return []
     median = ordered.item(len(ordered) // 2)
     shift = max(median / 10, step) if median else ordered.mean() + step
-    check, gap = Duration(span, shift), usual_gap(len(sample.features))
-    policy = Policy(Strictness(gap), least_spread=max(step / (median + shift), _LEAST_RATE_SPREAD))
-    among_peers = policy._replace(strictness=Strictness(gap, _CROWD_DISTANCE_AMONG_PEERS), spares_populations=True)
+    check = Duration(span, shift)
+    policy = Policy(on_its_own(len(sample.features)), least_spread=max(step / (median + shift), _LEAST_RATE_SPREAD))
+    among_peers = policy._replace(strictness=in_context(len(sample.features)), spares_populations=True)
     found: list[Proposal | None] = [proposal_of(check, sample, policy)]
     for context in contexts_of(sample, [check.compute(sample)], [check.reads])[0]:
         if all(axis.feature.is_label for axis in context.axes):  # an amount is the matter of a rate
@@ -180,7 +179,7 @@ def _rates(sample: Sample, span: Span) -> list[Proposal | None]:
     correlations = [_correlation(_logarithms(sample.values[each.index]), times) for each in amounts]
     best = [amounts[place] for place in np.argsort(correlations)[::-1][:3] if correlations[place] > _LEAST_CORRELATION]
     unit = SECONDS_PER_DAY if best and np.nanmedian(seconds) >= SECONDS_PER_DAY else 3600.0
-    policy = Policy(Strictness(usual_gap(len(sample.features)), _CROWD_DISTANCE_AMONG_PEERS), _LEAST_RATE_SPREAD)
+    policy = Policy(in_context(len(sample.features)), _LEAST_RATE_SPREAD)
     return [proposal_of(Rate(span, amount, unit), sample, policy) for amount in best]
 
 

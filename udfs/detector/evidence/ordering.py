@@ -102,9 +102,10 @@ class _Proposal(Proposal):
         return [self.check] if (is_broken or self.for_new_rows) and self.holds(keys, counts) else []
 
     def _keys(self, differences: Floats) -> Words:
-        """A difference below zero stays so, however small; large ones share a bin."""
+        """A difference keeps its sign, however small; large ones share a bin."""
         width = self.grid.width
-        bounded = np.where(differences < 0, np.minimum(differences, -width), np.minimum(differences, 2 * _BINS * width))
+        bounded = differences.clip(max=2 * _BINS * width)
+        bounded = np.where(np.abs(bounded) < width, np.sign(bounded) * width, bounded)
         return self.grid.keys(bounded, NO_GROUPS)
 
     def holds(self, keys: Words, counts: Ints) -> bool:
@@ -112,10 +113,11 @@ class _Proposal(Proposal):
         bins = np.rint(self.grid.values(keys) / self.grid.width)
         rows, is_breaking = counts.sum(), bins < 0
         breaking = counts[is_breaking].sum()
-        if rows < _FEWEST_ROWS or breaking > (_MOST_BREAKING if self.check.lower else REFUND_SHARE) * rows:
+        most_breaking = _MOST_BREAKING if self.check.upper.role is Role.TIME else REFUND_SHARE
+        if rows < _FEWEST_ROWS or breaking > most_breaking * rows:
             return False
-        is_near = np.abs(bins) <= _BINS / 4
-        at_wall, just_past = counts[is_near & ~is_breaking].sum(), counts[is_near & is_breaking].sum()
+        is_near = np.abs(bins) <= max(_BINS / 4, 1.01 * self.check.upper.step / self.grid.width)
+        at_wall, just_past = counts[is_near & (bins > 0)].sum(), counts[is_near & is_breaking].sum()
         if at_wall >= max(_LEAST_AT_WALL * rows, _WALL_HEIGHT / 4) and at_wall >= _WALL_HEIGHT * just_past:
             return True
         if self.check.upper.role is Role.TIME and breaking <= REFUND_SHARE * rows:
@@ -134,7 +136,7 @@ CHECKS = (Ordering,)
 def propose(sample: Sample) -> Sequence[Proposal]:
     numbers = [each for each in sample.features if each.role is Role.NUMBER and not each.is_constant]
     times = [each for each in sample.features if each.role is Role.TIME]
-    pairs = [pair for features in (times, numbers) for pair in ordered_pairs(sample, features, _MOST_BREAKING)]
+    pairs = ordered_pairs(sample, times, _MOST_BREAKING) + ordered_pairs(sample, numbers, 2 * REFUND_SHARE)
     signs = [(each, None) for each in numbers if _may_be_negative(sample, each)]
     return [*_proposals(sample, signs), *islice(_proposals(sample, pairs), _MOST_PAIRS)]
 
@@ -157,7 +159,7 @@ def _proposals(sample: Sample, pairs: Sequence[tuple[Feature, Feature | None]]) 
         positive = ordered[ordered > 0]
         if len(positive) < max(_FEWEST_ROWS / 2, len(ordered) / 10):  # mostly equal, so no side is the usual one
             continue
-        tenth = max(ordered[len(ordered) // 10], positive[len(positive) // 100])
+        tenth = max(ordered[len(ordered) // 10], positive[len(positive) // 100], upper.step)
         proposal = _Proposal(check, Grid(0.0, max(tenth / _BINS, 1e-305)), sample.purpose.for_new_rows)
         summary = proposal.new_summary()
         proposal.measure(sample, summary)

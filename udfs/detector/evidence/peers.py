@@ -10,7 +10,7 @@ from oddduck.udfs.detector.bands.column_check import ColumnCheck, common_level, 
 from oddduck.udfs.detector.bands.contexts import Context, contexts_of
 from oddduck.udfs.detector.bands.fitting import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
-from oddduck.udfs.detector.calibrate import Strictness, usual_gap
+from oddduck.udfs.detector.calibrate import in_context
 from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal
 from oddduck.udfs.detector.columns.axes import Ranges, short_number
 from oddduck.udfs.detector.columns.feature import Feature
@@ -19,7 +19,6 @@ from oddduck.udfs.detector.rows import Sample
 
 NAME = "peers"
 VERSION = 1
-_CROWD_DISTANCE = 10.0  # a row can be unlike its peers for many good reasons, and so can many rows
 _LEAST_NARROWING = 0.03  # peers that all but agree do not make every small difference an error
 _QUANTILES = 50
 _VALLEY = 20.0  # times as wide as the steps between quantiles nearby
@@ -42,13 +41,13 @@ CHECKS = (Peers,)
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:
-    targets = [each for each in sample.features if each.is_measure and not each.is_constant]
+    targets = [each for each in sample.features if each.is_measure and not each.is_constant and _has_ends(sample, each)]
     found = contexts_of(sample, [sample.magnitudes(each) for each in targets], [(each,) for each in targets])
     proposals = []
     for target, contexts in zip(targets, found, strict=True):
         for context in (*contexts, *_clusters(sample, target)):
             policy = Policy(
-                Strictness(usual_gap(len(sample.features)), _CROWD_DISTANCE),
+                in_context(len(sample.features)),
                 least_spread(target, sample),
                 spares_populations=True,
                 ordinary=common_level(target),
@@ -56,6 +55,15 @@ def propose(sample: Sample) -> Sequence[Proposal]:
             narrowing = max(context.narrowing, _LEAST_NARROWING)
             proposals.append(proposal_of(Peers(target, axes=context.axes), sample, policy, narrowing))
     return [each for each in proposals if each]
+
+
+def _has_ends(sample: Sample, feature: Feature) -> bool:
+    """Where a column goes all around its circle, a value just past the cut would seem far from those before it."""
+    scale = feature.scale
+    if not scale.period:
+        return True
+    from_cut = (sample.levels(feature) - scale.cut + scale.period / 2) % scale.period - scale.period / 2
+    return not (np.abs(from_cut) < scale.period / 24).any()
 
 
 def _clusters(sample: Sample, feature: Feature) -> list[Context]:

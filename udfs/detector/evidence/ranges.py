@@ -12,7 +12,7 @@ from oddduck.udfs.detector.bands.band import fixed_band
 from oddduck.udfs.detector.bands.column_check import ColumnCheck, common_level, least_spread
 from oddduck.udfs.detector.bands.fitting import Policy
 from oddduck.udfs.detector.bands.proposal import BandProposal, is_outside, proposal_of
-from oddduck.udfs.detector.calibrate import Strictness, usual_gap
+from oddduck.udfs.detector.calibrate import on_its_own
 from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal, Settled
 from oddduck.udfs.detector.columns.distribution import Distribution
 from oddduck.udfs.detector.columns.feature import Feature
@@ -113,7 +113,7 @@ def _proposal(sample: Sample, feature: Feature) -> Proposal | None:
     is_mirrored = _is_mirrored(feature, ordered)
     is_exact = _is_meant_to_be_constant(feature, ordered)
     policy = Policy(
-        Strictness(usual_gap(len(sample.features))),
+        on_its_own(len(sample.features)),
         _least_spread(sample, feature) / (4 if is_exact else 1),  # a single step off is then a stray
         is_exact=is_exact,
         ordinary=0.0 if is_mirrored else common_level(feature),

@@ -1,17 +1,19 @@
 """Recognises a formula that holds to the last digit, and completes it with terms that are seldom used."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from oddduck.udfs.arrays import Bools, Floats, Ints
+from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.detector.evidence.formula.check import Formula
 from oddduck.udfs.detector.evidence.formula.pool import FEWEST_ROWS, may_be_term
 from oddduck.udfs.detector.evidence.formula.terms import Term
 from oddduck.udfs.detector.rows import Rows, Sample, sorted_values
 
 _SINGLE_PRECISION = 1e-6  # of the values' size
-_LEAST_AGREEING = 0.7  # of the rows
+_PART = 0.2  # of the rows: chance gives far fewer the same residual
+_LEAST_AGREEING, _LEAST_AGREEING_COPIES = 0.87, 0.97  # of the rows, for a law: a tenth may be wrong
 _FEWEST_STEPS = 10  # across the target's usual range; in a coarser one, rows agree by chance
 _ALL_BUT_STRAYS = 0.99
 _MOST_DIGITS = 6  # of a weight that is tidied
@@ -25,16 +27,38 @@ def rounding_of(target: Term, sample: Sample) -> float:
     return float(unit / (middle or high) if target.is_logarithm else unit)
 
 
-def exact_form(formula: Formula, sample: Sample) -> Formula | None:
-    """With round weights and all its terms; None if it is only rough."""
-    rounding = rounding_of(formula.target, sample)
-    if _agreeing(formula, sample, 2 * rounding).mean() < _LEAST_AGREEING:
-        return None
-    formula = _completed(_tidied(formula, sample, rounding), sample, rounding)
+def tidied(formula: Formula, sample: Sample) -> Formula | None:
+    """With round weights and all its terms, if it then holds to the last digit in a good part of the rows."""
+    rounding, first = rounding_of(formula.target, sample), sample.first(2048)
+    enough = max(_agreeing(formula, first, rounding) - 0.01, _PART)
+    for digits in range(1, _MOST_DIGITS + 2):
+        weights = tuple(float(f"{weight:.{digits}g}") for weight in formula.weights)
+        short = _most_often_right(
+            replace(formula, weights=weights) if digits <= _MOST_DIGITS else formula, first, rounding
+        )
+        if _agreeing(short, first, rounding) >= enough:
+            complete = _completed(short, sample, rounding)
+            return (
+                complete
+                if _is_fine(formula, sample) or _agreeing(complete, sample, rounding) > _ALL_BUT_STRAYS
+                else None
+            )
+    return None
+
+
+def _is_fine(formula: Formula, sample: Sample) -> bool:
     targets = sorted_values(formula.target.values(sample))
-    is_fine = targets[-1 - len(targets) // 10] - targets[len(targets) // 10] >= _FEWEST_STEPS * rounding
-    agreeing = _agreeing(formula, sample, rounding).mean()
-    if agreeing < (_LEAST_AGREEING if is_fine else _ALL_BUT_STRAYS):
+    width = targets[-1 - len(targets) // 10] - targets[len(targets) // 10]
+    return bool(width >= _FEWEST_STEPS * rounding_of(formula.target, sample))
+
+
+def as_law(formula: Formula, sample: Sample) -> Formula | None:
+    """A tidied formula, marked as exact if nearly all rows obey it."""
+    # One column often is a copy of another by default, and differs for a reason.
+    least_agreeing = (
+        _LEAST_AGREEING_COPIES if formula.weights == (1.0,) and len(formula.columns) == 2 else _LEAST_AGREEING
+    )
+    if _agreeing(formula, sample, 2 * rounding_of(formula.target, sample)) < least_agreeing:
         return None
     # Terms that add come first, and in order of name, so that the finding reads the same from any sample.
     pairs = sorted(
@@ -51,11 +75,11 @@ def _varies_in_table(sample: Sample, index: int) -> bool:
     return tally is not None and not tally.constant
 
 
-def _agreeing(formula: Formula, rows: Rows, tolerance: float) -> Bools:
-    """Of the rows that have a residual."""
+def _agreeing(formula: Formula, rows: Rows, tolerance: float) -> float:
+    """The share of the rows that have a residual."""
     residuals = formula.compute(rows)
-    residuals = residuals[residuals == residuals]
-    return np.abs(residuals) <= 1.001 * tolerance if len(residuals) >= FEWEST_ROWS else np.zeros(1, bool)
+    count = np.count_nonzero(residuals == residuals)
+    return np.count_nonzero(np.abs(residuals) <= 1.001 * tolerance) / count if count >= FEWEST_ROWS else 0.0
 
 
 def centred(formula: Formula, rows: Rows) -> Formula:
@@ -66,18 +90,16 @@ def centred(formula: Formula, rows: Rows) -> Formula:
     )
 
 
-def _tidied(formula: Formula, sample: Sample, rounding: float) -> Formula:
-    """With the shortest weights that fit as well: 1 rather than 0.99997."""
-    first = sample.first(2048)
-    enough = _agreeing(formula, first, rounding).mean() - 0.01
-    for digits in range(1, _MOST_DIGITS + 1):
-        short = replace(formula, weights=tuple(float(f"{weight:.{digits}g}") for weight in formula.weights))
-        short = centred(short, first)
-        if _agreeing(short, first, rounding).mean() >= enough:
-            decimals = -int(np.floor(np.log10(rounding)))
-            constant = 0.0 if abs(short.constant) < rounding / 2 else round(short.constant, decimals)
-            return replace(short, constant=constant)
-    return formula
+def _most_often_right(formula: Formula, rows: Rows, rounding: float) -> Formula:
+    """With the round constant that the most rows agree on."""
+    residuals = sorted_values(formula.compute(rows))
+    if not len(residuals):
+        return formula
+    ends = np.searchsorted(residuals, residuals + 2 * rounding, "right")
+    start = int((ends - np.arange(len(ends))).argmax())
+    constant = formula.constant + residuals.item((start + ends[start]) // 2)
+    decimals = -math.floor(math.log10(rounding))
+    return replace(formula, constant=0.0 if abs(constant) < rounding / 2 else round(constant, decimals))
 
 
 def _completed(formula: Formula, sample: Sample, rounding: float) -> Formula:
@@ -102,6 +124,8 @@ def _completed(formula: Formula, sample: Sample, rounding: float) -> Formula:
 
 
 def _gain(residuals: Floats, off: Ints, part: Floats, rounding: float) -> int:
-    """How many more rows add up with this part than without it."""
-    mended = np.count_nonzero(np.abs(residuals[off] - part[off]) <= 1.001 * rounding)
-    return int(mended and len(off) - np.count_nonzero(np.abs(residuals - part) > 1.001 * rounding))
+    """How many more rows add up with this part than without it, if most of those that use it do."""
+    if not (np.abs(residuals[off] - part[off]) <= 1.001 * rounding).any():
+        return 0
+    gain = len(off) - np.count_nonzero(np.abs(residuals - part) > 1.001 * rounding)
+    return int(gain) if 4 * gain >= np.count_nonzero(np.abs(part) > rounding) else 0

@@ -1,27 +1,26 @@
 """Turns what the search finds into checks: one for each exact relation, and one rough one for each other column."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from oddduck.udfs.detector.bands.contexts import Context, contexts_of, less_class_means
-from oddduck.udfs.detector.bands.fitting import Policy
+from oddduck.udfs.detector.bands.fitting import LUMPY_VALLEY, Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
-from oddduck.udfs.detector.calibrate import Strictness, usual_gap
+from oddduck.udfs.detector.calibrate import in_context, on_its_own
 from oddduck.udfs.detector.check import Proposal
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.counts import keys_of
 from oddduck.udfs.detector.evidence.formula.check import Formula
-from oddduck.udfs.detector.evidence.formula.exact import centred, exact_form, rounding_of
+from oddduck.udfs.detector.evidence.formula.exact import as_law, centred, rounding_of, tidied
 from oddduck.udfs.detector.evidence.formula.pool import Pool
 from oddduck.udfs.detector.evidence.formula.regression import regressed
 from oddduck.udfs.detector.evidence.formula.search import Found, formulas_in
-from oddduck.udfs.detector.rows import Sample
+from oddduck.udfs.detector.rows import Sample, sorted_values
 
-_MAY_BE_EXACT = 0.1  # of the target's spread is left
-_CROWD_DISTANCE = 12.0  # a rough formula misses whole classes of rows for good reasons
+_MAY_BE_EXACT = 0.15  # of the target's spread is left
 _OFTEN_ROUNDED = 0.005  # of the rows are one digit off, where the parts were rounded too
 _STEPS_PER_SPREAD = 0.7
 _REFIT_ROWS = 2048
@@ -30,24 +29,36 @@ _REFIT_ROWS = 2048
 def propose(sample: Sample) -> Sequence[Proposal]:
     pool = Pool(sample)
     exact: list[Formula] = []
+    partial: list[Formula] = []  # exact in a good part of the rows, while the others have reasons that no column gives
     rough: dict[Feature, Formula] = {}
     for found in sorted(formulas_in(pool), key=lambda each: _misfit(pool, each, sample)):
         formula = _formula(pool, found, sample)
-        if formula and found.fit.spread < _MAY_BE_EXACT and (complete := exact_form(formula, sample)):
-            exact.append(complete)
+        tidy = tidied(formula, sample) if formula and found.fit.spread < _MAY_BE_EXACT else None
+        if tidy and (law := as_law(tidy, sample)):
+            exact.append(law)
+        elif tidy:
+            partial.append(tidy)
         elif formula:
             rough.setdefault(formula.target.feature, formula)
     exact = _plainest(exact)
-    # An exact formula says all there is to say of its target, and of its columns together.
-    kept = [
-        formula
-        for formula in rough.values()
-        if not any(formula.columns[0] is each.columns[0] or set(formula.columns) <= set(each.columns) for each in exact)
-    ]
+    partial = _plainest(_unless_told(partial, exact))
+    kept = _unless_told(rough.values(), exact + partial)
     contexts = contexts_of(sample, [each.compute(sample) for each in kept], [each.columns[:1] for each in kept])
     proposals = [_exact_proposal(formula, sample) for formula in exact]
+    proposals += [_partial_proposal(formula, sample) for formula in partial]
     proposals += [_rough_proposal(formula, sample, found[:1]) for formula, found in zip(kept, contexts, strict=True)]
     return [each for each in proposals if each]
+
+
+def _unless_told(formulas: Iterable[Formula], better: Sequence[Formula]) -> list[Formula]:
+    """A better formula says all there is to say of its target, and of its columns together."""
+    return [
+        formula
+        for formula in formulas
+        if not any(
+            formula.columns[0] is each.columns[0] or set(formula.columns) <= set(each.columns) for each in better
+        )
+    ]
 
 
 def _misfit(pool: Pool, found: Found, sample: Sample) -> tuple[int, float]:
@@ -89,12 +100,22 @@ def _plainest(formulas: list[Formula]) -> list[Formula]:
 def _exact_proposal(formula: Formula, sample: Sample) -> Proposal | None:
     rounding, sizes = rounding_of(formula.target, sample), np.abs(formula.compute(sample))
     is_often_rounded = np.mean((sizes > 0.1 * rounding) & (sizes < 1.5 * rounding)) > _OFTEN_ROUNDED
-    least_spread = rounding * (
-        _STEPS_PER_SPREAD if is_often_rounded else 0.17
-    )  # one digit off is then a crowd's distance
-    return proposal_of(
-        formula, sample, Policy(Strictness(usual_gap(len(sample.features))), least_spread, is_exact=True)
+    strictness = on_its_own(len(sample.features))
+    if is_often_rounded:
+        policy = Policy(strictness._replace(valley_width=LUMPY_VALLEY), _STEPS_PER_SPREAD * rounding, is_exact=True)
+    else:  # rows that are one digit off are then as far as a crowd has to be
+        policy = Policy(strictness, 0.9 * rounding / strictness.crowd_distance, is_exact=True)
+    return proposal_of(formula, sample, policy)
+
+
+def _partial_proposal(formula: Formula, sample: Sample) -> Proposal | None:
+    """Only a row that is far beyond the usual differences is odd."""
+    sizes = sorted_values(np.abs(formula.compute(sample)))
+    usual = sizes.item(int(0.99 * len(sizes))) if len(sizes) else 0.0
+    policy = Policy(
+        in_context(len(sample.features)), max(usual / 2, rounding_of(formula.target, sample)), is_lumpy=True
     )
+    return proposal_of(formula, sample, policy)
 
 
 def _rough_proposal(formula: Formula, sample: Sample, contexts: Sequence[Context]) -> Proposal | None:
@@ -102,7 +123,7 @@ def _rough_proposal(formula: Formula, sample: Sample, contexts: Sequence[Context
     ordered = sample.ordered(target.feature)
     usual = abs(ordered[len(ordered) // 2]) or target.feature.step
     step = target.feature.step / usual if target.is_logarithm else target.feature.step
-    policy = Policy(Strictness(usual_gap(len(sample.features)), _CROWD_DISTANCE), _STEPS_PER_SPREAD * step)
+    policy = Policy(in_context(len(sample.features)), _STEPS_PER_SPREAD * step)
     if not contexts:
         return proposal_of(formula, sample, policy)
     within = replace(_refitted(formula, sample, contexts[0]), axes=contexts[0].axes)

@@ -15,6 +15,7 @@ MOST_CLASSES = 32
 PAIR_ROWS = 2048
 _WIDTH = MOST_CLASSES + 1
 _TRIPLE_WORDS = 8  # of 64 rows each: a pattern that leaves holes is plain in so few
+_MOSTLY_STRAIGHT = 0.6  # of the variance of ranks; formulas and peer groups judge such a pair better
 _CHANCE_PER_CELL = 0.7  # the information that independent axes seem to have, in nats
 
 
@@ -26,7 +27,8 @@ def pairs(classes: Array, sizes: Ints, is_ordered: Bools) -> tuple[Ints, Floats]
     ranks = classes * is_known.astype(np.float32)
     ranks -= is_known * (ranks.sum(axis=1, keepdims=True) / np.maximum(is_known.sum(axis=1, keepdims=True), 1))
     ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-9
-    information += np.log(1.00001 - product(ranks, ranks.T) ** 2) / 2
+    straight = product(ranks, ranks.T) ** 2
+    information = np.where(straight < _MOSTLY_STRAIGHT, information + np.log(1.00001 - straight) / 2, 0)
     first, second = np.triu_indices(len(classes), 1)
     return np.column_stack((first, second)), information[first, second]
 

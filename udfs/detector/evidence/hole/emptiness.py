@@ -20,6 +20,7 @@ class Emptiness(NamedTuple):
 
     emptiest: Floats  # the greatest sparsity of a cube that holds the cell; this finds any hole
     typical: Floats  # the mean over such cubes of one width; this tells a hole's middle from its rim
+    around: Floats  # of the cube that is centred on the cell; this tells whether it borders on usual rows
     cubes: Ints  # [cell..., axis, first or last class] of the emptiest
 
 
@@ -41,21 +42,30 @@ def emptiness_of(counts: Ints, is_ordered: Sequence[bool]) -> Emptiness:
         emptiest = np.maximum(emptiest, winners.real)
         total = _over_cubes(sparsity + 1j, reaches, np.add, 0)
         typical = np.maximum(typical, total.real / total.imag)
-    return Emptiness(emptiest, typical, cubes)
+    return Emptiness(emptiest, typical, _around(counts, is_ordered), cubes)
+
+
+def _around(counts: Ints, is_ordered: Sequence[bool]) -> Floats:
+    padded = np.pad(counts, [(1, 1) if ordered else (0, 0) for ordered in is_ordered])
+    return _sparsity(padded, [3 if ordered else 1 for ordered in is_ordered])
 
 
 def _sparsities(counts: Ints, is_ordered: Sequence[bool]) -> Iterator[tuple[list[int], Floats]]:
     """For each width, the cubes' reach along each axis, and by its first cell how sparse each cube is."""
-    axes, rows = range(counts.ndim), max(counts.sum(), 1)
-    margins = [counts.sum(axis=tuple(set(axes) - {axis}), keepdims=True) / rows for axis in axes]
     longest = [(size + 1) // 2 if ordered else 1 for size, ordered in zip(counts.shape, is_ordered, strict=True)]
     for width in range(1, min(max(longest), _MOST_WIDTH) + 1):
         reaches = [min(width, each) for each in longest]
-        inside, expected = counts, rows
-        for axis, margin, reach in zip(axes, margins, reaches, strict=True):
-            inside = reduce(np.add, _windows(inside, axis, reach))
-            expected = expected * reduce(np.add, _windows(margin, axis, reach))
-        yield reaches, np.log((expected + 1) / np.maximum(inside, 1))  # the row itself is one of those inside
+        yield reaches, _sparsity(counts, reaches)
+
+
+def _sparsity(counts: Ints, reaches: Sequence[int]) -> Floats:
+    axes, rows = range(counts.ndim), max(counts.sum(), 1)
+    inside, expected = counts, rows
+    for axis, reach in zip(axes, reaches, strict=True):
+        margin = counts.sum(axis=tuple(set(axes) - {axis}), keepdims=True) / rows
+        inside = reduce(np.add, _windows(inside, axis, reach))
+        expected = expected * reduce(np.add, _windows(margin, axis, reach))
+    return np.log((expected + 1) / np.maximum(inside, 1))  # the row itself is one of those inside
 
 
 def _over_cubes(by_cube: Array, reaches: Sequence[int], combine: np.ufunc, neutral: float) -> Array:

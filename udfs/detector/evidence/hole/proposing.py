@@ -9,9 +9,10 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.detector.calibrate import Strictness, fence_of, scores_of, usual_gap
+from oddduck.udfs.detector.calibrate import Strictness, fence_of, in_context, scores_of
 from oddduck.udfs.detector.check import FLAG_SCORE, Check, Proposal
 from oddduck.udfs.detector.columns.axes import Ranges, equidepth_edges, readable
+from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
 from oddduck.udfs.detector.counts import Counts
 from oddduck.udfs.detector.evidence.hole import dependence
 from oddduck.udfs.detector.evidence.hole.check import Hole, Listed, cells_of, size_of, table_of
@@ -28,7 +29,6 @@ _SPARSE = math.log(8)  # unless a cube is this much emptier than chance, it is n
 _VOID = math.log(50)  # and only in one this empty is a row flagged
 _LEAST_SPREAD = 0.7  # sparsities that differ by less are alike
 _CREDIT, _MOST_CREDIT = 6.0, 1.5  # score for each nat: the stronger a pattern, the more it means to break it
-_CROWD_DISTANCE = 8.0
 
 _Axes = Sequence[Ranges | Listed]
 
@@ -51,7 +51,10 @@ class _Proposal(Proposal):
         if found.emptiest.max() < _SPARSE:
             return []
         scores = self._scores((found.emptiest + found.typical).ravel(), counts.ravel()).reshape(counts.shape)
-        scores = np.where(found.emptiest < _VOID, np.minimum(scores, 0.95 * FLAG_SCORE), scores)
+        is_void = (found.emptiest >= _VOID) & (found.around >= _SPARSE)
+        if any(isinstance(axis, Listed) for axis in self.axes):
+            is_void &= counts < FEWEST_PEERS  # a label's own habit repeats
+        scores = np.where(is_void, scores, FLAG_SCORE * np.tanh(scores / FLAG_SCORE))
         return [Hole(self.axes, scores * (found.emptiest >= _SPARSE), found.cubes, counts)]
 
     def _scores(self, sparsities: Floats, counts: Ints) -> Floats:
@@ -78,7 +81,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     classes = np.fmin([axis.classes(first) for axis in axes], sizes[:, None]).astype(np.uint8)
     screens = [dependence.pairs(classes, sizes, np.array([isinstance(axis, Ranges) for axis in axes]))]
     screens += [dependence.triples(classes)] if len(axes) > 2 else []
-    strictness = Strictness(usual_gap(len(sample.features)), _CROWD_DISTANCE)
+    strictness = in_context(len(sample.features))
     return [
         _Proposal(tuple(_readable(sample, axis) for axis in chosen), information, strictness)
         for sets, informations in screens
