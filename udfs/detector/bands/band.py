@@ -7,13 +7,12 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints, Words
 from oddduck.udfs.detector.bands.histogram import BIN_BITS
-from oddduck.udfs.detector.calibrate import scores_of
+from oddduck.udfs.detector.calibrate import NOTABLE, scores_of
 from oddduck.udfs.detector.check import NO_HITS, Hits
 from oddduck.udfs.detector.counts import KeyIndex
 from oddduck.udfs.runtime.compiled import kernel
 
 ONE_GROUP = np.empty(0, np.int64)  # in place of each row's group
-_NOTABLE = 0.5  # of the way to the fence; a row that is nearer the centre is no hit
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +21,13 @@ class Band:
     centres: Floats
     lows: Floats  # the fences, as values of the quantity
     highs: Floats
+    onsets: tuple[float, float] = (NOTABLE, NOTABLE)  # of scores below and above, as shares of the fence
 
     def __post_init__(self) -> None:
         if not len(self.groups) == len(self.centres) == len(self.lows) == len(self.highs) > 0:
             raise ValueError("a band's parts differ in length")
+        if not all(0 < onset < 1 for onset in self.onsets):
+            raise ValueError("a band's onsets are out of range")
 
     @cached_property
     def _index(self) -> KeyIndex:
@@ -37,11 +39,11 @@ class Band:
 
     def hits(self, quantities: Floats, places: Ints) -> Hits:
         """Their facts are the signed multiple of the fence, the group and the quantity."""
-        rows, ratios = _notable(quantities, places, self.centres, self.lows, self.highs)
+        rows, ratios = _notable(quantities, places, self.centres, self.lows, self.highs, self.onsets)
         if not len(rows):
             return NO_HITS
         groups = places[rows] if len(places) else np.zeros(len(rows), np.int64)
-        return Hits(rows, scores_of(ratios), (ratios, groups, quantities[rows]))
+        return Hits(rows, scores_of(ratios, np.where(ratios < 0, *self.onsets)), (ratios, groups, quantities[rows]))
 
 
 def fixed_band(reach: float) -> Band:
@@ -53,7 +55,9 @@ UNFITTED = fixed_band(np.inf)
 
 
 @kernel
-def _notable(quantities: Floats, places: Ints, centres: Floats, lows: Floats, highs: Floats) -> tuple[Ints, Floats]:
+def _notable(
+    quantities: Floats, places: Ints, centres: Floats, lows: Floats, highs: Floats, onsets: tuple[float, float]
+) -> tuple[Ints, Floats]:
     rows, ratios, count = np.empty(len(quantities), np.int64), np.empty(len(quantities)), 0
     centre, below, above = centres[0], centres[0] - lows[0], highs[0] - centres[0]
     for row in range(len(quantities)):
@@ -63,7 +67,7 @@ def _notable(quantities: Floats, places: Ints, centres: Floats, lows: Floats, hi
                 continue
             centre, below, above = centres[group], centres[group] - lows[group], highs[group] - centres[group]
         offset = quantities[row] - centre
-        if (offset > _NOTABLE * above) | (offset < -_NOTABLE * below):
+        if (offset > onsets[1] * above) | (offset < -onsets[0] * below):
             rows[count], ratios[count] = row, offset / (above if offset > 0 else below)
             count += 1
     return rows[:count].copy(), ratios[:count].copy()

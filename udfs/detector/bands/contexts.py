@@ -8,7 +8,7 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Bools, Floats, Ints, Singles
 from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.detector.columns.axes import Axis, Cycle, Labels, Ranges, equidepth_edges, readable
+from oddduck.udfs.detector.columns.axes import Axis, Cycle, Labels, Ranges, equidepth_edges, is_period, readable
 from oddduck.udfs.detector.columns.distribution import Distribution
 from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
 from oddduck.udfs.detector.columns.feature import Feature
@@ -26,7 +26,7 @@ _MOST_LEFT = 0.6  # of the variance. Peers that leave more show little that the 
 _MOST_SPREAD_LEFT = 0.8  # of the variance of distances from the centre
 _MOST_LEFT_BY_SECOND = 0.75  # of what the first axis leaves
 _BETTER_THAN_LINE = 0.7  # or else a formula is the better check
-_CONTEXTS = 2  # single axes for each quantity; a runner-up keeps results steady from one sample to the next
+_CONTEXTS = 3  # single axes for each quantity; runners-up keep results steady from one sample to the next
 _ROWS_PER_CELL = 20  # on average, where two axes are crossed
 
 
@@ -46,10 +46,11 @@ class _Candidate(NamedTuple):
 
 
 def contexts_of(
-    sample: Sample, quantities: Sequence[Floats], own: Sequence[Collection[Feature]]
+    sample: Sample, quantities: Sequence[Floats], own: Sequence[Collection[Feature]], by_period: bool = True
 ) -> list[list[Context]]:
-    """For each quantity, up to three contexts, best first. None uses a column in `own`."""
+    """For each quantity, a few contexts, best first. None uses a column in `own`."""
     candidates = sample.memo("axes", lambda: _candidates(sample))
+    candidates = [each for each in candidates if by_period or not is_period(each.axis)]
     if not candidates or not quantities:
         return [[] for _ in quantities]
     scores = _standardised(quantities, sample)

@@ -7,8 +7,9 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.detector.bands.band import Band
+from oddduck.udfs.detector.bands.fences import Side, fences_of
 from oddduck.udfs.detector.bands.histogram import BIN_BITS, Grid
-from oddduck.udfs.detector.calibrate import Strictness, fence_of
+from oddduck.udfs.detector.calibrate import Strictness
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 
 _BINS_PER_SPREAD = 16
@@ -20,9 +21,6 @@ _LUMPY_STRAYS = 0.005  # and its rarer entries are no strays
 _POOL_WEIGHT = 15.0  # rows; a smaller group takes its spread mostly from the others
 _LEAST_LUMPY_SPREAD = 0.3  # of the usual one: a list may have entries that this group has not used
 _NOISE_OF_MEDIAN = 1.57  # its variance, over that of a mean
-# Rows beyond a fence are their group's own population if they are this many, and this much rarer in other groups,
-_OWN_ROWS, _OWN_LIFT = 3, 5.0
-_OWN_SHARE, _OWN_REPEATS = 0.02, 4  # and are either this share of the group, or have each value this often
 
 
 class Policy(NamedTuple):
@@ -31,7 +29,7 @@ class Policy(NamedTuple):
     fewest_rows: int = 1  # of a group
     is_exact: bool = False  # rows are meant to equal the centre
     is_lumpy: bool = False  # known beforehand; see _LUMPY
-    spares_populations: bool = False  # see _OWN_SHARE
+    spares_populations: bool = False  # a good part of one group is not flagged for being unlike the rest of it
     ordinary: float = math.nan  # a quantity that is fine, and so is all that lies between it and the centre
 
 
@@ -68,18 +66,16 @@ def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | No
     if is_lumpy:
         strictness = strictness._replace(valley_width=LUMPY_VALLEY, stray_share=_LUMPY_STRAYS)
     offsets = (values - centres[groups]) * is_kept[groups]
-    fences = []
+    bounds, onsets = [], []
     for sign, spread in zip((-1, 1), spreads, strict=True):
-        cells = np.flatnonzero(sign * offsets > 0)
-        deviations = sign * offsets[cells] / spread[groups[cells]]
-        order = np.argsort(-deviations)
-        cells, deviations = cells[order], deviations[order]
-        fence = np.full(len(sizes), fence_of(deviations, counts[cells], rows, strictness))
-        if policy.spares_populations:
-            _spare_populations(fence, groups[cells], deviations, counts[cells], sizes, rows)
-        reach = np.fmax(fence * spread, 2 * sign * (policy.ordinary - centres))
-        fences.append((centres + sign * reach)[is_kept])
-    return Band(hashes[np.searchsorted(groups, np.flatnonzero(is_kept))], centres[is_kept], *fences)
+        cells = np.flatnonzero(sign * offsets > 0)[::-sign]  # the outermost of each group first
+        side = Side(groups[cells], sign * offsets[cells] / spread[groups[cells]], counts[cells])
+        fences, onset = fences_of(side, sizes, rows, strictness, policy.spares_populations)
+        reach = np.fmax(fences * spread, 2 * sign * (policy.ordinary - centres))
+        bounds.append((centres + sign * reach)[is_kept])
+        onsets.append(onset)
+    hashes = hashes[np.searchsorted(groups, np.flatnonzero(is_kept))]
+    return Band(hashes, centres[is_kept], bounds[0], bounds[1], (onsets[0], onsets[1]))
 
 
 def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: bool) -> Floats:
@@ -93,18 +89,6 @@ def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: bool) -> Floa
     shrunk = (sizes * own + _POOL_WEIGHT * usual) / (sizes + _POOL_WEIGHT)
     spreads = np.maximum(np.maximum(own, shrunk), is_lumpy * _LEAST_LUMPY_SPREAD * usual)
     return spreads * np.sqrt(1 + _NOISE_OF_MEDIAN / sizes)
-
-
-def _spare_populations(fences: Floats, groups: Ints, deviations: Floats, counts: Ints, sizes: Ints, rows: int) -> None:
-    """Move a group's fence past rows that are a good part of it, and that other groups lack."""
-    beyond = np.count_nonzero(deviations > fences[0])
-    groups, deviations, counts = groups[:beyond], deviations[:beyond], counts[:beyond]
-    outside = np.bincount(groups, counts, len(sizes))
-    share_elsewhere = (counts.sum() - outside) / np.maximum(rows - sizes, 1)
-    are_repeated = outside >= _OWN_REPEATS * np.bincount(groups, minlength=len(sizes))  # errors scatter
-    least_share = np.maximum(np.where(are_repeated, 0, _OWN_SHARE), _OWN_LIFT * share_elsewhere)
-    is_own = outside >= np.maximum(_OWN_ROWS, sizes * least_share)
-    np.maximum.at(fences, groups[is_own[groups]], 2 * deviations[is_own[groups]])
 
 
 @kernel

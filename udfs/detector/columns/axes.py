@@ -7,6 +7,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
+from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import Condition
 from oddduck.udfs.detector.rows import Row, Rows
@@ -95,6 +96,10 @@ class Cycle:
 
 
 Axis = Labels | Groups | Ranges | Cycle
+
+
+def is_period(axis: Axis) -> bool:
+    return isinstance(axis, Ranges) and axis.feature.role is Role.TIME
 
 
 def equidepth_edges(ordered: Floats, count: int) -> Floats:

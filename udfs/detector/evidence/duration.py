@@ -162,8 +162,8 @@ def _durations(sample: Sample, span: Span) -> list[Proposal | None]:
     median = ordered.item(len(ordered) // 2)
     shift = max(median / 10, step) if median else ordered.mean() + step
     check = Duration(span, shift)
-    policy = Policy(on_its_own(len(sample.features)), least_spread=max(step / (median + shift), _LEAST_RATE_SPREAD))
-    among_peers = policy._replace(strictness=in_context(len(sample.features)), spares_populations=True)
+    policy = Policy(on_its_own(sample), least_spread=max(step / (median + shift), _LEAST_RATE_SPREAD))
+    among_peers = policy._replace(strictness=in_context(sample), spares_populations=True)
     found: list[Proposal | None] = [proposal_of(check, sample, policy)]
     for context in contexts_of(sample, [check.compute(sample)], [check.reads])[0]:
         if all(axis.feature.is_label for axis in context.axes):  # an amount is the matter of a rate
@@ -179,7 +179,7 @@ def _rates(sample: Sample, span: Span) -> list[Proposal | None]:
     correlations = [_correlation(_logarithms(sample.values[each.index]), times) for each in amounts]
     best = [amounts[place] for place in np.argsort(correlations)[::-1][:3] if correlations[place] > _LEAST_CORRELATION]
     unit = SECONDS_PER_DAY if best and np.nanmedian(seconds) >= SECONDS_PER_DAY else 3600.0
-    policy = Policy(in_context(len(sample.features)), _LEAST_RATE_SPREAD)
+    policy = Policy(in_context(sample), _LEAST_RATE_SPREAD)
     return [proposal_of(Rate(span, amount, unit), sample, policy) for amount in best]
 
 

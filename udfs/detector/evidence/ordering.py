@@ -29,7 +29,10 @@ _MOST_BREAKING = 0.12  # of the rows
 _ROUNDING = 1e-12  # of the values; a smaller difference is none
 _BINS = 64  # from zero to the lowest tenth of the differences
 # Rows crowd against a true bound, and stop. A quarter of the way to that tenth, a flat column has 2.5% of them.
-_LEAST_AT_WALL, _WALL_HEIGHT = 0.01, 40
+_LEAST_AT_WALL = 0.01
+_WALL_HEIGHT = 8  # rows just inside for each one just past; a normal tail that has 1% there gives 2
+# Small counts fall off steeply anyway, and one of them often stays below another without having to.
+_WALL_HEIGHT_IF_COARSE, _MOST_BREAKING_IF_COARSE = 40, 0.003
 _CHANCE = 6.0  # as a logarithm: how unlikely the breaking rows must be, as the end of a smooth tail
 
 
@@ -113,12 +116,15 @@ class _Proposal(Proposal):
         bins = np.rint(self.grid.values(keys) / self.grid.width)
         rows, is_breaking = counts.sum(), bins < 0
         breaking = counts[is_breaking].sum()
-        most_breaking = _MOST_BREAKING if self.check.upper.role is Role.TIME else REFUND_SHARE
-        if rows < _FEWEST_ROWS or breaking > most_breaking * rows:
+        steps = self.check.upper.step / self.grid.width  # in bins
+        is_coarse = steps > _BINS / 8 and self.check.upper.role is not Role.TIME
+        most_breaking = _MOST_BREAKING if self.check.lower else REFUND_SHARE
+        if rows < _FEWEST_ROWS or breaking > (_MOST_BREAKING_IF_COARSE if is_coarse else most_breaking) * rows:
             return False
-        is_near = np.abs(bins) <= max(_BINS / 4, 1.01 * self.check.upper.step / self.grid.width)
+        is_near = np.abs(bins) <= max(_BINS / 4, 1.01 * steps)
         at_wall, just_past = counts[is_near & (bins > 0)].sum(), counts[is_near & is_breaking].sum()
-        if at_wall >= max(_LEAST_AT_WALL * rows, _WALL_HEIGHT / 4) and at_wall >= _WALL_HEIGHT * just_past:
+        height = _WALL_HEIGHT if steps <= _BINS / 8 else _WALL_HEIGHT_IF_COARSE
+        if at_wall >= max(_LEAST_AT_WALL * rows, _WALL_HEIGHT) and at_wall >= height * just_past:
             return True
         if self.check.upper.role is Role.TIME and breaking <= REFUND_SHARE * rows:
             return True  # events have an order, if nearly all rows agree on it
@@ -136,7 +142,7 @@ CHECKS = (Ordering,)
 def propose(sample: Sample) -> Sequence[Proposal]:
     numbers = [each for each in sample.features if each.role is Role.NUMBER and not each.is_constant]
     times = [each for each in sample.features if each.role is Role.TIME]
-    pairs = ordered_pairs(sample, times, _MOST_BREAKING) + ordered_pairs(sample, numbers, 2 * REFUND_SHARE)
+    pairs = ordered_pairs(sample, times, _MOST_BREAKING) + ordered_pairs(sample, numbers, _MOST_BREAKING)
     signs = [(each, None) for each in numbers if _may_be_negative(sample, each)]
     return [*_proposals(sample, signs), *islice(_proposals(sample, pairs), _MOST_PAIRS)]
 
@@ -159,7 +165,7 @@ def _proposals(sample: Sample, pairs: Sequence[tuple[Feature, Feature | None]]) 
         positive = ordered[ordered > 0]
         if len(positive) < max(_FEWEST_ROWS / 2, len(ordered) / 10):  # mostly equal, so no side is the usual one
             continue
-        tenth = max(ordered[len(ordered) // 10], positive[len(positive) // 100], upper.step)
+        tenth = max(np.quantile(ordered[ordered >= 0], 0.1), positive[len(positive) // 100], upper.step)
         proposal = _Proposal(check, Grid(0.0, max(tenth / _BINS, 1e-305)), sample.purpose.for_new_rows)
         summary = proposal.new_summary()
         proposal.measure(sample, summary)

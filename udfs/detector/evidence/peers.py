@@ -12,7 +12,7 @@ from oddduck.udfs.detector.bands.fitting import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
 from oddduck.udfs.detector.calibrate import in_context
 from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal
-from oddduck.udfs.detector.columns.axes import Ranges, short_number
+from oddduck.udfs.detector.columns.axes import Ranges, is_period, short_number
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import spoken_list
 from oddduck.udfs.detector.rows import Sample
@@ -47,9 +47,9 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     for target, contexts in zip(targets, found, strict=True):
         for context in (*contexts, *_clusters(sample, target)):
             policy = Policy(
-                in_context(len(sample.features)),
+                in_context(sample).on_logarithms() if target.scale.is_heavy else in_context(sample),
                 least_spread(target, sample),
-                spares_populations=True,
+                spares_populations=not any(map(is_period, context.axes)),  # a fault may last a while
                 ordinary=common_level(target),
             )
             narrowing = max(context.narrowing, _LEAST_NARROWING)

@@ -113,7 +113,7 @@ def _proposal(sample: Sample, feature: Feature) -> Proposal | None:
     is_mirrored = _is_mirrored(feature, ordered)
     is_exact = _is_meant_to_be_constant(feature, ordered)
     policy = Policy(
-        on_its_own(len(sample.features)),
+        on_its_own(sample).on_logarithms() if feature.scale.is_heavy else on_its_own(sample),
         _least_spread(sample, feature) / (4 if is_exact else 1),  # a single step off is then a stray
         is_exact=is_exact,
         ordinary=0.0 if is_mirrored else common_level(feature),

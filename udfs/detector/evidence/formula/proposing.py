@@ -43,7 +43,8 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     exact = _plainest(exact)
     partial = _plainest(_unless_told(partial, exact))
     kept = _unless_told(rough.values(), exact + partial)
-    contexts = contexts_of(sample, [each.compute(sample) for each in kept], [each.columns[:1] for each in kept])
+    residuals, targets = [each.compute(sample) for each in kept], [each.columns[:1] for each in kept]
+    contexts = contexts_of(sample, residuals, targets, by_period=False)  # a formula is to judge later rows too
     proposals = [_exact_proposal(formula, sample) for formula in exact]
     proposals += [_partial_proposal(formula, sample) for formula in partial]
     proposals += [_rough_proposal(formula, sample, found[:1]) for formula, found in zip(kept, contexts, strict=True)]
@@ -100,7 +101,7 @@ def _plainest(formulas: list[Formula]) -> list[Formula]:
 def _exact_proposal(formula: Formula, sample: Sample) -> Proposal | None:
     rounding, sizes = rounding_of(formula.target, sample), np.abs(formula.compute(sample))
     is_often_rounded = np.mean((sizes > 0.1 * rounding) & (sizes < 1.5 * rounding)) > _OFTEN_ROUNDED
-    strictness = on_its_own(len(sample.features))
+    strictness = on_its_own(sample)
     if is_often_rounded:
         policy = Policy(strictness._replace(valley_width=LUMPY_VALLEY), _STEPS_PER_SPREAD * rounding, is_exact=True)
     else:  # rows that are one digit off are then as far as a crowd has to be
@@ -112,9 +113,7 @@ def _partial_proposal(formula: Formula, sample: Sample) -> Proposal | None:
     """Only a row that is far beyond the usual differences is odd."""
     sizes = sorted_values(np.abs(formula.compute(sample)))
     usual = sizes.item(int(0.99 * len(sizes))) if len(sizes) else 0.0
-    policy = Policy(
-        in_context(len(sample.features)), max(usual / 2, rounding_of(formula.target, sample)), is_lumpy=True
-    )
+    policy = Policy(in_context(sample), max(usual / 2, rounding_of(formula.target, sample)), is_lumpy=True)
     return proposal_of(formula, sample, policy)
 
 
@@ -123,7 +122,7 @@ def _rough_proposal(formula: Formula, sample: Sample, contexts: Sequence[Context
     ordered = sample.ordered(target.feature)
     usual = abs(ordered[len(ordered) // 2]) or target.feature.step
     step = target.feature.step / usual if target.is_logarithm else target.feature.step
-    policy = Policy(in_context(len(sample.features)), _STEPS_PER_SPREAD * step)
+    policy = Policy(in_context(sample), _STEPS_PER_SPREAD * step)
     if not contexts:
         return proposal_of(formula, sample, policy)
     within = replace(_refitted(formula, sample, contexts[0]), axes=contexts[0].axes)

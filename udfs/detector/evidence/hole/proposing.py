@@ -81,7 +81,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     classes = np.fmin([axis.classes(first) for axis in axes], sizes[:, None]).astype(np.uint8)
     screens = [dependence.pairs(classes, sizes, np.array([isinstance(axis, Ranges) for axis in axes]))]
     screens += [dependence.triples(classes)] if len(axes) > 2 else []
-    strictness = in_context(len(sample.features))
+    strictness = in_context(sample)
     return [
         _Proposal(tuple(_readable(sample, axis) for axis in chosen), information, strictness)
         for sets, informations in screens
