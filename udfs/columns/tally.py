@@ -93,6 +93,7 @@ class NumericTally:
     def __init__(self, field: Field) -> None:
         self.field = field
         self.present = 0  # values that are neither NULL nor NaN
+        self.zeros = 0
         self.low, self.high = np.inf, -np.inf
         # Held only while they might all differ, which would mark an identifier.
         self._integers = _IntegerSample() if field.kind is Kind.INTEGER and not field.element else None
@@ -104,11 +105,14 @@ class NumericTally:
             present -= int(np.count_nonzero(np.isnan(values)))
             low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         self._extend(present, low, high)
+        if low <= 0 <= high:
+            self.zeros += int(np.count_nonzero(values == 0))
         if self._integers:
             self._integers.add(column)
 
     def merge(self, other: "NumericTally") -> None:
         self._extend(other.present, other.low, other.high)
+        self.zeros += other.zeros
         if self._integers and other._integers:
             self._integers.merge(other._integers)
         else:

@@ -170,7 +170,10 @@ def _pace(deviations: Floats, beyond: Ints, start: int, bend: float) -> float:
         total += (beyond[stop + 1] - beyond[stop]) * _stretched(deviations, stop, bend)
         stop += 1
     rows = beyond[stop] - beyond[start]
-    excess = total - rows * _stretched(deviations, stop, bend)
+    base = _stretched(deviations, stop, bend)
+    excess = total - rows * base
+    if rows > _TAIL_ROWS:  # ties: so many rows have run out within this stretch that the pace cannot be slower
+        excess = min(excess, rows * (_stretched(deviations, start, bend) - base) / math.log(rows))
     return max((excess + _USUAL_WEIGHT * _USUAL_PACE) / (rows + _USUAL_WEIGHT), _LEAST_PACE)
 
 

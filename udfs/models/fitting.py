@@ -70,7 +70,7 @@ def _sample(drawn: Drawn, draw: Draw, census: Census, drawing: Drawing, purpose:
     readings = [*drawing.readings, GROUP] if has_groups else drawing.readings
     raw = [read_only(values) for values in drawn.values[: len(readings)]]
     tallies = [None if each is GROUP else census.survey.tallies[each.field] for each in readings]
-    features = features_of(readings, raw, tallies, census.survey.rows * (drawn.population > len(raw[0])))
+    features = features_of(readings, raw, tallies, drawn.population - len(raw[0]), census.survey.rows)
     return Sample(
         features,
         raw,

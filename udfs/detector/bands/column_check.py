@@ -17,13 +17,15 @@ _STEPS_PER_SPREAD = 0.7  # at least, so that a value within two steps of the usu
 @dataclass(frozen=True, eq=False)
 class ColumnCheck(BandCheck):
     feature: Feature
+    is_by_size: bool = False  # the sign is ignored
 
     @property
     def reads(self) -> Sequence[Feature]:
         return list(dict.fromkeys([self.feature, *self.context]))
 
     def compute(self, rows: Rows) -> Floats:
-        return rows.magnitudes(self.feature)
+        levels = rows.magnitudes(self.feature)
+        return np.abs(levels) if self.is_by_size else levels
 
     def quoted_values(self, rows: Rows) -> Floats:
         feature = self.feature
@@ -55,6 +57,11 @@ def least_spread(feature: Feature, sample: Sample) -> float:
         ordered = ordered[ordered != feature.common]
     usual = ordered.item(len(ordered) // 2) if len(ordered) else 0.0
     return _STEPS_PER_SPREAD * feature.scale.level_of_step(feature.step, usual, feature.scale.is_heavy)
+
+
+def least_spread_at_knee(feature: Feature) -> float:
+    """On the logarithmic scale, one step is the longer the smaller the value."""
+    return _STEPS_PER_SPREAD * feature.step / feature.scale.knee if feature.scale.is_heavy else 0.0
 
 
 def common_level(feature: Feature) -> float:

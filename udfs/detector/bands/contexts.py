@@ -20,6 +20,7 @@ from oddduck.udfs.runtime.work import checkpoint
 _ROWS_PER_RANGE, _MOST_RANGES = 40, 48
 _RANGE_ROWS = 4096  # show what a few dozen ranges explain; labels get all rows, as they may be thousands
 _MOST_NUMBER_AXES = 128  # a wider table is left to formulas
+_FEWEST_ENTITIES = 128  # fewer whole numbers, such as percentages, are well served by ranges
 _FEWEST_ROWS = 30  # beyond one in each class
 _CLIP = 3.0  # spreads, so that a few wrong values choose no context
 _MOST_LEFT = 0.6  # of the variance. Peers that leave more show little that the whole column does not
@@ -101,7 +102,7 @@ def _axes_of_magnitude(sample: Sample, feature: Feature) -> list[Axis]:
     elif feature.kind is Kind.INTEGER and feature.role is Role.NUMBER:
         # Whole numbers may be the ids of some entity, whatever their name.
         shape = Distribution(ordered)
-        if len(shape.distinct) > _MOST_RANGES and not shape.is_bell_shaped:
+        if len(shape.distinct) > _FEWEST_ENTITIES and not shape.is_bell_shaped:
             axes.append(Labels(feature))
     return axes
 

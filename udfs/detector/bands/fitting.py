@@ -1,15 +1,12 @@
 """Fits a band to the histogram of all rows: a centre and two spreads for each group, and fences that they share."""
 
-import math
-from typing import NamedTuple
-
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.detector.bands.band import Band
 from oddduck.udfs.detector.bands.fences import Side, fences_of
 from oddduck.udfs.detector.bands.histogram import BIN_BITS, Grid
-from oddduck.udfs.detector.calibrate import Strictness
+from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 
 _BINS_PER_SPREAD = 16
@@ -18,19 +15,10 @@ _RUNGS = ((0.8, 0.8416), (0.95, 1.645), (0.995, 2.576))
 _LUMPY = 0.25  # the share of rows that equal their group's median, when values come from a short list
 LUMPY_VALLEY = 3.0  # the steps of such a list are no valleys
 _LUMPY_STRAYS = 0.005  # and its rarer entries are no strays
+_EXTREME_SHARE = 0.002
 _POOL_WEIGHT = 15.0  # rows; a smaller group takes its spread mostly from the others
 _LEAST_LUMPY_SPREAD = 0.3  # of the usual one: a list may have entries that this group has not used
 _NOISE_OF_MEDIAN = 1.57  # its variance, over that of a mean
-
-
-class Policy(NamedTuple):
-    strictness: Strictness
-    least_spread: float  # about one step of the values
-    fewest_rows: int = 1  # of a group
-    is_exact: bool = False  # rows are meant to equal the centre
-    is_lumpy: bool = False  # known beforehand; see _LUMPY
-    spares_populations: bool = False  # a good part of one group is not flagged for being unlike the rest of it
-    ordinary: float = math.nan  # a quantity that is fine, and so is all that lies between it and the centre
 
 
 def grid_for(ordered: Floats, least_spread: float, narrowing: float = 1.0) -> Grid:
@@ -60,22 +48,33 @@ def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | No
     is_lumpy = policy.is_lumpy or (not policy.is_exact and tied[is_kept].sum() - is_kept.sum() > _LUMPY * rows)
     spreads = _spreads(sizes, rungs, is_kept, is_lumpy)
     resolution = np.maximum(np.abs(centres - grid.origin) / 2**12, 2 * grid.width)
+    if policy.least_spread_at_knee:
+        resolution = np.maximum(resolution, policy.least_spread_at_knee * np.exp(1 - np.maximum(np.abs(centres), 1)))
     spreads = np.maximum(spreads, np.maximum(resolution, policy.least_spread))
 
-    strictness = policy.strictness
     if is_lumpy:
-        strictness = strictness._replace(valley_width=LUMPY_VALLEY, stray_share=_LUMPY_STRAYS)
+        strictness = policy.strictness._replace(valley_width=LUMPY_VALLEY, stray_share=_LUMPY_STRAYS)
+        policy = policy._replace(strictness=strictness)
     offsets = (values - centres[groups]) * is_kept[groups]
     bounds, onsets = [], []
     for sign, spread in zip((-1, 1), spreads, strict=True):
         cells = np.flatnonzero(sign * offsets > 0)[::-sign]  # the outermost of each group first
         side = Side(groups[cells], sign * offsets[cells] / spread[groups[cells]], counts[cells])
-        fences, onset = fences_of(side, sizes, rows, strictness, policy.spares_populations)
+        extreme = (_extreme(sign * values, counts) - sign * centres) / spread if len(sizes) > 1 else np.empty(0)
+        fences, onset = fences_of(side, sizes, rows, extreme, policy)
         reach = np.fmax(fences * spread, 2 * sign * (policy.ordinary - centres))
         bounds.append((centres + sign * reach)[is_kept])
         onsets.append(onset)
     hashes = hashes[np.searchsorted(groups, np.flatnonzero(is_kept))]
     return Band(hashes, centres[is_kept], bounds[0], bounds[1], (onsets[0], onsets[1]))
+
+
+def _extreme(values: Floats, counts: Ints) -> float:
+    """The value that only the table's last few rows exceed."""
+    rank = min(int(_EXTREME_SHARE * counts.sum()) + 1, len(values) - 1)
+    cells = np.argpartition(-values, rank)[: rank + 1]
+    cells = cells[np.argsort(-values[cells])]
+    return values.item(cells[min(np.searchsorted(counts[cells].cumsum(), rank, "right"), rank)])
 
 
 def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: bool) -> Floats:

@@ -9,8 +9,9 @@ from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.detector.bands.band import Band
 from oddduck.udfs.detector.bands.check import BandCheck
 from oddduck.udfs.detector.bands.extremes import Extremes
-from oddduck.udfs.detector.bands.fitting import Policy, fit_band, grid_for, spreads_of
+from oddduck.udfs.detector.bands.fitting import fit_band, grid_for, spreads_of
 from oddduck.udfs.detector.bands.histogram import NO_GROUPS, Grid
+from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.spared import spared_among
 from oddduck.udfs.detector.check import Check, Proposal
 from oddduck.udfs.detector.columns.axes import Groups
@@ -51,7 +52,7 @@ def proposal_of(check: BandCheck, sample: Sample, policy: Policy, narrowing: flo
         narrowing *= _FINER_FOR_GROUPS
     grid = grid_for(ordered, policy.least_spread, narrowing)
     if check.axes:
-        return BandProposal(check, grid, policy._replace(fewest_rows=FEWEST_PEERS))
+        return BandProposal(check, grid, policy._replace(fewest_rows=FEWEST_PEERS, narrowing=narrowing))
     trial = _trial(ordered, grid, policy)
     if trial and (spared := spared_among(sample, is_outside(quantities, trial))):
         check = replace(check, spared=spared)

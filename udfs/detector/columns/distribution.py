@@ -12,6 +12,7 @@ _MOST_DECIMALS = 6
 _FEWEST_FOR_BELL = 15  # different values
 _PEAKED = 0.42  # the quartiles' share of the range: 0.51 in a flat column, 0.29 in a normal one
 _WIDEST_GAP = 0.1  # of the central range; codes come in blocks
+_FEWEST_FOR_NUMBERING, _LEAST_DENSITY = 400, 0.3  # different values, and their share of the range
 _ROUGH = 3.0  # times the differences between neighbouring counts that chance gives
 
 
@@ -27,6 +28,9 @@ class Distribution:
 
     def quantile(self, share: float) -> float:
         return self.ordered.item(round(share * (self.count - 1)))
+
+    def share_of(self, value: float) -> float:
+        return int(np.diff(np.searchsorted(self.ordered, [value, np.nextafter(value, np.inf)]))[0]) / max(self.count, 1)
 
     @cached_property
     def strays(self) -> int:
@@ -67,11 +71,28 @@ class Distribution:
         """Measurements gather smoothly around a usual size. Codes are flat, come in blocks, or vary in use."""
         if len(self.distinct) < _FEWEST_FOR_BELL:
             return False
-        least, low, quartile, upper_quartile, high, most = map(self.quantile, (0.01, 0.1, 0.25, 0.75, 0.9, 0.99))
-        is_central = (self.distinct >= low) & (self.distinct <= high)
-        values, copies = self.distinct[is_central], self.copies[is_central]
+        least, quartile, upper_quartile, most = map(self.quantile, (0.01, 0.25, 0.75, 0.99))
+        values, copies = self._central
         if len(values) < _FEWEST_FOR_BELL or upper_quartile - quartile > _PEAKED * (most - least):
             return False
-        # Second differences, so that a steep but even slope is not rough.
-        roughness = np.median(np.diff(copies, 2) ** 2 / (3.0 * copies[1:-1]))
-        return bool(np.diff(values).max() < _WIDEST_GAP * (high - low) and roughness < _ROUGH)
+        return bool(np.diff(values).max() < _WIDEST_GAP * (values[-1] - values[0])) and not _are_rough(copies)
+
+    @cached_property
+    def is_numbering(self) -> bool:
+        """Whole numbers that were handed out, as to routes: most are in use, each as often as its own thing."""
+        if not _FEWEST_FOR_NUMBERING <= len(self.distinct) <= self.count / 3:
+            return False
+        values, copies = self._central
+        is_dense = len(values) >= max(_LEAST_DENSITY * (values[-1] - values[0]), _FEWEST_FOR_NUMBERING / 2)
+        return is_dense and _are_rough(copies[(values % 2 == 1) & (values % 5 != 0)])  # people favour round amounts
+
+    @cached_property
+    def _central(self) -> tuple[Floats, Ints]:
+        """The values without the outer tenths of the rows, with their copies."""
+        is_central = (self.distinct >= self.quantile(0.1)) & (self.distinct <= self.quantile(0.9))
+        return self.distinct[is_central], self.copies[is_central]
+
+
+def _are_rough(copies: Ints) -> bool:
+    """By second differences, so that a steep but even slope is not rough."""
+    return len(copies) > 2 and bool(np.median(np.diff(copies, 2) ** 2 / (3.0 * copies[1:-1])) > _ROUGH)

@@ -26,6 +26,7 @@ class Feature:
     is_constant: bool = False
     has_nulls: bool = False
     common: float = math.nan  # a value, such as 0, that is ordinary in itself, and says nothing of the others' size
+    is_mirrored: bool = False  # negative values are positive ones reversed, as refunds are
     placeholders: tuple[float, ...] = ()  # count as NULL
     open_codes: tuple[float, ...] = ()  # count as NULL too, but are no error: 9999-12-31 for "still running"
 

@@ -42,7 +42,7 @@ def is_far_future(seconds: float) -> bool:
 
 
 def is_too_common(value: float, shape: Distribution) -> bool:
-    return bool(shape.copies[shape.distinct == value].sum() > _MOST_SHARE * shape.count)
+    return shape.share_of(value) > _MOST_SHARE
 
 
 def placeholders_of(shape: Distribution, kind: Kind, extremes: Iterable[float]) -> list[float]:

@@ -19,6 +19,7 @@ from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.detector.columns.scales import circle_scale, line_scale
 from oddduck.udfs.detector.rows import sorted_values
 
+REFUND_SHARE = 0.01  # so many negative values are refunds or the like, not lost signs
 _COMMON_SHARE = 0.3  # a value of so many rows is a population of its own
 _COMMON_ZEROS = 0.005  # so many zeros are too, where logarithms would put them far from all else
 _MOST_SCATTERED_CODES = 20
@@ -41,40 +42,49 @@ _WHY = {
 
 
 def features_of(
-    readings: Sequence[Reading], raw: Sequence[Floats], tallies: Sequence[Tally | None], table_rows: int
+    readings: Sequence[Reading], raw: Sequence[Floats], tallies: Sequence[Tally | None], unsampled: int, rows: int
 ) -> list[Feature]:
-    """`table_rows` is what the tallies have counted, or 0 if the sample holds every row of its group."""
+    """The tallies have counted `rows` of all `per` groups. The sample lacks `unsampled` rows of its own group."""
     shapes = [Distribution(sorted_values(values)) for values in raw]
     # Labels come first, since they may explain what would pass for a placeholder.
     features = [_feature(index, *each) for index, each in enumerate(zip(readings, shapes, strict=True))]
     labels = [raw[each.index] for each in features if each.is_label]
-    times = sum(each.role is Role.TIME for each in features)
-    for index, (feature, shape, tally) in enumerate(zip(features, shapes, tallies, strict=True)):
-        if feature.is_measure or feature.role in (Role.TIME, Role.CALENDAR):
-            extremes = (tally.low, tally.high) if isinstance(tally, NumericTally) and not feature.reading.origin else ()
-            found = placeholders_of(shape, feature.kind, filter(math.isfinite, extremes))
-            found = [
-                each
-                for each in found
-                if is_telltale(each, feature.kind) or not explanation_of(raw[index] == each, labels)
-            ]
-            if found:
-                features[index] = _with_placeholders(feature, shape, found, may_end_period=times > 1)
-        if shape.count < len(raw[index]) or (tally and tally.present < table_rows):
-            features[index] = replace(features[index], has_nulls=True)
+    has_periods = sum(each.role is Role.TIME for each in features) > 1
+    for index, (shape, tally) in enumerate(zip(shapes, tallies, strict=True)):
+        feature, numbers = features[index], tally if isinstance(tally, NumericTally) else None
+        if found := _placeholders(feature, shape, numbers, raw[index], labels):
+            feature, shape = _with_placeholders(feature, shape, found, has_periods)
+        if feature.role is Role.NUMBER:
+            # Where all rows can settle the share of zeros, it does not change with the sample.
+            is_whole_table = numbers and unsampled and unsampled + len(raw[index]) > 0.9 * rows and 0 not in found
+            zero_share = numbers.zeros / numbers.present if numbers and is_whole_table else shape.share_of(0)
+            feature = replace(feature, common=_common(feature, shape, zero_share), is_mirrored=_is_mirrored(shape))
+        has_nulls = shapes[index].count < len(raw[index]) or bool(unsampled and tally and tally.present < rows)
+        features[index] = replace(feature, has_nulls=True) if has_nulls else feature
     return features
 
 
-def _with_placeholders(feature: Feature, shape: Distribution, found: list[float], may_end_period: bool) -> Feature:
+def _placeholders(
+    feature: Feature, shape: Distribution, tally: NumericTally | None, values: Floats, labels: Sequence[Floats]
+) -> list[float]:
+    if not feature.is_measure and feature.role not in (Role.TIME, Role.CALENDAR):
+        return []
+    extremes = (tally.low, tally.high) if tally and not feature.reading.origin else ()
+    found = placeholders_of(shape, feature.kind, filter(math.isfinite, extremes))
+    return [each for each in found if is_telltale(each, feature.kind) or not explanation_of(values == each, labels)]
+
+
+def _with_placeholders(
+    feature: Feature, shape: Distribution, found: list[float], may_end_period: bool
+) -> tuple[Feature, Distribution]:
     """Read again without them, as they would distort its role and scale."""
     is_end = feature.role is Role.TIME and (may_end_period or hints_of(feature.name).is_end)
     open_codes = [each for each in found if is_too_common(each, shape) or (is_end and is_far_future(each))]
     rest = Distribution(shape.ordered[~np.isin(shape.ordered, found)])
+    wrong = tuple(each for each in found if each not in open_codes)
     return replace(
-        _feature(feature.index, feature.reading, rest),
-        placeholders=tuple(each for each in found if each not in open_codes),
-        open_codes=tuple(open_codes),
-    )
+        _feature(feature.index, feature.reading, rest), placeholders=wrong, open_codes=tuple(open_codes)
+    ), rest
 
 
 def _feature(index: int, reading: Reading, shape: Distribution) -> Feature:
@@ -91,8 +101,7 @@ def _feature(index: int, reading: Reading, shape: Distribution) -> Feature:
         scale = circle_scale(shape.ordered, _MINUTES_PER_DAY if is_hhmm else SECONDS_PER_DAY, is_hhmm)
     else:
         scale = line_scale(shape.ordered, step, may_bend=role is Role.NUMBER and shape.count >= FEWEST_FOR_SHAPE)
-    common = _common(shape, scale.is_heavy) if role is Role.NUMBER else math.nan
-    return replace(feature, scale=scale, step=step, decimals=shape.decimals, common=common)
+    return replace(feature, scale=scale, step=step, decimals=shape.decimals)
 
 
 def _role(reading: Reading, shape: Distribution) -> Role:
@@ -130,7 +139,7 @@ def _role_of_numbers(reading: Reading, shape: Distribution) -> Role:
         return Role.CODE
     if len(shape.distinct) == 2 and (shape.distinct.tolist() == [0, 1] or _frequent(shape).all()):
         return Role.FLAG
-    return Role.CODE if is_integer and _is_scattered(shape) else Role.NUMBER
+    return Role.CODE if is_integer and (_is_scattered(shape) or shape.is_numbering) else Role.NUMBER
 
 
 def _is_hhmm(shape: Distribution) -> bool:
@@ -165,11 +174,20 @@ def is_year(reading: Reading, ordered: Floats) -> bool:
     return hints_of(reading.field.name).is_year and middle.is_integer() and 1000 <= middle <= 2200
 
 
-def _common(shape: Distribution, is_heavy: bool) -> float:
+def _is_mirrored(shape: Distribution) -> bool:
+    """Negative values are frequent, and of the size of positive ones."""
+    ordered = shape.ordered
+    negative, positive = ordered[: np.searchsorted(ordered, 0)], ordered[np.searchsorted(ordered, 0, "right") :]
+    if not max(REFUND_SHARE * shape.count, 2) <= len(negative) <= len(positive) / 2:
+        return False
+    size, skipped = -negative[len(negative) // 2], len(positive) // 5
+    return bool(positive[skipped] <= size <= positive[-1 - skipped // 2] and negative[0] < negative[-1])
+
+
+def _common(feature: Feature, shape: Distribution, zero_share: float) -> float:
     if shape.count < FEWEST_FOR_SHAPE or len(shape.distinct) < 2:
         return math.nan
-    zeros = shape.copies[shape.distinct == 0].sum()
-    if zeros >= max(5, (_COMMON_ZEROS if is_heavy else _COMMON_SHARE) * shape.count):
+    if zero_share >= max(5 / shape.count, _COMMON_ZEROS if feature.scale.is_heavy else _COMMON_SHARE):
         return 0.0
     mode_rows = shape.copies[shape.mode]
     # Beside a value that nearly all rows have, the others are no population, but strays.

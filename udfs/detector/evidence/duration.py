@@ -11,7 +11,7 @@ from oddduck.udfs.columns.column import SECONDS_PER_DAY
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.bands.check import BandCheck, clause_among
 from oddduck.udfs.detector.bands.contexts import contexts_of
-from oddduck.udfs.detector.bands.fitting import Policy
+from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
 from oddduck.udfs.detector.calibrate import in_context, on_its_own
 from oddduck.udfs.detector.check import Cells, Clause, Finding, Hit, Precedence, Proposal

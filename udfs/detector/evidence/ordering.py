@@ -16,9 +16,9 @@ from oddduck.udfs.detector.bands.spared import spared_among
 from oddduck.udfs.detector.check import Cells, Check, Clause, Finding, Hit, Precedence, Proposal
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.pairs import ordered_pairs
+from oddduck.udfs.detector.columns.roles import REFUND_SHARE
 from oddduck.udfs.detector.columns.wording import duration_text
 from oddduck.udfs.detector.counts import Counts
-from oddduck.udfs.detector.evidence.ranges import REFUND_SHARE
 from oddduck.udfs.detector.rows import Rows, Sample, sorted_values
 
 NAME = "ordering"
@@ -150,7 +150,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 def _may_be_negative(sample: Sample, feature: Feature) -> bool:
     ordered = sample.ordered(feature)
     is_seen = sample.purpose.for_new_rows or getattr(sample.tallies[feature.index], "low", -1) < 0
-    return is_seen and len(ordered) >= _FEWEST_ROWS and ordered[len(ordered) // 5] >= 0
+    return is_seen and len(ordered) >= _FEWEST_ROWS and ordered[-len(ordered) // 4] > 0
 
 
 def _proposals(sample: Sample, pairs: Sequence[tuple[Feature, Feature | None]]) -> Iterator[Proposal]:

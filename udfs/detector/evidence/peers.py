@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddduck.udfs.detector.bands.check import unexpected
-from oddduck.udfs.detector.bands.column_check import ColumnCheck, common_level, least_spread
+from oddduck.udfs.detector.bands.column_check import ColumnCheck, common_level, least_spread, least_spread_at_knee
 from oddduck.udfs.detector.bands.contexts import Context, contexts_of
-from oddduck.udfs.detector.bands.fitting import Policy
+from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
 from oddduck.udfs.detector.calibrate import in_context
 from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal
@@ -20,6 +20,7 @@ from oddduck.udfs.detector.rows import Sample
 NAME = "peers"
 VERSION = 1
 _LEAST_NARROWING = 0.03  # peers that all but agree do not make every small difference an error
+_MOST_KINDS = 64
 _QUANTILES = 50
 _VALLEY = 20.0  # times as wide as the steps between quantiles nearby
 
@@ -31,7 +32,8 @@ class Peers(ColumnCheck):
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         given = spoken_list([each.name for each in self.reads[1:]])
-        return unexpected(self.feature, self.fence(hit)[1], f"for its {given or 'cluster'}")
+        is_high = self.fence(hit)[1] != (self.is_by_size and hit.row.value(self.feature) < 0)
+        return unexpected(self.feature, is_high, f"for its {given or 'cluster'}")
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         return self.comparison(hit.row, hit.facts[1])
@@ -46,15 +48,22 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     proposals = []
     for target, contexts in zip(targets, found, strict=True):
         for context in (*contexts, *_clusters(sample, target)):
+            # Any customer may have a refund. Only a column such as the kind of entry says who must not.
+            is_by_size = target.is_mirrored and not _are_kinds(sample, context)
             policy = Policy(
                 in_context(sample).on_logarithms() if target.scale.is_heavy else in_context(sample),
                 least_spread(target, sample),
                 spares_populations=not any(map(is_period, context.axes)),  # a fault may last a while
-                ordinary=common_level(target),
+                ordinary=0.0 if is_by_size else common_level(target),
+                least_spread_at_knee=least_spread_at_knee(target),
             )
             narrowing = max(context.narrowing, _LEAST_NARROWING)
-            proposals.append(proposal_of(Peers(target, axes=context.axes), sample, policy, narrowing))
+            proposals.append(proposal_of(Peers(target, is_by_size, axes=context.axes), sample, policy, narrowing))
     return [each for each in proposals if each]
+
+
+def _are_kinds(sample: Sample, context: Context) -> bool:
+    return all(len(np.unique(axis.classes(sample))) <= _MOST_KINDS for axis in context.axes)
 
 
 def _has_ends(sample: Sample, feature: Feature) -> bool:

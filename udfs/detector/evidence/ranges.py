@@ -9,8 +9,8 @@ from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.columns.column import SECONDS_PER_DAY
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.bands.band import fixed_band
-from oddduck.udfs.detector.bands.column_check import ColumnCheck, common_level, least_spread
-from oddduck.udfs.detector.bands.fitting import Policy
+from oddduck.udfs.detector.bands.column_check import ColumnCheck, common_level, least_spread, least_spread_at_knee
+from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.proposal import BandProposal, is_outside, proposal_of
 from oddduck.udfs.detector.calibrate import on_its_own
 from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal, Settled
@@ -24,27 +24,20 @@ NAME = "range"
 VERSION = 1
 _YEARS_OF_SLACK = 7  # as a spread: dates are context, and only one that is decades away is odd in itself
 _FEWEST_UNCOMMON = 8  # values beside the common one, before one of them can be far from the others
-REFUND_SHARE = 0.01  # so many negative values are refunds or the like, not lost signs
 _NEARLY_ALL = 0.85  # of the rows have the one value of a column that is meant to be constant
 
 
 @dataclass(frozen=True, eq=False)
 class Range(ColumnCheck):
-    is_mirrored: bool = False  # negative values are the positive ones reversed, so only size counts
-
     evidence = NAME
     precedence = Precedence.RANGE
-
-    def compute(self, rows: Rows) -> Floats:
-        levels = rows.magnitudes(self.feature)
-        return np.abs(levels) if self.is_mirrored else levels
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         feature, (fence, is_upper) = self.feature, self.fence(hit)
         if feature.scale.period:
             return Finding(f"{NAME}: {feature.name} is unusual", f"{feature.name} is far from its usual values")
         bound = self.value_at(fence)
-        if self.is_mirrored and hit.row.value(feature) < 0:
+        if self.is_by_size and hit.row.value(feature) < 0:
             bound, is_upper = -bound, False
         key = f"{NAME}: {feature.name} too {'high' if is_upper else 'low'}"
         if self.axes:
@@ -110,15 +103,15 @@ def _proposal(sample: Sample, feature: Feature) -> Proposal | None:
     ordered = sample.ordered(feature)
     if feature.common == feature.common and np.count_nonzero(ordered != feature.common) < _FEWEST_UNCOMMON:
         return None
-    is_mirrored = _is_mirrored(feature, ordered)
     is_exact = _is_meant_to_be_constant(feature, ordered)
     policy = Policy(
         on_its_own(sample).on_logarithms() if feature.scale.is_heavy else on_its_own(sample),
         _least_spread(sample, feature) / (4 if is_exact else 1),  # a single step off is then a stray
         is_exact=is_exact,
-        ordinary=0.0 if is_mirrored else common_level(feature),
+        ordinary=0.0 if feature.is_mirrored else common_level(feature),
+        least_spread_at_knee=least_spread_at_knee(feature),
     )
-    proposal = proposal_of(Range(feature, is_mirrored), sample, policy)
+    proposal = proposal_of(Range(feature, feature.is_mirrored), sample, policy)
     if proposal and proposal.trial:
         return _Screening(proposal.check, proposal.grid, proposal.policy, proposal.trial)
     return proposal
@@ -131,15 +124,6 @@ def _least_spread(sample: Sample, feature: Feature) -> float:
     if is_year(feature.reading, ordered):
         return _YEARS_OF_SLACK * feature.scale.factor
     return least_spread(feature, sample)
-
-
-def _is_mirrored(feature: Feature, ordered: Floats) -> bool:
-    """Negative values are frequent, and of the size of positive ones."""
-    negative, positive = ordered[: np.searchsorted(ordered, 0)], ordered[np.searchsorted(ordered, 0, "right") :]
-    if feature.role is not Role.NUMBER or not REFUND_SHARE * len(ordered) <= len(negative) <= len(positive) / 2:
-        return False
-    size, skipped = -negative[len(negative) // 2], len(positive) // 10
-    return bool(positive[skipped] <= size <= positive[-1 - skipped]) and negative[0] < negative[-1]
 
 
 def _is_meant_to_be_constant(feature: Feature, ordered: Floats) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from oddduck.udfs.detector.bands.contexts import Context, contexts_of, less_class_means
-from oddduck.udfs.detector.bands.fitting import LUMPY_VALLEY, Policy
+from oddduck.udfs.detector.bands.fitting import LUMPY_VALLEY
+from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
 from oddduck.udfs.detector.calibrate import in_context, on_its_own
 from oddduck.udfs.detector.check import Proposal
