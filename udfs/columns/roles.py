@@ -76,7 +76,8 @@ class Use:
 
 
 def name_words(name: str) -> list[str]:
-    """'customerID' and 'customer_id' both give ['customer', 'id']."""
+    """'customerID' and 'customer_id' both give ['customer', 'id']. A closing unit or type, as in '(kg)', is dropped."""
+    name = re.sub(r"(?<=\w)\s*\([^()]*\)$", "", name)
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+", name)]
 
 

@@ -20,12 +20,13 @@ from oddduck.udfs.detector.rows import Sample
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 
 NOTABLE = 0.5  # of the way to the fence; a row that is nearer the centre scores under 1
-_TAIL_ROWS, _TAIL_VALUES = 40, 5  # the least that show a tail's pace
+_TAIL_ROWS = 40  # show a tail's pace
+_MOST_COPIES = 3  # of one value count among those, since clumps are no sign of a quick pace
 _TAIL_START = 3.0  # the deviation at which stretching leaves a pace as it is
 _USUAL_PACE, _USUAL_WEIGHT = 0.5, 3.0  # between a normal and an exponential tail's; it counts as this many rows
 _LEAST_PACE = 0.18  # a normal tail's, a million rows out
 _LEAST_GAP = 2.0  # paces, from the last ordinary row to the fence
-_MOST_TOGETHER = 4  # more rows beyond one gap make it no less likely, as they may share a cause
+_FEW = 6  # rows; more may well be a class of their own
 _FEWEST_IN_CROWD = 30  # fewer can leave a valley by chance
 _MOST_STRAYS = 200.0  # more are a crowd
 _VALLEY_DEPTH = 1 / 30  # its rows, over the crowd's. A power law of index 1 has ten times as many
@@ -112,7 +113,7 @@ def fence_of(deviations: Floats, counts: Ints, rows: int, strictness: Strictness
     bend, gap = strictness.bend, strictness.gap
     last_ordinary, pace = _stretched(deviations, inner, bend), _pace(deviations, beyond, inner, bend)
     # Among several wrong rows, the next one out is more likely to be wrong too.
-    needed = max(gap - math.log(max(beyond[inner] - beyond[crowd], 1)), _LEAST_GAP)
+    needed = max(gap - math.log(max(inner - crowd, 1)), _LEAST_GAP)
     if inner > crowd and _stretched(deviations, inner - 1, bend) > last_ordinary + gap / 2 * pace:
         needed = min(needed, gap / 2)
     fence = last_ordinary + needed * pace
@@ -154,10 +155,13 @@ def _strays_end(deviations: Floats, beyond: Ints, start: int, most_rows: float, 
         if to_nearest > _LEAST_PACE:
             pace = _pace(deviations, beyond, place, bend)
             to_median = _stretched(deviations, middle, bend) - last_ordinary
-            are_scattered = to_nearest > pace and to_median > strictness.gap * pace
-            # Chance seldom takes several rows across one gap, unless they are copies.
-            weight = math.sqrt(min(size, _MOST_TOGETHER)) if place - start > 1 else 1.0
-            if are_scattered or weight * to_nearest > strictness.gap * pace:
+            # Chance seldom takes a few rows across one gap together, unless they are copies.
+            weight = math.sqrt(min(size, 4)) if size <= _FEW and place - start > 1 else 1.0
+            if weight * to_nearest > strictness.gap * pace:
+                return place
+            # Scattered errors reach down to the ordinary rows, so it is the median one that shows the gap.
+            is_far = size <= _FEW or deviations[middle] >= strictness.crowd_distance
+            if is_far and to_nearest > pace and to_median > strictness.gap * pace:
                 return place
     return start
 
@@ -165,16 +169,17 @@ def _strays_end(deviations: Floats, beyond: Ints, start: int, most_rows: float, 
 @subroutine
 def _pace(deviations: Floats, beyond: Ints, start: int, bend: float) -> float:
     """The distance over which a tail that ends at `start` thins out by a factor of e: its mean excess."""
-    stop, total = start, 0.0
-    while stop < len(deviations) and (beyond[stop] - beyond[start] < _TAIL_ROWS or stop - start < _TAIL_VALUES):
-        total += (beyond[stop + 1] - beyond[stop]) * _stretched(deviations, stop, bend)
+    stop, total, weights = start, 0.0, 0
+    while stop < len(deviations) and weights < _TAIL_ROWS:
+        weight = min(beyond[stop + 1] - beyond[stop], _MOST_COPIES)
+        total += weight * _stretched(deviations, stop, bend)
+        weights += weight
         stop += 1
-    rows = beyond[stop] - beyond[start]
-    base = _stretched(deviations, stop, bend)
-    excess = total - rows * base
-    if rows > _TAIL_ROWS:  # ties: so many rows have run out within this stretch that the pace cannot be slower
-        excess = min(excess, rows * (_stretched(deviations, start, bend) - base) / math.log(rows))
-    return max((excess + _USUAL_WEIGHT * _USUAL_PACE) / (rows + _USUAL_WEIGHT), _LEAST_PACE)
+    base, rows = _stretched(deviations, stop, bend), beyond[stop] - beyond[start]
+    excess = total - weights * base
+    if rows > _TAIL_ROWS:  # so many rows have run out within this stretch that the pace cannot be slower
+        excess = min(excess, weights * (_stretched(deviations, start, bend) - base) / math.log(rows))
+    return max((excess + _USUAL_WEIGHT * _USUAL_PACE) / (weights + _USUAL_WEIGHT), _LEAST_PACE)
 
 
 @subroutine

@@ -47,18 +47,19 @@ class _Candidate(NamedTuple):
 
 
 def contexts_of(
-    sample: Sample, quantities: Sequence[Floats], own: Sequence[Collection[Feature]], by_period: bool = True
+    sample: Sample, quantities: Sequence[Floats], own: Sequence[Collection[Feature]], are_residuals: bool = False
 ) -> list[list[Context]]:
     """For each quantity, a few contexts, best first. None uses a column in `own`."""
     candidates = sample.memo("axes", lambda: _candidates(sample))
-    candidates = [each for each in candidates if by_period or not is_period(each.axis)]
+    if are_residuals:  # a formula is to judge later rows too
+        candidates = [each for each in candidates if not is_period(each.axis)]
     if not candidates or not quantities:
         return [[] for _ in quantities]
     scores = _standardised(quantities, sample)
     left, spread_left = _shares_left(sample, candidates, scores)
     is_number = np.array([each.is_number for each in candidates])
     is_barred = np.array([[each.axis.feature in columns for columns in own] for each in candidates])
-    spread_left[is_number[:, None] & (left < 0.9)] = np.inf  # any slope makes both ends look wide
+    spread_left[is_number] = spread_left[is_number] if are_residuals else np.inf  # any slope makes both ends look wide
     left[is_number] = _unless_straight(left[is_number], scores, [each for each in candidates if each.is_number])
     merits = np.minimum(left / _MOST_LEFT, spread_left / _MOST_SPREAD_LEFT)
     merits[is_barred] = np.inf

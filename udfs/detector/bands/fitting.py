@@ -46,7 +46,7 @@ def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | No
         return None
     rows = int(sizes[is_kept].sum())
     is_lumpy = policy.is_lumpy or (not policy.is_exact and tied[is_kept].sum() - is_kept.sum() > _LUMPY * rows)
-    spreads = _spreads(sizes, rungs, is_kept, is_lumpy)
+    spreads = _spreads(sizes, rungs, is_kept, is_lumpy | (tied - 1 > _LUMPY * sizes) & (not policy.is_exact))
     resolution = np.maximum(np.abs(centres - grid.origin) / 2**12, 2 * grid.width)
     if policy.least_spread_at_knee:
         resolution = np.maximum(resolution, policy.least_spread_at_knee * np.exp(1 - np.maximum(np.abs(centres), 1)))
@@ -54,7 +54,7 @@ def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | No
 
     if is_lumpy:
         strictness = policy.strictness._replace(valley_width=LUMPY_VALLEY, stray_share=_LUMPY_STRAYS)
-        policy = policy._replace(strictness=strictness)
+        policy = policy._replace(strictness=strictness, is_lumpy=True)
     offsets = (values - centres[groups]) * is_kept[groups]
     bounds, onsets = [], []
     for sign, spread in zip((-1, 1), spreads, strict=True):
@@ -77,11 +77,11 @@ def _extreme(values: Floats, counts: Ints) -> float:
     return values.item(cells[min(np.searchsorted(counts[cells].cumsum(), rank, "right"), rank)])
 
 
-def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: bool) -> Floats:
+def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: Bools) -> Floats:
     """[below or above, group]"""
     if len(sizes) == 1:
         return rungs[0]
-    own = rungs.max(axis=0) if is_lumpy else rungs[0]
+    own = np.where(is_lumpy, rungs.max(axis=0), rungs[0])
     order = np.argsort(own[:, is_kept], axis=1)
     halfway = (2 * sizes[is_kept][order].cumsum(axis=1) < sizes[is_kept].sum()).sum(axis=1)
     usual = own[:, is_kept][[0, 1], order[[0, 1], halfway]][:, None]  # that of the median row's group

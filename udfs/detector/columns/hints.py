@@ -52,7 +52,7 @@ def hints_of(name: str) -> Hints:
     return Hints(
         is_angle=not _ANGLE_WORDS.isdisjoint(words),
         is_clock=not _CLOCK_WORDS.isdisjoint(words),
-        is_code=words[-1] in _CODE_WORDS and _COUNT_WORDS.isdisjoint(words),
+        is_code=(words[-1] in _CODE_WORDS or words[-1].endswith(("zip", "code"))) and _COUNT_WORDS.isdisjoint(words),
         is_year=unit in ("year", "yr"),
         is_end=not _END_WORDS.isdisjoint(words),
         legal=_CALENDAR_RANGES.get(unit),

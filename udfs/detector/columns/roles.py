@@ -135,8 +135,10 @@ def _role_of_numbers(reading: Reading, shape: Distribution) -> Role:
         return Role.CALENDAR
     if hints.is_clock and is_whole and _is_hhmm(shape):
         return Role.CLOCK
-    if hints.is_code and is_integer and not shape.is_bell_shaped:
+    if hints.is_code and is_whole and not shape.is_bell_shaped:
         return Role.CODE
+    if is_whole and _is_serial(shape):
+        return Role.IDENTIFIER
     if len(shape.distinct) == 2 and (shape.distinct.tolist() == [0, 1] or _frequent(shape).all()):
         return Role.FLAG
     return Role.CODE if is_integer and (_is_scattered(shape) or shape.is_numbering) else Role.NUMBER
@@ -145,6 +147,13 @@ def _role_of_numbers(reading: Reading, shape: Distribution) -> Role:
 def _is_hhmm(shape: Distribution) -> bool:
     spans_the_day = shape.lies_within(0, 2400) and not shape.lies_within(0, 1200)
     return spans_the_day and shape.strays > 0 and np.count_nonzero(shape.ordered % 100 >= 60) <= shape.strays
+
+
+def _is_serial(shape: Distribution) -> bool:
+    """Long numbers that seldom repeat, and differ only in their last digits."""
+    low, high = shape.quantile(0.25), shape.quantile(0.75)
+    seldom_repeat = len(shape.distinct) >= max(0.8 * shape.count, 3 * FEWEST_FOR_SHAPE)
+    return seldom_repeat and 0 < high - low < min(low / 100, 10 * shape.count) and not shape.is_bell_shaped
 
 
 def _frequent(shape: Distribution) -> Bools:

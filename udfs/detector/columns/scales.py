@@ -96,7 +96,7 @@ def _knee(sizes: Floats, step: float, is_positive: bool) -> float:
     small, quartile = float(sizes[len(sizes) // 100]), float(sizes[len(sizes) // 4])
     keeps_clear = small > 3 * step and quartile < 10 * small
     if is_positive or keeps_clear:
-        return max(small / 8, min(step, small))  # nearly all values then have true logarithms
+        return max(small / 8, min(4 * step, quartile))  # the first few steps of a count are not far apart
     return quartile
 
 

@@ -45,7 +45,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     partial = _plainest(_unless_told(partial, exact))
     kept = _unless_told(rough.values(), exact + partial)
     residuals, targets = [each.compute(sample) for each in kept], [each.columns[:1] for each in kept]
-    contexts = contexts_of(sample, residuals, targets, by_period=False)  # a formula is to judge later rows too
+    contexts = contexts_of(sample, residuals, targets, are_residuals=True)
     proposals = [_exact_proposal(formula, sample) for formula in exact]
     proposals += [_partial_proposal(formula, sample) for formula in partial]
     proposals += [_rough_proposal(formula, sample, found[:1]) for formula, found in zip(kept, contexts, strict=True)]
