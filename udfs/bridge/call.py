@@ -5,6 +5,7 @@ and an interrupt ends the query between two polls. Nobody tells Python of that e
 goes on only while it is being polled.
 """
 
+import math
 import threading
 import time
 from collections import deque
@@ -57,14 +58,19 @@ class Call:
 
     def offer(self, chunk: pa.StructArray) -> None:
         """Hand over rows. Waits while the function is behind, so that memory stays bounded."""
+        size = chunk.get_total_buffer_size()
+        # Long texts make one chunk many times a run, and the function holds several runs for each thread.
+        rows_at_once = math.ceil(len(chunk) / (1 + size // self.run_bytes))
         with self._changed:
-            if self.state is not State.READING:
-                return
-            self._filling.append(chunk)
-            self._filling_bytes += chunk.get_total_buffer_size()
-            if self._filling_bytes >= self.run_bytes:
-                self._close_run()
-                self._changed.wait_for(lambda: len(self._runs) <= _RUNS_AHEAD or self.state is not State.READING)
+            for start in range(0, len(chunk), rows_at_once):
+                if self.state is not State.READING:
+                    return
+                piece = chunk if rows_at_once == len(chunk) else chunk.slice(start, rows_at_once)
+                self._filling.append(piece)
+                self._filling_bytes += size * len(piece) // len(chunk)
+                if self._filling_bytes >= self.run_bytes:
+                    self._close_run()
+                    self._changed.wait_for(lambda: len(self._runs) <= _RUNS_AHEAD or self.state is not State.READING)
 
     def poll(self) -> State:
         """Wait briefly for the result. The first poll tells the function that it has all the rows."""

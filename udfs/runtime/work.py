@@ -93,3 +93,4 @@ def streamed(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
     waiting = iter(items)
     while some := list(islice(waiting, 4 * threads())):
         yield from each(task, some)
+        some.clear()  # before the next ones are fetched
