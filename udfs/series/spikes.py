@@ -18,6 +18,7 @@ _OVER_PEAK_OF_STRETCH = 4.0
 _SHARE, _SHARE_OF_BAR = 0.5, 0.45
 _NEARLY_AS_FAR = 0.8  # a reason quotes the nearest level from which a reading is this far, for its narrow band
 _SHOULDER = 0.6  # of the bar: a reading this far out, next to one beyond it, is part of the same incident
+_SHOULDER_OF_PEAK = 0.25  # beside a far greater spike, it is mere noise
 
 
 def find_spikes(fit: Fit, bars: Bars) -> tuple[Floats, Floats, Floats]:
@@ -74,5 +75,6 @@ def _as_glitch(fit: Fit, bars: Bars, over_noise: Floats) -> Floats:
 def _with_shoulders(series: Ragged, severity: Floats, is_above: Bools) -> Floats:
     side = (severity > _SHOULDER) * (is_above - 0.5)
     incidents = Ragged.of_runs(series.changes(side) != 0)
-    is_flagged = incidents.each(incidents.max(severity) > 1)
+    peak = incidents.each(incidents.max(severity))
+    is_flagged = (peak > 1) & (severity > _SHOULDER_OF_PEAK * peak)
     return np.maximum(severity, is_flagged * np.nextafter(1, 2))

@@ -34,7 +34,7 @@ from oddduck.udfs.series.verdicts import Departure, Verdicts
 _LEAST_COVERAGE, _FULL_COVERAGE = 0.45, 0.9
 _LEAST_CYCLIC = 0.25  # of the readings follow a cycle, in a column that has a pattern
 _FEWEST_OCCASIONS = 3
-_LEAST_RESENT, _FEWEST_RESENT = 0.005, 6  # the share of readings, and the occasions in one series
+_LEAST_RESENT, _FEWEST_RESENT = 0.005, 4  # the share of readings, and the occasions in one series
 _PATTERN_READINGS = 1 << 16
 _STEPWISE = 0.9  # the share of readings that repeat the one before, in a column that is a setting and no measurement
 
