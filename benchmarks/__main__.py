@@ -23,7 +23,17 @@ SECTIONS = (
         "startup",
         "memory",
     ),
-    *("interfaces", "server", "spark", "accuracy", "cells", "accuracy_time", "cubes_quality", "lesod_quality"),
+    *(
+        "interfaces",
+        "server",
+        "spark",
+        "accuracy",
+        "ranking",
+        "cells",
+        "accuracy_time",
+        "cubes_quality",
+        "lesod_quality",
+    ),
 )
 
 
