@@ -71,6 +71,23 @@ def test_a_finer_key_bears_a_cell_out(con):
     assert cells(con, table) == {}
 
 
+def test_exceptions_that_a_label_explains_are_no_errors(con):
+    product = np.arange(4000) % 100
+    currency = np.where(np.arange(4000) // 100 == 7, "GBP", "EUR")
+    tag = [f"{TOWNS[each % 20]} {unit}" for each, unit in zip(product, currency, strict=True)]
+    clean, tag[3] = tag[3], tag[4]
+    table = {"product": [f"P{each:03}" for each in product], "currency": currency, "tag": tag}
+    assert suggestions(cells(con, table)) == {(3, "tag"): clean}
+
+
+def test_a_number_that_is_all_but_constant(con):
+    table = {"firmware": [4] * 1000, "quantity": [1] * 1000, "year": [2023] * 1000, "n": np.arange(1000) ** 0.5}
+    table["firmware"][:10], table["quantity"][10:20], table["year"][20:30] = [5, 3] * 5, [2] * 10, [2024] * 10
+    found = {place: cell for place, cell in cells(con, table).items() if cell.evidence == "dependency"}
+    assert suggestions(found) == {(place, "firmware"): "4" for place in range(10)}
+    assert found[0, "firmware"].reason == "firmware is 5, but it is 4 in 990 other rows."
+
+
 def test_columns_that_fix_each_other_give_one_wrong_cell(con):
     number = np.arange(2000) % 20
     town = [TOWNS[each] for each in number]

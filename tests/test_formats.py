@@ -77,6 +77,14 @@ def test_a_tenth_of_the_codes_may_lose_their_prefix(con):
     assert {each.finding for each in found.values()} == {"format: sku"}
 
 
+def test_an_unrounded_number_stands_out_but_the_noise_of_a_sum_does_not(con):
+    table = orders()
+    table["amount"][3:5] = 100 / 3, 20.1 + 10.2
+    found = cells(con, table)
+    assert set(found) == {(3, "amount")}
+    assert "it has at most 2 decimals in 2,999 other rows" in found[3, "amount"].reason
+
+
 def test_each_cause_has_its_own_finding_and_rule(con):
     table = orders()
     table["email"][:4] = "n/a", "none", "nobody", "mÃ¼ller@example.com"

@@ -12,13 +12,14 @@ from oddduck.udfs.detector.check import Check, Proposal
 from oddduck.udfs.detector.counts import NO_KEY
 from oddduck.udfs.detector.evidence.dependency.aspects import Aspect, Link
 from oddduck.udfs.detector.evidence.dependency.checks import Dependency, Voter
+from oddduck.udfs.detector.evidence.dependency.constant import Constant, constants_of
 from oddduck.udfs.detector.evidence.dependency.search import promising_links
 from oddduck.udfs.detector.evidence.dependency.votes import Votes, votes_of
 from oddduck.udfs.detector.rows import Rows, Sample
 
 NAME = "dependency"
 VERSION = 1
-CHECKS = (Dependency,)
+CHECKS = (Dependency, Constant)
 
 # Pairs of a key and a value that are held, for one link and for all. Each takes about 60 bytes.
 _MOST_PAIRS, _MOST_PAIRS_IN_ALL = 1 << 21, 1 << 22
@@ -26,7 +27,7 @@ _MOST_PAIRS, _MOST_PAIRS_IN_ALL = 1 << 21, 1 << 22
 
 def propose(sample: Sample) -> Sequence[Proposal]:
     links = promising_links(sample)
-    return [_Proposal(links, sample.purpose.for_new_rows)] if links else []
+    return [_Proposal(links, sample.purpose.for_new_rows)] * bool(links) + constants_of(sample)
 
 
 @dataclass

@@ -46,17 +46,22 @@ class Link:
     key: Aspect
     target: Aspect
     group: Feature | None  # it does so within each `per` group
+    partner: Aspect | None = None  # a second part of the key
+
+    @property
+    def parts(self) -> list[Aspect]:
+        return [self.key, self.partner] if self.partner else [self.key]
 
     @property
     def is_between_magnitudes(self) -> bool:
         return self.key.is_magnitude and self.target.is_magnitude
 
     def keys(self, rows: Rows) -> Words:
-        return rows.memo((self.key, "keys"), lambda: keys_of(self._key_columns(rows)))
+        return rows.memo((self.key, self.partner, "keys"), lambda: keys_of(self._key_columns(rows)))
 
     def pairs(self, rows: Rows) -> Words:
         """A hash of each row's key and target."""
         return row_hashes([*self._key_columns(rows), self.target.values(rows)], 0)
 
     def _key_columns(self, rows: Rows) -> list[Floats]:
-        return [self.key.values(rows), *([rows.raw[self.group.index]] if self.group else [])]
+        return [each.values(rows) for each in self.parts] + ([rows.raw[self.group.index]] if self.group else [])

@@ -73,7 +73,8 @@ class Dependency(Check):
 
     @property
     def reads(self) -> Sequence[Feature]:
-        return list(dict.fromkeys([self.target.feature, *(voter.link.key.feature for voter in self.voters)]))
+        keys = [part.feature for voter in self.voters for part in voter.link.parts]
+        return list(dict.fromkeys([self.target.feature, *keys]))
 
     def judge(self, rows: Rows) -> Hits:
         """A cell is wrong if some key contradicts it and none bears it out: Portland is in Maine if its postcode is."""
@@ -98,7 +99,7 @@ class Dependency(Check):
         return np.where(places >= 0, votes.agreeing[places] + trust, 0.0)
 
     def cells(self, hit: Hit) -> Cells:
-        return Cells([self.target.feature], [self.voters[hit.facts[0]].link.key.feature])
+        return Cells([self.target.feature], [part.feature for part in self.voters[hit.facts[0]].link.parts])
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         name = self.target.feature.name
@@ -118,7 +119,7 @@ class Dependency(Check):
         leaves_out = flagged > 0 and flagged_agreeing < agreeing
         if leaves_out:
             others, agreeing = others - flagged, agreeing - flagged_agreeing
-        among = row.peer_group(voter.link.key.condition(row))
+        among = row.peer_group(*(part.condition(row) for part in voter.link.parts))
         expected, suggestion = self._expected(voter.votes.expected.item(place))
         peers = f"{agreeing:,} of " * (agreeing < others) + row.peers(others, among, leaves_out)
         text = f"{row.says(self.target.feature)}; {peers} {'has' if agreeing == 1 else 'have'} {expected}"

@@ -3,24 +3,37 @@
 Two rows that share a key are enough to test it, so a sample also shows keys of which it holds few repeats.
 """
 
+from collections import Counter
+from typing import NamedTuple
+
 import numpy as np
 
-from oddduck.udfs.arrays import Ints
+from oddduck.udfs.arrays import Bools, Ints
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.counts import NO_KEY
 from oddduck.udfs.detector.evidence.dependency.aspects import Aspect, Link
 from oddduck.udfs.detector.rows import Sample
 
 _FEWEST_TWINS, _ENOUGH_TWINS = 20, 400  # pairs of rows with the same key
+_GLANCE = 1024  # rows, which are enough for a key of few values
+_FINE_SHARE = 0.05  # a key with more values than this share of some rows is a fine one
 _REPEATING_SHARE = 0.2  # of the table's rows have a key that an earlier row has
-_MOST_DISAGREEING = 0.25  # of twins, when a tenth of the rows are wrong
+_MOST_DISAGREEING = 0.3  # of twins, when a tenth of the rows are wrong
 _MOST_OF_CHANCE = 0.7  # of the disagreement between strangers; generous, as typos add to both
 _LEAST_VARIED = 0.02  # a column in which fewer strangers disagree is all but constant
+_FEWEST_EXCUSED, _EXCUSED_SHARE = 6, 0.3  # of the twins that disagree
+_EXCUSE_PURITY = 0.4  # of the twins that differ in the excuse
 _MOST_KEYS = 64  # columns tried
 _KEYS_PER_TARGET = 3
 _ROW_BUDGET = 1 << 24  # rows times links
 _FEWEST_LINKS, _MOST_LINKS = 16, 96
+
+
+class _Promise(NamedTuple):
+    disagreeing: float  # the share of the key's twins that differ in the target
+    link: Link
 
 
 def promising_links(sample: Sample) -> list[Link]:
@@ -32,33 +45,62 @@ def promising_links(sample: Sample) -> list[Link]:
     keys = sorted(keys, key=lambda each: (each.is_nullness, each.is_magnitude))[:_MOST_KEYS]
     if not keys or len(features) < 2 or sample.count < _FEWEST_TWINS:
         return []
-    table = np.column_stack([each.values(sample) for each in targets])
-    table[np.isnan(table)] = np.inf  # NULL agrees with NULL
-
-    ranked: dict[Aspect, list[tuple[float, int, Link]]] = {}
-    for key in keys:
-        first, second = _twins(sample, Link(key, key, sample.group))
-        if len(first) < _FEWEST_TWINS:
-            continue
-        ones, twins = table[first], table[second]
-        disagreeing, by_chance = (ones != twins).mean(0), (ones != np.roll(twins, len(twins) // 2 + 1, 0)).mean(0)
-        is_fixed = (disagreeing <= np.minimum(_MOST_DISAGREEING, _MOST_OF_CHANCE * by_chance)) & (
-            by_chance > _LEAST_VARIED
-        )
-        fixed = {targets[place]: disagreeing[place] for place in np.flatnonzero(is_fixed)}
-        for target, share in fixed.items():
-            is_implied = target.is_nullness and fixed.get(Aspect(target.feature), 1) <= 2 * share
-            if _may_fix(key, target) and not is_implied:
-                ranked.setdefault(target, []).append((share, key.feature.index, Link(key, target, sample.group)))
+    promises = [promise for key in keys for promise in _promises(sample, key, targets)]
+    promises += _on_trust(sample, features)
 
     # Every target's best key comes before any target's second best.
-    links = [
-        (place, share, link)
-        for candidates in ranked.values()
-        for place, (share, _, link) in enumerate(sorted(candidates, key=lambda each: each[:2])[:_KEYS_PER_TARGET])
-    ]
-    most = np.clip(_ROW_BUDGET // sample.population, _FEWEST_LINKS, _MOST_LINKS)
-    return [link for _, _, link in sorted(links, key=lambda each: each[:2])[:most]]
+    ranks: dict[Link, int] = {}
+    keys_of_target: Counter[Aspect] = Counter()
+    for _, link in sorted(promises, key=lambda each: each.disagreeing):
+        if link not in ranks and keys_of_target[link.target] < _KEYS_PER_TARGET:
+            ranks[link] = keys_of_target[link.target]
+            keys_of_target[link.target] += 1
+    most = min(max(_ROW_BUDGET // sample.population, _FEWEST_LINKS), _MOST_LINKS)
+    return sorted(ranks, key=ranks.__getitem__)[:most]
+
+
+def _promises(sample: Sample, key: Aspect, targets: list[Aspect]) -> list[_Promise]:
+    first, second = _twins(sample, Link(key, key, sample.group))
+    if len(first) < _FEWEST_TWINS:
+        return []
+    table = sample.memo("aspects", lambda: np.fmin([each.values(sample) for each in targets], np.inf))  # NULLs agree
+    ones, twins = table[:, first], table[:, second]
+    strangers = twins[:, np.random.default_rng(0).permutation(len(second))]
+    differs = ones != twins
+    disagreeing, by_chance = differs.mean(axis=1), (ones != strangers).mean(axis=1)
+    is_fixed = (disagreeing <= np.minimum(_MOST_DISAGREEING, _MOST_OF_CHANCE * by_chance)) & (by_chance > _LEAST_VARIED)
+    fixed = {targets[place]: place for place in np.flatnonzero(is_fixed)}
+    others = [place for place in np.flatnonzero(~is_fixed & (disagreeing > 0)) if targets[place].feature.is_label]
+    promises = []
+    for target, place in fixed.items():
+        if _may_fix(key, target) and not (target.is_nullness and Aspect(target.feature) in fixed):
+            excuse = _excuse(differs[place], differs[others])
+            partner = (
+                None if excuse is None or targets[others[excuse]].feature is target.feature else targets[others[excuse]]
+            )
+            promises.append(_Promise(disagreeing.item(place), Link(key, target, sample.group, partner)))
+    return promises
+
+
+def _excuse(target_differs: Bools, others_differ: Bools) -> int | None:
+    """The label that differs where the target does, and seldom elsewhere: a product fixes its price in one currency."""
+    disagreeing = np.count_nonzero(target_differs)
+    if disagreeing < _FEWEST_EXCUSED or not len(others_differ):
+        return None
+    excused = others_differ[:, target_differs].sum(axis=1)
+    excused *= excused >= _EXCUSE_PURITY * others_differ.sum(axis=1)
+    return int(excused.argmax()) if excused.max() >= max(_FEWEST_EXCUSED, _EXCUSED_SHARE * disagreeing) else None
+
+
+def _on_trust(sample: Sample, features: list[Feature]) -> list[_Promise]:
+    """A sample spreads the copies of a row evenly. Where a key fixes the whole row, its twins are thus the wrong rows."""
+    if sample.is_whole or not any(each.is_label for each in features):
+        return []
+    finest = max(features, key=lambda each: np.count_nonzero(np.diff(sample.ordered(each))))
+    if not finest.is_label or np.count_nonzero(np.diff(sample.ordered(finest))) < _FINE_SHARE * sample.count:
+        return []
+    links = [Link(Aspect(finest), Aspect(each), sample.group) for each in features if each is not finest]
+    return [_Promise(_MOST_DISAGREEING, link) for link in links]
 
 
 def _may_be_key(aspect: Aspect, has_text: bool) -> bool:
@@ -75,15 +117,15 @@ def _may_fix(key: Aspect, target: Aspect) -> bool:
 
 
 def _twins(sample: Sample, link: Link) -> tuple[Ints, Ints]:
-    """Pairs of rows with the same key, in a random order. There are none if the key seldom repeats."""
+    """Pairs of rows with the same key. There are none if the key seldom repeats."""
     keys = link.keys(sample)
-    for rows in (2 * _ENOUGH_TWINS, sample.count):
-        order = np.argsort(keys[:rows], kind="stable")
+    for rows in (_GLANCE, sample.count):
+        order = np.argsort(keys[:rows])
         ordered = keys[order]
         places = np.flatnonzero((ordered[1:] == ordered[:-1]) & (ordered[1:] != NO_KEY))
-        if len(places) >= _ENOUGH_TWINS or rows >= sample.count:
+        if len(places) >= (1 - _FINE_SHARE) * rows or rows >= sample.count:
             break
     if len(places) * sample.population / len(order) < _REPEATING_SHARE * np.count_nonzero(ordered != NO_KEY):
         places = places[:0]
-    places = places[np.argsort(order[places + 1])[:_ENOUGH_TWINS]]
+    places = places[:: len(places) // _ENOUGH_TWINS or 1]
     return order[places], order[places + 1]

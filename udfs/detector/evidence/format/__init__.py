@@ -16,17 +16,19 @@ from oddduck.udfs.detector.counts import Counts
 from oddduck.udfs.detector.evidence.format.checks import Format
 from oddduck.udfs.detector.evidence.format.flaws import Flaw, flaws_of, row_flaws
 from oddduck.udfs.detector.evidence.format.patterns import READABLE, Pattern, pattern_of
+from oddduck.udfs.detector.evidence.format.precision import Precision, precisions_of
 from oddduck.udfs.detector.rows import Rows, Sample
 
 NAME = "format"
 VERSION = 1
-CHECKS = (Format,)
+CHECKS = (Format, Precision)
 
 _FEWEST_ROWS = 20  # that show a form
 _ROWS_STUDIED = 4000  # enough to show a second coding scheme that one label in 300 follows
 # Beyond these shares of the rows, a word for "no value" is how the column writes NULL, and a flaw is its custom.
 _MOST_FLAWED = {Flaw.BLANK: 0.05, Flaw.UNKNOWN: 0.02, Flaw.PERCENT: 0.1, Flaw.GARBLED: 0.5}
 _FEWEST_COPIES = 5  # of a label that is written on purpose
+_ESTABLISHED_SHARE = 0.02  # of the rows; so many are enough beside a few very common labels
 _REPEATING = 3  # copies of the median label, in a column of labels rather than identifiers
 
 
@@ -34,7 +36,8 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     if sample.population < _FEWEST_ROWS:
         return []
     texts = filter(is_written_freely, sample.features)
-    return [_Proposal(feature, _pattern(sample, feature), sample.purpose.for_new_rows) for feature in texts]
+    proposals = [_Proposal(feature, _pattern(sample, feature), sample.purpose.for_new_rows) for feature in texts]
+    return [*proposals, *precisions_of(sample)]
 
 
 def _pattern(sample: Sample, feature: Feature) -> Pattern | None:
@@ -93,4 +96,5 @@ def _established(summary: _Summary) -> Words:
     usual = summary.sound.items()[1]
     keys, copies = summary.misshapen.items()
     typical = np.median(usual) if len(usual) else 0
-    return keys[(copies >= max(_FEWEST_COPIES, typical / 2)) & (typical >= _REPEATING)]
+    enough = max(_FEWEST_COPIES, min(typical / 2, _ESTABLISHED_SHARE * usual.sum()))
+    return keys[(copies >= enough) & (typical >= _REPEATING)]

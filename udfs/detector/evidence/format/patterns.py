@@ -88,7 +88,8 @@ def _shaped(texts: pa.Array, counts: Ints, least_labels: int) -> Iterator[Patter
     if len(usual) >= _SHORTEST_DIGEST:
         yield _like([usual], shapes.layout_regex(usual, r"[\da-fA-F]"), _MOST_BREAKING)
     if usual and not others:
-        yield _like([usual], shapes.layout_regex(usual, r"[\dA-Z]"), _MOST_BREAKING_A_HABIT)
+        if _share(counts, matches(texts, "[A-Z]")) > _MOST_BREAKING_A_HABIT:
+            yield _like([usual], shapes.layout_regex(usual, r"[\dA-Z]"), _MOST_BREAKING_A_HABIT)
         yield _like([usual], shapes.layout_regex(usual, r"[\dA-Za-z]"), _MOST_BREAKING_A_HABIT)
 
     runs, examples = masks.runs()

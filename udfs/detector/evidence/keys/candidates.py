@@ -25,7 +25,7 @@ from oddduck.udfs.detector.rows import Rows, Sample
 # The share of rows that may repeat: of a key; of a code, which may be a customer's who came back; of anything else.
 _KEY_SHARE, _CODE_SHARE, _OTHER_SHARE = 0.06, 0.01, 0.003
 _ROW_SHARE = 0.25  # of a table with a key, as when one load in five ran twice
-_FEW_REPEATS = 4  # are allowed in any table of ten times as many rows
+_FEW_REPEATS, _FEW_SHARE = 5, 0.06  # in a small table, so many repeats are few even as such a share
 _ENFORCED_RATIO, _ENFORCED_MARGIN = 4, 5  # chance stays so far below its mean in under one column of 200
 _COPY_CHANCE = 0.01
 _GLANCE = 256  # rows, in which most columns already repeat
@@ -67,7 +67,7 @@ class Candidate:
     is_primary: bool = False  # it is the likeliest of the columns to identify the rows
 
     def is_unique(self, present: int, repeats: int) -> bool:
-        few = min(_FEW_REPEATS, present / 10)
+        few = min(_FEW_REPEATS, _FEW_SHARE * present)
         if self._is_enforced(repeats):
             return repeats <= max(_KEY_SHARE * present, few)
         is_declared = self.is_primary and _is_named(self.key.features[0]) and repeats <= few
@@ -142,7 +142,7 @@ def _primary(sample: Sample, features: list[Feature]) -> Feature | None:
 
 
 def _is_named(feature: Feature) -> bool:
-    return not _KEY_WORDS.isdisjoint(name_words(feature.name)[-1:])
+    return not _KEY_WORDS.isdisjoint(name_words(feature.name))
 
 
 def _is_coded(sample: Sample, feature: Feature) -> bool:

@@ -1,0 +1,96 @@
+"""A number that is the same in all but a few rows: the dependency that has no key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oddduck.udfs.arrays import Bools
+from oddduck.udfs.columns.column import Kind
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.detector.calibrate import scores_of_odds
+from oddduck.udfs.detector.check import Check, Clause, Finding, Hit, Hits, Precedence, Proposal
+from oddduck.udfs.detector.columns.explanation import explanation_of
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.hints import hints_of
+from oddduck.udfs.detector.exceptions import Exceptions
+from oddduck.udfs.detector.rows import Rows, Sample
+
+_GLANCE = 32  # rows, in which most columns already vary
+_MOST_STRAYS = 0.02  # of the rows
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Check):
+    evidence = "dependency"
+    precedence = Precedence.CONTEXT  # a value that is far as well is better told by its range
+
+    feature: Feature
+    usual: float
+    spared: tuple[float, ...]
+    agreeing: int = 0
+    strays: int = 0
+
+    @property
+    def reads(self) -> Sequence[Feature]:
+        return [self.feature]
+
+    def is_stray(self, rows: Rows) -> Bools:
+        values = rows.values[self.feature.index]
+        return ~np.isin(values, (self.usual, *self.spared)) & ~np.isnan(values)
+
+    def judge(self, rows: Rows) -> Hits:
+        found = np.flatnonzero(self.is_stray(rows))
+        return Hits(found, scores_of_odds(np.full(len(found), _MOST_STRAYS * self.agreeing / max(self.strays, 1))))
+
+    def finding(self, hit: Hit, cell: Feature | None) -> Finding:
+        wording = self.feature.wording
+        unequal = [wording.compared("<>", each) for each in (self.usual, *self.spared)]
+        rule = " AND ".join(filter(None, [*unequal, self.feature.presence.sql]))
+        claim = f"{wording.name} is not {wording.text(self.usual, 15)}, unlike in nearly all others"
+        return Finding(f"dependency: {wording.name} is not constant", claim, rule)
+
+    def describe(self, hit: Hit, cell: Feature | None) -> Clause:
+        usual = self.feature.wording.text(self.usual, 15)
+        rows = f"{self.agreeing:,} {'training' if hit.row.is_new else 'other'} rows"
+        return Clause(f"{hit.row.says(self.feature)}, but it is {usual} in {rows}", usual, suggestion=usual)
+
+
+def constants_of(sample: Sample) -> list[Proposal]:
+    if sample.group:
+        return []
+    numbers = [each for each in sample.features if each.role in (Role.NUMBER, Role.CODE)]
+    checks = [_draft(sample, each) for each in numbers if each.kind in (Kind.INTEGER, Kind.NUMBER)]
+    return [_Proposal(check) for check in checks if check]
+
+
+def _draft(sample: Sample, feature: Feature) -> Constant | None:
+    glance = sample.values[feature.index][:_GLANCE].tolist()
+    if len({each for each in glance if each == each}) > _GLANCE // 4 or not len(sample.ordered(feature)):
+        return None
+    usual = float(np.median(sample.ordered(feature)))
+    # 0 is "none" and a whole 1 is "a single one": what departs from them is a count or an amount, not an error.
+    if usual == 0 or (usual == 1 and feature.decimals == 0):
+        return None
+    spared = (0.0, usual - 1, usual + 1) if hints_of(feature.name).is_year else (0.0,)
+    check = Constant(feature, usual, spared)
+    is_stray = check.is_stray(sample)
+    labels = [sample.values[each.index] for each in sample.features if each.is_label and each is not feature]
+    is_rare = is_stray.mean() <= 3 * _MOST_STRAYS
+    return check if is_rare and not explanation_of(is_stray, labels) else None
+
+
+@dataclass(frozen=True)
+class _Proposal(Proposal):
+    check: Constant
+
+    def new_summary(self) -> Exceptions:
+        return Exceptions()
+
+    def measure(self, rows: Rows, summary: Exceptions) -> None:
+        summary.add(rows.values[self.check.feature.index] == self.check.usual, self.check.is_stray(rows))
+
+    def settle(self, summary: Exceptions, earlier: Sequence[Check]) -> Sequence[Check]:
+        if not summary.are_few(_MOST_STRAYS):
+            return []
+        return [replace(self.check, agreeing=summary.keeping, strays=summary.breaking)]
