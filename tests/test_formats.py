@@ -59,6 +59,10 @@ def test_a_broken_value_is_quoted_and_explained(con, name, value, words, suggest
         pytest.param(["C" * (each % 50 == 0) + str(536000 + each) for each in range(1000)], id="a prefix"),
         pytest.param([f"{22000 + each}" for each in range(50)] * 20 + ["POST"] * 20, id="a code in ordinary use"),
         pytest.param([*COLUMNS["email"], "ann.o'neil+x@mail.example.org"], id="another kind of address"),
+        pytest.param(
+            ["".join(RANDOM.choice(list("ABCDEFGHIJKLMNOPQRSTUVWXYZ1"), 3)) for _ in range(900)],
+            id="codes with some digits",
+        ),
         pytest.param(["Spain", "Italy"] * 200 + ["United Kingdom", "USA"], id="few labels"),
         pytest.param(["Minor", "Major"] * 200 + ["None", "Unknown"], id="none as a label"),
         pytest.param(["yes", "no", "n/a"] * 100, id="the column's way to write NULL"),

@@ -51,7 +51,7 @@ def promising_links(sample: Sample) -> list[Link]:
     # Every target's best key comes before any target's second best.
     ranks: dict[Link, int] = {}
     keys_of_target: Counter[Aspect] = Counter()
-    for _, link in sorted(promises, key=lambda each: each.disagreeing):
+    for _, link in sorted(promises, key=lambda each: (each.link.partner is not None, each.disagreeing)):
         if link not in ranks and keys_of_target[link.target] < _KEYS_PER_TARGET:
             ranks[link] = keys_of_target[link.target]
             keys_of_target[link.target] += 1
@@ -70,16 +70,19 @@ def _promises(sample: Sample, key: Aspect, targets: list[Aspect]) -> list[_Promi
     disagreeing, by_chance = differs.mean(axis=1), (ones != strangers).mean(axis=1)
     is_fixed = (disagreeing <= np.minimum(_MOST_DISAGREEING, _MOST_OF_CHANCE * by_chance)) & (by_chance > _LEAST_VARIED)
     fixed = {targets[place]: place for place in np.flatnonzero(is_fixed)}
-    others = [place for place in np.flatnonzero(~is_fixed & (disagreeing > 0)) if targets[place].feature.is_label]
+    others = [place for place in np.flatnonzero(~is_fixed & (disagreeing > 0)) if _may_excuse(targets[place])]
     promises = []
     for target, place in fixed.items():
         if _may_fix(key, target) and not (target.is_nullness and Aspect(target.feature) in fixed):
             excuse = _excuse(differs[place], differs[others])
-            partner = (
-                None if excuse is None or targets[others[excuse]].feature is target.feature else targets[others[excuse]]
-            )
-            promises.append(_Promise(disagreeing.item(place), Link(key, target, sample.group, partner)))
+            partner = None if excuse is None else targets[others[excuse]]
+            if partner is None or partner.feature is not target.feature:
+                promises.append(_Promise(disagreeing.item(place), Link(key, target, sample.group, partner)))
     return promises
+
+
+def _may_excuse(aspect: Aspect) -> bool:
+    return aspect.feature.is_label and not aspect.is_nullness
 
 
 def _excuse(target_differs: Bools, others_differ: Bools) -> int | None:
@@ -93,7 +96,7 @@ def _excuse(target_differs: Bools, others_differ: Bools) -> int | None:
 
 
 def _on_trust(sample: Sample, features: list[Feature]) -> list[_Promise]:
-    """A sample spreads the copies of a row evenly. Where a key fixes the whole row, its twins are thus the wrong rows."""
+    """A sample spreads the copies of a row evenly. If a key fixes the whole row, its twins are the wrong rows."""
     if sample.is_whole or not any(each.is_label for each in features):
         return []
     finest = max(features, key=lambda each: np.count_nonzero(np.diff(sample.ordered(each))))

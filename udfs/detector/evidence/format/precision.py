@@ -19,6 +19,7 @@ _MOST_UNROUNDED = 0.02  # of the rows
 _FEWEST_VALUES = 20  # among fewer, such as 0, 0.5 and 1, a third is just another fraction
 _GLANCE = 32  # rows, in which an unrounded column already shows
 _NOISE = 1e-13  # of a value's size; 0.1 + 0.2 is still 0.3
+_SINGLE_NOISE = 2e-7  # of a value that was once a FLOAT
 _SUM_SIZE = 1e4  # a small value may be the difference of two this large, and have their noise
 
 
@@ -37,7 +38,7 @@ class Precision(Check):
         return [self.feature]
 
     def judge(self, rows: Rows) -> Hits:
-        found = np.flatnonzero(_exceeds(rows.values[self.feature.index], self.decimals + _SPARE_DECIMALS))
+        found = np.flatnonzero(_is_unrounded(rows.values[self.feature.index], self.decimals))
         return Hits(found, scores_of_odds(np.full(len(found), _MOST_UNROUNDED * self.rounded / max(self.unrounded, 1))))
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
@@ -67,6 +68,11 @@ def _draft(sample: Sample, feature: Feature) -> Precision | None:
     return Precision(feature, decimals) if decimals is not None and len(rest) >= _FEWEST_VALUES else None
 
 
+def _is_unrounded(values: Floats, decimals: int) -> Bools:
+    is_material = np.abs(values - values.round(decimals)) > _SINGLE_NOISE * np.abs(values)
+    return is_material & _exceeds(values, decimals + _SPARE_DECIMALS)
+
+
 def _exceeds(values: Floats, decimals: int) -> Bools:
     return np.abs(values - values.round(decimals)) > _NOISE * np.maximum(np.abs(values), _SUM_SIZE)
 
@@ -80,7 +86,7 @@ class _Proposal(Proposal):
 
     def measure(self, rows: Rows, summary: Exceptions) -> None:
         values, decimals = rows.values[self.check.feature.index], self.check.decimals
-        summary.add(~_exceeds(values, decimals) & ~np.isnan(values), _exceeds(values, decimals + _SPARE_DECIMALS))
+        summary.add(~_exceeds(values, decimals) & ~np.isnan(values), _is_unrounded(values, decimals))
 
     def settle(self, summary: Exceptions, earlier: Sequence[Check]) -> Sequence[Check]:
         if not summary.are_few(_MOST_UNROUNDED):

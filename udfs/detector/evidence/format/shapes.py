@@ -37,8 +37,9 @@ class Shapes(NamedTuple):
         usual, *others = self.schemes(least_labels) or [""]
         odd_labels = self.labels.total() - self.labels[usual]
         large = [each for each in others if self.labels[each] >= _VARIANT_SHARE * odd_labels]
+        mixed = sum(self.labels[each] for each in others if _layout(each) == _layout(usual))
         scattered = self.rows.total() - sum(self.rows[each] for each in (usual, *others))
-        is_varied = scattered > _MOST_SCATTERED * self.rows.total()
+        is_varied = scattered > _MOST_SCATTERED * self.rows.total() or mixed > _VARIANT_SHARE * odd_labels
         return None if is_varied or any(_is_variant(each, usual, is_padded) for each in large) else usual
 
     def runs(self) -> tuple["Shapes", dict[str, str]]:
@@ -65,14 +66,13 @@ def layouts_of(texts: pa.Array, counts: Ints) -> Shapes:
 
 
 def _is_variant(mask: str, usual: str, is_padded: bool) -> bool:
-    """Whether a scheme with the usual mask could have this one too: with an affix, a letter or another count.
+    """Whether a scheme with the usual mask could have this one too: with an affix, or a count of another width.
 
     >>> _is_variant("A999999", "999999", True), _is_variant("A99", "A999", False), _is_variant("A99", "A999", True)
     (True, True, False)
     """
     has_other_width = _runs(mask) == _runs(usual) and not (is_padded and len(mask) < len(usual))
-    has_same_layout = mask.encode().translate(_LAYOUT) == usual.encode().translate(_LAYOUT)
-    return usual in mask or has_other_width or has_same_layout
+    return usual in mask or has_other_width
 
 
 def mask_regex(mask: str) -> str:
@@ -94,6 +94,10 @@ def _regex(shape: str, classes: dict[str, str]) -> str:
         part = classes.get(mark) or "\\" * (mark in r"\.+*?()|[]{}^$") + mark
         parts.append(part if length == 1 else f"{part}{{{length}}}")
     return "".join(parts)
+
+
+def _layout(mask: str) -> bytes:
+    return mask.encode().translate(_LAYOUT)
 
 
 def _runs(mask: str) -> str:
