@@ -75,3 +75,17 @@ def test_an_index_of_times_becomes_a_column(frame, columns):
     assert list(found.columns[: len(columns) + 1]) == [*columns, "outlier_score"]
     assert found[columns[-1]].tolist() == [HOURS[402]]
     assert columns[-1] in frame or columns[-1] not in oddduck.knn_outliers(frame).columns
+
+
+@pytest.mark.parametrize(
+    ("frame", "parameters"),
+    [
+        (pd.DataFrame({"price": PRICES}, HOURS), {"columns": ["price"]}),
+        (pd.DataFrame({"price": PRICES}, HOURS), {"exclude": ["TIME"]}),
+        (pd.DataFrame({"price": PRICES}, HOURS[:1].repeat(600)), {}),
+        (pd.DataFrame({"price": PRICES}, pd.DatetimeIndex([None] * 600)), {}),
+        (pd.DataFrame({("price", "net"): PRICES}, HOURS), {}),
+    ],
+)
+def test_no_index_of_times_is_in_the_way(frame, parameters):
+    assert np.flatnonzero(oddduck.annotate(frame, **parameters)["is_outlier"]).tolist() == [402]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyRelation
 
-from oddduck.api.frames import as_frame, loaded
+from oddduck.api.frames import as_frame, extendable, loaded
 from oddduck.api.functions import outliers
 from oddduck.api.options import names_in
 from oddduck.udfs.columns.selection import folded
@@ -36,7 +36,7 @@ def annotate(
 
 def _annotated(frame: Any, by: Callable[..., DuckDBPyRelation], parameters: dict[str, Any]) -> Any:
     # Each row carries its own number through the query, so no order is relied on.
-    numbered = frame.copy(deep=False)
+    numbered = extendable(frame)
     numbered[_PLACE] = range(len(frame))
     if parameters.get("model") is None and parameters.get("columns") is None:  # otherwise it is no feature anyway
         parameters["exclude"] = [*names_in(parameters.get("exclude")), _PLACE]

@@ -12,6 +12,7 @@ from oddduck.api.frames import as_frame, with_time_index
 from oddduck.api.options import defaults, names_in, plain
 from oddduck.api.progress import showing_progress
 from oddduck.api.sources import Data, source_name
+from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.sqlgen.literals import quoted
 from oddduck.workspace import Workspace, workspace
 
@@ -67,9 +68,16 @@ def in_time(
     """Makes a pandas DatetimeIndex the time column, unless the caller or a model has chosen."""
     data, time = with_time_index(as_frame(data))
     is_open = may_choose and parameters.get("time_column") is None and "time_column" in defaults(function)
-    if time and is_open and not any(time in names_in(parameters.get(each)) for each in ("exclude", "per")):
+    if time and is_open and _is_feature(time, parameters):
         parameters = {**parameters, "time_column": time}
     return data, parameters
+
+
+def _is_feature(column: str, parameters: Mapping[str, Any]) -> bool:
+    def is_in(parameter: str) -> bool:
+        return folded(column) in {folded(str(name)) for name in names_in(parameters.get(parameter))}
+
+    return (parameters.get("columns") is None or is_in("columns")) and not any(map(is_in, ("exclude", "per", "roles")))
 
 
 def stored(space: Workspace, function: str, source: str, parameters: Mapping[str, Any]) -> str:

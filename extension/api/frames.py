@@ -18,8 +18,16 @@ def as_frame(data: Any) -> Any:
     return data
 
 
+def extendable(frame: Any) -> Any:
+    """A pandas frame to add columns to, at no cost, under the names that DuckDB would give its own."""
+    return frame.copy(deep=False).set_axis([str(name) for name in frame.columns], axis="columns")
+
+
 def with_time_index(data: Any) -> tuple[Any, str | None]:
-    """If a pandas index holds times: the frame with the index's levels as its last columns, and the time's name."""
+    """If a pandas index holds times: the frame with the index's levels as its last columns, and the time's name.
+
+    Times that never change give no name, since nothing can be judged in them.
+    """
     if not isinstance(data, loaded("pandas", "DataFrame")):
         return data, None
     frame: Any = data
@@ -29,12 +37,12 @@ def with_time_index(data: Any) -> tuple[Any, str | None]:
     time = next((each for each in levels if isinstance(each, pandas.DatetimeIndex)), None)
     if time is None:
         return data, None
-    frame, time_name = frame.copy(deep=False), None
+    frame, time_name = extendable(frame), None
     for level in (each for each in levels if each is time or each.name is not None):
         name = "time" if level.name is None else str(level.name)
         if not (name in frame and pandas.Index(frame[name]).equals(level)):
-            while folded(name) in {folded(str(column)) for column in frame.columns}:
+            while folded(name) in {folded(column) for column in frame.columns}:
                 name += "_index"
             frame[name] = level
-        time_name = name if level is time else time_name
+        time_name = name if level is time and time.min() < time.max() else time_name
     return frame, time_name

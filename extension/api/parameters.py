@@ -37,15 +37,19 @@ class Accepting(TypedDict, total=False):
     accept: Sequence[str] | None
 
 
-class Outliers(Ranked, Fit, Accepting, total=False):
-    pass
+class InTime(Ranked, Accepting, total=False):
+    time_column: str | None
+
+
+class Outliers(InTime, total=False):
+    contamination: float | None
 
 
 class Findings(Outliers, total=False):
     dialect: str
 
 
-class Periods(Ranked, Profile, Accepting, total=False):
+class Periods(InTime, total=False):
     every: Literal["minute", "hour", "day", "week", "month", "quarter", "year"]
     until: date | str | None
 
