@@ -26,6 +26,7 @@ SECTIONS = (
     *(
         "interfaces",
         "server",
+        "server_rows",
         "spark",
         "accuracy",
         "ranking",

@@ -1,4 +1,4 @@
-"""`oddduck serve` as psycopg sees it: rows a second, a repeat against the first call, 20 clients at once."""
+"""`oddduck serve` as psycopg sees it: a repeat against the first call, 20 clients at once."""
 
 import os
 import secrets
@@ -9,12 +9,11 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 
 import psycopg
 
 import oddduck
-from benchmarks.harness import duration, header, once, row, seconds
+from benchmarks.harness import duration, header, once, row
 from benchmarks.interfaces import CALLS, FUNCTIONS, MODEL, ORDERS, sql_call
 
 SIZES = (1_000, 100_000, 1_000_000)
@@ -23,8 +22,8 @@ CHART = "SELECT shop, count(*), max(outlier_score) FROM {} WHERE units > %s GROU
 
 
 @contextmanager
-def _serving(rows: int) -> Iterator[str]:
-    """The URL of a server of its own process, with the table t and its model m."""
+def serving(rows: int) -> Iterator[tuple[str, int]]:
+    """The URL and process id of a server, with the table t and its model m."""
     password = secrets.token_hex()
     with tempfile.TemporaryDirectory() as folder:
         with oddduck.connect(f"{folder}/shop.duckdb") as con:
@@ -33,13 +32,13 @@ def _serving(rows: int) -> Iterator[str]:
         environment = os.environ | {"ODDDUCK_PASSWORD": password}
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
             try:
-                yield f"{server.stdout.readline().split()[-1]}?password={password}"
+                yield f"{server.stdout.readline().split()[-1]}?password={password}", server.pid
             finally:
                 server.terminate()
 
 
-def _ask(client: psycopg.Connection, sql: str, *values: object, binary: bool = False) -> float:
-    return once(lambda: client.execute(sql, values, binary=binary).fetchall())
+def _ask(client: psycopg.Connection, sql: str, *values: object) -> float:
+    return once(lambda: client.execute(sql, values).fetchall())
 
 
 def _repeats(client: psycopg.Connection, rows: int) -> None:
@@ -58,14 +57,6 @@ def _gain(function: str, rows: int, times: list[float]) -> None:
     row(function, f"{rows:,}", duration(first), duration(repeat), f"{first / repeat:.0f}x")
 
 
-def _throughput(client: psycopg.Connection) -> None:
-    header("result", "format", "rows a second")
-    for columns, title in [("order_id", "1 column"), ("*", "8 columns")]:
-        for binary in (False, True):
-            taken = seconds(partial(_ask, client, f"SELECT {columns} FROM t LIMIT 500000", binary=binary))
-            row(f"500,000 rows, {title}", "binary" if binary else "text", f"{500_000 / taken:,.0f}")
-
-
 def _crowd(url: str) -> None:
     def dashboard(number: int) -> list[float]:
         with psycopg.connect(url, autocommit=True) as client:
@@ -82,10 +73,8 @@ def _crowd(url: str) -> None:
 def run() -> None:
     header("function", "rows", "first chart", "repeat with another filter", "gain")
     for rows in SIZES:
-        with _serving(rows) as url, psycopg.connect(url, autocommit=True) as client:
+        with serving(rows) as (url, _), psycopg.connect(url, autocommit=True) as client:
             _repeats(client, rows)
             if rows == SIZES[-1]:
-                print()
-                _throughput(client)
                 print()
                 _crowd(url)

@@ -113,11 +113,19 @@ def _note(node: Node, uses: Uses, ours: Signatures, in_macro: bool) -> list[Path
         return []
     # DuckDB 2 wraps each argument, where 1.5 lists them bare.
     arguments = node["function"].get("arguments") or node["function"].get("children", [])
-    return [
-        _table_argument(name, each.get("expression", each), in_macro)
+    tables = [
+        each.get("expression", each)
         for position, each in enumerate(arguments)
         if names_a_table(ours[name], position, each.get("name") or each.get("alias"))
     ]
+    return [_table_argument(name, each, in_macro) for each in tables if not _is_null(each)]
+
+
+def _is_null(argument: Node) -> bool:
+    """As in `model => NULL`, which names no table."""
+    if argument["class"] != "CONSTANT":
+        return False
+    return argument["literal"].get("kind") == "NULL_LITERAL" if "literal" in argument else argument["value"]["is_null"]
 
 
 def _table_argument(function: str, argument: Node, in_macro: bool) -> Path:

@@ -12,12 +12,14 @@ import pyarrow as pa
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
+from oddduck.server.byte_arrays import BYTES, buffers
 from oddduck.server.database import Database
 from oddduck.server.dialect.naming import Naming
+from oddduck.server.dialect.parsing import render
 from oddduck.server.dialect.scopes import Column
 from oddduck.server.dialect.translation import Translation
 from oddduck.server.errors import PgError, from_duckdb, past_limit, unsupported
-from oddduck.server.reuse import Reuse
+from oddduck.server.reuse import Reuse, may_reuse
 from oddduck.server.settings import Settings
 from oddduck.server.wire import encoding, messages
 from oddduck.server.worker import Worker
@@ -63,7 +65,7 @@ class _Batch:
     """Rows that are encoded and not yet sent."""
 
     def __init__(self, framed: pa.Array) -> None:
-        self._offsets, self._bytes = encoding.buffers(framed)
+        self._offsets, self._bytes = buffers(framed)
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
@@ -119,8 +121,9 @@ class QueryResult(Result):
         with self._working(database) as cursor:
             translation = Translation(database.inventory, self._naming, partial(self._probe, database, cursor))
             self._query, expected = translation.statement(query)
-            with Reuse(database, cursor, self._time_zone, None) as reuse:
-                self.columns = _reconciled(database.describe(cursor, reuse.sql(self._query)), expected)
+            self._plain_sql = None if may_reuse(self._query, database.inventory) else render(self._query)
+            with self._checked_sql(database, cursor, None) as sql:
+                self.columns = _reconciled(database.describe(cursor, sql), expected)
         self._release()
 
     def fetch(self, most: float, binary: Sequence[bool]) -> Rows:
@@ -161,8 +164,7 @@ class QueryResult(Result):
             encoding.selection(name, column.type, is_binary, self._time_zone == "UTC")
             for column, name, is_binary in zip(self.columns, names, binary, strict=True)
         ]
-        with Reuse(database, cursor, self._time_zone, self._worker.checkpoint) as reuse:
-            sql = reuse.sql(self._query)
+        with self._checked_sql(database, cursor, self._worker.checkpoint) as sql:
             rows = cursor.sql(f"SELECT {', '.join(values)} FROM ({sql}) AS result({', '.join(names)})")
             return rows.to_arrow_reader(_BATCH_ROWS)
 
@@ -182,6 +184,17 @@ class QueryResult(Result):
             types = [column.type for column in self.columns]
             self._batch = _Batch(self.framing(list(map(encoding.values, batch.columns, types, binary))))
         return is_exhausted
+
+    @contextmanager
+    def _checked_sql(
+        self, database: Database, cursor: duckdb.DuckDBPyConnection, wait: Callable[[], None] | None
+    ) -> Iterator[str]:
+        if self._plain_sql is None:
+            with Reuse(database, cursor, self._time_zone, wait) as reuse:
+                yield reuse.sql(self._query)
+        else:
+            database.check(cursor, self._plain_sql, ())
+            yield self._plain_sql
 
     @contextmanager
     def _working(self, database: Database) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -242,7 +255,7 @@ class CopyResult(Result):
 
 
 def _texts(values: Sequence[str]) -> pa.Array:
-    return pa.array([each.encode() for each in values], pa.large_binary())
+    return pa.array([each.encode() for each in values], BYTES)
 
 
 def _reconciled(described: list[Column], expected: list[Column]) -> list[Column]:

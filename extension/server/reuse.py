@@ -10,6 +10,7 @@ from sqlglot.optimizer.simplify import simplify
 from oddduck.server.database import Database
 from oddduck.server.dialect.parsing import render
 from oddduck.server.guard import Path
+from oddduck.server.inventory import Inventory
 from oddduck.udfs.columns.selection import folded
 
 Scope = list[exp.CTE]  # the CTEs that a place in the query can see, outermost first
@@ -43,17 +44,11 @@ class Reuse(ExitStack):
         return sql
 
     def _replace(self, table: exp.Table, scope: Scope) -> None:
-        inventory = self._database.inventory
-        if isinstance(table.this, exp.Anonymous):
-            name = folded(table.this.name)
-            if name not in inventory.functions or table.args.get("ordinality"):
-                return
-        else:
-            name = table.name
-            relation = inventory.resolve(tuple(folded(part.name) for part in table.parts or [table]))
-            is_cte = not table.db and any(folded(cte.alias) == folded(name) for cte in scope)
-            if is_cte or not relation or not relation.is_view:
-                return
+        name = table.this.name if table.this else ""
+        is_named = isinstance(table.this, exp.Identifier) and not table.db
+        is_cte = is_named and any(folded(cte.alias) == folded(name) for cte in scope)
+        if is_cte or not _is_call_or_view(table, self._database.inventory):
+            return
         sql = self._standing_alone(table, scope)
         reach = self._database.check(self._cursor, sql, self._tables)
         if reach.is_volatile or not reach.calls_oddduck:
@@ -88,6 +83,17 @@ class Reuse(ExitStack):
         uses = self._database.examine(self._cursor, sql)
         has_macro = bool(uses.functions & self._database.inventory.macros)
         return has_macro or name in uses.maybe_ctes or (name,) in uses.relations
+
+
+def may_reuse(query: exp.Expr, inventory: Inventory) -> bool:
+    return any(_is_call_or_view(table, inventory) for table in query.find_all(exp.Table))
+
+
+def _is_call_or_view(table: exp.Table, inventory: Inventory) -> bool:
+    if isinstance(table.this, exp.Anonymous):
+        return folded(table.this.name) in inventory.functions and not table.args.get("ordinality")
+    relation = inventory.resolve(tuple(folded(part.name) for part in table.parts or [table]))
+    return relation is not None and relation.is_view
 
 
 def _tables(node: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Table, Scope]]:

@@ -2,11 +2,15 @@
 
 import itertools
 import os
+import re
+from decimal import Decimal
 
 import psycopg
 import pytest
 from comparing import answer, same_rows
 from generated_queries import queries
+from hypothesis import given
+from hypothesis import strategies as st
 from tricky_queries import ANSWERED, REFUSED
 
 # More of them: ODDDUCK_QUERY_SEEDS=100 pytest tests/server/test_against_postgres.py
@@ -82,3 +86,20 @@ def test_binary_values_are_the_same_bytes(clients):
         md5(label)::uuid, label::bytea, 'NaN'::numeric FROM facts ORDER BY id"""
     ours, theirs = (answer(client, sql, binary=True) for client in clients)
     assert list(itertools.chain(*ours.rows)) == list(itertools.chain(*theirs.rows))
+
+
+def test_quotients_have_postgres_s_digits(clients):
+    def decimals(digits):
+        wholes = st.integers(1 - 10**digits, 10**digits - 1)
+        return st.builds(lambda whole, scale: f"{Decimal(f'{whole}e-{scale}'):f}::numeric", wholes, st.integers(0, 37))
+
+    numbers = decimals(2) | decimals(9) | decimals(37)
+
+    @given(
+        st.lists(st.tuples(numbers, numbers.filter(lambda text: re.search("[1-9]", text))), min_size=10, max_size=10)
+    )
+    def check(pairs):
+        sql = "SELECT " + ", ".join(f"({dividend}) / ({divisor})" for dividend, divisor in pairs)
+        assert answer(clients[0], sql) == answer(clients[1], sql)
+
+    check()

@@ -68,7 +68,9 @@ def _average(aggregate: Aggregate) -> exp.Expr | None:
     assert total is not None
     if kind.among(pg.INTERVAL):
         return dates.scale(total, count, divide=True)
-    return arithmetic.combine(exp.Div, convert(total, pg.NUMERIC), count)
+    if kind.is_exact:  # a count of zero comes only with a sum of NULL
+        return arithmetic.quotient(total, count)
+    return arithmetic.combine(exp.Div, total, count)
 
 
 def _spread(aggregate: Aggregate) -> exp.Expr:

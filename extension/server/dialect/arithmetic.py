@@ -49,6 +49,12 @@ def combine(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr) -> exp.
     return typed(_binary(operator, left, right), kind)
 
 
+def quotient(dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
+    """Of exact numbers. It is approximate, but its operands stay in reach for where its digits are shown or rounded."""
+    unit = 10 ** max(type_of(dividend).scale, type_of(divisor).scale)
+    return typed(own("quotient", dividend, divisor, unit), pg.NUMERIC)
+
+
 def operand_type(left: Type, right: Type) -> Type:
     """An operator takes a real with any other number as two doubles."""
     kind = common_type([left, right])
@@ -59,7 +65,7 @@ def _combine_decimals(operator: type[exp.Binary], left: exp.Expr, right: exp.Exp
     """None if the result has more places than a DuckDB decimal."""
     first, second = type_of(left), type_of(right)
     if operator is exp.Div:
-        return typed(own("quotient", left, _divisor(left, right), 10**shared.scale), pg.NUMERIC)
+        return quotient(left, typed(_divisor(left, right), second))
     if operator is exp.Mod:
         return typed(_binary(operator, stored_as(left, shared), stored_as(right, shared)), shared)
     if operator is exp.Mul:

@@ -1,45 +1,49 @@
-"""Postgres's functions that SQL would state too obscurely. DuckDB calls them a row at a time, as `postgres_NAME`."""
+"""Postgres's functions that SQL would state too obscurely. DuckDB calls them as `postgres_NAME`."""
 
 import json
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from fractions import Fraction
 from functools import lru_cache, wraps
-from math import floor
 from typing import Any
 
 import duckdb
 
 from oddduck.server import datatypes as pg
 from oddduck.server.dialect import intervals, literals
+from oddduck.server.dialect.quotients import quotient
 from oddduck.server.errors import PgError
 
-_LEAST_QUOTIENT_DIGITS = 16
 _NAME_PART = r'\s*("(?:[^"]|"")+"|[^\W\d][\w$]*)\s*'
 
 
 def define(
     connection: duckdb.DuckDBPyConnection, function: Callable[..., Any], parameters: list[str], result: str
 ) -> None:
-    """The function is not called on a NULL, but may return one."""
+    """The function takes a row at a time. It is not called on a NULL, but may return one."""
 
     @wraps(function)
     def strict(*arguments: Any) -> Any:
         return None if None in arguments else function(*arguments)
 
+    _create(connection, strict, parameters, result, "native")
+
+
+def _create(
+    connection: duckdb.DuckDBPyConnection, function: Callable[..., Any], parameters: list[str], result: str, kind: str
+) -> None:
     types = [duckdb.sqltype(each) for each in parameters]
     name = f"postgres_{function.__name__}"
-    connection.create_function(name, strict, types, duckdb.sqltype(result), null_handling="special")  # type: ignore[call-overload]
+    connection.create_function(name, function, types, duckdb.sqltype(result), type=kind, null_handling="special")  # type: ignore[call-overload]
 
 
 def define_all(connection: duckdb.DuckDBPyConnection) -> None:
     define(connection, read, ["VARCHAR", "INTEGER"], "VARCHAR")
     define(connection, array_items, ["VARCHAR"], "VARCHAR[]")
-    define(connection, quotient, ["VARCHAR", "VARCHAR"], "VARCHAR")
     define(connection, scaled_interval, ["BIGINT[]", "DOUBLE", "BOOLEAN"], "VARCHAR")
     define(connection, jsonb_text, ["VARCHAR"], "VARCHAR")
     define(connection, parse_ident, ["VARCHAR"], "VARCHAR[]")
+    _create(connection, quotient, ["VARCHAR", "VARCHAR"], "VARCHAR", "arrow")
 
 
 @lru_cache(4096)
@@ -52,20 +56,6 @@ def array_items(text: str) -> list[Any]:
     if any(isinstance(item, list) for item in items):
         raise PgError("0A000", "An array of several dimensions must be a constant on this server.")
     return items
-
-
-def quotient(dividend_text: str, divisor_text: str) -> str | None:
-    """Postgres gives 16 digits or more, reckoned in groups of four, and no fewer places than an operand has."""
-    dividend, divisor = Decimal(dividend_text), Decimal(divisor_text)
-    if not divisor:
-        raise PgError("22012", "division by zero")
-    (high_place, high_group), (low_place, low_group) = _first_group(dividend), _first_group(divisor)
-    place = high_place - low_place - (high_group <= low_group)
-    scales = [len(text.partition(".")[2]) for text in (dividend_text, divisor_text)]
-    scale = max(_LEAST_QUOTIENT_DIGITS - 4 * place, *scales)
-    exact = Fraction(dividend) / Fraction(divisor)
-    digits = floor(abs(exact) * 10**scale + Fraction(1, 2))
-    return f"{Decimal(f'{digits if exact > 0 else -digits}e-{scale}'):f}"
 
 
 def scaled_interval(parts: list[int], factor: float, divide: bool) -> str | None:
@@ -84,12 +74,6 @@ def parse_ident(name: str) -> list[str]:
 
 def unquoted(name: str) -> str:
     return name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()
-
-
-def _first_group(number: Decimal) -> tuple[int, int]:
-    """The place and value of a number's first digit in base 10,000."""
-    place = number.adjusted() // 4 if number else 0
-    return place, int(abs(Fraction(number)) / Fraction(10_000) ** place)
 
 
 def _as_jsonb(value: Any) -> str:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
+from oddduck.server.byte_arrays import BYTES, buffers, from_offsets, masked
 from oddduck.server.dialect.nodes import call, cast, each_item, own, typed
 from oddduck.server.dialect.output import text_of
 from oddduck.server.dialect.parsing import render
@@ -25,7 +26,6 @@ _BINARY_MACROS = {
     pg.INTERVAL.oid: "binary_interval",
     pg.UUID.oid: "binary_uuid",
 }
-_BYTES = pa.large_binary()
 
 
 @lru_cache(4096)
@@ -42,11 +42,11 @@ def values(column: pa.Array, kind: pg.Type, is_binary: bool) -> pa.Array:
     if is_binary and kind.element:
         return _binary_arrays(column, kind.element, first_index=int(not kind.among(pg.INT2VECTOR)))
     if is_binary and kind.among(pg.NUMERIC):
-        return _masked(_from_offsets(*binary_numerics(*buffers(column.cast(_BYTES)))), column)
+        return masked(from_offsets(*binary_numerics(*buffers(column.cast(BYTES)))), column.is_valid())
     if pa.types.is_primitive(column.type):
         numbers = (column.fill_null(0) if column.null_count else column).to_numpy()
-        return _masked(_fixed_width(numbers.astype(numbers.dtype.newbyteorder(">"))), column)
-    return column.cast(_BYTES)
+        return masked(_fixed_width(numbers.astype(numbers.dtype.newbyteorder(">"))), column.is_valid())
+    return column.cast(BYTES)
 
 
 def data_rows(columns: Sequence[pa.Array], tag: bytes = b"D") -> pa.Array:
@@ -64,12 +64,6 @@ def copy_lines(columns: Sequence[pa.Array], is_csv: bool) -> pa.Array:
     fields = [_csv_field(each) if is_csv else _text_field(each) for each in columns]
     lines = _joined(_joined(*fields, separator=b"," if is_csv else b"\t"), b"\n")
     return _joined(b"d", _int32(_sizes(lines) + 4), lines)
-
-
-def buffers(array: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
-    """Where each value starts, and the bytes of all."""
-    _, offsets, data = array.buffers()
-    return np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset), np.frombuffer(data or b"", np.uint8)
 
 
 def _for_binary(value: exp.Expr, kind: pg.Type) -> exp.Expr:
@@ -94,9 +88,9 @@ def _binary_arrays(lists: pa.Array, element: pg.Type, first_index: int) -> pa.Ar
     nulls_before = np.concatenate([[0], np.cumsum(sizes < 0)])
     counts, has_null = np.diff(bounds), np.diff(nulls_before[bounds]) > 0
     dimension = _joined(_int32(counts), first_index.to_bytes(4))
-    dimensions = pc.if_else(pa.array(counts > 0), dimension, pa.scalar(b"", _BYTES))  # an empty array has none
+    dimensions = pc.if_else(pa.array(counts > 0), dimension, pa.scalar(b"", BYTES))  # an empty array has none
     head = _int32(counts > 0), _int32(has_null), element.oid.to_bytes(4), dimensions
-    return _masked(_joined(*head, _from_offsets(item_offsets[bounds], item_bytes)), lists)
+    return masked(_joined(*head, from_offsets(item_offsets[bounds], item_bytes)), lists.is_valid())
 
 
 def _text_field(column: pa.Array) -> pa.Array:
@@ -121,18 +115,10 @@ def _int32(numbers: NDArray[np.generic]) -> pa.Array:
 
 
 def _fixed_width(items: NDArray[np.generic]) -> pa.Array:
-    return _from_offsets(np.arange(0, items.nbytes + 1, items.itemsize), items.view(np.uint8))
-
-
-def _from_offsets(offsets: NDArray[np.int64], data: NDArray[np.uint8]) -> pa.Array:
-    return pa.Array.from_buffers(_BYTES, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
-
-
-def _masked(encoded: pa.Array, source: pa.Array) -> pa.Array:
-    return pc.if_else(source.is_valid(), encoded, pa.scalar(None, _BYTES)) if source.null_count else encoded
+    return from_offsets(np.arange(0, items.nbytes + 1, items.itemsize), items.view(np.uint8))
 
 
 def _joined(*pieces: pa.Array | bytes, separator: bytes = b"") -> pa.Array:
     """The pieces of each row end to end. A NULL counts as empty."""
-    parts = [pa.scalar(each, _BYTES) if isinstance(each, bytes) else each for each in (*pieces, separator)]
+    parts = [pa.scalar(each, BYTES) if isinstance(each, bytes) else each for each in (*pieces, separator)]
     return pc.binary_join_element_wise(*parts, null_handling="replace")
