@@ -8,6 +8,7 @@ import psycopg
 import pytest
 from serving import SHOP, make_file, serving
 
+from oddduck.server import settings
 from oddduck.udfs.functions import knn_outliers
 from oddduck.udfs.runtime.work import checkpoint
 
@@ -156,3 +157,50 @@ def test_a_file_moved_into_place_is_served_at_once(tmp_path):
         assert client.execute("SELECT id FROM odd_sales LIMIT 1", prepare=True).fetchall() == [(77,)]
         make_file(tmp_path / "next.duckdb", SHOP.replace("i = 77", "i = 42")).replace(path)
         assert client.execute("SELECT id FROM odd_sales LIMIT 1", prepare=True).fetchall() == [(42,)]
+
+
+@pytest.mark.parametrize(
+    ("begin", "is_repeatable"),
+    [
+        ("BEGIN", False),
+        ("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY", True),
+        ("START TRANSACTION; SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", True),
+        ("SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL REPEATABLE READ; COMMIT; BEGIN", True),
+        ("SET default_transaction_isolation = 'repeatable read'; BEGIN", True),
+    ],
+)
+def test_a_repeatable_transaction_keeps_to_its_file(tmp_path, begin, is_repeatable):
+    path = make_file(tmp_path / "shop.duckdb")
+    with serving(path) as server, server.connect() as client:
+        for statement in begin.split(";"):
+            client.execute(statement)
+        client.execute("SELECT count(*) FROM customers")
+        make_file(tmp_path / "next.duckdb", SHOP.replace("i = 77", "i = 42")).replace(path)
+        sql = "SELECT id FROM odd_sales LIMIT 1"
+        assert server.ask(sql) == [(42,)]
+        assert client.execute(sql).fetchall() == [(77 if is_repeatable else 42,)]
+        client.execute("COMMIT")
+        assert client.execute(sql).fetchall() == [(42,)]
+
+
+@pytest.mark.parametrize("today", ["current_date", "now()::date", "(localtimestamp - interval '0 mons')::date"])
+def test_a_call_until_today_follows_the_calendar(client, monkeypatch, today):
+    sql = f"SELECT max(period)::date::text FROM period_outliers('sales', until => {today})"
+    for day, seconds in [("2024-04-01", 1711929600), ("2024-04-02", 1712016000)]:
+        monkeypatch.setattr(settings.Settings, "transaction_start", lambda self, seconds=seconds: seconds * 10**6)
+        assert client.execute(sql).fetchall() == [(day,)]
+
+
+def test_a_stored_view_until_today_is_not_kept(tmp_path):
+    view = "CREATE VIEW loads AS FROM period_outliers('sales', every => 'year', until => current_date)"
+    with serving(make_file(tmp_path / "shop.duckdb", SHOP + view)) as server:
+        assert server.ask("SELECT max(period) = date_trunc('year', localtimestamp) FROM loads") == [(True,)]
+        cursor = server.listener.file.current().take_cursor("UTC")
+        assert not cursor.execute("FROM duckdb_tables() WHERE schema_name = 'results'").fetchall()
+
+
+@pytest.mark.parametrize("call", ["outlier_cells('sales', model => 'm')", "outlier_findings('sales', model => m)"])
+def test_the_model_is_part_of_the_call(client, call):
+    sql = "WITH s AS (SELECT amount * {} AS amount FROM sales), m AS (FROM fit_outliers('s')) SELECT * FROM {}"
+    usual, tiny = (client.execute(sql.format(factor, call)).fetchall() for factor in (1, 0.001))
+    assert usual and usual != tiny

@@ -146,3 +146,14 @@ def test_psycopg_named_cursors_and_pipelines(server):
             cursors = [client.execute("SELECT %s + 1", [number]) for number in range(3)]
         assert [cursor.fetchone() for cursor in cursors] == [(1,), (2,), (3,)]
         assert len(first.fetchall()) == 98
+
+
+def test_a_transaction_has_one_now_and_savepoints_undo_settings(client):
+    client.execute("BEGIN; SAVEPOINT a; SET timezone = 'Asia/Tokyo'")
+    first = client.execute("SELECT now()").fetchone()
+    client.execute("ROLLBACK TO a")
+    assert client.execute("SELECT now(), current_setting('timezone')").fetchone() == (*first, "UTC")
+    with pytest.raises(psycopg.errors.InvalidSavepointSpecification):
+        client.execute("RELEASE b")
+    client.execute("ROLLBACK")
+    assert client.execute("SELECT now()").fetchone() > first

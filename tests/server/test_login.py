@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import ssl
 import subprocess
 import sys
 
@@ -87,3 +88,20 @@ def test_the_command_prints_only_a_password_that_it_made_up(shop, chosen):
         assert process.communicate(timeout=30)[0] == ""
         assert process.returncode == 0
         client.close()
+
+
+@pytest.mark.skipif(psycopg.pq.version() < 180000, reason="needs a libpq that speaks 3.2")
+def test_a_newer_protocol_is_negotiated_down(server):
+    with server.connect(max_protocol_version="3.2") as client:
+        assert client.pgconn.full_protocol_version == 30000
+        assert client.execute("SELECT 1").fetchall() == [(1,)]
+
+
+def test_bytes_sent_before_tls_do_not_pass_for_encrypted_ones(shop):
+    request = (8).to_bytes(4) + (80877103).to_bytes(4)
+    with (
+        serving(shop, ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)) as server,
+        socket.create_connection(("127.0.0.1", server.port), timeout=30) as client,
+    ):
+        client.sendall(request + b"more")
+        assert b"unencrypted data" in client.makefile("rb").read()

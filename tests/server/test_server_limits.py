@@ -72,6 +72,12 @@ def test_a_client_can_shorten_the_time_limit_but_not_lengthen_it(shop, client):
         assert other.execute("SELECT 1").fetchall() == [(1,)]
 
 
+def test_an_error_after_many_rows_keeps_its_state(client):
+    with pytest.raises(psycopg.errors.DivisionByZero):
+        client.execute("SELECT 1 / (300000 - i) FROM range(400000) AS r(i)")
+    assert len(client.execute("SELECT * FROM range(3) UNION ALL SELECT * FROM range(40000)").fetchall()) == 40003
+
+
 def test_results_stream(client):
     rows = client.cursor().stream(ENDLESS_ROWS)
     assert [next(rows)[0] for _ in range(5000)] == list(range(5000))

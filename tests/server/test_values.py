@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from serving import make_file, serving
 
 import oddduck
+from oddduck.server.inventory import Inventory
 
 KEY = UUID("12345678-1234-5678-1234-567812345678")
 STORED = [
@@ -129,23 +130,31 @@ def test_the_time_zone_is_each_connection_s_own(server):
             utc.execute("SET timezone = 'Mars/Olympus'")
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        "outliers('sales', top => 3)",
-        "knn_outliers('sales')",
-        "lesod_outliers('sales', top => 3)",
-        "cube_outliers('sales', top => 3)",
-        "sparse_cubes('sales')",
-        "equidepth_ranges('sales')",
-        "cube_counts('sales', columns => ['amount'])",
-        "outlier_profile('sales')",
-        "score_outliers('sales', 'model')",
-    ],
-)
+with oddduck.connect() as _con:
+    FUNCTIONS = sorted(Inventory(_con, "memory").functions)
+NEEDED = {"cube_counts": ", columns => ['amount']", "score_outliers": ", 'model'"}
+WITH_OPTIONS = [
+    "outliers('sales', roles => {'customer': 'number', 'weight': 'category'}, time_column => 'sold', top => 3)",
+    "outlier_cells('sales', model => 'model', accept => ['no such finding'])",
+    "outlier_findings('sales', model => NULL, dialect => 'postgres')",
+    "period_outliers('sales', every => 'year', until => current_date)",
+    "period_outliers('sales', time_column => 'sold', until => DATE '2024-03-31' + 7 / 7, per => ['customer'])",
+]
+
+
+@pytest.mark.parametrize("call", [f"{name}('sales'{NEEDED.get(name, '')})" for name in FUNCTIONS] + WITH_OPTIONS)
 def test_every_function_answers_as_in_process(server, shop, call):
     sql = f"WITH model AS (SELECT * FROM fit_outliers('sales')) SELECT * FROM {call}"
     with oddduck.connect(shop, read_only=True) as con:
-        expected = con.execute(sql).fetchall()
+        expected = con.execute(sql.replace("7 / 7", "1")).fetchall()
     assert expected
     assert server.ask(sql) == server.ask(sql) == expected
+
+
+def test_roles_and_findings_as_parameters(client):
+    profile = "SELECT role FROM outlier_profile('sales', roles => %s) WHERE column_name = 'weight'"
+    assert client.execute(profile, ['{"weight": "category"}']).fetchall() == [("category",)]
+    findings = [finding for (finding,) in client.execute("SELECT finding FROM outlier_findings('sales')")]
+    flagged = "SELECT count(*) FROM outliers('sales', accept => %s) WHERE is_outlier"
+    assert client.execute(flagged, [[]]).fetchone() > (0,)
+    assert client.execute(flagged, [findings]).fetchone() == (0,)

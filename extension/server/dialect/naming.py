@@ -102,6 +102,8 @@ class Naming:
                 value.replace(_struct(value.name) or list_of_constants(array_items(value.name), pg.TEXT))
 
     def _table_argument(self, value: exp.Expr, scope: Scope) -> exp.Expr:
+        if value.meta.get("is_awaited"):
+            raise unsupported("This driver asks for the columns before it sends the table's name. Write the name out.")
         if isinstance(value, exp.Column):
             parts = [part.name for part in value.parts]
         elif (text := constant_text(value)) is not None:
