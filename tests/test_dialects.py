@@ -39,6 +39,10 @@ def test_snowflake_tries_its_casts_and_gets_no_flag_for_a_position(con):
     assert "REGEXP_REPLACE" in rule and "'g'" not in rule
 
 
+def test_snowflake_gets_a_patterns_flags_as_a_parameter():
+    assert translated("regexp_matches(a, '(?i)na')", "snowflake") == "(REGEXP_INSTR(a, 'na', 1, 1, 0, 'i') > 0)"
+
+
 @pytest.mark.parametrize("x", ["(18446744073709551000 + n)::UBIGINT", "-99999999999999999999999 + n"])
 def test_bigquery_gets_no_bare_integer_beyond_64_bits(con, x):
     assert first_rule(con, x, "bigquery").count("' AS BIGNUMERIC)") == 2

@@ -4,11 +4,16 @@ import re
 
 
 def regex(pattern: str) -> str:
-    """A pattern as a SQL literal, without the syntax that other engines lack."""
+    """A portable pattern as a SQL literal."""
+    return "'" + portable(pattern).replace("'", "''") + "'"
+
+
+def portable(pattern: str) -> str:
+    """Without the syntax that other engines lack."""
 
     def either_case(match: re.Match[str]) -> str:
         return "(" + "".join(f"[{each}{each.upper()}]" if each.isalpha() else each for each in match[1]) + ")"
 
+    pattern = pattern.replace("[:^ascii:]", r"\x{80}-\x{10ffff}")
     pattern = re.sub(r"\\x\{(\w+)\}", lambda match: chr(int(match[1], 16)), pattern)
-    pattern = re.sub(r"\(\?i:((?:[^()]|\([^()]*\))*)\)", either_case, pattern)
-    return "'" + pattern.replace("'", "''") + "'"
+    return re.sub(r"\(\?i:((?:[^()]|\([^()]*\))*)\)", either_case, pattern)

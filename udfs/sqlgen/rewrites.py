@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from sqlglot import exp, parse_one
 
+from oddduck.udfs.columns.patterns import portable
+
 Rewrite = Callable[[Any, str], Any]
 
 _INT64 = range(-(2**63), 2**63)
@@ -90,15 +92,19 @@ def _replace_all(node: exp.RegexpReplace, dialect: str) -> Any:
     return node
 
 
-def _full_match(node: exp.RegexpFullMatch, dialect: str) -> Any:
-    return exp.RegexpLike(this=node.this, expression=exp.Literal.string(f"^({node.expression.name})$"))
-
-
-def _search(node: exp.RegexpLike, dialect: str) -> Any:
-    """Snowflake's REGEXP_LIKE must match the whole text."""
-    if dialect != "snowflake" or re.fullmatch(r"(?s)\^.*\$", node.expression.name):
-        return node
-    return exp.paren(exp.Anonymous(this="REGEXP_INSTR", expressions=[node.this, node.expression]) > 0)
+def _match(node: exp.RegexpLike | exp.RegexpFullMatch, dialect: str) -> Any:
+    """Snowflake takes flags only as a parameter, and its REGEXP_LIKE must match the whole text."""
+    opening = re.match(r"\(\?([is]+)\)", node.expression.name)
+    flags, pattern = (opening[1], node.expression.name[opening.end() :]) if opening else ("", node.expression.name)
+    pattern = portable(pattern)
+    if isinstance(node, exp.RegexpFullMatch):
+        pattern = f"^({pattern})$"
+    if dialect != "snowflake":
+        return exp.RegexpLike(this=node.this, expression=exp.Literal.string(f"(?{flags})" * bool(flags) + pattern))
+    if not flags and re.fullmatch(r"(?s)\^.*\$", pattern):
+        return exp.RegexpLike(this=node.this, expression=exp.Literal.string(pattern))
+    arguments = [pattern, 1, 1, 0, flags] if flags else [pattern]
+    return exp.paren(exp.Anonymous(this="REGEXP_INSTR", expressions=[node.this, *map(exp.convert, arguments)]) > 0)
 
 
 def _in_utc(node: exp.UnixToTime, dialect: str) -> Any:
@@ -122,8 +128,8 @@ REWRITES: dict[type, Rewrite] = {
     exp.IsNan: _by_template(_IS_NAN),
     exp.IsInf: _by_template(_IS_INFINITE),
     exp.RegexpReplace: _replace_all,
-    exp.RegexpFullMatch: _full_match,
-    exp.RegexpLike: _search,
+    exp.RegexpFullMatch: _match,
+    exp.RegexpLike: _match,
     exp.TimeToUnix: _by_template(_SECONDS_SINCE_1970),
     exp.UnixToTime: _in_utc,
     exp.Hour: _clock_part,
