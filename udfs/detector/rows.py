@@ -52,14 +52,12 @@ class Rows:
         bends = feature.scale.is_heavy if is_logarithmic is None else is_logarithmic
         return self.memo((feature.index, bends), lambda: feature.scale.levels(self.values[feature.index], bends))
 
-    def magnitudes(self, feature: Feature) -> Floats:
+    def magnitudes(self, feature: Feature, is_logarithmic: bool | None = None) -> Floats:
         """The levels, with NaN for the column's common value."""
+        levels, values = self.levels(feature, is_logarithmic), self.values[feature.index]
         if feature.common != feature.common:
-            return self.levels(feature)
-        values = self.values[feature.index]
-        return self.memo(
-            ("magnitudes", feature.index), lambda: np.where(values == feature.common, np.nan, self.levels(feature))
-        )
+            return levels
+        return self.memo((feature, is_logarithmic), lambda: np.where(values == feature.common, np.nan, levels))
 
     def without(self, cells: Mapping[Feature, Bools]) -> Self:
         """These rows, with NULL in some cells."""

@@ -7,6 +7,8 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.detector.bands.check import BandCheck, clause_among
+from oddduck.udfs.detector.bands.policy import Policy
+from oddduck.udfs.detector.calibrate import Strictness
 from oddduck.udfs.detector.check import Clause
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.rows import Row, Rows, Sample
@@ -18,13 +20,18 @@ _STEPS_PER_SPREAD = 0.7  # at least, so that a value within two steps of the usu
 class ColumnCheck(BandCheck):
     feature: Feature
     is_by_size: bool = False  # the sign is ignored
+    may_bend: bool = True  # to the logarithmic scale, if the column's tail is heavy
+
+    @property
+    def is_logarithmic(self) -> bool:
+        return self.may_bend and self.feature.scale.is_heavy
 
     @property
     def reads(self) -> Sequence[Feature]:
         return list(dict.fromkeys([self.feature, *self.context]))
 
     def compute(self, rows: Rows) -> Floats:
-        levels = rows.magnitudes(self.feature)
+        levels = rows.magnitudes(self.feature, self.is_logarithmic)
         return np.abs(levels) if self.is_by_size else levels
 
     def quoted_values(self, rows: Rows) -> Floats:
@@ -50,19 +57,16 @@ class ColumnCheck(BandCheck):
         return clause_among(f"{row.says(feature)}; {others} {verb} {expected}", expected, among, peers, low, high)
 
 
-def least_spread(feature: Feature, sample: Sample) -> float:
-    """In levels. Values that come in steps have no finer spread, however many of them tie."""
-    ordered = sample.ordered(feature)
+def policy_for(check: ColumnCheck, sample: Sample, strictness: Strictness) -> Policy:
+    """Values that come in steps have no finer spread, however many of them tie."""
+    feature, bends = check.feature, check.is_logarithmic
+    scale, ordered = feature.scale, sample.ordered(feature)
     if feature.common == feature.common:
         ordered = ordered[ordered != feature.common]
     usual = ordered.item(len(ordered) // 2) if len(ordered) else 0.0
-    return _STEPS_PER_SPREAD * feature.scale.level_of_step(feature.step, usual, feature.scale.is_heavy)
-
-
-def least_spread_at_knee(feature: Feature) -> float:
-    """On the logarithmic scale, one step is the longer the smaller the value."""
-    return _STEPS_PER_SPREAD * feature.step / feature.scale.knee if feature.scale.is_heavy else 0.0
-
-
-def common_level(feature: Feature) -> float:
-    return feature.scale.levels(np.array([feature.common]), feature.scale.is_heavy).item()
+    return Policy(
+        strictness.on_logarithms() if bends else strictness,
+        least_spread=_STEPS_PER_SPREAD * scale.level_of_step(feature.step, usual, bends),
+        least_spread_at_knee=_STEPS_PER_SPREAD * feature.step / scale.knee if bends else 0.0,
+        ordinary=0.0 if check.is_by_size else scale.levels(np.array([feature.common]), bends).item(),
+    )

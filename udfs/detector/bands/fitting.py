@@ -18,6 +18,7 @@ _LUMPY_STRAYS = 0.005  # and its rarer entries are no strays
 _EXTREME_SHARE = 0.002
 _POOL_WEIGHT = 15.0  # rows; a smaller group takes its spread mostly from the others
 _LEAST_LUMPY_SPREAD = 0.3  # of the usual one: a list may have entries that this group has not used
+_NOISE_OF_SPREAD = 2.6  # the variance of its logarithm, times the rows
 _NOISE_OF_MEDIAN = 1.57  # its variance, over that of a mean
 
 
@@ -85,8 +86,10 @@ def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: Bools) -> Flo
     order = np.argsort(own[:, is_kept], axis=1)
     halfway = (2 * sizes[is_kept][order].cumsum(axis=1) < sizes[is_kept].sum()).sum(axis=1)
     usual = own[:, is_kept][[0, 1], order[[0, 1], halfway]][:, None]  # that of the median row's group
-    shrunk = (sizes * own + _POOL_WEIGHT * usual) / (sizes + _POOL_WEIGHT)
-    spreads = np.maximum(np.maximum(own, shrunk), is_lumpy * _LEAST_LUMPY_SPREAD * usual)
+    # A small group may look narrow or wide by chance. Only the first would raise false alarms.
+    widened = (sizes * own + _POOL_WEIGHT * usual) / (sizes + _POOL_WEIGHT)
+    narrowed = np.maximum(own * np.exp(-np.sqrt(_NOISE_OF_SPREAD / sizes) * ~is_lumpy), usual)
+    spreads = np.maximum(np.where(own < usual, widened, narrowed), is_lumpy * _LEAST_LUMPY_SPREAD * usual)
     return spreads * np.sqrt(1 + _NOISE_OF_MEDIAN / sizes)
 
 

@@ -16,9 +16,10 @@ from oddduck.udfs.detector.bands.spared import spared_among
 from oddduck.udfs.detector.check import Check, Proposal
 from oddduck.udfs.detector.columns.axes import Groups
 from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
-from oddduck.udfs.detector.counts import Counts
+from oddduck.udfs.detector.counts import MOST_KEYS, Counts
 from oddduck.udfs.detector.rows import Rows, Sample, sorted_values
 
+_FINER_FOR_PEERS = 0.25
 _FINER_FOR_GROUPS = 0.05  # `per` groups may be far narrower than the table
 
 
@@ -47,10 +48,13 @@ def proposal_of(check: BandCheck, sample: Sample, policy: Policy, narrowing: flo
     ordered = sorted_values(quantities)
     if not len(ordered):
         return None
+    fineness = narrowing
+    if check.axes:  # groups differ in spread, but so many rows would fill too many fine bins
+        fineness *= _FINER_FOR_PEERS if sample.population <= MOST_KEYS else 1 / _FINER_FOR_PEERS
     if sample.group:
         check = replace(check, axes=(Groups(sample.group), *check.axes))
-        narrowing *= _FINER_FOR_GROUPS
-    grid = grid_for(ordered, policy.least_spread, narrowing)
+        fineness *= _FINER_FOR_GROUPS if sample.population <= MOST_KEYS else _FINER_FOR_PEERS
+    grid = grid_for(ordered, policy.least_spread, fineness)
     if check.axes:
         return BandProposal(check, grid, policy._replace(fewest_rows=FEWEST_PEERS, narrowing=narrowing))
     trial = _trial(ordered, grid, policy)

@@ -7,7 +7,7 @@ import numpy as np
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.rows import Sample
 
-_ROWS = 256
+_LEAST_ROWS, _MOST_ROWS, _MOST_COMPARISONS = 256, 8192, 1 << 18
 _MOST_COLUMNS = 200
 _FEWEST_ROWS = 20
 _LEAST_OVERLAP = 0.1  # of the rows would break the order, if the columns had nothing to do with each other
@@ -18,7 +18,8 @@ def ordered_pairs(sample: Sample, features: Sequence[Feature], most_breaking: fl
     features = features[:_MOST_COLUMNS]
     if len(features) < 2:
         return []
-    values = np.array([sample.values[each.index][:_ROWS] for each in features])
+    count = min(max(_MOST_COMPARISONS // len(features) ** 2, _LEAST_ROWS), _MOST_ROWS)
+    values = np.array([sample.values[each.index][:count] for each in features])
     is_present = (values == values).astype(np.float32)
     rows = np.einsum("ar,br->ab", is_present, is_present)
     below = (values[:, None] < values).sum(axis=2, dtype=np.int16) / np.maximum(rows, 1)

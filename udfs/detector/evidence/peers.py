@@ -1,14 +1,13 @@
 """A value far from those of rows that are alike in one or two other columns: its customer's orders, its month."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from oddduck.udfs.detector.bands.check import unexpected
-from oddduck.udfs.detector.bands.column_check import ColumnCheck, common_level, least_spread, least_spread_at_knee
+from oddduck.udfs.detector.bands.column_check import ColumnCheck, policy_for
 from oddduck.udfs.detector.bands.contexts import Context, contexts_of
-from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
 from oddduck.udfs.detector.calibrate import in_context
 from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal
@@ -44,22 +43,29 @@ CHECKS = (Peers,)
 
 def propose(sample: Sample) -> Sequence[Proposal]:
     targets = [each for each in sample.features if each.is_measure and not each.is_constant and _has_ends(sample, each)]
-    found = contexts_of(sample, [sample.magnitudes(each) for each in targets], [(each,) for each in targets])
-    proposals = []
-    for target, contexts in zip(targets, found, strict=True):
-        for context in (*contexts, *_clusters(sample, target)):
-            # Any customer may have a refund. Only a column such as the kind of entry says who must not.
-            is_by_size = target.is_mirrored and not _are_kinds(sample, context)
-            policy = Policy(
-                in_context(sample).on_logarithms() if target.scale.is_heavy else in_context(sample),
-                least_spread(target, sample),
-                spares_populations=not any(map(is_period, context.axes)),  # a fault may last a while
-                ordinary=0.0 if is_by_size else common_level(target),
-                least_spread_at_knee=least_spread_at_knee(target),
-            )
-            narrowing = max(context.narrowing, _LEAST_NARROWING)
-            proposals.append(proposal_of(Peers(target, is_by_size, axes=context.axes), sample, policy, narrowing))
+    # Values of both signs often have heavy tails only because their groups differ in spread.
+    checks = [Peers(each, may_bend=each.is_mirrored or _is_positive(sample, each)) for each in targets]
+    found = contexts_of(sample, [check.compute(sample) for check in checks], [check.reads for check in checks])
+    proposals = [
+        _proposal(sample, check, context)
+        for check, contexts in zip(checks, found, strict=True)
+        for context in (*contexts, *_clusters(sample, check.feature))
+    ]
     return [each for each in proposals if each]
+
+
+def _proposal(sample: Sample, check: Peers, context: Context) -> Proposal | None:
+    # Any customer may have a refund. Only a column such as the kind of entry says who must not.
+    is_by_size = check.feature.is_mirrored and not _are_kinds(sample, context)
+    check = replace(check, is_by_size=is_by_size, axes=context.axes)
+    may_last = any(map(is_period, context.axes))  # a fault that lasts a while is a good part of its period
+    policy = policy_for(check, sample, in_context(sample))._replace(spares_populations=not may_last)
+    return proposal_of(check, sample, policy, max(context.narrowing, _LEAST_NARROWING))
+
+
+def _is_positive(sample: Sample, feature: Feature) -> bool:
+    ordered = sample.ordered(feature)
+    return len(ordered) > 0 and ordered[len(ordered) // 50] >= 0
 
 
 def _are_kinds(sample: Sample, context: Context) -> bool:

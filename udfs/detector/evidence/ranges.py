@@ -9,8 +9,7 @@ from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.columns.column import SECONDS_PER_DAY
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.bands.band import fixed_band
-from oddduck.udfs.detector.bands.column_check import ColumnCheck, common_level, least_spread, least_spread_at_knee
-from oddduck.udfs.detector.bands.policy import Policy
+from oddduck.udfs.detector.bands.column_check import ColumnCheck, policy_for
 from oddduck.udfs.detector.bands.proposal import BandProposal, is_outside, proposal_of
 from oddduck.udfs.detector.calibrate import on_its_own
 from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal, Settled
@@ -93,7 +92,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     found: list[Proposal | None] = []
     for feature in sample.features:
         if feature.role is Role.CALENDAR and (legal := hints_of(feature.name).legal):
-            found.append(Settled(Legal(feature, False, *map(float, legal), band=fixed_band(0.5))))
+            found.append(Settled(Legal(feature, low=float(legal[0]), high=float(legal[1]), band=fixed_band(0.5))))
         elif feature.is_measure or feature.role is Role.TIME:
             found.append(_proposal(sample, feature))
     return [each for each in found if each]
@@ -103,27 +102,17 @@ def _proposal(sample: Sample, feature: Feature) -> Proposal | None:
     ordered = sample.ordered(feature)
     if feature.common == feature.common and np.count_nonzero(ordered != feature.common) < _FEWEST_UNCOMMON:
         return None
-    is_exact = _is_meant_to_be_constant(feature, ordered)
-    policy = Policy(
-        on_its_own(sample).on_logarithms() if feature.scale.is_heavy else on_its_own(sample),
-        _least_spread(sample, feature) / (4 if is_exact else 1),  # a single step off is then a stray
-        is_exact=is_exact,
-        ordinary=0.0 if feature.is_mirrored else common_level(feature),
-        least_spread_at_knee=least_spread_at_knee(feature),
-    )
-    proposal = proposal_of(Range(feature, feature.is_mirrored), sample, policy)
+    check = Range(feature, is_by_size=feature.is_mirrored)
+    policy = policy_for(check, sample, on_its_own(sample))
+    if feature.role is Role.TIME or is_year(feature.reading, ordered):
+        year = 365.25 * SECONDS_PER_DAY if feature.role is Role.TIME else 1.0
+        policy = policy._replace(least_spread=_YEARS_OF_SLACK * year * feature.scale.factor)
+    elif _is_meant_to_be_constant(feature, ordered):
+        policy = policy._replace(least_spread=policy.least_spread / 4, is_exact=True)  # one step off is then a stray
+    proposal = proposal_of(check, sample, policy)
     if proposal and proposal.trial:
         return _Screening(proposal.check, proposal.grid, proposal.policy, proposal.trial)
     return proposal
-
-
-def _least_spread(sample: Sample, feature: Feature) -> float:
-    ordered = sample.ordered(feature)
-    if feature.role is Role.TIME:
-        return _YEARS_OF_SLACK * 365.25 * SECONDS_PER_DAY * feature.scale.factor
-    if is_year(feature.reading, ordered):
-        return _YEARS_OF_SLACK * feature.scale.factor
-    return least_spread(feature, sample)
 
 
 def _is_meant_to_be_constant(feature: Feature, ordered: Floats) -> bool:

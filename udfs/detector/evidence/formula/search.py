@@ -14,10 +14,11 @@ from oddduck.udfs.runtime.work import checkpoint
 _LEADS = 12  # first terms that are tried with every second one
 _USUAL_TERMS, _MOST_TERMS = 3, 9
 _PROMISING = 0.8  # of the variance is left by the opening, at most
+_PROMISING_IF_EXACT = 0.3  # on a column's other scale, where only a tight formula is wanted
 _WORTHWHILE = 0.75  # of the spread without the formula
 _TIGHT = 0.1  # of that spread: the formula may be exact once it is complete
 _LONG_SUM = 0.25  # all columns together leave at most this share of the variance that the opening does
-_MOST_FORMULAS = 128
+_MOST_FORMULAS = 200
 _MOST_FOR_LONG_SUMS = 200  # columns
 
 
@@ -36,12 +37,14 @@ def formulas_in(pool: Pool) -> Iterator[Found]:
     """At most one for each scale of each column."""
     with one_thread():
         openings = sorted(_opening(pool, target) for target in range(pool.singles) if pool.spreads[target] > 0)
-        most_left = _PROMISING - 10 / pool.values.shape[1]
-        promising = [each for each in openings if each.left < (most_left if _is_usual(pool, each.target) else 0.3)]
-        left_by_all = _left_by_all_columns(pool) if promising else np.empty(0)
-        for opening in promising[:_MOST_FORMULAS]:
+        left_by_all = _left_by_all_columns(pool)
+        for opening in openings[:_MOST_FORMULAS]:
             checkpoint()
-            if fit := _searched(pool, opening, left_by_all[opening.target] < _LONG_SUM * opening.left):
+            most_left = (
+                _PROMISING - 10 / pool.values.shape[1] if _is_usual(pool, opening.target) else _PROMISING_IF_EXACT
+            )
+            may_be_long_sum = left_by_all[opening.target] < _LONG_SUM * opening.left
+            if (opening.left < most_left or may_be_long_sum) and (fit := _searched(pool, opening, may_be_long_sum)):
                 yield Found(opening.target, fit)
 
 
