@@ -67,7 +67,7 @@ def scored_alike(con, data, model, name="t"):
     return scored
 
 
-def test_a_sampled_table_gives_the_same_model_in_three_reads(con, spark, both):
+def test_a_sampled_table_gives_the_same_model_in_six_reads(con, spark, both):
     data, read = both(SALES.format(150_000)), spark.sparkContext.accumulator(0)
 
     def counting(batches):
@@ -76,7 +76,7 @@ def test_a_sampled_table_gives_the_same_model_in_three_reads(con, spark, both):
             yield batch
 
     fitted_alike(con, data.mapInArrow(counting, data.schema), per=["region"], seed=3, contamination=0.01)
-    assert read.value == 3 * 150_000
+    assert read.value == 6 * 150_000
 
 
 def test_repeated_rows_are_drawn_by_their_count_over_all_partitions(con, both):
@@ -102,8 +102,10 @@ def test_the_driver_gets_a_small_share_of_the_rows(spark, monkeypatch):
     monkeypatch.setattr(frame, "collect", measured(collect, lambda rows: sum(len(row[0]) for row in rows)))
     monkeypatch.setattr(frame, "toArrow", measured(to_arrow, lambda table: table.nbytes))
     model = fit_outliers(data)
-    assert len(sizes) == 3 and sum(sizes) < 3_000_000 * 3 * 8 / 10
-    assert to_arrow(model.where("part = 'detector/population'"))["numbers"].to_pylist() == [[3_000_000]]
+    assert len(sizes) == 5 and sum(sizes) < 3_000_000 * 3 * 8 / 10
+    far = pa.table({"x0": [9.0], "x1": [0.5], "x2": [0.5]})
+    (details,) = oddduck.score_outliers(far, to_arrow(model)).to_arrow_table()["outlier_details"].to_pylist()
+    assert details[0]["peer_count"] == 3_000_000
 
 
 def test_every_type_and_awkward_name_fits_and_scores_alike(con, both):

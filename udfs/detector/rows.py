@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats
+from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.tally import Tally
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.reading import Texts, read_only
@@ -136,7 +137,10 @@ class Row:
         """The cell as the source has it."""
         texts = self.rows.texts(feature)
         index = texts.indices.item(self.place)
-        return None if index < 0 else self.rows.memo(("listed", feature.index), texts.distinct.to_pylist)[index]
+        if index < 0:
+            return None
+        text = texts.distinct[index].as_py()
+        return text.removesuffix(".000000") if feature.field.kind is Kind.TIME else text
 
     def quoted(self, feature: Feature) -> str:
         return feature.wording.quoted(self.text(feature))

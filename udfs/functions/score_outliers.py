@@ -12,9 +12,13 @@ from oddduck.udfs.models.storage import from_rows
 
 
 @dataclass(frozen=True)
-class Options(FeatureOptions):
-    model: Annotated[pa.Table, Rows()]
+class AcceptOptions:
     accept: Annotated[tuple[str, ...] | None, Keys()]
+
+
+@dataclass(frozen=True)
+class Options(FeatureOptions, AcceptOptions):
+    model: Annotated[pa.Table, Rows()]
 
 
 def run(source: Source, options: Options) -> None:

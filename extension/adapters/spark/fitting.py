@@ -1,12 +1,10 @@
-"""fit_outliers: DuckDB's three passes, with each spread over the partitions.
+"""fit_outliers: DuckDB's passes over the rows, with each spread over the partitions.
 
-The passes survey the columns, count each row's copies, and fetch the rows that are drawn. The
-detector is then fitted on the driver, from the samples that DuckDB would have drawn.
+Only samples and summaries reach the driver, which proposes and settles the checks as DuckDB would.
 """
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from typing import Unpack
 
 import pyarrow as pa
@@ -20,15 +18,16 @@ from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
 from oddduck.api.options import checked
 from oddduck.api.parameters import Fit
 from oddduck.udfs.bridge.schemas import MODEL
-from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Kind
-from oddduck.udfs.columns.groups import Groups
 from oddduck.udfs.columns.selection import Selection
-from oddduck.udfs.columns.survey import Survey
+from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.functions.fit_outliers import Options
-from oddduck.udfs.models.drawing import MOST_GROUPS, Drawing, Drawn, check_group_count
-from oddduck.udfs.models.fitting import Plan, drawing_for, model_of
+from oddduck.udfs.models.census import Census
+from oddduck.udfs.models.drawing import Draw, Drawing
+from oddduck.udfs.models.encoding import Encoded
+from oddduck.udfs.models.fitting import fit, for_storing
+from oddduck.udfs.models.passes import State
 from oddduck.udfs.models.sampler import Shortlist
 from oddduck.udfs.models.storage import to_rows
 from oddduck.udfs.runtime.work import Work, working
@@ -37,7 +36,7 @@ from oddduck.udfs.runtime.work import Work, working
 def fit_outliers(data: DataFrame, **parameters: Unpack[Fit]) -> DataFrame:
     """Learn what is usual, and give the model as plain rows: those that DuckDB gives for the same data.
 
-    Runs at once, and reads `data` three times. Only tallies and samples reach the driver.
+    Runs at once, and reads `data` five times, or six with `contamination`. Only summaries and samples reach the driver.
 
     Args:
         data: A DataFrame that gives the same rows each time it is read.
@@ -56,13 +55,11 @@ def fit_outliers(data: DataFrame, **parameters: Unpack[Fit]) -> DataFrame:
     census = _census(rows, selection)
     if not census.survey.rows:
         return data.sparkSession.createDataFrame(MODEL.empty_table())
-    check_group_count(census.groups)
-    plan = Plan(options.seed, for_new_rows=True, contamination=options.contamination)
-    drawing = drawing_for(census.survey, plan, census.groups)
-    reader = Reader(selection, [use.field for use in drawing.uses])
-    shortlists, drawn = _drawn(rows, reader, drawing)
+    readings, purpose = options.plan(census, for_new_rows=True)
+    passes = _Passes(rows, Reader(selection, [each.field for each in readings]), readings)
     with working(Work(threads=os.cpu_count() or 1)):
-        model = model_of(census.survey, plan, drawing, shortlists, drawn)
+        model = fit(passes, census, readings, purpose)
+        model = for_storing(passes, model, census.survey.rows, options.contamination)
     return data.sparkSession.createDataFrame(to_rows(model))
 
 
@@ -84,30 +81,11 @@ def _selection(data: DataFrame, options: Options) -> Selection:
     return options.selection(with_widths(schema, widths))
 
 
-@dataclass
-class _Census:
-    """The groups are found with the survey, so that every partition gives them the same numbers."""
-
-    survey: Survey
-    groups: Groups
-
-    def add(self, batch: Batch) -> None:
-        self.survey.add(batch)
-        if len(self.groups.numbers) <= MOST_GROUPS:
-            self.groups.of(batch.keys, batch.rows)
-
-    def merge(self, other: "_Census") -> None:
-        self.survey.merge(other.survey)
-        numbers = self.groups.numbers
-        for key in other.groups.keys if len(numbers) <= MOST_GROUPS else ():
-            numbers.setdefault(key, len(numbers))
-
-
-def _census(rows: DataFrame, selection: Selection) -> _Census:
+def _census(rows: DataFrame, selection: Selection) -> Census:
     reader = Reader(selection)
 
-    def summarise(arriving: Iterable[pa.RecordBatch]) -> _Census:
-        census = _Census(Survey(selection), Groups())
+    def summarise(arriving: Iterable[pa.RecordBatch]) -> Census:
+        census = Census(selection)
         for batch in reader.batches(arriving):
             census.add(batch)
         return census
@@ -115,19 +93,31 @@ def _census(rows: DataFrame, selection: Selection) -> _Census:
     return fold(reader.narrowed(rows), summarise)
 
 
-def _drawn(rows: DataFrame, reader: Reader, drawing: Drawing) -> tuple[list[Shortlist], Drawn]:
-    lottery = held_lottery(reader, rows, drawing)
-    shortlists = lottery.shortlists()
+class _Passes:
+    def __init__(self, rows: DataFrame, reader: Reader, readings: Sequence[Reading]) -> None:
+        self._rows, self._reader, self._readings = rows, reader, readings
 
-    def summarise(arriving: Iterable[pa.RecordBatch]) -> Drawn:
-        drawn = Drawn(drawing)
-        for batch in reader.batches(arriving):
-            drawn.add(drawing.read(batch), drawing, shortlists)
-        return drawn
+    def draw(self, drawing: Drawing) -> tuple[Draw, list[Shortlist]]:
+        lottery = held_lottery(self._reader, self._rows, drawing)
+        shortlists = lottery.shortlists()
 
-    drawn = fold(reader.narrowed(rows), summarise) if lottery.copies else Drawn(drawing)
-    if sum(sampler.rows for sampler in drawn.samplers) != lottery.copies:
-        raise OddduckError(
-            "The DataFrame gave other rows when it was read again. Store it first, as with localCheckpoint()."
-        )
-    return shortlists, drawn
+        def add(draw: Draw, encoded: Encoded) -> None:
+            draw.add(encoded, drawing.tickets(encoded), shortlists, drawing.size)
+
+        draw = self.fold(lambda: Draw(drawing), add) if lottery.copies else Draw(drawing)
+        if sum(sampler.rows for sampler in draw.samplers) != lottery.copies:
+            raise OddduckError(
+                "The DataFrame gave other rows when it was read again. Store it first, as with localCheckpoint()."
+            )
+        return draw, shortlists
+
+    def fold(self, start: Callable[[], State], add: Callable[[State, Encoded], object]) -> State:
+        reader, readings = self._reader, self._readings  # the executors cannot be sent a DataFrame
+
+        def summarise(arriving: Iterable[pa.RecordBatch]) -> State:
+            state = start()
+            for batch in reader.batches(arriving):
+                add(state, Encoded(batch, readings))
+            return state
+
+        return fold(reader.narrowed(self._rows), summarise)

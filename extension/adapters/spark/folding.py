@@ -2,20 +2,15 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as f
 
+from oddduck.udfs.models.passes import State
+
 _MERGERS = 32
-
-
-class Mergeable(Protocol):
-    def merge(self, other: Self) -> None: ...
-
-
-State = TypeVar("State", bound=Mergeable)
 
 
 def fold(data: DataFrame, summarise: Callable[[Iterable[pa.RecordBatch]], State]) -> State:

@@ -12,6 +12,7 @@ from oddduck.adapters.spark.rows import Reader, runs
 from oddduck.udfs.arrays import Ints, Words
 from oddduck.udfs.columns.sampling import priority_limit, uniform
 from oddduck.udfs.models.drawing import Drawing
+from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.sampler import Shortlist
 
 
@@ -22,10 +23,9 @@ class Lottery:
     """
 
     def __init__(self, drawing: Drawing) -> None:
-        group_counts = [len(drawing.groups.numbers)] + [1] * drawing.pools
-        self._starts = np.cumulative_sum(group_counts, include_initial=True)
-        self._reach = np.repeat([priority_limit(size, 1) for size in drawing.sizes], group_counts)
-        self._populations = np.zeros(len(self._reach), np.int64)
+        self._starts = np.cumulative_sum(drawing.group_counts, include_initial=True)
+        self._reach = float(priority_limit(drawing.size, 1))
+        self._populations = np.zeros(self._starts[-1], np.int64)
         self._parts = [(np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.int64))]
 
     def add(self, hashes: Words, groups: Ints, copies: Ints) -> None:
@@ -57,22 +57,20 @@ class Lottery:
 
     def _winners(self) -> tuple[Words, Ints, Ints]:
         hashes, groups, copies = map(np.concatenate, zip(*self._parts, strict=True))
-        wins = uniform(hashes) < self._reach[groups] / self._populations[groups] * copies
+        wins = uniform(hashes) < self._reach / self._populations[groups] * copies
         self._parts = [(hashes[wins], groups[wins], copies[wins])]
         return self._parts[0]
 
 
 def held_lottery(reader: Reader, rows: DataFrame, drawing: Drawing) -> Lottery:
     """Spark counts the copies, so a hash and a group number are all that it shuffles of a row."""
-    pool = len(drawing.groups.numbers)
+    starts = np.cumulative_sum(drawing.group_counts, include_initial=True)
 
     def tickets(arriving: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in reader.batches(arriving):
-            *_, hashes, draws = drawing.read(batch)
-            known = draws[0] < pool  # a volatile source may have changed
-            for groups, start in zip(draws, (0, pool), strict=False):
-                numbers = (groups[known] + start).astype(np.int32)
-                yield pa.record_batch({"hash": hashes[known].view(np.int64), "number": numbers})
+            lotteries = drawing.tickets(Encoded(batch, drawing.readings))
+            for (_, hashes, groups), start in zip(lotteries, starts, strict=False):
+                yield pa.record_batch({"hash": hashes.view(np.int64), "number": (groups + start).astype(np.int32)})
 
     def summarise(arriving: Iterable[pa.RecordBatch]) -> Lottery:
         lottery = Lottery(drawing)

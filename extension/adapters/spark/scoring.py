@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, Unpack
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException
@@ -13,11 +13,14 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from oddduck.adapters.spark.rows import numbered, portable, runs, with_widths
 from oddduck.adapters.spark.schemas import fields_of
+from oddduck.api.options import checked
+from oddduck.api.parameters import Accepting
 from oddduck.api.sources import Tabular
 from oddduck.udfs.bridge.schemas import SCORED
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.functions.score_outliers import AcceptOptions
 from oddduck.udfs.models import storage
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.models.table_model import TableModel
@@ -28,7 +31,7 @@ _REPLACED = {*SCORED.names, "outlier_rank"}
 _last_loaded: dict[uuid.UUID, Scorer] = {}  # a Python worker serves many tasks, and unpacks the model once
 
 
-def score_outliers(data: DataFrame, model: Model) -> DataFrame:
+def score_outliers(data: DataFrame, model: Model, **parameters: Unpack[Accepting]) -> DataFrame:
     """Judge rows by a model from `fit_outliers`, be it Spark's or DuckDB's.
 
     The model and the columns are checked at once; the rows are scored when an action asks for them.
@@ -36,6 +39,7 @@ def score_outliers(data: DataFrame, model: Model) -> DataFrame:
     Args:
         data: A DataFrame, which may be a stream.
         model: A Spark, pandas or Polars DataFrame, an Arrow table, a DuckDB relation or a Parquet path.
+        accept: Findings that are to flag nothing.
 
     Returns:
         `data` with outlier_score, outlier_columns, is_outlier, outlier_reason and outlier_details.
@@ -45,17 +49,18 @@ def score_outliers(data: DataFrame, model: Model) -> DataFrame:
     """
     schema = fields_of(data)
     stored = _model_rows(data.sparkSession, model)
+    accepted = frozenset(checked(AcceptOptions, "score_outliers", parameters).accept or ())
     loaded = storage.from_rows(stored)
     Scorer(loaded, schema)  # a missing or retyped column is said now, and not by a failing task
     schema = _sized_for(loaded, schema)
-    used = {folded(field.column) for field in (*loaded.per, *(each.field for each in loaded.inputs))}
+    used = {folded(field.column) for field in (*loaded.per, *(each.field for each in loaded.readings))}
     places = {field: place for place, field in enumerate(schema) if folded(field.column) in used}
     kept = {f"c{place}": each for place, each in enumerate(data.schema) if folded(each.name) not in _REPLACED}
     _check_crosses_arrow(kept.values())
     names, token = list(kept), uuid.uuid4()
 
     def score(arriving: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        scorer = _scorer(token, stored, schema)
+        scorer = _scorer(token, stored, schema, accepted)
         for run in runs(arriving):
             arrays = portable(run, places)
             added = scorer(pa.StructArray.from_arrays(list(arrays.values()), list(arrays)))
@@ -66,10 +71,10 @@ def score_outliers(data: DataFrame, model: Model) -> DataFrame:
     return scored.toDF(*(each.name for each in kept.values()), *SCORED.names)
 
 
-def _scorer(token: uuid.UUID, stored: pa.Table, schema: Sequence[Field]) -> Scorer:
+def _scorer(token: uuid.UUID, stored: pa.Table, schema: Sequence[Field], accepted: frozenset[str]) -> Scorer:
     if (scorer := _last_loaded.get(token)) is None:
         _last_loaded.clear()
-        scorer = _last_loaded[token] = Scorer(storage.from_rows(stored), schema)
+        scorer = _last_loaded[token] = Scorer(storage.from_rows(stored), schema, accepted)
     return scorer
 
 
@@ -88,7 +93,7 @@ def _model_rows(spark: SparkSession, model: Model) -> pa.Table:
 
 
 def _sized_for(model: TableModel, schema: Sequence[Field]) -> list[Field]:
-    last = {folded(each.field.column): each.field.element for each in model.inputs}  # elements ascend
+    last = {folded(each.field.column): each.field.element for each in model.readings}  # elements ascend
     lists = (field for field in schema if field.kind is Kind.LIST)
     return with_widths(schema, {field: width for field in lists if (width := last.get(folded(field.column)))})
 

@@ -45,7 +45,7 @@ def migrated(parts: Parts) -> TableModel:
     ]
     batch = _batch(sampled, labels, keys, samples)
 
-    census = Census(Selection([each.field for each in sampled], per, None, frozenset()))
+    census = Census(Selection([each.field for each in sampled], per, None, frozenset(), {}))
     census.add(batch)
     census.survey.uses()
     passes = LocalPasses([batch], batch.rows, sampled, is_held=True)
