@@ -7,6 +7,8 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
+from oddduck.udfs.runtime.simd import bit_count, lanes_below, load, splat
+from oddduck.udfs.runtime.vector_math import DOUBLES, greatest, least
 from oddduck.udfs.runtime.work import each, spans, threads
 
 SCALES = ("standard", "robust", "minmax", "none")
@@ -25,6 +27,7 @@ class Scaling:
 
 def scaling(values: Floats, starts: Ints, scale: str) -> Scaling:
     """`values` is [feature, row], with NaN for NULL and no infinity; group g is rows starts[g]:starts[g + 1]."""
+    values = np.ascontiguousarray(values)  # the kernels load vectors
     half_range, half_deviation, centre = (np.empty((len(starts) - 1, len(values))) for _ in range(3))
     features_at_once = max(1, min(len(values) // threads(), (1 << 22) // max(values.shape[1], 1)))
     each(
@@ -66,25 +69,17 @@ def _describe(
 
 @bare_subroutine
 def _extremes(column: Floats) -> tuple[float, float, int]:
-    """The least and greatest value and the count, found on integers so that the loop vectorises."""
-    low, high, count = 0x7FFFFFFFFFFFFFFF, -0x7FFFFFFFFFFFFFFF, 0
-    for row in range(len(column)):
-        is_value = column[row] == column[row]
-        key = _ordered_bits(np.float64(column[row]).view(np.int64))
-        low = min(low, key if is_value else 0x7FFFFFFFFFFFFFFF)
-        high = max(high, key if is_value else -0x7FFFFFFFFFFFFFFF)
-        count += is_value
-    return (
-        np.int64(_ordered_bits(low)).view(np.float64),
-        np.int64(_ordered_bits(high)).view(np.float64),
-        count,
-    )
-
-
-@bare_subroutine
-def _ordered_bits(bits: int | np.int64) -> int:
-    """Makes a double's bits sort as the double does, and is its own inverse."""
-    return int(bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF))
+    """The least and greatest value, and the count. NaN counts for none of them."""
+    lows, highs, count = splat(np.inf), splat(-np.inf), 0
+    in_vectors = len(column) - len(column) % DOUBLES
+    for row in range(0, in_vectors, DOUBLES):
+        some = load(column, row)
+        lows, highs = min(some, lows), max(some, highs)
+        count += bit_count(lanes_below(some, splat(np.inf)))
+    for row in range(in_vectors, len(column)):
+        lows, highs = min(splat(column[row]), lows), max(splat(column[row]), highs)
+        count += column[row] < np.inf
+    return least(lows), greatest(highs), count
 
 
 @bare_subroutine

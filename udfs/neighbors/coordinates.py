@@ -20,6 +20,7 @@ from oddduck.udfs.runtime.work import each, spans
 # The largest coordinate, whose square leaves room for the sum; and the least distance that underflow spares.
 _EXTENT = {np.float32: (2.0**50, 2.0**-58), np.float64: (2.0**503, 2.0**-525)}
 _VALUES_AT_ONCE = 1 << 17
+_ROWS_PLACED_AT_ONCE = 256
 _ROWS_FOR_AXES = 512
 # To rotate, at most this share of values tie, and a box around the rows shrinks to this share of its mean side.
 _TO_ROTATE, _TO_ROTATE_READILY = (0.2, 0.45), (0.35, 0.9)
@@ -128,7 +129,7 @@ def _place(
         while rows[first] >= starts[group + 1]:
             group += 1
         end = first + 1  # a few rows of one group at a time, so that their points stay in the cache
-        while end < min(len(rows), first + 64) and rows[end] < starts[group + 1]:
+        while end < min(len(rows), first + _ROWS_PLACED_AT_ONCE) and rows[end] < starts[group + 1]:
             end += 1
         for axis in range(len(features)):
             feature = features[axis]

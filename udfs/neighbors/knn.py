@@ -68,7 +68,7 @@ def find_neighbours(
     scores, kth = np.zeros(values.shape[1]), np.zeros(values.shape[1], np.int64)
     firsts, half_units = kth, np.ones((len(ks), len(values)))
     if ks.any():
-        judged = values
+        judged = np.ascontiguousarray(values)
         if len(rows.infinite_rows):  # they take no part in judging the others
             judged = values.copy()
             judged[:, rows.infinite_rows] = np.nan

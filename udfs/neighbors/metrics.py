@@ -26,6 +26,7 @@ class Space(NamedTuple):
     row_step: int
     offsets: Ints
     features: int
+    by_row: bool
     half_units: Floats  # [group, feature]
     metric: int
 
@@ -38,17 +39,23 @@ def space_of(values: Floats, half_units: Floats, metric: int, by_row: bool) -> S
     units[:, :features] = half_units
     offsets = np.minimum(padded, features - 1)
     if not by_row:
-        return Space(values.ravel(), 1, offsets * rows, features, units, metric)
-    copy = np.empty((rows, features))
-    each(
-        lambda span: np.copyto(copy[slice(*span)], values.T[slice(*span)]), spans(rows, _VALUES_AT_ONCE // features + 8)
-    )
-    return Space(copy.ravel(), features, offsets, features, units, metric)
+        return Space(values.ravel(), 1, offsets * rows, features, False, units, metric)
+    flat = np.zeros(rows * features + DOUBLES)  # the last row's padding lies past its end
+    copy, parts = flat[:-DOUBLES].reshape(rows, features), spans(rows, _VALUES_AT_ONCE // features + DOUBLES)
+    each(lambda span: np.copyto(copy[slice(*span)], values.T[slice(*span)]), parts)
+    return Space(flat, features, offsets, features, True, units, metric)
 
 
 @bare_subroutine
 def value_at(space: Space, row: int, feature: int) -> float:
     return item(space.values, row * space.row_step + item(space.offsets, feature))
+
+
+@bare_subroutine
+def _values_from(space: Space, row: int, feature: int) -> Any:
+    if space.by_row:
+        return load(space.values, row * space.row_step + feature)
+    return gather(space.values, row * space.row_step, space.offsets, feature)
 
 
 @bare_subroutine
@@ -73,8 +80,8 @@ def exact_distance(space: Space, group: int, row: int, other: int, stretch: floa
     while True:
         totals = zero
         for feature in range(0, width, DOUBLES):
-            own = gather(space.values, row * space.row_step, space.offsets, feature)
-            theirs = gather(space.values, other * space.row_step, space.offsets, feature)
+            own = _values_from(space, row, feature)
+            theirs = _values_from(space, other, feature)
             gaps = quotient(abs(own * half - theirs * half), load(space.half_units, group * width + feature))
             totals = accumulate(space.metric, totals, max(gaps, zero) * splat(zoom))  # NaN gives 0
         found = vector_math.greatest(totals) if space.metric == CHEBYSHEV else vector_math.total(totals) * stretch
