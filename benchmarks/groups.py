@@ -14,7 +14,7 @@ def run() -> None:
     store(con, np.random.default_rng(0).normal(size=(1_000_000, 5)))
     con.execute("CREATE OR REPLACE TABLE t AS SELECT *, rowid % 10000 AS g FROM t")
     header("function, on 1,000,000 x 5", "one group", "10,000 groups", "ratio")
-    for function in ("knn_outliers", "cube_outliers", "lesod_outliers", "outliers"):
+    for function in ("knn_outliers", "lof_outliers", "cube_outliers", "lesod_outliers", "outliers"):
         whole, grouped = (sql_seconds(con, f"FROM {function}('t', {how} => ['g'])") for how in ("exclude", "per"))
         _compare(function, whole, grouped)
     for how in ("exclude", "per"):

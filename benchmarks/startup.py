@@ -21,7 +21,7 @@ def run() -> None:
         "ratio to importing PyOD's KNN",
         "very first call",
     )
-    for function in ("knn_outliers", "cube_outliers", "lesod_outliers", "outliers"):
+    for function in ("knn_outliers", "lof_outliers", "cube_outliers", "lesod_outliers", "outliers"):
         code = FIRST_QUERY.format(function)
         warm = seconds(lambda code=code: in_new_process(code))
         with tempfile.TemporaryDirectory() as empty:

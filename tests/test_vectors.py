@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import run_python
 
-from oddduck.udfs.runtime import simd, vector_math
+from oddduck.udfs.runtime import bits, simd, vector_math
 
 RANDOM = np.random.default_rng(0)
 
@@ -23,9 +23,9 @@ def test_arithmetic_and_comparison(dtype):
     lanes = simd.QUAD_BYTES // np.dtype(dtype).itemsize
     a, b = RANDOM.normal(0, 1000, (2, lanes)).astype(dtype)
     out = np.empty((6, lanes), dtype)
-    bits = arithmetic(a, b, out)
+    below = arithmetic(a, b, out)
     np.testing.assert_array_equal(out, [a + b, a - b, a * b, np.minimum(a, b), np.maximum(a, b), np.full(lanes, a[3])])
-    assert [bool(bits >> lane & 1) for lane in range(lanes)] == (a < b).tolist()
+    assert [bool(below >> lane & 1) for lane in range(lanes)] == (a < b).tolist()
 
 
 def test_nan_is_below_nothing_and_gives_way_to_the_second_argument():
@@ -55,13 +55,26 @@ def test_bits():
     assert [apply(count) for count in (0, 6, 63, 64)] == [(0, 0, 7), (63, 2, 1), (2**63 - 1, 6, 0), (-1, 1, 6)]
 
 
+def test_bitsets():
+    @numba.njit
+    def apply(codes, words, out):
+        counts = bits.add_common_bits(simd.splat(np.uint64(5)), simd.load(words, 0), simd.load(words, 8))
+        simd.store(out, 0, bits.as_doubles(counts))
+        return bits.rows_with_code(codes, 3, np.uint16(2))
+
+    codes, words, out = RANDOM.integers(0, 4, 67, np.uint16), RANDOM.integers(0, 2**64, 16, np.uint64), np.empty(8)
+    assert apply(codes, words, out) == sum(1 << int(row) for row in np.flatnonzero(codes[3:] == 2))
+    np.testing.assert_array_equal(out, 5 + np.bitwise_count(words[:8] & words[8:]))
+
+
 @pytest.mark.parametrize("processor", ["", "generic"], ids=["this processor", "the plainest processor"])
 def test_products_of_rounded_pairs(processor, monkeypatch):
     if processor:
         monkeypatch.setenv("NUMBA_CPU_NAME", processor)
     run_python("""
         import numba, numpy as np
-        from oddduck.udfs.runtime.simd import add_pair_products, as_pairs, load_quad, paired, store
+        from oddduck.udfs.runtime.pairs import add_pair_products, as_pairs, paired
+        from oddduck.udfs.runtime.simd import load_quad, store
 
         @numba.njit
         def apply(values, totals):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Ints, Words
-from oddduck.udfs.cubes.bits import rows_with_code
 from oddduck.udfs.cubes.ranges import NO_RANGE, WORD, CutTable
+from oddduck.udfs.runtime.bits import rows_with_code
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 from oddduck.udfs.runtime.simd import bit_count, lowest_bit
 from oddduck.udfs.runtime.work import checkpoint, each, spans

@@ -9,9 +9,9 @@ import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints, Words
 from oddduck.udfs.cubes import shortlist
-from oddduck.udfs.cubes.bits import add_common_bits, as_doubles, rows_with_code
 from oddduck.udfs.cubes.ranges import NO_RANGE, WORD
 from oddduck.udfs.cubes.sparsity import COLUMNS, EXPECTED, GROUP, ROW_COUNT, SPARSITY, expected_and_sparsity
+from oddduck.udfs.runtime.bits import add_common_bits, as_doubles, rows_with_code
 from oddduck.udfs.runtime.compiled import subroutine
 from oddduck.udfs.runtime.simd import item, lanes_below, load, lowest_bit, splat, store
 

@@ -1,1 +1,1 @@
-"""Exact distance to the k-th neighbour."""
+"""Exact nearest neighbours: the distance to the k-th, and the local outlier factor."""

@@ -1,4 +1,4 @@
-"""Each row's distance to its k-th neighbour, by nested loop, index or partition."""
+"""Scores each row by its neighbours: by default, by the distance to the k-th."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -47,16 +47,6 @@ def add_gaps(metric: int, has_nulls: bool, totals: Any, gaps: Any, zero: Any) ->
 
 
 @bare_subroutine
-def to_points(metric: int, has_nulls: bool, totals: Any, points: Any, coordinate: Any, zero: Any) -> Any:
-    return (
-        add_gaps(metric, has_nulls, totals[0], points[0] - coordinate, zero),
-        add_gaps(metric, has_nulls, totals[1], points[1] - coordinate, zero),
-        add_gaps(metric, has_nulls, totals[2], points[2] - coordinate, zero),
-        add_gaps(metric, has_nulls, totals[3], points[3] - coordinate, zero),
-    )
-
-
-@bare_subroutine
 def scan_leaf(
     metric: int,
     has_nulls: bool,

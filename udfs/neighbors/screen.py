@@ -12,17 +12,15 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Bools, Ints, Singles
 from oddduck.udfs.neighbors.tree import Tree, diagonals, enclose
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
+from oddduck.udfs.runtime.pairs import add_pair_products, as_pairs, paired
 from oddduck.udfs.runtime.simd import (
-    add_pair_products,
     aligned,
-    as_pairs,
     item,
     lanes_below,
     load,
     load_quad,
     lowest_bit,
     multiply_add,
-    paired,
     splat,
     splat_quad,
     square_root,

@@ -2,7 +2,8 @@
 
 A vector holds 64 bytes: 16 single or 8 double precision lanes. LLVM splits it on narrower processors.
 A quad is a vector four times as long, which is enough to keep a processor's arithmetic units busy.
-Vectors support `+`, `-`, `*`, `abs`, `min` and `max`. Nothing here checks bounds.
+Vectors support `+`, `-`, `*`, `min` and `max`; also `abs` on floats and `>>` on integers.
+Nothing here checks bounds.
 """
 
 import math
@@ -62,7 +63,7 @@ def pick_lanes(builder: Any, value: Any, lanes: range) -> Any:
     return builder.shuffle_vector(value, value, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
 
 
-def _call(builder: Any, name: str, vector: Vector, arguments: Any) -> Any:
+def call_llvm(builder: Any, name: str, vector: Vector, arguments: Any) -> Any:
     shape = ir.FunctionType(arguments[0].type, [argument.type for argument in arguments])
     full_name = f"llvm.{name}.v{vector.lanes}f{vector.dtype.bitwidth}"
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), arguments)
@@ -155,54 +156,14 @@ splat, splat_quad = _splatter(VECTOR_BYTES), _splatter(QUAD_BYTES)
 
 
 @intrinsic
-def paired(typing: Any, firsts: Any, seconds: Any) -> Any:
-    """Two quads of singles rounded to 16-bit integers, with lane i of both in the 32-bit lane i."""
-    words = Vector(types.int32, QUAD_BYTES)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        whole = context.get_value_type(words)
-        low, high = (builder.fptosi(_call(builder, "rint", firsts, [each]), whole) for each in arguments)
-        return builder.or_(builder.and_(low, whole(0xFFFF)), builder.shl(high, whole(16)))
-
-    return words(firsts, firsts), generate
-
-
-@intrinsic
-def as_pairs(typing: Any, words: Any) -> Any:
-    """A quad of 32-bit lanes, read as twice as many 16-bit integers."""
-    pairs = Vector(types.int16, QUAD_BYTES)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(pairs))
-
-    return pairs(words), generate
-
-
-@intrinsic
-def add_pair_products(typing: Any, totals: Any, a: Any, b: Any) -> Any:
-    """Multiply 16-bit lanes, and add each two neighbouring products to one 32-bit lane of `totals`.
-
-    LLVM makes this one instruction where the processor has VNNI, and two on any other x86.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        widened = ir.VectorType(ir.IntType(32), a.lanes)
-        products = builder.mul(*(builder.sext(each, widened) for each in arguments[1:]))
-        even, odd = (pick_lanes(builder, products, range(start, a.lanes, 2)) for start in (0, 1))
-        return builder.add(arguments[0], builder.add(even, odd))
-
-    return totals(totals, a, a), generate
-
-
-@intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the processor can."""
-    return a(a, a, a), lambda context, builder, signature, arguments: _call(builder, "fmuladd", a, arguments)
+    return a(a, a, a), lambda context, builder, signature, arguments: call_llvm(builder, "fmuladd", a, arguments)
 
 
 @intrinsic
 def square_root(typing: Any, a: Any) -> Any:
-    return a(a), lambda context, builder, signature, arguments: _call(builder, "sqrt", a, arguments)
+    return a(a), lambda context, builder, signature, arguments: call_llvm(builder, "sqrt", a, arguments)
 
 
 @intrinsic
@@ -301,4 +262,4 @@ _define(operator.rshift, lambda builder, a, b: builder.ashr(a, b))
 _define(min, lesser)
 _define(max, greater)
 type_callable(abs)(lambda context: lambda a: a if isinstance(a, Vector) else None)
-lower_builtin(abs, Vector)(lambda context, builder, signature, a: _call(builder, "fabs", signature.return_type, a))
+lower_builtin(abs, Vector)(lambda context, builder, signature, a: call_llvm(builder, "fabs", signature.return_type, a))

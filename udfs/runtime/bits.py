@@ -7,7 +7,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from oddduck.udfs.cubes.ranges import WORD
 from oddduck.udfs.runtime.simd import Vector
 
 
@@ -16,12 +15,12 @@ def rows_with_code(typing: Any, codes: Any, index: Any, code: Any) -> Any:
     """A word with bit i set where the 16-bit codes[index + i] equals `code`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = ir.VectorType(ir.IntType(16), WORD)
+        lanes = ir.VectorType(ir.IntType(16), 64)
         data = context.make_array(codes)(context, builder, arguments[0]).data
         loaded = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer()), align=1)
         first = builder.insert_element(lanes(ir.Undefined), arguments[2], ir.IntType(32)(0))
-        wanted = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WORD)(None))
-        return builder.bitcast(builder.icmp_unsigned("==", loaded, wanted), ir.IntType(WORD))
+        wanted = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
+        return builder.bitcast(builder.icmp_unsigned("==", loaded, wanted), ir.IntType(64))
 
     return types.uint64(codes, types.intp, types.uint16), generate
 
