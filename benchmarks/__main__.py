@@ -20,6 +20,7 @@ SECTIONS = (
         "outliers",
         "series",
         "periods",
+        "planning",
         "startup",
         "memory",
     ),

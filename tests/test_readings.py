@@ -90,6 +90,12 @@ def test_text_that_holds_dates_is_read_as_dates(con, form):
         assert rows(con, f"SELECT count(*) FROM written WHERE {rule}") == [(count,)]
 
 
+@pytest.mark.parametrize("stray", [None, "2024-02-30", "2024-03-01 25:00", "17/03/2024"])
+def test_a_stray_text_changes_no_other_date(con, stray):
+    texts(con, ["2024-03-01", "2024-03-01 00:01", "2024-03-01T00:01:02.5", stray])
+    np.testing.assert_array_equal(scores(con, KNN), [60, 2.5, 2.5, np.nan])
+
+
 def test_zones_are_taken_to_utc(con):
     texts(con, ["2024-03-01T12:00:00+02:00", "2024-03-01 10:00:07Z", "2024-03-01T05:01:00-0500"])
     con.execute("SET TimeZone = 'Asia/Kolkata'")

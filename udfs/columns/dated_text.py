@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from enum import Enum
 from functools import cached_property
 
@@ -26,6 +27,7 @@ _PARTS = {
 _CLOCK = r"\d\d?:\d\d(:\d\d([.]\d+)?)?"
 _ZONE = r"(Z| UTC|[-+]\d\d(:?\d\d)?)"
 _CLOCK_FORMATS = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p")
+_STRICT_ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d([.]\d{1,6})?)?)?$"
 _EITHER_ORDER = r"^ *(0?[1-9]|1[0-2])[-/](0?[1-9]|1[0-2])[-/]\d{4}"
 # Three in five ordinary dates show whether the day comes first. Far fewer than that may be slips of the pen.
 _LEAST_SHARE_PROVING = 0.05
@@ -74,8 +76,15 @@ class DateNotation(Enum):
     def read(self, column: Column) -> Floats:
         """Seconds since 1970 in UTC, NaN where there is no date."""
         indices, distinct = column.distinct_texts()
-        moments = Column(Field(column.field.column, self.sql_type), evaluated(self.sql("value"), distinct))
+        moments = Column(Field(column.field.column, self.sql_type), self._moments(distinct))
         return np.append(moments.numbers(), np.nan)[indices]
+
+    def _moments(self, texts: pa.Array) -> pa.Array:
+        # Arrow reads the commonest form as DuckDB does, without a query for each chunk.
+        if self is DateNotation.ISO and pc.match_substring_regex(texts, _STRICT_ISO).false_count == 0:
+            with suppress(pa.ArrowInvalid):  # February 30
+                return texts.cast(pa.timestamp("us"))
+        return evaluated(self.sql("value"), texts)
 
     def typed(self, seconds: Floats) -> pa.Array:
         """What `sql` gives for the texts that `read` gives these numbers for."""
