@@ -1,5 +1,6 @@
 """The decorators that turn a Python function into a Numba kernel."""
 
+import contextlib
 import functools
 import gc
 import logging
@@ -8,6 +9,8 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+
+from oddduck.udfs.runtime.stamps import stamp_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,9 +21,12 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
             numba.njit, function, nogil=True, no_cfunc_wrapper=True, error_model="numpy", **options
         )
         try:
-            return compile_with(cache=True)
+            compiled = compile_with(cache=True)
         except RuntimeError:  # no cache folder is writable
             return compile_with()
+        with contextlib.suppress(AttributeError, OSError):  # Numba offers no public way, and its own stamp then stays
+            compiled._cache._cache_file._source_stamp = stamp_of(function.__module__)
+        return compiled
 
     return decorate
 
