@@ -22,9 +22,10 @@ def _clusters(rows: int, columns: int) -> np.ndarray:
 
 
 def small_tables() -> Iterator[tuple[str, np.ndarray]]:
-    """Two made ones, then the numbers in the complete rows of every OddBench table that is large enough."""
+    """Three made ones, then the numbers in the complete rows of every OddBench table that is large enough."""
     yield "clusters", _clusters(3062, 166)
-    yield "clusters, whole numbers", np.rint(3 * _clusters(245_000, 3))
+    for rows in (60_000, 245_000):
+        yield "clusters, whole numbers", np.rint(3 * _clusters(rows, 3))
     for path in sorted((DATA / "oddbench").glob("*.parquet")):
         table = pq.read_table(path).drop_columns(["__label", "__is_test"])
         numbers = [each for each in table.columns if pa.types.is_floating(each.type) or pa.types.is_integer(each.type)]

@@ -15,7 +15,7 @@ from oddduck.udfs.neighbors.tree import MOST_BYTES_HELD_TWICE, Tree, build, diag
 
 _LEAST_ROWS_TO_ROTATE = 4096
 _MOST_AXES_TO_ROTATE = 512
-_ROWS_PER_AXIS_TO_ROTATE_READILY = 100  # rotating then costs next to nothing beside searching for every row
+_ROWS_PER_AXIS_TO_ROTATE_READILY = 40  # rotating then costs little beside searching for every row
 # A screen must save more than it costs to make, and a search for the top few has less to save.
 _LEAST_WIDE_AXES, _LEAST_WIDE_AXES_FOR_TOP = 16, 48
 _LEAST_ROWS_TO_SCREEN = 2500
