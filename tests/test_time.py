@@ -90,6 +90,16 @@ def test_a_lasting_shift_is_flagged_where_it_happens(con, random, factor, start)
     assert "and stays near that" in found[start]
 
 
+@pytest.mark.parametrize("factor", [0.01, 10, 1000])
+@pytest.mark.parametrize("is_even", [False, True])
+def test_a_long_stretch_in_another_unit_is_no_shift(con, random, factor, is_even):
+    seconds = 600 * np.arange(5000) if is_even else np.sort(random.integers(0, 10**7, 5000))
+    amount = random.lognormal(3, 0.2, 5000)
+    amount[2000:2500] *= factor
+    table = {"placed": MONDAY + seconds.astype("m8[s]"), "amount": amount, "channel": random.choice(["a", "b"], 5000)}
+    assert list(reasons(con, table)) == list(range(2000, 2500))
+
+
 def test_the_latest_day_is_judged(con, random):
     table = orders(random, 101)
     table["orders"][-1] //= 2

@@ -17,11 +17,12 @@ from oddduck.udfs.series.bars import Bars
 from oddduck.udfs.series.cycles import as_bits
 from oddduck.udfs.series.decomposition import Readings
 from oddduck.udfs.series.fit import Fit
-from oddduck.udfs.series.shifts import find_shifts
+from oddduck.udfs.series.shifts import changed_unit, find_shifts
 from oddduck.udfs.series.spikes import find_spikes
 from oddduck.udfs.series.verdicts import BAND_SPREADS, SEVERITY_OF_ZERO, Departure, Verdicts
 
 FEWEST_READINGS = 12
+_SEVERITY_OF_UNIT = 4.0  # at least
 
 
 @np.errstate(all="ignore")
@@ -37,6 +38,8 @@ def judge(readings: Readings) -> Verdicts:
     bars = Bars(series, ~is_dead, fit.actual - fit.far, fit.least_noise)
 
     severity, centre, spread = find_spikes(fit, bars)
+    at, usual = changed_unit(fit)
+    severity[at], centre[at] = np.maximum(severity[at], _SEVERITY_OF_UNIT), usual
     departure = np.where(fit.actual > centre, np.int8(Departure.SPIKE), np.int8(Departure.DIP))
     at, strength, before = find_shifts(fit, bars, (severity > 1) | is_dead)
     severity[at], departure[at], centre[at] = strength, Departure.SHIFT, before

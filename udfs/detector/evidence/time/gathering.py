@@ -99,8 +99,10 @@ class SeriesProposal(Proposal):
             return self._check(feature, others, shared, Excuse(self.layout.occasions[found.place], found.codes))
 
         layout = self.layout
-        has_pattern = layout.is_bare or bool(np.mean(verdicts.cycles > 0) >= _LEAST_CYCLIC) or _has_pattern(readings)
-        about = feature, layout.time, layout.keys, layout.named_keys, has_pattern and coverage >= _FULL_COVERAGE
+        is_metric = layout.is_bare and layout.is_even
+        has_pattern = is_metric or bool(np.mean(verdicts.cycles > 0) >= _LEAST_CYCLIC) or _has_pattern(readings)
+        takes_over = has_pattern and coverage >= _FULL_COVERAGE and (layout.is_even or layout.is_bare)
+        about = feature, layout.time, layout.keys, layout.named_keys, takes_over
         if forecast is None:
             is_kept = verdicts.severity > LEAST_SEVERITY if has_pattern else _only_time_shows(series, verdicts)
             kept = _looked_up(keys[at], readings, verdicts, np.flatnonzero(is_kept))

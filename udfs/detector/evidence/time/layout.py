@@ -27,6 +27,7 @@ _EVEN = 1.5  # the upper quartile of the waits, over the lower
 _SMOOTHER = 0.8  # a further label is part of the key if it leaves this much of the roughness
 _BALANCED = 0.65  # and if no one series then has this share of the rows
 _STRONG_PATTERN = 0.3  # what rows at uneven times must show
+_MOSTLY = 0.6
 _CHANCE = 3.0  # standard errors
 
 
@@ -37,6 +38,7 @@ class Layout:
     named_keys: tuple[Feature, ...]  # without the `per` group
     measures: tuple[Feature, ...]
     occasions: tuple[Feature, ...]  # other labels, such as a promotion, that may account for spikes or dips
+    is_even: bool  # or else the rows may be events, whatever their pattern
     is_bare: bool  # the table has no other column than these, and one measure: it is a metric, whatever its pattern
 
 
@@ -115,16 +117,20 @@ def find_layout(sample: Sample, times: Sequence[Feature]) -> Layout | None:
     if trial is None:
         return None
     varying = {each for each in sample.features if not each.is_constant}
-    is_bare = trial.is_even and len(varying - {*trial.keys}) == 2
+    is_bare = len(varying - {*trial.keys}) == 2
     # A long, single run of rows at even steps, with nothing between neighbours, is a log of events all the same.
     may_be_log = not trial.keys and not sample.is_whole and trial.tick < SECONDS_PER_DAY and not is_bare
     if may_be_log or not trial.is_even:
         least = 0 if trial.is_even else _STRONG_PATTERN
         measures = [each for each, found in zip(measures, trial.patterns(columns), strict=True) if found > least]
     named_keys = tuple(each for each in trial.keys if each is not sample.group)
+    if not is_bare:  # rain, say, is mostly 0, and the other checks know how to judge the rest
+        measures = [each for each in measures if np.mean(sample.values[each.index] == 0) < _MOSTLY]
     if not measures:
         return None
-    return Layout(trial.time, trial.keys, named_keys, tuple(measures), _occasions(sample, trial.keys), is_bare)
+    return Layout(
+        trial.time, trial.keys, named_keys, tuple(measures), _occasions(sample, trial.keys), trial.is_even, is_bare
+    )
 
 
 def _occasions(sample: Sample, keys: Sequence[Feature]) -> tuple[Feature, ...]:
