@@ -9,6 +9,7 @@ from oddduck.udfs.series.ragged import Ragged
 
 _OVER_PEAK_OF_SHIFT = 3.0  # times the usual peak of the level's steps
 _OFF_POWER = 0.1  # digits, or about a quarter, by which a stretch may miss a power of ten
+_SHORTEST_IN_OTHER_UNIT = 30  # readings; the far level passes over fewer
 _MOST_IN_OTHER_UNIT = 0.2  # of a series
 _SETTLED = 20  # readings from a shift, where every level has taken it
 
@@ -55,7 +56,11 @@ def changed_unit(fit: Fit) -> tuple[Ints, Floats]:
     is_inside = (first > series.firsts[owners]) & (last < series.lasts[owners])
     low, median, high = (stretches.quantile(digits, share) for share in (0.25, 0.5, 0.75))
     is_power_of_ten = (np.abs(median - np.round(median)) < _OFF_POWER) & (np.round(median) != 0) & (high - low < 0.5)
+    near = fit.levels.near
+    start, stop = (near.take(end + by, mode="clip") - near.take(end - by, mode="clip") for end, by in ((first, 4), (last, -4)))
+    is_abrupt = np.maximum(np.abs(start / np.log(10) - median), np.abs(stop / np.log(10) - median)) < 3 * _OFF_POWER
+    is_long = stretches.lengths >= _SHORTEST_IN_OTHER_UNIT
     is_rare = series.mean(is_apart)[owners] <= _MOST_IN_OTHER_UNIT
-    is_changed = is_apart[first] & is_inside & is_power_of_ten & is_rare
+    is_changed = is_apart[first] & is_inside & is_long & is_abrupt & is_power_of_ten & is_rare
     at = np.flatnonzero(stretches.each(is_changed) & (np.abs(digits) > 0.5) & (fit.readings.values != 0))
     return at, fit.on_relative_scale(usual)[at]

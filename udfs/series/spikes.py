@@ -6,6 +6,7 @@ from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.series.bars import Bars
 from oddduck.udfs.series.fit import Fit
 from oddduck.udfs.series.glitches import glitches
+from oddduck.udfs.series.levels import NEAR_REACH
 from oddduck.udfs.series.ragged import Ragged
 
 # How many times its series' usual peak a deviation must be. The first two are measured in the column's unit, and find
@@ -19,6 +20,7 @@ _SHARE, _SHARE_OF_BAR = 0.5, 0.45
 _NEARLY_AS_FAR = 0.8  # a reason quotes the nearest level from which a reading is this far, for its narrow band
 _SHOULDER = 0.6  # of the bar: a reading this far out, next to one beyond it, is part of the same incident
 _SHOULDER_OF_PEAK = 0.25  # beside a far greater spike, it is mere noise
+_LONGEST_WAIT = 20  # steps; after that a series is as good as unrelated to what came before
 
 
 def find_spikes(fit: Fit, bars: Bars) -> tuple[Floats, Floats, Floats]:
@@ -33,10 +35,11 @@ def find_spikes(fit: Fit, bars: Bars) -> tuple[Floats, Floats, Floats]:
     severity = np.fmax(severity, of_stretch * (off / stretch > _SHARE))
 
     centre, spread = fit.far.copy(), series.each(bars.plain_spread(off))
+    leeway = _leeway_of_gaps(fit)
     for level in (fit.middle, fit.near):
         from_level = fit.actual - level
         level_spread = bars.spread(from_level)
-        nearer = bars.severity(from_level, level_spread, OVER_PEAK_FROM_NEARER)
+        nearer = bars.severity(from_level, level_spread, OVER_PEAK_FROM_NEARER) / leeway
         if level is fit.middle:
             nearer = np.maximum(nearer, _as_glitch(fit, bars, bars.over_noise(from_level, level_spread)))
         # Amid an incident, it is the nearer level that is out of place.
@@ -64,6 +67,13 @@ def _over_noise(series: Ragged, bars: Bars, off: Floats, spread: Floats) -> Floa
     three = series.running_mean(off, 1)
     together = bars.over_noise(np.minimum(np.abs(three), np.abs(off)), bars.spread(three, 3))
     return np.maximum(bars.over_noise(off, spread), together * (off / three > _SHARE))
+
+
+def _leeway_of_gaps(fit: Fit) -> Floats:
+    """Where readings are missing, the neighbours are further off, and the series has had longer to move."""
+    series = fit.readings.series
+    waits = np.fmax(series.changes(fit.readings.times) / series.each(fit.parts.steps), 1)
+    return np.sqrt(1 + series.running_mean(np.minimum(waits - 1, _LONGEST_WAIT), NEAR_REACH))
 
 
 def _as_glitch(fit: Fit, bars: Bars, over_noise: Floats) -> Floats:
