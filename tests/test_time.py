@@ -180,7 +180,7 @@ def test_a_batch_does_not_excuse_its_one_incident(con, random):
 
 def test_busy_days_and_growth_are_normal_in_every_measure(con, random):
     day = MONDAY + np.arange(800)
-    invoices = np.where(day == day.astype("M8[M]"), 2400, 300) * 1.002 ** np.arange(800) * random.normal(1, 0.04, 800)
+    invoices = np.where(day == day.astype("M8[M]"), 2400, 300) * 1.004 ** np.arange(800) * random.normal(1, 0.04, 800)
     table = {
         "day": day,
         "invoices": invoices.round(),
@@ -341,6 +341,8 @@ def test_what_is_bound_to_be_new_gets_no_reason(con, random, unit):
         "day": day,
         "period": np.char.add("p", day.astype(f"M8[{unit}]").astype(str)),
         "year": day.astype("M8[Y]").astype(int) + 1970,
+        "booked": [int(each[:7].replace("-", "")) for each in day.astype(str)],
+        "month": day.astype("M8[M]").astype(int) % 12 + 1,
         "invoice": [f"INV-{number:06}" for number in range(6000)],
         "order_id": np.arange(6000) // 3,
         "country": random.choice(["Spain", "Italy"], 6000).astype(object),

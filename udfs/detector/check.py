@@ -112,6 +112,11 @@ class Check(ABC):
         """How its column's value compares, in a row that is far only overall. One check for each column has one."""
         return None
 
+    @property
+    def moving(self) -> Sequence[Feature]:
+        """Columns that it knows to move with time, so that being far from their other values means nothing."""
+        return ()
+
     def supersedes(self, other: "Check") -> bool:
         """True if `other` would be misled by what this check knows, and so must be dropped."""
         return False

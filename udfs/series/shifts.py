@@ -57,7 +57,9 @@ def changed_unit(fit: Fit) -> tuple[Ints, Floats]:
     low, median, high = (stretches.quantile(digits, share) for share in (0.25, 0.5, 0.75))
     is_power_of_ten = (np.abs(median - np.round(median)) < _OFF_POWER) & (np.round(median) != 0) & (high - low < 0.5)
     near = fit.levels.near
-    start, stop = (near.take(end + by, mode="clip") - near.take(end - by, mode="clip") for end, by in ((first, 4), (last, -4)))
+    start, stop = (
+        near.take(end + by, mode="clip") - near.take(end - by, mode="clip") for end, by in ((first, 4), (last, -4))
+    )
     is_abrupt = np.maximum(np.abs(start / np.log(10) - median), np.abs(stop / np.log(10) - median)) < 3 * _OFF_POWER
     is_long = stretches.lengths >= _SHORTEST_IN_OTHER_UNIT
     is_rare = series.mean(is_apart)[owners] <= _MOST_IN_OTHER_UNIT

@@ -1,7 +1,7 @@
 """A row that is far from the others over all columns. It orders the rows of which no other check speaks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,7 @@ class Overall(Check):
     measures: tuple[Feature, ...]
     rarities: tuple[Rarities, ...]
     distance: Distance  # its columns are the measures, and then the rarities
+    ignored: tuple[Feature, ...] = ()  # count as NULL
 
     evidence = NAME
     precedence = Precedence.ROW
@@ -60,7 +61,22 @@ class Overall(Check):
         return Clause("Far from most rows overall")
 
     def _values(self, rows: Rows) -> Floats:
-        return rows.memo(self, lambda: _matrix(rows, self.measures, self.rarities))
+        def values() -> Floats:
+            matrix = _matrix(rows, self.measures, self.rarities)
+            matrix[[each in self.ignored for each in self.reads]] = np.nan
+            return matrix
+
+        return rows.memo(self, values)
+
+
+@dataclass(frozen=True)
+class _Proposal(Settled):
+    check: Overall
+
+    def settle(self, summary: None, earlier: Sequence[Check]) -> Sequence[Check]:
+        moving = {feature for check in earlier for feature in check.moving}
+        ignored = tuple(each for each in self.check.reads if each in moving)
+        return [replace(self.check, ignored=ignored)] if len(ignored) < len(self.check.reads) else []
 
 
 CHECKS = (Overall,)
@@ -73,7 +89,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     measures = tuple(filter(inputs.has_magnitude, features))
     rarities = tuple(filter(None, (inputs.rarities(rows, each) for each in features)))
     distance = fit(_matrix(rows, measures, rarities), settings) if measures or rarities else None
-    return [Settled(Overall(measures, rarities, distance))] if distance else []
+    return [_Proposal(Overall(measures, rarities, distance))] if distance else []
 
 
 def _matrix(rows: Rows, measures: Sequence[Feature], rarities: Sequence[Rarities]) -> Floats:

@@ -22,7 +22,9 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     times = time_features(sample)
     if not times:
         return []
-    proposals: list[Proposal] = [Settled(Passing(feature)) for feature in passing_features(sample, times[0])]
+    proposals: list[Proposal] = []
+    if sample.purpose.for_new_rows:
+        proposals += [Settled(Passing(feature)) for feature in passing_features(sample, times[0])]
     if layout := find_layout(sample, times):
         proposals.append(SeriesProposal(layout, sample.purpose.for_new_rows))
     return proposals

@@ -83,6 +83,10 @@ class SeriesCheck(Check):
     def reads(self) -> Sequence[Feature]:
         return self.feature, self.time, *self.keys
 
+    @property
+    def moving(self) -> Sequence[Feature]:
+        return [self.feature] if self.takes_over else []
+
     def supersedes(self, other: Check) -> bool:
         """A trend or a busy day is far from the column's other values, but it does not break with other measures."""
         if not self.takes_over or isinstance(other, SeriesCheck) or other.precedence < Precedence.RANGE:
@@ -156,6 +160,10 @@ class LookingAhead(SeriesCheck):
     def __post_init__(self) -> None:
         if len(self.series) != len(self.forecast.steps):
             raise ValueError("series do not match their forecasts")
+
+    @property
+    def moving(self) -> Sequence[Feature]:
+        return [self.feature] if self.has_pattern else []
 
     @cached_property
     def _index(self) -> KeyIndex:

@@ -7,9 +7,13 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.column import Kind
+from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.check import NO_HITS, Check, Clause, Finding, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.evidence.rarity import RareLabel, UnseenLabel
+from oddduck.udfs.detector.columns.hints import hints_of
+from oddduck.udfs.detector.evidence.keys.checks import MissingKey
+from oddduck.udfs.detector.evidence.ranges import Range
+from oddduck.udfs.detector.evidence.rarity import RareNull
 from oddduck.udfs.detector.evidence.time.checks import LATEST_TIME
 from oddduck.udfs.detector.rows import Rows, Sample
 
@@ -22,7 +26,7 @@ _NEWCOMERS = 0.2  # of an era's rows, beyond those that have a new label by chan
 
 @dataclass(frozen=True, eq=False)
 class Passing(Check):
-    """Flags nothing. It only keeps other checks from minding that a label is rare or new."""
+    """Flags nothing. It only keeps other checks from expecting the values that training had."""
 
     evidence = "time"
 
@@ -36,8 +40,16 @@ class Passing(Check):
     def reads(self) -> Sequence[Feature]:
         return [self.feature]
 
+    @property
+    def moving(self) -> Sequence[Feature]:
+        return [self.feature]
+
     def supersedes(self, other: Check) -> bool:
-        return isinstance(other, RareLabel | UnseenLabel) and other.feature is self.feature
+        if other is self or other.precedence in (Precedence.CELL, Precedence.ROW) or other.reads[0] is not self.feature:
+            return False
+        if isinstance(other, Range):  # 202301 is far from 202212, but that of a plain year allows for decades
+            return self.feature.role is Role.NUMBER and not hints_of(self.feature.name).is_year
+        return not isinstance(other, RareNull | MissingKey)
 
     def judge(self, rows: Rows) -> Hits:
         return NO_HITS
@@ -51,20 +63,29 @@ class Passing(Check):
 
 def passing_features(sample: Sample, time: Feature) -> list[Feature]:
     by_time = np.argsort(sample.values[time.index][:_ROWS_TRIED], stable=True)
-    labels = {each: sample.values[each.index][:_ROWS_TRIED] for each in sample.features if each.is_label}
     return [
-        each for each, codes in labels.items() if _names_year(sample, each, time) or _keeps_changing(codes, by_time)
+        each
+        for each in sample.features
+        if each is not sample.group
+        and (
+            _names_year(sample, each, time)
+            or (each.is_label and _keeps_changing(sample.values[each.index][:_ROWS_TRIED], by_time))
+        )
     ]
 
 
-def _names_year(sample: Sample, label: Feature, time: Feature) -> bool:
-    """As 'FY2022' does, which is bound to change though it has not yet."""
+def _names_year(sample: Sample, feature: Feature, time: Feature) -> bool:
+    """As 2022 and 'FY2022' do, which are bound to change though they may not have yet."""
     times = sample.values[time.index][:_ROWS_READ]
-    if label.kind is not Kind.TEXT or not (np.abs(times) < LATEST_TIME).all():
+    if not (np.abs(times) < LATEST_TIME).all():
         return False
-    indices, distinct = sample.texts(label)
-    years = times.astype("M8[s]").astype("M8[Y]").astype(str)
-    return all(index >= 0 and year in distinct[index].as_py() for index, year in zip(indices, years, strict=False))
+    years = times.astype("M8[s]").astype("M8[Y]").astype(np.int64) + 1970
+    if not (feature.is_label and feature.kind is Kind.TEXT):
+        # A year may come with its quarter, month or day, as in 202201.
+        values = sample.values[feature.index][:_ROWS_READ]
+        return feature.kind is Kind.INTEGER and any((values // shift == years).all() for shift in (1, 10, 100, 10_000))
+    indices, distinct = sample.texts(feature)
+    return all(index >= 0 and str(year) in distinct[index].as_py() for index, year in zip(indices, years, strict=False))
 
 
 def _keeps_changing(codes: Floats, by_time: Ints) -> bool:
