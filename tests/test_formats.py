@@ -81,12 +81,12 @@ def test_a_tenth_of_the_codes_may_lose_their_prefix(con):
     assert {each.finding for each in found.values()} == {"format: sku"}
 
 
-def test_an_unrounded_number_stands_out_but_the_noise_of_a_sum_does_not(con):
+def test_an_unrounded_number_stands_out_but_a_sum_or_a_mean_does_not(con):
     table = orders()
-    table["amount"][3:5] = 100 / 3, 20.1 + 10.2
+    table["amount"][3:6] = 10 * np.pi, 20.1 + 10.2, 100 / 3
     found = cells(con, table)
     assert set(found) == {(3, "amount")}
-    assert "it has at most 2 decimals in 2,999 other rows" in found[3, "amount"].reason
+    assert "it has at most 2 decimals in 2,998 other rows" in found[3, "amount"].reason
 
 
 def test_each_cause_has_its_own_finding_and_rule(con):

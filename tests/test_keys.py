@@ -60,6 +60,12 @@ def test_repeats_that_chance_explains_are_no_error(con):
     assert cells(con, table) == {}
 
 
+def test_a_sparse_foreign_key_may_repeat(con):
+    customers = np.random.default_rng(0).integers(0, 10_000, 300)
+    assert len(set(customers)) < 300
+    assert cells(con, {"customer_id": customers, "amount": orders(300)["amount"]}) == {}
+
+
 def test_a_load_that_ran_twice_is_one_finding(con):
     found = cells(con, {name: values + values[:300] for name, values in orders().items()})
     assert set(found) == {(place, None) for place in (*range(300), *range(3000, 3300))}

@@ -36,10 +36,10 @@ class Catalog:
     def is_usable(self) -> bool:
         return bool(self._parts)
 
-    def add(self, keys: Words, counts: Ints, columns: Sequence[pa.Array]) -> None:
-        """The keys all differ."""
-        new = np.flatnonzero(self.counts.of(keys) == 0)
-        self.counts.add(keys, counts)
+    def add(self, keys: Words, counts: Ints | None, columns: Sequence[pa.Array]) -> None:
+        is_first = np.zeros(len(keys), bool)
+        self.counts.add(keys, counts, is_first)
+        new = np.flatnonzero(is_first)
         if self.counts.has_overflowed:
             self._parts = []
         elif len(new):

@@ -5,12 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints, Words
+from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
 
 NO_KEY = np.uint64(2**64 - 1)  # for a row that is not to be counted
 MOST_KEYS = 1 << 22  # they take 128 MB
+_UNASKED = np.empty(0, bool)
 _FIRST_SLOTS = 1024
 _SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -43,14 +44,14 @@ class Counts:
     def has_overflowed(self) -> bool:
         return self.distinct > self.limit
 
-    def add(self, keys: Words, weights: Ints | None = None) -> None:
-        """`weights` are positive; by default each key counts once."""
+    def add(self, keys: Words, weights: Ints | None = None, is_first: Bools = _UNASKED) -> None:
+        """`weights` are positive; by default each key counts once. `is_first` is set where a key is new."""
         weights = np.empty(0, np.int64) if weights is None else weights
         done = 0
         while done < len(keys) and not self.has_overflowed:
             if 2 * self.distinct > len(self._slots):
                 self._grow()
-            done, self.distinct = _add(self._slots, self.distinct, keys, weights, done)
+            done, self.distinct = _add(self._slots, self.distinct, keys, weights, done, is_first)
         if self.has_overflowed:
             self._slots = _empty_slots(_FIRST_SLOTS)
 
@@ -77,7 +78,7 @@ class Counts:
     def _grow(self) -> None:
         keys, counts = self._entries()
         self._slots = _empty_slots(min(4 * len(self._slots), 1 << (2 * self.limit).bit_length()))
-        _add(self._slots, 0, keys, counts, 0)
+        _add(self._slots, 0, keys, counts, 0, _UNASKED)
 
 
 class KeyIndex:
@@ -89,7 +90,7 @@ class KeyIndex:
 
     def __init__(self, keys: Words) -> None:
         self._slots = _empty_slots(max(_FIRST_SLOTS, 1 << (3 * len(keys)).bit_length()))
-        _add(self._slots, 0, np.array(keys), np.arange(1, len(keys) + 1), 0)
+        _add(self._slots, 0, np.array(keys), np.arange(1, len(keys) + 1), 0, _UNASKED)
 
     def places(self, keys: Words) -> Ints:
         """-1 for a key that is not among them."""
@@ -113,7 +114,7 @@ def _slot_of(slots: Words, key: np.uint64) -> np.uint64:
 
 
 @kernel
-def _add(slots: Words, distinct: int, keys: Words, weights: Ints, start: int) -> tuple[int, int]:
+def _add(slots: Words, distinct: int, keys: Words, weights: Ints, start: int, is_first: Bools) -> tuple[int, int]:
     """Stops once the table is over half full. Returns the next row, and the number of keys."""
     for row in range(start, len(keys)):
         key = keys[np.uint64(row)]
@@ -124,6 +125,8 @@ def _add(slots: Words, distinct: int, keys: Words, weights: Ints, start: int) ->
         slots[slot, 1] += np.uint64(weights[row] if len(weights) else 1)
         if is_new:
             slots[slot, 0] = key
+            if len(is_first):
+                is_first[row] = True
             distinct += 1
             if 2 * distinct > len(slots):
                 return row + 1, distinct

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from oddduck.udfs.detector.catalog import Catalog, Vocabulary, label_keys, labels_of
 from oddduck.udfs.detector.check import Check, Proposal
-from oddduck.udfs.detector.counts import NO_KEY
 from oddduck.udfs.detector.evidence.dependency.aspects import Aspect, Link
 from oddduck.udfs.detector.evidence.dependency.checks import Dependency, Voter
 from oddduck.udfs.detector.evidence.dependency.constant import Constant, constants_of
@@ -55,7 +54,7 @@ class _Proposal(Proposal):
     def measure(self, rows: Rows, summary: _Summary) -> None:
         for link, catalog in zip(self.links, summary.pairs, strict=True):
             if not catalog.counts.has_overflowed:
-                _count_pairs(rows, link, catalog)
+                catalog.add(link.pairs(rows), None, [pa.array(link.keys(rows)), pa.array(link.target.values(rows))])
         for index, vocabulary in summary.names.items():
             vocabulary.add_labels(labels_of(rows, rows.features[index]))
 
@@ -74,21 +73,6 @@ class _Proposal(Proposal):
             for target, own in voters.items()
             if self.for_new_rows or any(voter.votes.dissenters for voter in own)
         ]
-
-
-def _count_pairs(rows: Rows, link: Link, catalog: Catalog) -> None:
-    keys = link.keys(rows)
-    encoded = pa.array(link.pairs(rows)).dictionary_encode()
-    indices, pairs = encoded.indices.to_numpy(), encoded.dictionary.to_numpy()
-    examples = np.empty(len(pairs), np.int64)
-    examples[indices] = np.arange(len(indices))
-    kept = np.flatnonzero(keys[examples] != NO_KEY)
-    examples = examples[kept]
-    catalog.add(
-        pairs[kept],
-        np.bincount(indices)[kept],
-        [pa.array(keys[examples]), pa.array(link.target.values(rows)[examples])],
-    )
 
 
 def _is_likelier_wrong(link: Link, votes: Votes, reverse: Votes) -> bool:

@@ -9,7 +9,7 @@ from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import Condition
-from oddduck.udfs.detector.counts import keys_of
+from oddduck.udfs.detector.counts import NO_KEY, keys_of
 from oddduck.udfs.detector.rows import Row, Rows
 
 
@@ -60,8 +60,10 @@ class Link:
         return rows.memo((self.key, self.partner, "keys"), lambda: keys_of(self._key_columns(rows)))
 
     def pairs(self, rows: Rows) -> Words:
-        """A hash of each row's key and target."""
-        return row_hashes([*self._key_columns(rows), self.target.values(rows)], 0)
+        """A hash of each row's key and target; NO_KEY where it has no key."""
+        keys = self.keys(rows)
+        values = rows.memo((self.target, "hashes"), lambda: row_hashes([self.target.values(rows)], 1))
+        return np.where(keys == NO_KEY, NO_KEY, keys ^ values)
 
     def _key_columns(self, rows: Rows) -> list[Floats]:
         return [each.values(rows) for each in self.parts] + ([rows.raw[self.group.index]] if self.group else [])

@@ -10,7 +10,7 @@ from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import scores_of_odds
 from oddduck.udfs.detector.check import Check, Clause, Finding, Hit, Hits, Precedence, Proposal
-from oddduck.udfs.detector.columns.explanation import explanation_of
+from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS, explanation_of
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.exceptions import Exceptions
@@ -72,12 +72,17 @@ def _draft(sample: Sample, feature: Feature) -> Constant | None:
     # 0 is "none" and a whole 1 is "a single one": what departs from them is a count or an amount, not an error.
     if usual == 0 or (usual == 1 and feature.decimals == 0):
         return None
-    spared = (0.0, usual - 1, usual + 1) if hints_of(feature.name).is_year else (0.0,)
-    check = Constant(feature, usual, spared)
-    is_stray = check.is_stray(sample)
+    spared = [0.0, usual - 1, usual + 1] if hints_of(feature.name).is_year else [0.0]
+    values = sample.values[feature.index]
+    strays = values[Constant(feature, usual, tuple(spared)).is_stray(sample)]
+    is_floor = not usual.is_integer() and bool((strays > usual).all())  # a zero, shifted or scaled
+    if is_floor or len(strays) > 3 * _MOST_STRAYS * sample.count:
+        return None
     labels = [sample.values[each.index] for each in sample.features if each.is_label and each is not feature]
-    is_rare = is_stray.mean() <= 3 * _MOST_STRAYS
-    return check if is_rare and not explanation_of(is_stray, labels) else None
+    distinct, copies = np.unique(strays, return_counts=True)
+    spared += [each for each in distinct[copies >= FEWEST_PEERS].tolist() if explanation_of(values == each, labels)]
+    check = Constant(feature, usual, tuple(spared))
+    return None if explanation_of(check.is_stray(sample), labels) else check
 
 
 @dataclass(frozen=True)

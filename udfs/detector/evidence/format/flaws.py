@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddduck.udfs.arrays import Bools, Ints
+from oddduck.udfs.arrays import Array, Bools, Ints
 from oddduck.udfs.detector.catalog import texts_in
-from oddduck.udfs.detector.columns.characters import matches
+from oddduck.udfs.detector.columns.characters import bytes_of, matches
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.evidence.format.patterns import NUMBER, READABLE, Pattern
 from oddduck.udfs.detector.rows import Rows
@@ -33,7 +33,9 @@ REGEXES = {
     Flaw.GARBLED: rf"[ÂÃ]{_TRAIL}|[âï]{_TRAIL}{{2}}|([ÐÑ]{_TRAIL}){{2}}|[a-z][ÄÅ]{_TRAIL}|\x{{fffd}}",
     Flaw.PERCENT: "%",
 }
-_LONGEST_BLANK = 16  # bytes; looking at no others saves time
+# Text is spared the search for a stand-in if it is longer than this, or opens with a digit or most letters.
+_LONGEST_BLANK = 16
+_MAY_OPEN_A_STAND_IN = np.array([not bytes([code]).isalnum() or chr(code) in "EMNTUemntu" for code in range(256)])
 _WITH_UNIT = re.compile(r"\s*(-?\d+(?:\.\d+)?) (?!(?i:k|m|bn|thousand|million|billion)\b)[^\W\d][^\d]*")
 
 
@@ -43,6 +45,7 @@ def flaws_of(texts: pa.Array, is_suspect: Bools | bool = True) -> Ints:
     is_foreign = ~pc.string_is_ascii(texts).to_numpy(zero_copy_only=False)
     flaws[_matching(texts, is_foreign, Flaw.GARBLED)] = Flaw.GARBLED
     is_short = is_suspect & (pc.binary_length(texts).to_numpy() <= _LONGEST_BLANK)
+    is_short[is_short] = _MAY_OPEN_A_STAND_IN[_first_bytes(texts)[is_short]]
     for flaw in (Flaw.UNKNOWN, Flaw.BLANK):
         flaws[_matching(texts, is_short, flaw)] = flaw
     return flaws
@@ -69,6 +72,13 @@ def _row_flaws(rows: Rows, feature: Feature, pattern: Pattern | None) -> Ints:
         has_sign = pc.match_substring(texts, "%").to_numpy(zero_copy_only=False)
         flaws[has_sign & (flaws == Flaw.NONE)] = Flaw.PERCENT
     return flaws
+
+
+def _first_bytes(texts: pa.Array) -> Array:
+    """A space for an empty text."""
+    data, starts = bytes_of(texts)
+    firsts = data.take(starts[:-1], mode="clip") if len(data) else 0
+    return np.where(np.diff(starts) > 0, firsts, ord(" "))
 
 
 def _matching(texts: pa.Array, is_candidate: Bools, flaw: Flaw) -> Ints:

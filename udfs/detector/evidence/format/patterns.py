@@ -15,7 +15,7 @@ _MOST_BREAKING = 0.2  # of the rows, for a pattern that leaves no doubt
 _MOST_BREAKING_A_HABIT = 0.03  # for one that a long tail of real values could break
 _LEAST_LABELS = 5  # that share a shape with digits, for it to be a format
 _LEAST_WORDS = 15  # the same without digits: four countries say nothing of the fifth
-_LONGEST_CODE = 64  # bytes, on average
+_LONGEST_VALUE = 80  # bytes, on average; longer text is prose
 _SHORTEST_DIGEST = 16  # characters of a hash or a UUID
 _MOST_RUN_SHAPES = 3  # more show that the values are not built to a plan
 
@@ -55,15 +55,16 @@ def _candidates(texts: pa.Array, counts: Ints) -> Iterator[Pattern]:
     def mostly(regex: str) -> bool:
         return _share(counts, ~matches(texts, regex)) <= _MOST_BREAKING
 
-    if np.average(pc.binary_length(texts).to_numpy(), weights=counts) <= _LONGEST_CODE:
-        if mostly("@"):
-            yield _EMAIL
-        if mostly("[0-9]"):
-            if not _are_digit_codes(texts, counts):
-                yield NUMBER
-            yield from _shaped(texts, counts, _LEAST_LABELS)
-        elif len(texts) >= _LEAST_WORDS and mostly("^[A-Z]{1,4}$"):
-            yield from _shaped(texts, counts, _LEAST_WORDS)
+    if np.average(pc.binary_length(texts).to_numpy(), weights=counts) > _LONGEST_VALUE:
+        return
+    if mostly("@"):
+        yield _EMAIL
+    if mostly("[0-9]"):
+        if not _are_digit_codes(texts, counts):
+            yield NUMBER
+        yield from _shaped(texts, counts, _LEAST_LABELS)
+    elif len(texts) >= _LEAST_WORDS and mostly("^[A-Z]{1,4}$"):
+        yield from _shaped(texts, counts, _LEAST_WORDS)
     if len(texts) >= _LEAST_WORDS:
         if mostly("[A-Z]"):
             yield _CAPITALS

@@ -20,6 +20,7 @@ _FEWEST_VALUES = 20  # among fewer, such as 0, 0.5 and 1, a third is just anothe
 _GLANCE = 32  # rows, in which an unrounded column already shows
 _NOISE = 1e-13  # of a value's size; 0.1 + 0.2 is still 0.3
 _SINGLE_NOISE = 2e-7  # of a value that was once a FLOAT
+_FEW_READINGS = 2520  # divisible by every count up to ten: their mean, such as 10.0333, is as good as they are
 _SUM_SIZE = 1e4  # a small value may be the difference of two this large, and have their noise
 
 
@@ -70,7 +71,8 @@ def _draft(sample: Sample, feature: Feature) -> Precision | None:
 
 def _is_unrounded(values: Floats, decimals: int) -> Bools:
     is_material = np.abs(values - values.round(decimals)) > _SINGLE_NOISE * np.abs(values)
-    return is_material & _exceeds(values, decimals + _SPARE_DECIMALS)
+    is_mean = ~_exceeds(values * _FEW_READINGS, decimals)
+    return is_material & ~is_mean & _exceeds(values, decimals + _SPARE_DECIMALS)
 
 
 def _exceeds(values: Floats, decimals: int) -> Bools:

@@ -22,7 +22,11 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     if sample.population < _FEWEST_ROWS:
         return []
     keys = key_candidates(sample)
-    whole_row = None if sample.purpose.for_new_rows else row_candidate(sample, has_key=bool(keys))
+    whole_row = (
+        None
+        if sample.purpose.for_new_rows
+        else row_candidate(sample, has_key=any(each.identifies_rows for each in keys))
+    )
     candidates = [*keys, whole_row] if whole_row else keys
     return [_Proposal(candidates, sample.population, sample.purpose.for_new_rows)] if candidates else []
 

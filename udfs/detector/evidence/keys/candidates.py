@@ -24,16 +24,18 @@ from oddduck.udfs.detector.rows import Rows, Sample
 
 # The share of rows that may repeat: of a key; of a code, which may be a customer's who came back; of anything else.
 _KEY_SHARE, _CODE_SHARE, _OTHER_SHARE = 0.06, 0.01, 0.003
-_ROW_SHARE = 0.25  # of a table with a key, as when one load in five ran twice
+_ROW_SHARE = 0.12  # of a table with a key, as when one load in ten ran twice
+_PHRASE_SHARE = 0.25  # of a column's values have a space
 _FEW_REPEATS, _FEW_SHARE = 5, 0.06  # in a small table, so many repeats are few even as such a share
 _ENFORCED_RATIO, _ENFORCED_MARGIN = 4, 5  # chance stays so far below its mean in under one column of 200
-_COPY_CHANCE = 0.01
+_COPY_CHANCE = 0.002  # of a repeat, below which it is a copy
+_DECLARED_CHANCE = 0.25  # the same for a column that is named as the key
 _GLANCE = 256  # rows, in which most columns already repeat
 _NEIGHBOURS = 8  # whose span gives the density of values
-_LABELS_STUDIED = 1000
+_LABELS_STUDIED, _ROWS_STUDIED = 1000, 4000
 _LONGEST_KEY = 64  # bytes, on average
 _MOST_SERIES_LABELS = 8  # columns tried as the name of a series
-_TELLING_COLUMNS = 3  # of a row; more would depend on each other, and so understate chance
+_TELLING_COLUMNS = 2  # of a row; more would depend on each other, and so understate chance
 _KEY_WORDS = frozenset({"id", "key", "uuid", "guid", "pk"})
 
 
@@ -70,9 +72,13 @@ class Candidate:
         few = min(_FEW_REPEATS, _FEW_SHARE * present)
         if self._is_enforced(repeats):
             return repeats <= max(_KEY_SHARE * present, few)
-        is_declared = self.is_primary and _is_named(self.key.features[0]) and repeats <= few
-        are_copies = is_declared or self.by_chance <= _COPY_CHANCE * max(repeats, 1)
+        is_declared = self.is_primary and _is_named(self.key.features[0])
+        are_copies = self.by_chance <= (_DECLARED_CHANCE if is_declared else _COPY_CHANCE) * max(repeats, 1)
         return are_copies and self.copied_share > 0 and repeats <= max(self.copied_share * present, few)
+
+    @property
+    def identifies_rows(self) -> bool:
+        return self.is_primary or self._is_enforced(0)
 
     def is_required(self, repeats: int) -> bool:
         is_alone = len(self.key.features) == 1 and self.key.features[0].kind in (Kind.INTEGER, Kind.NUMBER, Kind.TEXT)
@@ -106,7 +112,8 @@ def row_candidate(sample: Sample, has_key: bool) -> Candidate | None:
     is_rounded = any(_is_rounded(sample, each) for each in features)
     if len(features) < 2 or is_rounded or _repeat_share(key.of(sample)) > max(share, _FEW_REPEATS / sample.count):
         return None
-    chances = sorted(_twin_chance(sample.ordered(each), sample.count) for each in features[:64])
+    distinct = np.unique(key.of(sample)[:_ROWS_STUDIED], return_index=True)[1]  # copies must not vouch for themselves
+    chances = sorted(_twin_chance(np.sort(np.fmin(sample.raw[each.index][distinct], np.inf))) for each in features[:64])
     return Candidate(key, _pairs(sample) * float(np.prod(chances[:_TELLING_COLUMNS])), share)
 
 
@@ -157,7 +164,7 @@ def _candidate(sample: Sample, feature: Feature, is_primary: bool) -> Candidate 
         texts = _some_texts(sample, feature)
         if not len(texts) or pc.mean(pc.binary_length(texts)).as_py() > _LONGEST_KEY:
             return None
-        if matches(texts, " ").mean() < _ROW_SHARE:
+        if matches(texts, " ").mean() < _PHRASE_SHARE:
             share = max(share, _CODE_SHARE)
         chance = _chance_of_numbered(texts)
     elif _is_rounded(sample, feature):
@@ -169,7 +176,7 @@ def _candidate(sample: Sample, feature: Feature, is_primary: bool) -> Candidate 
         is_exact = max(-tally.low, tally.high) < EXACT_INTEGERS
         if is_exact and fits_bitmap(tally.high - tally.low + 1, sample.population):
             key, span = Key((feature,), None, tally.low), int(tally.high - tally.low + 1)
-    by_chance = _pairs(sample) * chance
+    by_chance = _pairs(sample, len(sample.ordered(feature)) / sample.count) * chance
     if not sample.is_whole and not is_primary and share < _CODE_SHARE and by_chance < _KEY_SHARE * sample.population:
         return None  # in a large table, it is not worth a list of every value
     return Candidate(key, by_chance, share, span, is_primary)
@@ -178,15 +185,11 @@ def _candidate(sample: Sample, feature: Feature, is_primary: bool) -> Candidate 
 def _series(sample: Sample, time: Feature) -> Candidate | None:
     """A time that comes once, or once for each value of some label."""
     ordered = sample.ordered(time)
-    chance = max(_crowding(ordered, _period(ordered, time)), _twin_chance(ordered, sample.count))
+    chance = max(_crowding(ordered, _period(ordered, time)), _twin_chance(ordered))
     labels = [each for each in sample.features if each.is_label and not each.is_constant and each is not sample.group]
     for features in [(time,), *((time, label) for label in labels[:_MOST_SERIES_LABELS])]:
         key = Key(features, sample.group)
-        by_chance = (
-            _pairs(sample)
-            * chance
-            * np.prod([_twin_chance(sample.ordered(each), sample.count) for each in features[1:]])
-        )
+        by_chance = _pairs(sample) * chance * np.prod([_twin_chance(sample.ordered(each)) for each in features[1:]])
         if by_chance < max(_ENFORCED_MARGIN, _KEY_SHARE * sample.population):
             continue
         repeats = _repeat_share(key.of(sample)) * sample.population**2 / sample.count
@@ -195,17 +198,16 @@ def _series(sample: Sample, time: Feature) -> Candidate | None:
     return None
 
 
-def _pairs(sample: Sample) -> float:
-    """Of the table's rows, within each `per` group."""
-    same_group = _twin_chance(sample.ordered(sample.group), sample.count) if sample.group else 1.0
-    return sample.population * (sample.population - 1) / 2 * same_group
+def _pairs(sample: Sample, present_share: float = 1.0) -> float:
+    """Of the table's rows that have a value, within each `per` group."""
+    same_group = _twin_chance(sample.ordered(sample.group)) if sample.group else 1.0
+    return (sample.population * present_share) ** 2 / 2 * same_group
 
 
-def _twin_chance(ordered: Floats, rows: int) -> float:
-    """That two rows have the same value or both none. A sample without twins counts as having one pair."""
+def _twin_chance(ordered: Floats) -> float:
+    """That two rows have the same value. A sample without twins counts as having one pair."""
     copies = np.diff(np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])))
-    copies = np.append(copies, rows - len(ordered))
-    return max(float(copies @ (copies - 1)), 2) / max(rows * (rows - 1), 2)
+    return max(float(copies @ (copies - 1)), 2) / max(len(ordered) * (len(ordered) - 1), 2)
 
 
 def _crowding(ordered: Floats, grain: float) -> float:

@@ -37,7 +37,8 @@ class KeyList:
         self._parts = [keys]
         keys.sort()
         repeats = keys[1:][keys[1:] == keys[:-1]]
-        return Count(np.unique(repeats), len(keys), len(repeats))
+        is_first = np.append(True, repeats[1:] != repeats[:-1])[: len(repeats)]
+        return Count(repeats[is_first], len(keys), len(repeats))
 
 
 class Bitmap:

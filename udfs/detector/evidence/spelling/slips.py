@@ -127,5 +127,7 @@ def _are_scattered(label: str, meant: str) -> bool:
 
 def _folded(label: str) -> str:
     """Without case, spaces or accents."""
+    if label.isascii():
+        return "".join(label.lower().split())
     parts = unicodedata.normalize("NFKD", label.casefold())
     return "".join(part for part in parts if not part.isspace() and unicodedata.category(part) not in ("Mn", "Cf"))
