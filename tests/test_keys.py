@@ -14,6 +14,7 @@ import oddduck
 RANDOM = np.random.default_rng(0)
 KEYS = {
     "serial": list(range(1, 501)),
+    "double": [float(each) for each in range(1, 501)],
     "sparse": list(range(10**6, 10**6 + 500 * 1000, 1000)),
     "huge": list(range(2**62, 2**62 + 500)),
     "code": [f"ORD-{each:05}" for each in range(500)],

@@ -109,7 +109,7 @@ def _on_trust(sample: Sample, features: list[Feature]) -> list[_Promise]:
 def _may_be_key(aspect: Aspect, has_text: bool) -> bool:
     """Whole numbers may be codes that nothing marks as such. A table of measurements alone is spared the search."""
     feature = aspect.feature
-    if aspect.is_nullness or feature.reading.is_hashed or feature.role in (Role.KEY, Role.CODE):
+    if aspect.is_nullness or feature.reading.is_hashed or feature.role in (Role.KEY, Role.CODE, Role.IDENTIFIER):
         return True
     is_whole = feature.kind in (Kind.INTEGER, Kind.BOOLEAN) or (feature.kind is Kind.NUMBER and feature.decimals == 0)
     return has_text and is_whole

@@ -119,7 +119,8 @@ def row_candidate(sample: Sample, has_key: bool) -> Candidate | None:
 
 def _is_code(feature: Feature) -> bool:
     is_whole = feature.kind is Kind.INTEGER or (feature.kind is Kind.NUMBER and feature.decimals == 0)
-    return feature.role is not Role.EMPTY and (feature.reading.is_hashed or is_whole)
+    is_label = feature.reading.is_hashed or feature.role in (Role.IDENTIFIER, Role.KEY, Role.CODE)
+    return feature.role is not Role.EMPTY and (is_label or is_whole)
 
 
 def _is_rounded(sample: Sample, feature: Feature) -> bool:
@@ -221,8 +222,8 @@ def _crowding(ordered: Floats, grain: float) -> float:
 
 def _grain(ordered: Floats, feature: Feature) -> float:
     """The least distance that two different values can have."""
-    if feature.decimals == 0 or feature.kind is Kind.INTEGER:
-        return float(np.gcd.reduce(np.diff(ordered.clip(-EXACT_INTEGERS, EXACT_INTEGERS)).astype(np.int64))) or 1.0
+    if (ordered == ordered.round()).all() and np.abs(ordered).max() <= EXACT_INTEGERS:
+        return float(np.gcd.reduce(np.diff(ordered).astype(np.int64))) or 1.0
     precision = np.finfo(np.float32 if feature.field.sql_type == "FLOAT" else np.float64).eps
     least = float(precision) * abs(ordered.item(len(ordered) // 2)) or 1e-300
     return least if feature.decimals is None else max(least, 10.0**-feature.decimals)
