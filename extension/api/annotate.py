@@ -49,4 +49,7 @@ def _annotated(frame: Any, by: Callable[..., DuckDBPyRelation], parameters: dict
     if parameters.get("top") is None:
         added = added.sort_values(_PLACE, kind="stable")
     rows = frame.iloc[added.pop(_PLACE).to_numpy(), [folded(str(each)) not in names for each in frame.columns]]
-    return rows.assign(**{name: added[name].array for name in names})
+    rows, lower_levels = rows.copy(), ("",) * (rows.columns.nlevels - 1)
+    for name in names:
+        rows[(name, *lower_levels) if lower_levels else name] = added[name].array
+    return rows
