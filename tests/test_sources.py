@@ -57,6 +57,20 @@ def test_reads_whatever_duckdb_reads(con, t, function, tmp_path):
     assert con.sql(f"SELECT id, outlier_score, outlier_rank FROM {function}('arrow')").fetchall() == expected
 
 
+@pytest.mark.parametrize(
+    "call",
+    ["knn_outliers({})", "outliers({}, top => 2)", "outlier_cells({}, model => {m})", "score_outliers({}, {m})"],
+)
+def test_a_name_needs_no_quotes(con, t, call):
+    con.execute("CREATE TABLE m AS FROM fit_outliers(t)")
+    assert rows(con, "FROM " + call.format("t", m="m")) == rows(con, "FROM " + call.format("'t'", m="'m'"))
+
+
+def test_a_source_of_nothing_but_added_names_is_refused(con):
+    with pytest.raises(duckdb.Error, match="has a name that oddduck adds"):
+        rows(con, "WITH u AS (SELECT 1 AS outlier_score) FROM knn_outliers('u')")
+
+
 @every_function
 def test_sees_uncommitted_rows(con, t, function):
     con.execute("BEGIN; DELETE FROM t WHERE id >= 200")

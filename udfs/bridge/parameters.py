@@ -138,7 +138,7 @@ def _hints(options: type) -> dict[str, Any]:
 def parse(options: type[Options], given: Mapping[str, Any]) -> Options:
     """Check `given` against the rules with which the fields of `options` are annotated. What it lacks is NULL."""
     checked = {}
-    for name, hint in _hints(options).items():
+    for name, hint in _hints(options).items():  # type: ignore[arg-type]  # a class is hashable
         python_type, rule = get_args(hint)
         value = given.get(name)
         checked[name] = None if value is None else rule.accept(value)

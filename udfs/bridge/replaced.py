@@ -9,11 +9,13 @@ from functools import cache
 from oddduck.udfs.bridge.schemas import FUNCTIONS
 
 _INNER_NAMES = ("__oddduck_row", "__oddduck_token", "__oddduck_place", "__oddduck_added")
+# Matches nothing. DuckDB quotes the pattern when no column is left.
+_IF_NONE_IS_LEFT = "$ Every column of the source has a name that oddduck adds. Rename one to use it. "
 
 
 @cache
 def unreplaced(function: str) -> str:
-    return "(?s)^" + other_than([*_INNER_NAMES, *FUNCTIONS[function].names])
+    return f"(?s){_IF_NONE_IS_LEFT}|^" + other_than([*_INNER_NAMES, *FUNCTIONS[function].names])
 
 
 def other_than(words: Collection[str]) -> str:

@@ -77,7 +77,7 @@ class Batcher:
         self.needed = [field.column for field in (*self._candidates, *selection.per)]
 
     def batch(self, arrays: Mapping[str, pa.Array], positions: Ints) -> Batch:
-        columns = {}
+        columns: dict[Field, Column] = {}
         for field in self._candidates:
             if field.kind in (Kind.ARRAY, Kind.LIST):
                 columns |= self._split(field, arrays[field.column])
