@@ -66,7 +66,7 @@ def test_reference_points_are_means_of_five_rows_that_no_other_has(seed, rows):
 def test_mahalanobis_distances_are_marginal_over_nulls(seed, together, apart, null_share):
     random = np.random.default_rng(seed)
     standard = correlated(random, together + apart, 100, null_share).astype(np.float32)
-    ellipsoid = mahalanobis.fit_ellipsoid(standard, together, random.random(100))
+    ellipsoid = mahalanobis.fit_ellipsoid(standard, together)
     covariance = np.diag(np.concatenate([np.zeros(together), 1 / ellipsoid.weights]))
     covariance[:together, :together] = np.linalg.inv(ellipsoid.precision.astype(float))
     exact = []

@@ -19,7 +19,7 @@ def new_scores(con, history, new):
     return scores(con, "FROM score_outliers('t', 'model')")
 
 
-@pytest.mark.parametrize("share", [0.02, 0.1])
+@pytest.mark.parametrize("share", [0.02, 0.1, 0.2])
 def test_a_tight_cluster_of_anomalies_cannot_vouch_for_itself(con, random, share):
     values = random.normal(size=(3000, 12))
     is_odd = random.random(3000) < share

@@ -25,7 +25,7 @@ class Settings(NamedTuple):
 
 
 # A table that is judged by itself holds its own anomalies, so only its core is trusted.
-OWN_ROWS = Settings(rows=2048, pool=1024, points=128, remoteness_weight=0.7, mahalanobis_weight=1.0)
+OWN_ROWS = Settings(rows=2048, pool=1024, points=128, remoteness_weight=1.0, mahalanobis_weight=1.0)
 # A history shows what is normal, its small clusters too, so the nearest of many points counts most.
 NEW_ROWS = Settings(rows=4096, pool=4096, points=768, remoteness_weight=0.0, mahalanobis_weight=0.25)
 
@@ -75,7 +75,7 @@ def fit(sample: Floats, settings: Settings) -> Distance | None:
     most_points = min(settings.points, max(_MOST_POINT_VALUES // len(columns), OWN_ROWS.points))
     core, owners = fit_references(normal[:, : settings.pool], most_points, settings.remoteness_weight)
     to_core = _squares_as_if_new(core, normal, owners) if settings is NEW_ROWS else core.squared_distances(normal)
-    ellipsoid = fit_ellipsoid(standard, correlated, to_core)
+    ellipsoid = fit_ellipsoid(standard, correlated)
     squares = np.array([to_core, ellipsoid.squared_distances(standard)])
 
     typical = np.sort(squares).take(squares.shape[1] // 2, axis=1)

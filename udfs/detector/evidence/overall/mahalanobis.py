@@ -36,9 +36,10 @@ class Ellipsoid:
         require_shape(self.weights, np.float32, count - correlated)
 
 
-def fit_ellipsoid(sample: Singles, correlated: int, distances: Floats) -> Ellipsoid:
-    """By the concentration steps of FastMCD on [column, row] standard values, from a first guess at their distances."""
+def fit_ellipsoid(sample: Singles, correlated: int) -> Ellipsoid:
+    """By the concentration steps of FastMCD on [column, row] standard values, from the rows nearest the median."""
     filled = np.where(np.isnan(sample), np.float32(0), sample)
+    distances = np.einsum("cr,cr->r", filled, filled, dtype=np.float64)
     last_kept = int(_KEPT_SHARE * len(distances))
     with one_thread():
         for step in range(_STEPS):

@@ -1,7 +1,7 @@
 """The distance from a row to the table's core, by way of reference points.
 
 A reference point is the mean of five neighbouring rows. Its *remoteness* is its squared distance to the nearest
-quarter of the points. A row's squared distance is the least, over the points, of the squared distance to one plus a
+third of the points. A row's squared distance is the least, over the points, of the squared distance to one plus a
 share of that one's remoteness. A cluster of anomalies has points of its own, but they are remote: it cannot vouch
 for itself.
 """
@@ -19,7 +19,7 @@ from oddduck.udfs.neighbors.metrics import EUCLIDEAN
 from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
 from oddduck.udfs.runtime.simd import item, load_quad, splat_quad, store
 
-_CORE_SHARE = 0.25  # a cluster with fewer of the rows than this is remote
+_CORE_SHARE = 0.35  # a cluster with fewer of the rows than this is remote
 _LAST_RESORT = 1e30
 _LANDMARKS = 128  # remoteness is measured to this many points; more change no ranking
 
