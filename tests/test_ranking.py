@@ -78,3 +78,14 @@ def test_several_uncommon_labels_make_a_row_far(con, random):
     labels[:, 0] = "island"
     con.register("t", pa.table({f"region_{place}": each for place, each in zip("abcdef", labels, strict=True)}))
     assert column(con, "FROM outliers('t')", "outlier_rank")[0] == 1
+
+
+@pytest.mark.parametrize("groups", [4, 100])
+@pytest.mark.parametrize("call", ["outliers('t', per => ['shop'])", "score_outliers('t', 'model')"])
+def test_rows_are_far_or_near_within_their_per_group(con, random, groups, call):
+    shop = np.arange(10_000) % groups
+    noise = random.normal(size=(10_000, 4))
+    load(con, 100 + 20 * random.normal(size=(groups, 4))[shop] + noise, shop=pa.array(shop))
+    con.execute("CREATE TABLE model AS FROM fit_outliers('t', per => ['shop'])")
+    lengths = np.linalg.norm(noise, axis=1)
+    assert roc_auc_score(lengths > np.quantile(lengths, 0.98), scores(con, f"FROM {call}")) > 0.95

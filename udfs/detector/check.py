@@ -81,6 +81,7 @@ class Check(ABC):
 
     evidence: ClassVar[str]  # its name in results
     is_always_told: ClassVar[bool] = False  # score_outliers gives its hits a reason, flagged or not
+    is_chance: ClassVar[bool] = False  # even its low scores are -log10 of a share of the rows, so they do not fade
 
     @property
     @abstractmethod

@@ -8,12 +8,14 @@ from itertools import repeat
 import numpy as np
 
 from oddduck.udfs.arrays import Floats
-from oddduck.udfs.detector.check import FLAG_SCORE, Cells, Finding, Hit, Hits, Precedence
+from oddduck.udfs.detector.check import FLAG_SCORE, Cells, Check, Finding, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.detector import Detector
 from oddduck.udfs.detector.rows import Row
 
 ORDINARY_SCORE = 0.3  # of a row of which nothing is known
+_ONSET = 2.4  # weaker hits order the rows of labelled tables worse than the overall distance does alone
+_SUPPORT = 0.25  # of the weaker score, in a flagged row: it orders rows that are wrong in the same way
 _BENEFIT_OF_DOUBT = 2.0  # the support by which another suspect must outweigh a check's first
 
 
@@ -24,15 +26,30 @@ def row_scores(detector: Detector, hits: Sequence[Hits], count: int) -> Floats:
         if check.precedence is Precedence.ROW:
             overall[rows] = scores
         elif len(rows):
-            strongest[rows] = np.fmax(strongest[rows], scores)
+            counting = np.flatnonzero(scores > (0 if check.is_chance else _ONSET))
+            places = rows[counting]
+            strongest[places] = np.maximum(strongest[places], faded(check, scores[counting]))
     return blended(strongest, overall)
 
 
+def faded(check: Check, scores: Floats) -> Floats:
+    """What hits count for in a ranking. Among many fitted checks, some always object a little."""
+    if check.is_chance:
+        return scores
+    return np.where(
+        scores > FLAG_SCORE, scores, FLAG_SCORE * np.sqrt((scores - _ONSET).clip(0) / (FLAG_SCORE - _ONSET))
+    )
+
+
 def blended(strongest: Floats, overall: Floats) -> Floats:
-    """The greater, moved a little by the other, though never across the flag's threshold."""
+    """The greater, raised by the other, though never across the flag's threshold.
+
+    >>> blended(np.array([0, 2, 4, 6]), np.array([2, 2, 2, 2])).tolist()
+    [2.0, 3.0, 4.0, 6.5]
+    """
     high, low = np.maximum(strongest, overall), np.minimum(strongest, overall)
-    room = np.where(high > FLAG_SCORE, 1.0, FLAG_SCORE - high)
-    return high + room * low / (low + 2 * FLAG_SCORE)
+    share = np.where(high > FLAG_SCORE, _SUPPORT, 1 - high / FLAG_SCORE)
+    return high + share * low
 
 
 @dataclass(eq=False)

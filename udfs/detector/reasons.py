@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from oddduck.udfs.detector.check import FLAG_SCORE, Clause, Hit, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.combine import Cause, cause_of, causes_of
+from oddduck.udfs.detector.combine import Cause, cause_of, causes_of, faded
 from oddduck.udfs.detector.detector import Detector
 
 _NOTABLE = 1.0  # a row that scores less is ordinary
@@ -62,7 +64,9 @@ def main_causes(detector: Detector, hits: Sequence[Hit], accepted: Collection[st
 
 def _weak_causes(hits: Sequence[Hit]) -> list[Cause]:
     def merit(hit: Hit) -> float:
-        return hit.score * (_OVERALL_LEAD if hit.check.precedence is Precedence.ROW else 1)
+        if hit.check.precedence is Precedence.ROW:
+            return _OVERALL_LEAD * hit.score
+        return faded(hit.check, np.array([hit.score])).item()
 
     return [_cause(max(hits, key=merit))] if hits else []
 

@@ -32,6 +32,7 @@ class _Rarity(Check):
     rows: int
 
     evidence = NAME
+    is_chance = True
     precedence = Precedence.CONTEXT
 
     @property

@@ -1,7 +1,7 @@
 """A row that is far from the others over all columns. It orders the rows of which no other check speaks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,17 +9,17 @@ import numpy as np
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.detector.check import Cells, Check, Clause, Finding, Hit, Hits, Precedence, Proposal, Settled
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.evidence.overall import inputs
 from oddduck.udfs.detector.evidence.overall.distance import (
     NEW_ROWS,
     OWN_ROWS,
     Distance,
+    Settings,
     farthest_columns,
     fit,
     surprises,
 )
-from oddduck.udfs.detector.evidence.overall.inputs import Rarities
-from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.detector.evidence.overall.inputs import Input, inputs_of, inputs_within_groups, matrix_of
+from oddduck.udfs.detector.rows import Rows, Sample, Texts
 
 NAME = "overall"
 VERSION = 1
@@ -29,10 +29,8 @@ _WORTH_NAMING = 0.5  # of what the farthest column adds to the distance
 
 @dataclass(frozen=True, eq=False)
 class Overall(Check):
-    measures: tuple[Feature, ...]
-    rarities: tuple[Rarities, ...]
-    distance: Distance  # its columns are the measures, and then the rarities
-    ignored: tuple[Feature, ...] = ()  # count as NULL
+    inputs: tuple[Input, ...]
+    distance: Distance  # its columns are the inputs
 
     evidence = NAME
     precedence = Precedence.ROW
@@ -44,7 +42,7 @@ class Overall(Check):
 
     @cached_property
     def reads(self) -> Sequence[Feature]:
-        return [*self.measures, *(each.feature for each in self.rarities)]
+        return [each.feature for each in self.inputs]
 
     def judge(self, rows: Rows) -> Hits:
         return Hits(np.arange(rows.count), surprises(self.distance, self._values(rows)))
@@ -61,22 +59,29 @@ class Overall(Check):
         return Clause("Far from most rows overall")
 
     def _values(self, rows: Rows) -> Floats:
-        def values() -> Floats:
-            matrix = _matrix(rows, self.measures, self.rarities)
-            matrix[[each in self.ignored for each in self.reads]] = np.nan
-            return matrix
-
-        return rows.memo(self, values)
+        return rows.memo(self, lambda: matrix_of(self.inputs, rows))
 
 
 @dataclass(frozen=True)
-class _Proposal(Settled):
-    check: Overall
+class _Proposal(Proposal):
+    """The fit waits for the other checks, which know the bands of `per` groups and the columns that move with time."""
+
+    sample: Rows
+    settings: Settings
+    has_groups: bool
+
+    def new_summary(self) -> None:
+        return None
+
+    def measure(self, rows: Rows, summary: None) -> None:
+        pass
 
     def settle(self, summary: None, earlier: Sequence[Check]) -> Sequence[Check]:
         moving = {feature for check in earlier for feature in check.moving}
-        ignored = tuple(each for each in self.check.reads if each in moving)
-        return [replace(self.check, ignored=ignored)] if len(ignored) < len(self.check.reads) else []
+        candidates = inputs_within_groups(earlier) if self.has_groups else inputs_of(self.sample)
+        inputs = tuple(each for each in candidates if each.feature not in moving)
+        distance = fit(matrix_of(inputs, self.sample), self.settings)
+        return [Overall(inputs, distance)] if distance else []
 
 
 CHECKS = (Overall,)
@@ -85,12 +90,9 @@ CHECKS = (Overall,)
 def propose(sample: Sample) -> Sequence[Proposal]:
     settings = NEW_ROWS if sample.purpose.for_new_rows else OWN_ROWS
     rows = sample.first(settings.rows)
-    features = [each for each in sample.features if each is not sample.group]
-    measures = tuple(filter(inputs.has_magnitude, features))
-    rarities = tuple(filter(None, (inputs.rarities(rows, each) for each in features)))
-    distance = fit(_matrix(rows, measures, rarities), settings) if measures or rarities else None
-    return [_Proposal(Overall(measures, rarities, distance))] if distance else []
+    numbers = Rows(rows.features, rows.values, _no_texts)  # a proposal may be sent to other machines
+    return [_Proposal(numbers, settings, has_groups=bool(sample.group))]
 
 
-def _matrix(rows: Rows, measures: Sequence[Feature], rarities: Sequence[Rarities]) -> Floats:
-    return np.array([*(inputs.magnitudes(rows, each) for each in measures), *(each.of(rows) for each in rarities)])
+def _no_texts(index: int) -> Texts:
+    raise LookupError("the overall distance reads no text")

@@ -1,5 +1,6 @@
 """What the overall distance reads of a column: its magnitude, the rarity of its label, or both."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.detector.check import Check
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.counts import KeyIndex
 from oddduck.udfs.detector.evidence.overall.coordinates import FEWEST_ROWS
 from oddduck.udfs.detector.evidence.overall.shapes import require_shape
+from oddduck.udfs.detector.evidence.ranges import Range
 from oddduck.udfs.detector.rows import Rows, sorted_values
 
 _MOST_CODES = 32  # so few whole numbers may well be codes, of which a rare one is odd though it lies between others
@@ -18,7 +21,16 @@ _RARE_ROWS = 2  # stands for the count of any label that is too rare to be store
 
 
 @dataclass(frozen=True, eq=False)
-class Rarities:
+class Magnitude:
+    feature: Feature
+
+    def of(self, rows: Rows) -> Floats:
+        """A circle is opened into a line."""
+        return rows.levels(self.feature) if self.feature.scale.period else rows.values[self.feature.index]
+
+
+@dataclass(frozen=True, eq=False)
+class Rarity:
     """How many times the commonest label's count halves to reach a label's. Labels about as common are alike."""
 
     feature: Feature
@@ -40,17 +52,48 @@ class Rarities:
         return found
 
 
-def has_magnitude(feature: Feature) -> bool:
+@dataclass(frozen=True, eq=False)
+class WithinGroup:
+    """A magnitude's place in the band of its `per` group, where many groups share a detector."""
+
+    check: Range
+
+    @property
+    def feature(self) -> Feature:
+        return self.check.feature
+
+    def of(self, rows: Rows) -> Floats:
+        band, places = self.check.band, self.check.places(rows)
+        found = (self.check.quantities(rows) - band.centres[places]) / (band.highs - band.lows)[places]
+        found[places < 0] = np.nan
+        return found
+
+
+Input = Magnitude | Rarity | WithinGroup
+
+
+def inputs_of(sample: Rows) -> tuple[Input, ...]:
+    """Times and parts of dates are context, and have none."""
+    magnitudes = [Magnitude(each) for each in sample.features if _has_magnitude(each)]
+    return (*magnitudes, *filter(None, (_rarity(sample, each) for each in sample.features)))
+
+
+def inputs_within_groups(checks: Sequence[Check]) -> tuple[Input, ...]:
+    ranges = [each for each in checks if type(each) is Range and each.axes and each.feature.is_measure]
+    return tuple({each.feature: WithinGroup(each) for each in ranges}.values())
+
+
+def matrix_of(inputs: Sequence[Input], rows: Rows) -> Floats:
+    """[input, row]"""
+    return np.array([each.of(rows) for each in inputs]).reshape(len(inputs), rows.count)
+
+
+def _has_magnitude(feature: Feature) -> bool:
     return feature.is_measure or (feature.role is Role.FLAG and not feature.reading.is_hashed)
 
 
-def magnitudes(rows: Rows, feature: Feature) -> Floats:
-    """A circle is opened into a line."""
-    return rows.levels(feature) if feature.scale.period else rows.values[feature.index]
-
-
-def rarities(sample: Rows, feature: Feature) -> Rarities | None:
-    is_label = feature.is_label and not has_magnitude(feature)
+def _rarity(sample: Rows, feature: Feature) -> Rarity | None:
+    is_label = feature.is_label and not _has_magnitude(feature)
     if not is_label and not (feature.role is Role.NUMBER and feature.decimals == 0):
         return None
     labels, counts = np.unique(sorted_values(sample.values[feature.index]) + 0.0, return_counts=True)
@@ -58,4 +101,4 @@ def rarities(sample: Rows, feature: Feature) -> Rarities | None:
     if not is_kept.any() or not (is_label or 2 < len(labels) <= _MOST_CODES):
         return None
     halvings = np.floor(np.log2(counts.max() / np.append(counts[is_kept], _RARE_ROWS)))
-    return Rarities(feature, labels[is_kept], halvings)
+    return Rarity(feature, labels[is_kept], halvings)
