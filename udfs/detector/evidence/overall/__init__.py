@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from oddduck.udfs.arrays import Floats
-from oddduck.udfs.detector.check import Cells, Check, Clause, Finding, Hit, Hits, Precedence, Proposal, Settled
+from oddduck.udfs.detector.check import Cells, Check, Clause, Finding, Hit, Hits, Precedence, Proposal
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.evidence.overall.distance import (
     NEW_ROWS,

@@ -25,8 +25,7 @@ class Magnitude:
     feature: Feature
 
     def of(self, rows: Rows) -> Floats:
-        """A circle is opened into a line."""
-        return rows.levels(self.feature) if self.feature.scale.period else rows.values[self.feature.index]
+        return rows.levels(self.feature, is_logarithmic=False)
 
 
 @dataclass(frozen=True, eq=False)
