@@ -1,6 +1,7 @@
 """A client's SQL means what it does in Postgres."""
 
 import re
+from collections import Counter
 from decimal import Decimal
 
 import duckdb
@@ -8,6 +9,8 @@ import psycopg
 import pytest
 from postgres_answers import ANSWERS
 from serving import make_file, serving
+
+import oddduck
 
 
 def as_compared(text):
@@ -65,6 +68,28 @@ def test_duckdb_spellings_of_the_documentation_work(client):
     assert client.execute("SELECT * EXCLUDE (id) FROM customers WHERE id = 1").fetchall() == [("Ann",)]
     assert client.execute("VALUES (1, 'a')").fetchall() == [(1, "a")]
     assert len(client.execute("TABLE customers").fetchall()) == 2
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT * EXCLUDE (tags) REPLACE (amount * 2 AS amount) FROM sales ORDER BY id",
+        "SELECT min(COLUMNS(*)) FROM customers",
+        "SELECT customer, sum(amount), list(id ORDER BY id)[2], max(id, 2) FROM sales GROUP BY ALL",
+        "SELECT id + 1 AS next, next * 2 FROM sales QUALIFY row_number() OVER (ORDER BY id) = 3",
+        "SELECT list_transform([1, 2], x -> x * 2), ({'a': 7}).a, 'a'.upper(), format('{:.2f}', 1.5), if(true, 1, 2)",
+        "SELECT sold + INTERVAL (id) HOUR, strftime(sold, '%Y'), date_trunc('weeks', sold) FROM sales WHERE id = 3",
+        "SELECT unnest([{'a': 1, 'b': 2}], recursive := true)",
+        "SELECT lag(nullif(id, 1) IGNORE NULLS) OVER (ORDER BY id) FROM sales",
+        "SELECT * FROM (SELECT customer, amount FROM sales) PIVOT (sum(amount) FOR customer IN (1, 2))",
+        "SELECT 1 AS a UNION ALL BY NAME SELECT 2 AS b",
+        "SELECT d.column FROM outliers('sales', top => 1) AS o, unnest(o.outlier_details) AS u(d)",
+        """SELECT key FROM json_each('{"a": {"b": 1}}', '$.a')""",
+    ],
+)
+def test_duckdb_s_own_syntax_and_functions(client, shop, sql):
+    with oddduck.connect(shop, read_only=True) as con:
+        assert Counter(map(str, client.execute(sql))) == Counter(map(str, con.execute(sql).fetchall()))
 
 
 def test_a_batch_keeps_its_statements_as_written(client):

@@ -2,6 +2,7 @@
 # ruff: noqa: E501
 
 ANSWERED = r"""
+select regexp_count('aaa', 'a'), regexp_substr('abc', '(b).'), current_timestamp(0) = now()::timestamptz(0)
 select qty from facts order by qty desc nulls last offset 1 fetch first 1 rows with ties
 select timestamptz '2024-01-01 13:00+00' at time zone 'UTC+3', timestamptz '2024-03-11' - timestamptz '2024-03-09'
 select regexp_matches('a12', '\d+'), 'abc'::char(2), 'a'::char(3), round(2.5::float8)
@@ -91,6 +92,7 @@ select min(numbers), max(instant), min(span), max(single) from facts
 
 REFUSED = r"""
 select "A" from (select 1 as "a", 2 as "A") t
+select interval '5' days
 select row(1, 'a')
 select f from facts f
 select label from facts order by label collate "en_US"

@@ -59,7 +59,9 @@ def _flat(items: exp.Expr) -> exp.Expr:
     return typed(call("flatten", items), pg.served_as(type_of(items).stored[:-2])) if is_nested else items
 
 
-def _unnest(items: exp.Expr) -> exp.Expr | None:
+def _unnest(items: exp.Expr, *duckdb_s_options: exp.Expr) -> exp.Expr | None:
+    if duckdb_s_options:
+        return None
     items = _flat(items)
     element = type_of(items).element
     return typed(call("unnest", items), element) if element else None
@@ -118,7 +120,7 @@ FUNCTIONS: dict[str, Rule] = {
     "array_remove": partial(_with_item, "without_item"),
     "array_to_string": _array_to_string,
     "array_upper": partial(_bound, "last_index"),
-    "cardinality": lambda items: cast(call("len", _flat(items)), pg.INT4),
+    "cardinality": lambda items: cast(call("len", _flat(items)), pg.INT4) if type_of(items).is_list else None,
     "generate_series": series,
     "unnest": _unnest,
 }

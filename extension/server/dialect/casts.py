@@ -55,7 +55,7 @@ def written_cast(node: exp.Cast) -> exp.Expr | None:
         return None
     value = convert(node.this, target)
     if target.among(pg.TIME, pg.TIMESTAMP, pg.TIMESTAMPTZ, pg.INTERVAL) and node.to.expressions:
-        return _to_precision(value, int(node.to.expressions[0].name))
+        return to_precision(value, int(node.to.expressions[0].name))
     # A constant must not pass for a column's number in ORDER BY, or take another type later.
     return cast(value, type_of(value)) if isinstance(value.unnest(), exp.Literal) else value
 
@@ -274,7 +274,7 @@ def _to_number(value: exp.Expr, target: Type) -> exp.Expr:
     return stored_as(value, target)
 
 
-def _to_precision(value: exp.Expr, places: int) -> exp.Expr:
+def to_precision(value: exp.Expr, places: int) -> exp.Expr:
     kind = type_of(value)
     if places >= 6:
         return value

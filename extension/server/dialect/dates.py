@@ -18,7 +18,7 @@ from oddduck.server.dialect.nodes import (
     type_of,
     typed,
 )
-from oddduck.server.errors import PgError, unsupported
+from oddduck.server.errors import unsupported
 
 _OTHER_FIELDS = {"dow", "isodow", "doy", "isoyear", "epoch", "timezone", "timezone_hour", "timezone_minute"}
 _UNBOUNDED_FIELDS = {"epoch", "year", "isoyear", "decade", "century", "millennium"}
@@ -78,10 +78,10 @@ def _subtract(left: exp.Expr, right: exp.Expr) -> exp.Expr | None:
 
 
 def _unit(node: exp.Expr) -> str:
+    """A word that Postgres does not know is left for DuckDB."""
     word = (node.name if isinstance(node, exp.Var) else required_text(node, "A unit", "day")).lower()
-    word = {"dayofweek": "dow", "dayofyear": "doy", "dayofweekiso": "isodow"}.get(word, word)
-    if word not in intervals.UNITS and word not in _OTHER_FIELDS:
-        raise PgError("22023", f'unit "{word}" not recognized')
+    if word in ("julian", "j", "jd"):
+        raise unsupported("Julian days are not supported.")
     return intervals.UNITS.get(word, word)
 
 

@@ -11,9 +11,19 @@ from sqlglot import exp
 from oddduck.server import datatypes as pg
 from oddduck.server.catalog import DATABASE, USER, Catalog
 from oddduck.server.dialect import dates
-from oddduck.server.dialect.casts import convert, list_of_constants
+from oddduck.server.dialect.casts import convert, list_of_constants, to_precision
 from oddduck.server.dialect.literals import array_items
-from oddduck.server.dialect.nodes import OWN, call, cast, constant_text, own, required_text, string, typed
+from oddduck.server.dialect.nodes import (
+    OWN,
+    call,
+    cast,
+    constant_integer,
+    constant_text,
+    own,
+    required_text,
+    string,
+    typed,
+)
 from oddduck.server.dialect.scopes import Column, Scope
 from oddduck.server.errors import unsupported
 from oddduck.server.guard import names_a_table, split_name
@@ -85,7 +95,7 @@ class Naming:
             return _name(USER)
         if isinstance(node, exp.Anonymous):
             return self._function(folded(node.name), list(node.expressions))
-        return self._function(_KEYWORDS[type(node)], []) if type(node) in _KEYWORDS else None
+        return self._function(_KEYWORDS[type(node)], list(node.iter_expressions())) if type(node) in _KEYWORDS else None
 
     def call_arguments(self, function: exp.Anonymous, scope: Scope) -> None:
         """Settle the arguments of one of oddduck's functions that drivers and Postgres's SQL write as strings."""
@@ -115,9 +125,8 @@ class Naming:
 
     def _function(self, name: str, arguments: list[exp.Expr]) -> exp.Expr | None:
         if name in _CLOCKS:
-            if arguments:
-                raise unsupported(f"{name} takes no precision on this server. Cast it, as in ::timestamptz(0).")
-            return convert(typed(own("now", self._settings.transaction_start()), pg.TIMESTAMPTZ), _CLOCKS[name])
+            now = convert(typed(own("now", self._settings.transaction_start()), pg.TIMESTAMPTZ), _CLOCKS[name])
+            return to_precision(now, constant_integer(arguments[0]) or 0) if arguments else now
         if name in ("statement_timestamp", "clock_timestamp"):
             return typed(call("now"), pg.TIMESTAMPTZ)
         if name == "age" and len(arguments) == 1:

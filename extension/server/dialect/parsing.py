@@ -21,7 +21,7 @@ _AS_WRITTEN = "sqlglot.anonymous"  # as a comment after a call
 # sqlglot parses some ordinary calls in a way of its own. This prefix hides them from it until the tree is built.
 _HIDDEN = "call of "
 _SPECIAL_SYNTAX = {"cast", "try_cast", "extract", "overlay", "position", "substring", "trim", "char"}
-_TO_HIDE = {name.lower() for name in _POSTGRES.parser_class.FUNCTION_PARSERS} - _SPECIAL_SYNTAX | {"if"}
+_TO_HIDE = {name.lower() for name in _POSTGRES.parser_class.FUNCTION_PARSERS} - _SPECIAL_SYNTAX | {"if", "list"}
 _INTERVAL_FIELDS = {"year", "month", "day", "hour", "minute", "second"}
 _STRINGS = {TokenType.STRING, TokenType.BYTE_STRING, TokenType.HEREDOC_STRING, TokenType.NATIONAL_STRING}
 
@@ -54,11 +54,18 @@ def parse(statement: str) -> exp.Expr:
             node.set("this", node.name.removeprefix(_HIDDEN))
     for distinct in list(query.find_all(exp.Distinct)):
         _separate_arguments(distinct)
+    for node in list(query.find_all(exp.IgnoreNulls)):
+        if isinstance(function := node.parent, exp.Anonymous):  # it belongs to the call, and not to its last argument
+            node.replace(node.this)
+            function.replace(exp.IgnoreNulls(this=function.copy()))
     return query
 
 
 def render(query: exp.Expr) -> str:
     """Uses `query` up."""
+    for node in query.find_all(exp.IgnoreNulls):  # sqlglot writes it only in the calls that it knows
+        if isinstance(node.this, exp.Anonymous):
+            node.set("this", exp.func(node.this.name, *node.this.expressions, dialect="duckdb", copy=False))
     try:
         return _DUCKDB.generate(
             query, copy=False, normalize_functions=False, comments=False, unsupported_level=ErrorLevel.IMMEDIATE
@@ -120,9 +127,9 @@ def _interval_casts(tokens: list[Token]) -> Iterator[Token]:
             continue
         keyword, text, field = tokens[index], tokens[index + 1], words[index + 2]
         index += 2
-        if field in _INTERVAL_FIELDS:
+        if field.removesuffix("s") in (*_INTERVAL_FIELDS, "week", "quarter"):  # Postgres takes some for a heading
             amount = r"[-+]?[\d.]+" if field == "second" else r"[-+]?\d+"
-            if not re.fullmatch(amount, text.text) or words[index + 1] in ("to", "("):
+            if field not in _INTERVAL_FIELDS or not re.fullmatch(amount, text.text) or words[index + 1] in ("to", "("):
                 raise unsupported("Write the units of an interval inside its string, as in INTERVAL '1 day 2 hours'.")
             text.text += f" {field}"
             index += 1

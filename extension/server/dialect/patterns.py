@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from oddduck.server import datatypes as pg
 from oddduck.server.dialect.casts import convert
-from oddduck.server.dialect.nodes import Rule, call, constant_text, own, required_text, string, type_of, typed
+from oddduck.server.dialect.nodes import Rule, call, cast, constant_text, own, required_text, string, type_of, typed
 from oddduck.server.dialect.output import text_of
 from oddduck.server.errors import PgError, unsupported
 
@@ -149,6 +149,10 @@ def _regexp_matches(value: exp.Expr, pattern: exp.Expr, flags: exp.Expr | None =
     return typed(call("unnest", found if "g" in _flags(flags) else call("list_slice", found, 1, 1)), pg.TEXT.array)
 
 
+def _whole_matches(value: exp.Expr, pattern: exp.Expr) -> exp.Expr:
+    return call("regexp_extract_all", convert(value, pg.TEXT), _for_extraction(pattern, "g")[0])
+
+
 def _regexp_replace(value: exp.Expr, pattern: exp.Expr, new: exp.Expr, flags: exp.Expr | None = None) -> exp.Expr:
     translated, groups = _for_extraction(pattern, _flags(flags))
 
@@ -208,10 +212,12 @@ OPERATORS: dict[type[exp.Expr], Rule] = {
     exp.SimilarTo: _similar_to,
 }
 FUNCTIONS: dict[str, Rule] = {
+    "regexp_count": lambda value, pattern: cast(call("len", _whole_matches(value, pattern)), pg.INT4),
     "regexp_like": matches,
     "regexp_match": _regexp_match,
     "regexp_matches": _regexp_matches,
     "regexp_replace": _regexp_replace,
+    "regexp_substr": lambda value, pattern: typed(call("list_extract", _whole_matches(value, pattern), 1), pg.TEXT),
     "regexp_split_to_array": _regexp_split,
     "regexp_split_to_table": lambda *arguments: typed(call("unnest", _regexp_split(*arguments)), pg.TEXT),
 }

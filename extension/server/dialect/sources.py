@@ -17,7 +17,7 @@ from oddduck.server.errors import unsupported
 from oddduck.server.inventory import Inventory
 from oddduck.udfs.columns.selection import folded
 
-_POSTGRES_S = {"generate_series", "json_each", "repeat"}  # DuckDB has other table functions of these names
+_POSTGRES_S = {"generate_series", "repeat"}  # DuckDB has other table functions of these names
 
 
 class Translator(Protocol):
@@ -118,6 +118,8 @@ class Sources:
     def _is_duckdb_s(self, function: exp.Expr) -> bool:
         name = folded(function.name)
         is_table_function = name in self._inventory.table_functions or name == "pg_get_keywords"
+        if key_and_value(function):
+            return False
         return isinstance(function, exp.Anonymous) and is_table_function and name not in _POSTGRES_S
 
     def _table_function(self, node: exp.Table, scope: Scope) -> list[Column]:

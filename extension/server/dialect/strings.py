@@ -104,6 +104,8 @@ def _overlay(node: exp.Overlay) -> exp.Expr:
 
 
 def _collate(node: exp.Collate) -> exp.Expr:
+    if node.expression.name.lower() in ("nocase", "noaccent"):  # DuckDB's own
+        return typed(node, type_of(node.this))
     if node.expression.name.lower() not in ("default", "c", "posix", "ucs_basic", "c.utf8"):
         raise unsupported(f'The collation "{node.expression.name}" is not supported: text sorts as in "C".')
     return node.this
