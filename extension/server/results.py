@@ -119,7 +119,9 @@ class QueryResult(Result):
         self._is_abandoned = False
         self._naming = Naming(database.inventory, database.catalog, settings)
         with self._working(database) as cursor:
-            translation = Translation(database.inventory, self._naming, partial(self._probe, database, cursor))
+            translation = Translation(
+                database.inventory, self._naming, partial(database.probe, cursor), worker.checkpoint
+            )
             self._query, expected = translation.statement(query)
             self._plain_sql = None if may_reuse(self._query, database.inventory) else render(self._query)
             with self._checked_sql(database, cursor, None) as sql:
@@ -148,10 +150,6 @@ class QueryResult(Result):
     def abandon(self) -> None:
         self._is_abandoned = True
         self.close()
-
-    def _probe(self, database: Database, cursor: duckdb.DuckDBPyConnection, sql: str) -> list[Column] | None:
-        self._worker.checkpoint()
-        return database.probe(cursor, sql)
 
     def _start(
         self, database: Database, cursor: duckdb.DuckDBPyConnection, binary: Sequence[bool]

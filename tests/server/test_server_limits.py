@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import psycopg
 import pytest
@@ -85,6 +86,14 @@ def test_results_stream(client):
     assert client.execute("SELECT 1").fetchall() == [(1,)]
 
 
+def test_a_cursor_is_closed_while_duckdb_s_threads_call_python(client):
+    rows = "SELECT i / 7.0, (i % 99 || ' mons')::interval FROM range(1000000000) AS r(i)"
+    for _ in range(3):
+        client.execute(f"DECLARE c CURSOR WITH HOLD FOR {rows}")
+        assert len(client.execute("FETCH 5 FROM c").fetchall()) == 5
+        client.execute("CLOSE c")
+
+
 def test_a_client_that_does_not_read_holds_up_nobody_and_little_memory(shop):
     with serving(shop) as server, server.connect() as stalled:
         stalled.pgconn.send_query(ENDLESS_ROWS.encode())
@@ -112,6 +121,14 @@ def test_size_and_depth_are_limited(client):
         with pytest.raises(psycopg.errors.ProgramLimitExceeded):
             client.execute(sql, values)
     assert client.execute("SELECT length(%s)", [text[1000:]]).fetchall() == [(len(text) - 1000,)]
+
+
+def test_long_lists_and_chains_are_answered(client):
+    listed = ", ".join(f"'{number}'" for number in range(5000))
+    chain = "round(" * 12 + "amount" + " / (id - 4), 2) + 1" * 12
+    later = "sold::timestamptz" + " + interval '1 day'" * 12
+    sql = f"SELECT {chain}, {later} FROM sales WHERE id = 5 AND id IN ({listed})"
+    assert client.execute(sql).fetchall() == [(57, datetime(2024, 1, 18, tzinfo=UTC))]
 
 
 def test_open_cursors_and_prepared_statements_are_limited(client, monkeypatch):

@@ -2,6 +2,7 @@
 # ruff: noqa: E501
 
 ANSWERED = r"""
+select cast(qty / 3.0 as double precision), (price / 3)::float8::text from facts order by id
 select regexp_count('aaa', 'a'), regexp_substr('abc', '(b).'), current_timestamp(0) = now()::timestamptz(0)
 select qty from facts order by qty desc nulls last offset 1 fetch first 1 rows with ties
 select timestamptz '2024-01-01 13:00+00' at time zone 'UTC+3', timestamptz '2024-03-11' - timestamptz '2024-03-09'

@@ -137,7 +137,9 @@ def number(text: str) -> exp.Expr:
     if isinstance(exponent, int):
         whole_digits, scale = max(len(digits) + exponent, 1), max(-exponent, 0)
         if whole_digits + scale <= MOST_DIGITS:
-            return cast(string(f"{Decimal(text):f}"), pg.decimal(whole_digits, scale))
+            plain, kind = f"{Decimal(text):f}", pg.decimal(whole_digits, scale)
+            is_read_so = scale and not plain.startswith("-")  # by DuckDB, which spares long lists their casts
+            return typed(exp.Literal(this=plain, is_string=False), kind) if is_read_so else cast(string(plain), kind)
     return cast(string(text), pg.NUMERIC)
 
 

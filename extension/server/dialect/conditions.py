@@ -1,5 +1,6 @@
 """Comparisons and choices, whose operands are first brought to one type."""
 
+import re
 from functools import partial
 
 from sqlglot import exp
@@ -16,10 +17,14 @@ _OPPOSITES = {exp.EQ: exp.NEQ, exp.NEQ: exp.EQ, exp.LT: exp.GTE, exp.GTE: exp.LT
 
 def _comparable(value: exp.Expr, other: pg.Type) -> exp.Expr:
     """The value, ready to be compared with one of the other type. A column stays bare where it can, for its index."""
+    if other.is_integer and value.is_string and re.fullmatch(r"[0-9]{1,9}", value.name):
+        return typed(exp.Literal.number(value.name), pg.INT4)  # a long list of casts is slow
     value = settled(adopt(value, other))
     kind = type_of(value)
     if kind.among(pg.JSONB):  # equal whatever the order of its keys
         return typed(text_of(value), pg.JSONB)
+    if kind.among(pg.TIMESTAMP) and other.among(pg.TIMESTAMPTZ):  # DuckDB compares only microseconds with an instant
+        return convert(value, pg.TIMESTAMP)
     if kind.among(pg.FLOAT4) and other.is_number:
         return convert(value, operand_type(kind, other))
     if kind.is_exact and other.among(pg.FLOAT4):

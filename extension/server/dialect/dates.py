@@ -63,7 +63,7 @@ def _add(left: exp.Expr, right: exp.Expr) -> exp.Expr | None:
 def _subtract(left: exp.Expr, right: exp.Expr) -> exp.Expr | None:
     first, second = type_of(left), type_of(right)
     if second.is_integer or second.among(pg.INTERVAL):
-        return _add(left, typed(call('"-"', right), second))
+        return _add(left, typed(call('"-"', stored_as(right, second.plain())), second.plain()))
     if first.among(pg.DATE) and second.among(pg.DATE):
         return cast(call('"-"', left, right), pg.INT4)
     if first.among(pg.TIME) and second.among(pg.TIME):

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
 from sqlglot import exp
@@ -35,6 +35,10 @@ _SIGNATURES = {
     "to_regclass": ([pg.TEXT], pg.REGCLASS),
     "to_regtype": ([pg.TEXT], pg.REGTYPE),
 }
+_STRICT_OPERATORS = (
+    *(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Pow, exp.DPipe, exp.Cast),
+    *(exp.AtTimeZone, exp.Extract, exp.Overlay, exp.Substring),
+)
 
 
 @cache
@@ -45,6 +49,15 @@ def macros_sql(name: str) -> str:
 @cache
 def _postgres_functions() -> set[str]:
     return set(re.findall(r"CREATE MACRO (\w+)", macros_sql("functions")))
+
+
+def is_strict_scalar(node: exp.Expr) -> bool:
+    """Whether it is known to need all its operands, and to give one value for each row."""
+    if not isinstance(node, exp.Anonymous):
+        return isinstance(node, _STRICT_OPERATORS)
+    name = node.name.lower()
+    is_known = any(name in family.FUNCTIONS for family in (arithmetic, dates, strings)) or name in _postgres_functions()
+    return is_known and name != "_pg_expandarray" and not isinstance(node.parent, exp.Dot)
 
 
 def translated(node: exp.Expr) -> exp.Expr | None:
@@ -73,7 +86,7 @@ def _call(node: exp.Expr) -> exp.Expr | None:
         return _FUNCTIONS[name](*node.expressions)
     parameters, result = _SIGNATURES.get(name, ([], None))
     for argument, kind in zip(list(node.expressions), parameters, strict=False):
-        rewrite(argument, lambda value, kind=kind: casts.adopt(value, kind))  # type: ignore[misc]
+        rewrite(argument, partial(casts.adopt, kind=kind))
     if name in _postgres_functions():
         node.set("this", OWN + name)
     return cast(node, result) if result else None

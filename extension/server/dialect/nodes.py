@@ -66,8 +66,13 @@ def rewrite(node: exp.Expr, rule: Callable[[exp.Expr], exp.Expr | None]) -> exp.
     new = rule(node)
     if new is None or new is node:
         return node
-    if parent is not None and key is not None:
-        parent.set(key, new, index)
+    if parent is not None and key is not None and index is not None:
+        # `set` would go through the whole list, for each of its perhaps thousands of items.
+        parent.args[key][index] = new
+        new.parent, new.arg_key, new.index = parent, key, index
+        parent.set("no such argument", None)  # drops the hashes that it and its ancestors have kept
+    elif parent is not None and key is not None:
+        parent.set(key, new)
     return new
 
 

@@ -23,8 +23,8 @@ def text_of(value: exp.Expr) -> exp.Expr:
 
 def exact_quotient(value: exp.Expr) -> exp.Expr | None:
     """Postgres's digits as text, if the value is a quotient of exact numbers that are in reach."""
-    value = value.unnest()
-    if not is_own(value, "quotient") or value.meta.get("is_group_key"):
+    is_numeric, value = type_of(value).is_approximate, value.unnest()
+    if not is_numeric or not is_own(value, "quotient") or value.meta.get("is_group_key"):
         return None
     dividend, divisor = (cast(each.copy(), pg.TEXT) for each in value.expressions[:2])
     return call("postgres_quotient", dividend, divisor)

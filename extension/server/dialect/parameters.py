@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
-from oddduck.server.dialect.nodes import string
+from oddduck.server.dialect.nodes import rewrite, string
 from oddduck.server.errors import PgError
 
 Value = str | list[Any] | None  # in Postgres's text form
@@ -39,18 +39,22 @@ def bind(query: exp.Expr, types: list[int], values: Sequence[Value] | None) -> e
     """Without values, translating the result fills in the missing `types`."""
     if values is not None and len(values) != len(types):
         raise PgError("08P01", f"The statement takes {len(types)} parameters, but {len(values)} were given.")
-    query = query.copy()
-    for node in list(query.find_all(exp.Parameter)):
+
+    def constant_for(node: exp.Expr) -> exp.Expr:
         index = _index(node)
         constant = _constant(None if values is None else values[index])
         if values is None:
             constant.meta.update(is_awaited=True, learn_type=_Awaited(types, index))
         kind = pg.BY_OID.get(types[index])
-        # Text stays a plain string, which takes the type that its place needs.
-        if kind is not None and not kind.is_text:
-            constant = exp.Cast(this=constant, to=exp.DataType.build("unknown"))
-            constant.meta["target"] = kind
-        node.replace(constant)
+        if kind is None or kind.is_text:  # a plain string takes the type that its place needs
+            return constant
+        cast = exp.Cast(this=constant, to=exp.DataType(this=exp.DType.UNKNOWN))
+        cast.meta["target"] = kind
+        return cast
+
+    query = query.copy()
+    for node in list(query.find_all(exp.Parameter)):
+        rewrite(node, constant_for)
     return query
 
 
@@ -68,7 +72,7 @@ def _array_text(value: Value) -> str:
     return "NULL" if value is None else '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def _index(node: exp.Parameter) -> int:
+def _index(node: exp.Expr) -> int:
     if not node.name.isdecimal() or not 0 < int(node.name) <= _MOST_PARAMETERS:
         raise PgError("42P02", f"there is no parameter ${node.name}")
     return int(node.name) - 1

@@ -4,13 +4,14 @@ What an operator means depends on the types of its operands. So a query is walke
 its CTEs, then its sources, then its expressions from the inside out, each of which gets its type.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
-from oddduck.server.dialect import clauses, expressions
+from oddduck.server.dialect import clauses, expressions, sharing
 from oddduck.server.dialect.casts import adopt, common_type, unify
 from oddduck.server.dialect.conditions import row_fields
 from oddduck.server.dialect.headings import NAMELESS, heading, spelling
@@ -27,7 +28,11 @@ _QUERIES = exp.Query, exp.Values
 
 
 class Translation:
-    def __init__(self, inventory: Inventory, naming: Naming, describe: Describe) -> None:
+    def __init__(
+        self, inventory: Inventory, naming: Naming, describe: Describe, checkpoint: Callable[[], None]
+    ) -> None:
+        """`checkpoint` raises once the client no longer waits."""
+        self._checkpoint = checkpoint
         self._naming = naming
         self._describe = describe
         self._sources = Sources(self, inventory, naming, describe)
@@ -66,8 +71,14 @@ class Translation:
 
     def value(self, root: exp.Expr, scope: Scope) -> exp.Expr:
         """Translate an expression, or all those in a clause, in place."""
+        translate = partial(self._part, scope=scope)
         for node in reversed(list(root.bfs(prune=lambda node: isinstance(node, _QUERIES) or "type" in node.meta))):
-            new = rewrite(node, partial(self._part, scope=scope))
+            self._checkpoint()
+            if "type" in node.meta or not expressions.is_strict_scalar(node):
+                new = rewrite(node, translate)
+            else:
+                new = rewrite(node, partial(sharing.with_shared_operands, translate=translate))
+            sharing.size(new)
         return new
 
     def _part(self, node: exp.Expr, scope: Scope) -> exp.Expr:
