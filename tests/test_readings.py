@@ -1,4 +1,4 @@
-"""Long integers, dates in text, and roles that the user gives."""
+"""Long integers, unusual keys, dates in text, and roles that the user gives."""
 
 import sys
 
@@ -37,6 +37,17 @@ def test_three_long_ids_are_three_values(con, sql_type, name):
 def test_long_integers_keep_their_differences(con, sql_type):
     con.execute(f"CREATE TABLE t AS SELECT ({LONG} + d)::{sql_type} AS x FROM unnest([0, 1, 3, NULL, 7, 100]) r(d)")
     np.testing.assert_array_equal(scores(con, KNN), [1, 1, 2, np.nan, 4, 93])
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["{a: g, b: to_days(g)}", "g::VARCHAR::BLOB", "MAP {g: 'a'}", "g::VARIANT", "('POINT(1 ' || g || ')')::GEOMETRY"],
+)
+def test_a_rule_selects_a_group_of_any_type(con, key):
+    con.execute(f"""CREATE TABLE t AS SELECT sin(i) AS x, cos(i * i) AS y, {key} AS key
+        FROM (SELECT i, (i % 2)::INTEGER AS g FROM range(50) r(i))""")
+    rule, count = rows(con, "SELECT rule, row_count FROM sparse_cubes('t', per => 'key', dims => 2, ranges => 3)")[0]
+    assert rows(con, f"SELECT count(*) FROM t WHERE {rule}") == [(count,)]
 
 
 def test_one_long_integer_is_a_constant(con):

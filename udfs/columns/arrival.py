@@ -22,8 +22,7 @@ def arrived(field: Field, values: pa.Array) -> Column:
         return Column(field, values)
     values = _plain(values)
     if field.kind is Kind.OTHER:
-        # A struct, blob or the like can only be a group's key, for which its text will do.
-        values = values if _is_text(values) else evaluated("CAST(value AS VARCHAR)", values)
+        values = _spelt(field, values)
     elif field.kind is Kind.TEXT:
         values = _collated(values, field.collation)
     elif field.sql_type in _NUMBER_READERS and _is_text(values):
@@ -55,6 +54,14 @@ def _collated(texts: pa.Array, collation: str) -> pa.Array:
         unmarked = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFD"), r"\pM", "")
         texts = pc.utf8_normalize(unmarked, "NFC")
     return texts
+
+
+def _spelt(field: Field, values: pa.Array) -> pa.Array:
+    """A struct, blob or the like can only be a group's key, for which DuckDB's text of it will do."""
+    if _is_text(values):
+        return values
+    value = "ST_GeomFromWKB(value)" if field.sql_type.startswith("GEOMETRY") else "value"
+    return evaluated(f"CAST({value} AS VARCHAR)", values)
 
 
 def _with_numbers(texts: pa.Array, read: Callable[[pa.Array], Floats]) -> pa.StructArray:
