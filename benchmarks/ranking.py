@@ -37,9 +37,9 @@ def run() -> None:
         header(title, "tables", "`outlier_score`", "IsolationForest", "kNN")
         for collection, by_table in figures.items():
             chosen = [each for place, each in enumerate(by_table.values()) if is_wanted(place)]
-            row(collection, len(chosen), *_pairs(np.mean(chosen, axis=0)))
+            row(collection, len(chosen), *[*_pairs(np.mean(chosen, axis=0)), ""][:3])
         print()
-    header("ADBench set", "`outlier_score`", "IsolationForest", "kNN")
+    header("ADBench set", "`outlier_score`", "IsolationForest")
     for place, (name, each) in enumerate(figures["ADBench"].items()):
         row(name + " (held out)" * _is_held_out(place), *_pairs(each))
 
@@ -96,12 +96,14 @@ def _our_scores(con: Connection, table: Labelled) -> np.ndarray:
         return np.zeros(len(table.rows))
 
 
-def _peer_scores(table: Labelled) -> tuple[np.ndarray, np.ndarray]:
-    """IsolationForest, and the mean distance to the five nearest rows, on standardised columns."""
+def _peer_scores(table: Labelled) -> list[np.ndarray]:
+    """IsolationForest and, with a history, the mean distance to its five nearest rows, on standardised columns."""
     known = (table.rows if table.history is None else table.history).to_numpy(float).clip(-_LARGEST, _LARGEST)
     centres, spreads = known.mean(axis=0), np.where(known.std(axis=0) > 0, known.std(axis=0), 1)
     known = (known - centres) / spreads
     judged = ((table.rows.to_numpy(float) - centres) / spreads).clip(-_LARGEST, _LARGEST)
     forest = -IsolationForest(random_state=0).fit(known).score_samples(judged)
-    distances, _ = NearestNeighbors(n_neighbors=5).fit(known).kneighbors(None if table.history is None else judged)
-    return forest, distances.mean(axis=1)
+    if table.history is None:
+        return [forest]
+    distances, _ = NearestNeighbors(n_neighbors=5).fit(known).kneighbors(judged)
+    return [forest, distances.mean(axis=1)]

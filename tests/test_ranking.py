@@ -89,3 +89,10 @@ def test_rows_are_far_or_near_within_their_per_group(con, random, groups, call):
     con.execute("CREATE TABLE model AS FROM fit_outliers('t', per => ['shop'])")
     lengths = np.linalg.norm(noise, axis=1)
     assert roc_auc_score(lengths > np.quantile(lengths, 0.98), scores(con, f"FROM {call}")) > 0.95
+
+
+def test_a_label_that_is_commoner_than_most_is_not_far(con, random):
+    owners = random.integers(1500, size=6000)
+    owners[:60] = 0
+    load(con, random.normal(size=(6000, 3)), owner=pa.array(np.char.add("N", owners.astype(str))))
+    assert np.median(scores(con, "FROM outliers('t', roles => {'owner': 'category'})")[:60]) < 0.6

@@ -6,7 +6,7 @@ is the value that a bell-shaped column has at the same rank, so no skew or wild 
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -44,6 +44,12 @@ class Scales:
         """The standard values and the normal scores of [column, row] values. NULL stays NaN."""
         values = np.require(values, np.float64, ["C", "W"])  # always one type, so that one kernel is compiled
         return _coordinates(self.columns, self.centres, self.spreads, self.limits, self.knots, values)
+
+    def weighted(self, weights: Floats) -> "Scales":
+        """With each column's normal scores multiplied by its weight."""
+        knots = self.knots.copy()
+        knots[:, _SCORE_AT:] *= weights[:, None, None]
+        return replace(self, limits=self.limits * weights, knots=knots)
 
 
 def fit_scales(sample: Floats, columns: Ints) -> Scales:

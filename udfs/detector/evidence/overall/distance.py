@@ -14,6 +14,7 @@ from oddduck.udfs.detector.evidence.overall.coordinates import FEWEST_ROWS, Scal
 from oddduck.udfs.detector.evidence.overall.mahalanobis import Ellipsoid, fit_ellipsoid
 from oddduck.udfs.detector.evidence.overall.references import References, fit_references
 from oddduck.udfs.detector.evidence.overall.shapes import require_shape
+from oddduck.udfs.runtime.blas import product
 
 
 class Settings(NamedTuple):
@@ -32,9 +33,11 @@ NEW_ROWS = Settings(rows=4096, pool=4096, points=768, remoteness_weight=0.0, mah
 _MOST_POINT_VALUES = 1 << 15  # scoring costs a step for each, so wide tables get fewer points
 _MOST_CORRELATED = 128  # columns; the cost grows with their square
 _MOST_NULLS = 0.2  # a column with more counts as independent, as a row costs the cube of its correlated NULLs
-_FOLDS = 8
+_CORRELATION_ROWS = 512  # enough to tell a copy
+_REDUNDANCY_POWER = 64  # of a correlation: 0.99 is half a copy, and 0.95 next to none
+_FOLDS = 8  # leaving out an eighth of the points changes distances little
 _LEAST_DISTANCE = 0.05  # smaller distances and differences between them are rounding, as when all rows are equal
-_TAIL_SHARES = np.concatenate([[1.0, 0.95, 0.85, 0.7], np.geomspace(0.5, 0.002, 12)])
+_TAIL_SHARES = np.array([1.0, 0.95, 0.85, 0.7, *np.geomspace(0.5, 0.002, 12)])  # of the rows, beyond each knot
 _MOST_BEYOND_TAIL = 0.6  # the surprise that lying beyond the sample's tail can add: it orders rows, and flags none
 _FEW_COLUMNS = 25.0  # the squared normal scores of two columns at their limits, which are for other checks to judge
 _WIDE_GAP = 1.5  # tail lengths beyond the tail; in a bell curve, one row in a hundred million
@@ -70,6 +73,7 @@ def fit(sample: Floats, settings: Settings) -> Distance | None:
     if not len(columns):
         return None
     scales = fit_scales(sample, columns)
+    scales = scales.weighted(_redundancy_weights(scales.coordinates(sample[:, :_CORRELATION_ROWS])[1], correlated))
     standard, normal = scales.coordinates(sample)
 
     most_points = min(settings.points, max(_MOST_POINT_VALUES // len(columns), OWN_ROWS.points))
@@ -93,6 +97,16 @@ def _usable_columns(sample: Floats) -> tuple[Ints, int]:
     is_usable, is_full = counts >= FEWEST_ROWS, counts >= (1 - _MOST_NULLS) * sample.shape[1]
     full, sparse = np.flatnonzero(is_usable & is_full), np.flatnonzero(is_usable & ~is_full)
     return np.concatenate([full, sparse]), min(len(full), _MOST_CORRELATED)
+
+
+def _redundancy_weights(normal: Singles, correlated: int) -> Floats:
+    """Columns that are copies of each other share one column's weight."""
+    scores = np.nan_to_num(normal[:correlated]).astype(np.float64)
+    scores -= scores.mean(axis=1, keepdims=True)
+    scores /= np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), _LEAST_DISTANCE)
+    copies = np.ones(len(normal))
+    copies[:correlated] = (product(scores, scores.T) ** _REDUNDANCY_POWER).sum(axis=1).clip(1)
+    return copies**-0.5
 
 
 def _squares_as_if_new(core: References, normal: Singles, owners: Ints) -> Floats:

@@ -30,7 +30,7 @@ class Magnitude:
 
 @dataclass(frozen=True, eq=False)
 class Rarity:
-    """How many times the commonest label's count halves to reach a label's. Labels about as common are alike."""
+    """How many times the count of the median row's label halves to reach a label's. No common label is far."""
 
     feature: Feature
     labels: Floats
@@ -99,5 +99,6 @@ def _rarity(sample: Rows, feature: Feature) -> Rarity | None:
     is_kept = counts >= FEWEST_ROWS
     if not is_kept.any() or not (is_label or 2 < len(labels) <= _MOST_CODES):
         return None
-    halvings = np.floor(np.log2(counts.max() / np.append(counts[is_kept], _RARE_ROWS)))
-    return Rarity(feature, labels[is_kept], halvings)
+    usual = np.median(counts.repeat(counts))
+    halvings = np.floor(np.log2(usual / np.append(counts[is_kept], _RARE_ROWS))).clip(0)
+    return Rarity(feature, labels[is_kept], halvings) if halvings.any() else None
