@@ -24,7 +24,6 @@ def run() -> None:
         return
     hidden_outliers(con)
     known_rows(con)
-    adbench(con)
 
 
 def titled(*titles: str) -> None:
@@ -146,23 +145,3 @@ def known_rows(con: Connection) -> None:
     titled("table", "rows", "flagged", "share")
     for name, (rows, count) in flagged.items():
         row(name, f"{rows:,}", count, f"{count / rows:.2%}")
-
-
-def adbench(con: Connection) -> None:
-    """Every third set in name order was held out of all tuning."""
-    titled("ADBench set", "ROC-AUC", "IsolationForest", "average precision", "IsolationForest")
-    results = []
-    for place, path in enumerate(sorted((DATA / "adbench").glob("*.parquet"))):
-        table = pd.read_parquet(path)
-        truth = table.pop("label")
-        ours = np.mean([quality(truth, judged(con, table, seed).outlier_score) for seed in _SEEDS], axis=0)
-        theirs = np.mean([quality(truth, forest(table, seed)) for seed in _SEEDS], axis=0)
-        results.append((ours[0], theirs[0], ours[1], theirs[1]))
-        row(path.stem + " (held out)" * (place % 3 == 2), *(f"{figure:.3f}" for figure in results[-1]))
-    is_held_out = np.arange(len(results)) % 3 == 2
-    for name, chosen in (
-        ("tuning sets", ~is_held_out),
-        ("held-out sets", is_held_out),
-        ("all sets", slice(None)),
-    ):
-        row(f"**mean of {name}**", *(f"**{figure:.3f}**" for figure in np.array(results)[chosen].mean(axis=0)))

@@ -194,8 +194,8 @@ def test_clock_times_and_angles_wrap(con, random, kind):
 
 
 def test_redundant_columns_count_once(con, random):
-    a, b = random.uniform(-1, 1, (2, 2000))
-    a[:2], b[:2] = (1.3, 0), (0, 1.5)
+    a, b = random.normal(size=(2, 2000))
+    a[:2], b[:2] = (2.4, 0), (0, 2.9)
     found = judge(con, b=b, **{f"a{copy}": a * (copy + 1) + copy for copy in range(6)})
     assert found["score"][1] > found["score"][0]
     assert "redundant with a0" in profile(con)["a3"][1]
