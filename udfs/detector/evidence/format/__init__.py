@@ -29,6 +29,7 @@ _ROWS_STUDIED = 4000  # enough to show a second coding scheme that one label in 
 _MOST_FLAWED = {Flaw.BLANK: 0.05, Flaw.UNKNOWN: 0.02, Flaw.PERCENT: 0.1, Flaw.GARBLED: 0.5}
 _FEWEST_COPIES = 5  # of a label that is written on purpose
 _ESTABLISHED_SHARE = 0.02  # of the rows; so many are enough beside a few very common labels
+_FEWEST_FOR_A_SCHEME = 10  # labels; fewer can share a shape by chance, so any other that repeats is believed
 _REPEATING = 3  # copies of the median label, in a column of labels rather than identifiers
 
 
@@ -88,13 +89,16 @@ class _Proposal(Proposal):
         judged = tuple(flaw for flaw, share in limits.items() if share and rows[flaw] <= max(share * rows.sum(), 1))
         if not (self.for_new_rows or rows[list(judged)].any()):
             return []
-        return [Format(self.feature, self.pattern, judged, rows, _established(summary))]
+        established = _established(summary, self.pattern is not None and self.pattern.is_habit)
+        return [Format(self.feature, self.pattern, judged, rows, established)]
 
 
-def _established(summary: _Summary) -> Words:
+def _established(summary: _Summary, is_habit: bool) -> Words:
     """The misshapen labels that are as much in use as the column's others, such as POST among product codes."""
     usual = summary.sound.items()[1]
     keys, copies = summary.misshapen.items()
     typical = np.median(usual) if len(usual) else 0
     enough = max(_FEWEST_COPIES, min(typical / 2, _ESTABLISHED_SHARE * usual.sum()))
+    if is_habit and len(usual) < _FEWEST_FOR_A_SCHEME:
+        enough = _REPEATING
     return keys[(copies >= enough) & (typical >= _REPEATING)]

@@ -80,17 +80,11 @@ class Lexicon:
         is_short = pc.binary_length(labels.texts).to_numpy() <= LONGEST_LABEL
         labels, copies = labels.where(is_short), copies[is_short]
         rare, common = self._close_pairs(_Plain.of(labels.texts), copies)
-        pairs = zip(
-            labels.keys[rare].tolist(),
-            labels.texts.take(rare).to_pylist(),
-            self.texts.take(common).to_pylist(),
-            copies[rare].tolist(),
-            self.counts[common].tolist(),
-            strict=True,
-        )
-        for key, *pair in pairs:
-            if key not in found and (slip := slip_of(*pair, self._habits)):
-                found[key] = Misspelling(*pair, slip)
+        pairs = zip(labels.texts.take(rare).to_pylist(), self.texts.take(common).to_pylist(), strict=True)
+        for one, other, (label, meant) in zip(rare.tolist(), common.tolist(), pairs, strict=True):
+            key, counts = labels.keys.item(one), (copies.item(one), self.counts.item(other))
+            if key not in found and (slip := slip_of(label, meant, *counts, self._habits)):
+                found[key] = Misspelling(label, meant, *counts, slip)
         return found
 
     @cached_property
