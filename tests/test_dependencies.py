@@ -95,6 +95,26 @@ def test_columns_that_fix_each_other_give_one_wrong_cell(con):
     assert suggestions(cells(con, {"town_id": number, "town": town})) == {(3, "town"): TOWNS[3]}
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        "to_hours(30 * n)",
+        "TIMESTAMPTZ '2024-01-01 00:00:00+00' + to_hours(n)",
+        "DATE '2024-01-01' + n",
+        "n / 8",
+        "n > 20",
+    ],
+)
+def test_a_suggestion_casts_to_the_value_that_was_lost(con, value):
+    con.execute("SET TimeZone = 'Asia/Tokyo'")
+    con.execute(
+        f"CREATE TABLE t AS SELECT 'P' || n AS product, {value} AS v FROM (SELECT (range % 50)::INT AS n FROM range(2000))"
+    )
+    con.execute("UPDATE t SET v = (SELECT min(v) FROM t) WHERE rowid = 33")
+    query = "SELECT outlier_column, cast_to_type(outlier_suggestion, v) = (SELECT max(v) FROM t WHERE product = 'P33')"
+    assert con.sql(f"{query} FROM outlier_cells('t')").fetchall() == [("v", True)]
+
+
 def test_a_label_fixes_whether_there_is_a_value(con):
     status = np.array(["shipped", "open"] * 2000)
     days = [place % 7 + 1.5 if each == "shipped" else None for place, each in enumerate(status)]

@@ -103,6 +103,11 @@ class Sample(Rows):
     def is_whole(self) -> bool:
         return self.count == self.population
 
+    @property
+    def share_of_table(self) -> float:
+        """Below 1 for a `per` group, which has only its part of any allowance of memory."""
+        return self.population / max([self.population, 1, *(tally.present for tally in self.tallies if tally)])
+
     def first(self, count: int) -> Rows:
         """A smaller sample."""
 

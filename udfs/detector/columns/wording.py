@@ -110,6 +110,12 @@ class Wording:
             return "true" if value else "false"
         return _time_text(self._kind, value) if self._kind in _TIMES else number_text(value, digits)
 
+    def castable(self, value: float) -> str:
+        """Text that DuckDB casts to this value of the column's type."""
+        if self._kind is Kind.INTERVAL:
+            return f"{value:.6f} seconds"
+        return self.text(value, 15) + "+00" * ("TIME ZONE" in self._field.sql_type)
+
     def texts(self, *values: float) -> list[str]:
         """With as many digits as it takes to tell the last value from the others."""
         for digits in range(_DIGITS, 17, 3):

@@ -1,5 +1,6 @@
 """A cell that disagrees with what another column fixes: a postcode its city, a status whether there is a date."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -20,13 +21,16 @@ NAME = "dependency"
 VERSION = 1
 CHECKS = (Dependency, Constant)
 
-# Pairs of a key and a value that are held, for one link and for all. Each takes about 60 bytes.
-_MOST_PAIRS, _MOST_PAIRS_IN_ALL = 1 << 21, 1 << 22
+# Pairs of a key and a value that are held, for one link and for all. Each takes 60 to 90 bytes.
+_MOST_PAIRS, _MOST_PAIRS_IN_ALL = 2_000_000, 4_000_000
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:
     links = promising_links(sample)
-    return [_Proposal(links, sample.purpose.for_new_rows)] * bool(links) + constants_of(sample)
+    if not links:
+        return constants_of(sample)
+    most_pairs = min(_MOST_PAIRS, _MOST_PAIRS_IN_ALL / len(links)) * sample.share_of_table
+    return [_Proposal(links, math.ceil(most_pairs), sample.purpose.for_new_rows), *constants_of(sample)]
 
 
 @dataclass
@@ -44,12 +48,14 @@ class _Proposal(Proposal):
     """All links at once, since each is weighed against the others."""
 
     links: Sequence[Link]
+    most_pairs: int
     for_new_rows: bool
 
     def new_summary(self) -> _Summary:
-        limit = min(_MOST_PAIRS, _MOST_PAIRS_IN_ALL // len(self.links))
         named = {link.target.feature.index for link in self.links if link.target.is_hash}
-        return _Summary([Catalog(limit) for _ in self.links], {index: Vocabulary() for index in sorted(named)})
+        return _Summary(
+            [Catalog(self.most_pairs) for _ in self.links], {index: Vocabulary() for index in sorted(named)}
+        )
 
     def measure(self, rows: Rows, summary: _Summary) -> None:
         for link, catalog in zip(self.links, summary.pairs, strict=True):
@@ -78,12 +84,12 @@ class _Proposal(Proposal):
 def _is_likelier_wrong(link: Link, votes: Votes, reverse: Votes) -> bool:
     """Whether the key is the one to blame where two columns fix each other, and a row pairs values that both know.
 
-    Nothing in the row tells. A gap is likelier wrong than a label, a broad label than a narrow one, and a name than
-    its code.
+    Nothing in the row tells. A gap is likelier wrong than a value, a broad label than a narrow one, a quantity than
+    a label, and a name than its code.
     """
 
-    def blame(aspect: Aspect, values: int) -> tuple[bool, int, bool, int]:
-        return aspect.is_nullness, -values, aspect.is_hash, aspect.feature.index
+    def blame(aspect: Aspect, values: int) -> tuple[bool, int, bool, bool, int]:
+        return aspect.is_nullness, -values, aspect.is_magnitude, aspect.is_hash, aspect.feature.index
 
     return blame(link.key, len(votes.keys)) > blame(link.target, len(reverse.keys))
 

@@ -135,7 +135,7 @@ class Dependency(Check):
             place = np.searchsorted(self.name_keys, np.uint64(value))
             text = self.names[place] if place < len(self.names) and self.name_keys[place] == int(value) else None
         elif feature.kind is not Kind.INTEGER or abs(value) < _LARGEST_OWN_CODE:
-            text = feature.wording.text(value, 15)
+            return feature.wording.text(value, 15), feature.wording.castable(value)
         return ("one other value", None) if text is None else (feature.wording.quoted(text), text)
 
     def new_tally(self) -> _Flagged:

@@ -101,7 +101,7 @@ def _layout(mask: str) -> bytes:
 
 
 def _runs(mask: str) -> str:
-    return re.sub("9+", "9", re.sub("[Aa]+", lambda letters: "a" if "a" in letters[0] else "A", mask))
+    return re.sub(r"([9A])\1+", r"\1", re.sub("A*a[Aa]*", "a", mask))
 
 
 def _counted(shapes: pa.Array, counts: Ints) -> Shapes:

@@ -28,7 +28,11 @@ def propose(sample: Sample) -> Sequence[Proposal]:
         else row_candidate(sample, has_key=any(each.identifies_rows for each in keys))
     )
     candidates = [*keys, whole_row] if whole_row else keys
-    return [_Proposal(candidates, sample.population, sample.purpose.for_new_rows)] if candidates else []
+    return (
+        [_Proposal(candidates, sample.population, sample.share_of_table, sample.purpose.for_new_rows)]
+        if candidates
+        else []
+    )
 
 
 @dataclass
@@ -49,10 +53,11 @@ class _Proposal(Proposal):
 
     candidates: Sequence[Candidate]
     population: int
+    share_of_table: float
     for_new_rows: bool
 
     def new_summary(self) -> _Summary:
-        return _Summary(ledgers_for([each.span for each in self.candidates], self.population))
+        return _Summary(ledgers_for([each.span for each in self.candidates], self.population, self.share_of_table))
 
     def measure(self, rows: Rows, summary: _Summary) -> None:
         summary.rows += rows.count

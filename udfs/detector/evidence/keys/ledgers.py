@@ -70,10 +70,10 @@ def fits_bitmap(span: float, rows: int) -> bool:
     return span <= min(_MOST_BITS, _BITS_PER_LISTED_KEY * rows)
 
 
-def ledgers_for(spans: Sequence[int | None], rows: int) -> list[Ledger | None]:
+def ledgers_for(spans: Sequence[int | None], rows: int, share_of_table: float) -> list[Ledger | None]:
     """One for each key, in order, for as long as there is room."""
     ledgers: list[Ledger | None] = []
-    room = _MOST_LISTED
+    room = _MOST_LISTED * share_of_table
     for span in spans:
         needed = rows if span is None else span // _BITS_PER_LISTED_KEY
         if needed > room:
