@@ -107,9 +107,8 @@ def test_columns_that_fix_each_other_give_one_wrong_cell(con):
 )
 def test_a_suggestion_casts_to_the_value_that_was_lost(con, value):
     con.execute("SET TimeZone = 'Asia/Tokyo'")
-    con.execute(
-        f"CREATE TABLE t AS SELECT 'P' || n AS product, {value} AS v FROM (SELECT (range % 50)::INT AS n FROM range(2000))"
-    )
+    numbers = "SELECT (range % 50)::INT AS n FROM range(2000)"
+    con.execute(f"CREATE TABLE t AS SELECT 'P' || n AS product, {value} AS v FROM ({numbers})")
     con.execute("UPDATE t SET v = (SELECT min(v) FROM t) WHERE rowid = 33")
     query = "SELECT outlier_column, cast_to_type(outlier_suggestion, v) = (SELECT max(v) FROM t WHERE product = 'P33')"
     assert con.sql(f"{query} FROM outlier_cells('t')").fetchall() == [("v", True)]

@@ -20,7 +20,7 @@ def labelled(common, *rare, copies=200):
     [
         *(
             (each, "Germany")
-            for each in ("Germny", "Germnay", "Gernany", "Geermany", "GERMANY", "Germany ", "Germany.")
+            for each in ("Germny", "Germnay", "Gernany", "Geermany", "GERMANY", "Germany ", "Germany**")
         ),
         ("Cote d'Ivoire", "Côte d'Ivoire"),
         ("France\u00a0", "France"),

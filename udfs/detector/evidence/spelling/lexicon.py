@@ -15,6 +15,7 @@ from oddduck.udfs.detector.columns.characters import bytes_of, matches
 from oddduck.udfs.detector.evidence.spelling.slips import (
     CHARACTERS_PER_EDIT,
     LEAST_RATIO,
+    MARKS,
     Habits,
     Misspelling,
     slip_of,
@@ -30,13 +31,13 @@ _DIGIT_WEIGHTS[ord("0") : ord("9") + 1] = 31 ** np.arange(10)
 
 @dataclass(frozen=True)
 class _Plain:
-    """Labels in small letters, without spaces or accents."""
+    """Labels in small letters, without spaces, accents or trailing marks."""
 
     texts: pa.Array
 
     @classmethod
     def of(cls, labels: pa.Array) -> "_Plain":
-        texts = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(labels)), " ", "")
+        texts = pc.replace_substring(pc.utf8_lower(pc.utf8_rtrim(pc.utf8_trim_whitespace(labels), MARKS)), " ", "")
         if not pc.all(pc.string_is_ascii(texts)).as_py():
             texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), r"[\p{Mn}\p{Cf} ]", "")
         return cls(texts)

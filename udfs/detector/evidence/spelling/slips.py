@@ -9,6 +9,7 @@ from rapidfuzz.distance import OSA, Postfix, Prefix
 
 LEAST_RATIO = 4  # how many times commoner the intended label must be
 CHARACTERS_PER_EDIT = 6  # a label may have one edit for so many
+MARKS = " *?!.,;"  # left after a label by a footnote or a doubt
 _CLEAR_RATIO = 20  # where the edit could well make another real label
 _SHORTEST_WORD = 4  # among shorter ones, an added letter often makes another word: CAT and CART
 _SHORTEST_TO_REPLACE_IN = 5  # and here a replaced one: Iran and Iraq
@@ -64,6 +65,8 @@ def slip_of(label: str, meant: str, copies: int, meant_copies: int, habits: Habi
     if _folded(label) == _folded(meant):
         is_symbol = len(meant) <= 2 and label.strip() != meant  # case is all that tells mW from MW
         return Slip.STYLE if not is_symbol or (meant_copies >= _CLEAR_RATIO * copies and habits.are_capitals) else None
+    if label.rstrip(MARKS) == meant and len(meant) > _SHORTEST_WORD:
+        return Slip.STYLE
     if re.sub(r"\D+", "", label) != re.sub(r"\D+", "", meant):
         return None
     edits = OSA.distance(label, meant)
@@ -82,7 +85,7 @@ def _single_slip(edit: _Edit, meant: str, is_clear: bool, habits: Habits) -> Sli
     if habits.are_capitals and meant.isupper() and new.islower() and not old and edit.word_length:
         is_typo = True
     elif len(new) == 2:  # they changed places
-        is_typo = edit.word_length >= _SHORTEST_WORD or (habits.are_few and len(meant) > 2 and meant.isalpha())
+        is_typo = edit.word_length >= _SHORTEST_WORD or (habits.are_few and edit.word_length > 2 and new.isalpha())
     elif not changed.isalpha():
         is_typo = is_clear
     elif new and old:
