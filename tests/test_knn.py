@@ -58,9 +58,10 @@ def test_the_screen_of_wide_tables_changes_nothing(con, monkeypatch, shape, seed
 def test_neighbours_closer_together_than_the_screen_can_tell(con):
     rng = np.random.default_rng(0)
     directions = rng.normal(size=(3000, 60))
-    # From the origin, all others lie at the same distance to a millionth.
+    # From the origin, a few rows of every leaf lie at the same distance to a millionth.
     matrix = directions / np.linalg.norm(directions, axis=1, keepdims=True) * (1 + 1e-6 * rng.random((3000, 1)))
     matrix[:50] *= 1e-7
+    matrix[300:] *= 1.2
     load(con, matrix)
     expected = [np.partition(np.linalg.norm(matrix - point, axis=1), 60)[60] for point in matrix[:200]]
     np.testing.assert_allclose(scores(con, "FROM knn_outliers('t', k => 60, scale => 'none')")[:200], expected, 1e-12)
