@@ -17,10 +17,23 @@ def load(con, matrix, name="t", **more_columns):
     matrix = np.asarray(matrix, float)
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     columns = {f"c{index:02}": pa.array(values, from_pandas=True) for index, values in enumerate(matrix.T)}
-    con.register("loaded", pa.table(columns | more_columns))
+    store(con, name, **columns, **more_columns)
+    return list(columns)
+
+
+def store(con, name="t", /, **columns):
+    """Store these columns as a table, with NaN as NULL."""
+    con.register("loaded", pa.table({key: _arrow(values) for key, values in columns.items()}))
     con.execute(f"CREATE OR REPLACE TABLE {name} AS FROM loaded")
     con.unregister("loaded")
-    return list(columns)
+
+
+def _arrow(values):
+    return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
+
+
+def flagged_rows(con, call="outliers('t')"):
+    return np.flatnonzero(column(con, f"SELECT is_outlier FROM {call}", "is_outlier")).tolist()
 
 
 def rows(con, query, parameters=None):

@@ -72,7 +72,7 @@ def test_memory_does_not_grow_with_the_rows(call):
 def test_the_streamed_sample_is_the_sample_drawn_at_once(seed, count, size):
     rng = np.random.default_rng(seed)
     values = np.floor(rng.pareto(0.3, (2, count)))
-    sketch, sampler = Sketch(count), Sampler(2)
+    sketch, sampler = Sketch(count, 1), Sampler(2)
     pieces = np.array_split(values[:, rng.permutation(count)], 7, axis=1)
     pieces = [(piece, row_hashes(piece, seed), np.zeros(piece.shape[1], np.int64)) for piece in pieces]
     for _, hashes, groups in pieces:
@@ -82,8 +82,8 @@ def test_the_streamed_sample_is_the_sample_drawn_at_once(seed, count, size):
         sampler.keep(hashes[wanted], groups[wanted], np.ones(wanted.sum(), int), piece[:, wanted])
     drawn = sample_rows(values, size, seed)
     assert len(set(drawn)) == min(size, count)
-    samples = sampler.samples(size, sketch.populations)
-    np.testing.assert_array_equal(samples.values[:, samples.rows], values[:, drawn])
+    (sample,) = sampler.samples(size, sketch.populations)
+    np.testing.assert_array_equal(sample.values, values[:, drawn])
 
 
 def test_a_repeated_row_is_drawn_in_proportion():
