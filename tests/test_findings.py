@@ -54,7 +54,7 @@ def test_one_cause_is_one_finding(con, trips):
     assert counts(con) == {
         PLACEHOLDER: 60,
         SUM: 3,
-        "ordering: fare < 0": 10,
+        "range: fare too low": 10,
         "range: temp too low": 1,
         "ordering: ended < began": 1,
         "duration: began to ended too long": 1,
@@ -114,7 +114,7 @@ def test_keys_stay_across_seeds_added_rows_and_a_model(con, trips):
 def test_an_accepted_finding_flags_nothing_but_other_errors_stay(con, trips, call):
     con.execute("CREATE TABLE m AS FROM fit_outliers('t')")
     before = flagged_rows(con, call.format(""))
-    accepting = call.format(f", accept => ['{PLACEHOLDER}', 'ordering: fare < 0', 'no such finding']")
+    accepting = call.format(f", accept => ['{PLACEHOLDER}', 'range: fare too low', 'no such finding']")
     assert flagged_rows(con, accepting) == [row for row in before if row == 51 or not (row % 50 == 1 or 10 <= row < 20)]
     assert rows(con, f"SELECT outlier_columns[1], len(outlier_details) FROM {accepting} WHERE id = 51") == [("total", 1)]
     assert flagged_rows(con, call.format(f", accept => {list(counts(con))}")) == []

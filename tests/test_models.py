@@ -1,15 +1,19 @@
 import copy
+import json
 import random
+import re
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import pytest
-from helpers import column, load, rows, run_python, scores
+from helpers import column, flagged_rows, load, rows, run_python, store
 
-from oddduck.udfs.models import storage
+from oddduck.udfs.models.storage import FORMAT_VERSION
+from oddduck.udfs.models.storage.parts import Part, parts_of, rows_of
 
 FIXTURES = Path(__file__).parent / "fixtures"
+TODAY = FIXTURES / "format_1" / "today.parquet"
 SALES = """SELECT i AS id, 'r' || i % 3 AS region, ['card', 'cash'][1 + i % 2] AS method, 1 + hash(i) % 9 AS units,
     units * (20 + i % 3 * 10) + hash(i * 7) % 100 / 100 AS total, DATE '2024-01-01' + (i % 300)::INTEGER AS day,
     [sin(i), cos(i * 3)]::FLOAT[2] AS place FROM range({}) AS r(i)"""
@@ -34,7 +38,7 @@ def test_scores_its_own_table_as_outliers_does(con, per, count):
         "UPDATE t SET total = -total WHERE id = 5"
     )
     con.execute(f"CREATE TABLE m AS FROM fit_outliers('t', per => {per}, seed => 3)")
-    wanted = f"{VERDICT}, outlier_columns, outlier_reason, outlier_details"
+    wanted = f"{VERDICT}, outlier_columns, [(each.finding, each.expected, each.peer_count) FOR each IN outlier_details]"
     expected = rows(con, f"SELECT {wanted} FROM outliers('t', per => {per}, seed => 3, explain => 0)")
     assert scored(con, "FROM t", wanted=wanted) == expected
     assert expected[5][2]
@@ -134,22 +138,85 @@ def test_survives_parquet_shuffling_and_a_new_process(con, sales, tmp_path):
     assert printed.strip() == str(scored(con, "FROM sales"))
 
 
-def test_a_version_1_model_still_opens(con):
-    """Never regenerate these two files: they stand for what users have stored."""
-    found = scores(con, f"FROM score_outliers('{FIXTURES}/model_v1_scores.parquet', '{FIXTURES}/model_v1.parquet')")
-    np.testing.assert_allclose(found, scores(con, f"FROM '{FIXTURES}/model_v1_scores.parquet'"), rtol=1e-4)
+def test_a_version_2_model_still_opens(con):
+    """Never make these files again: they stand for what users have stored."""
+    found = rows(con, f"SELECT wrong, is_outlier FROM score_outliers('{TODAY}', '{FIXTURES}/format_2/groups.parquet')")
+    assert all(is_outlier == (wrong is not None) for wrong, is_outlier in found)
+
+
+def test_a_model_holds_no_training_row_and_no_rare_text(con):
+    random = np.random.default_rng(0)
+    names = np.array([f"Patient {index:04}x" for index in range(2000)])
+    clinic = np.array(["north"] * 1000 + ["south"] * 996 + ["hideaway"] * 4)
+    illness = np.array(["scurvy"] * 4 + ["cold"] * 1000 + ["flu"] * 996)
+    values = random.lognormal(3, 0.5, (3, 2000)) + [[0], [0], [1000]]
+    store(con, name=names, clinic=clinic, illness=illness, secret=["hunter2"] * 2000, **dict(zip("abc", values, strict=True)))
+    for per in ("NULL", "['clinic']"):
+        model = con.sql(f"FROM fit_outliers('t', per => {per})").to_arrow_table()
+        texts = " ".join(model["texts"].combine_chunks().flatten().to_pylist())
+        assert not any(word in texts for word in ("Patient", "hideaway", "scurvy", "hunter2"))
+        numbers = [*model["numbers"].combine_chunks().flatten().to_pylist(), *map(float, re.findall(r"\d+\.\d+", texts))]
+        mantissas = np.frexp(np.array(numbers))[0]  # a scale may have halved or doubled a value
+        assert not np.isin(np.frexp(values)[0], mantissas).any()
+
+
+def test_too_few_rows_to_hide_give_a_model_that_judges_nothing(con):
+    load(con, [[1.5, 7.25], [2.5, 9.75]])
+    con.execute("CREATE TABLE m AS FROM fit_outliers('t')")
+    assert rows(con, "SELECT DISTINCT outlier_score, is_outlier FROM score_outliers('t', 'm')") == [(None, False)]
+    assert not rows(con, "FROM m WHERE part LIKE 'evidence/%' OR texts::VARCHAR SIMILAR TO '.*(7.25|9.75).*'")
+
+
+def test_new_rows_need_no_identifier(con, sales):
+    wanted = "outlier_score, is_outlier"
+    assert scored(con, "SELECT * EXCLUDE (id) FROM sales", wanted=wanted) == scored(con, "FROM sales", wanted=wanted)
+
+
+def test_many_groups_share_a_detector_and_keep_their_own_ranges(con):
+    random = np.random.default_rng(0)
+    sensor = np.arange(30_000) % 300
+    level = (1 + sensor) * random.normal(100, 1, 30_000)
+    level[7] *= 1.3
+    store(con, sensor=sensor, level=level, noise=random.normal(size=30_000))
+    con.execute("CREATE TABLE m AS FROM fit_outliers('t', per => ['sensor'])")
+    for call in ("outliers('t', per => ['sensor'])", "score_outliers('t', 'm')"):
+        assert flagged_rows(con, call) == [7]
+        assert rows(con, f"SELECT outlier_details[1].peer_count FROM {call} WHERE is_outlier") == [(99,)]
+    con.execute("CREATE OR REPLACE TABLE m AS FROM fit_outliers('t', per => ['sensor'], contamination => 0.05)")
+    assert rows(con, "SELECT DISTINCT count_if(is_outlier) FROM score_outliers('t', 'm') GROUP BY sensor") == [(5,)]
+
+
+def rewritten(con, change):
+    """Registers the model m with its parts changed, and a checksum that vouches for that."""
+    con.register("changed", rows_of(change(parts_of(con.table("m").to_arrow_table())), FORMAT_VERSION))
+
+
+def test_a_kind_that_a_model_lacks_is_empty_and_a_newer_one_is_refused(con, sales):
+    def without_formulas(parts):
+        kept = {key: part for key, part in parts.items() if not key[0].startswith("evidence/formula")}
+        assert len(kept) < len(parts)
+        return kept
+
+    rewritten(con, without_formulas)
+    assert scored(con, "FROM sales WHERE id = 5", "changed", "outlier_details[1].evidence") == [("range",)]
+    rewritten(con, lambda parts: parts | {("evidence/range", 1): parts["evidence/range", 1]._replace(numbers=np.array([9.0]))})
+    with pytest.raises(duckdb.InvalidInputException, match="version 9 of the evidence 'range'. Upgrade"):
+        scored(con, "FROM sales", "changed")
+    rewritten(con, lambda parts: parts | {("evidence/aura", 1): parts["evidence/range", 1]})
+    with pytest.raises(duckdb.InvalidInputException, match="the kind 'aura', which this oddduck lacks. Upgrade"):
+        scored(con, "FROM sales", "changed")
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ("UPDATE m SET format_version = 2", "format version 2, and this oddduck reads up to 1. Upgrade"),
+        ("UPDATE m SET format_version = 3", "format version 3, and this oddduck reads up to 2. Upgrade"),
         ("UPDATE m SET format_version = NULL", "damaged"),
         ("DELETE FROM m WHERE group_number = 2", "damaged .rows are missing or changed"),
         ("DELETE FROM m WHERE part = 'checksum'", "damaged .'checksum' is missing"),
-        ("UPDATE m SET numbers = [0] WHERE part = 'threshold'", "damaged"),
+        ("UPDATE m SET numbers = [0] WHERE part = 'thresholds'", "damaged"),
         ("UPDATE m SET numbers = NULL", "damaged"),
-        ("UPDATE m SET part = NULL WHERE part = 'key'", "damaged"),
+        ("UPDATE m SET part = NULL WHERE part = 'groups'", "damaged"),
         ("UPDATE m SET group_number = NULL", "damaged"),
         ("INSERT INTO m FROM m", "stand twice"),
         ("ALTER TABLE m DROP numbers", "damaged"),
@@ -166,28 +233,29 @@ def test_a_damaged_or_newer_model_is_refused(con, sales, damage, message):
 
 def test_a_fuzzed_model_with_a_valid_checksum_scores_or_is_refused(con, sales):
     rng, refused = random.Random(0), 0
-    original = storage.parts_of(con.table("m").to_arrow_table())
-    for _ in range(250):
+    original = parts_of(con.table("m").to_arrow_table())
+    odd_numbers = [0, -1, 1, 2, 77, 2**31, 1e300, np.nan, np.inf]
+    for _ in range(300):
         name = rng.choice(sorted(original))
-        groups, numbers, lengths, texts = copy.deepcopy(original[name])
-        if rng.random() < 0.1:
-            groups, numbers, lengths, texts = groups[1:], numbers[lengths[0] :], lengths[1:], texts[1:]
-        elif len(numbers) and rng.random() < 0.2:
-            numbers, lengths[0] = numbers[1:], lengths[0] - 1
-        elif len(numbers):
-            numbers[rng.randrange(len(numbers))] = rng.choice([0, -1, 1, 2, 77, 2**31, 1e300, np.nan, np.inf])
+        numbers, texts = copy.deepcopy(original[name])
+        if texts and rng.random() < 0.9:
+            place = rng.randrange(len(texts))
+            token = rng.choice(list(re.finditer(r'-?\d[\d.e+-]*|"\w+"|true|false|null', texts[place])))
+            other = rng.choice([*map(json.dumps, odd_numbers), "null", "[]", "{}", '"x"', "true"])
+            texts[place] = texts[place][: token.start()] + other + texts[place][token.end() :]
+        elif len(numbers) and rng.random() < 0.8:
+            numbers[rng.randrange(len(numbers))] = rng.choice(odd_numbers)
         else:
-            texts[0][0] = rng.choice([None, "", "{}", "[]", '{"column": 1, "type": null, "element": "x"}'])
-        parts = original | {name: storage.Part(groups, numbers, lengths, texts)}
-        con.register("fuzzed", storage.rows_of({name: part for name, part in parts.items() if len(part.groups)}))
+            numbers = numbers[1:]
+        con.register("fuzzed", rows_of(original | {name: Part(numbers, texts)}, FORMAT_VERSION))
         try:
             found = scored(con, "FROM sales LIMIT 30", "fuzzed")
         except duckdb.InvalidInputException as error:
-            assert "model" in str(error) and "unexpectedly" not in str(error) and "UDF" not in str(error), name
+            assert "model" in str(error) and "unexpectedly" not in str(error) and "UDF" not in str(error), (name, error)
             refused += 1
         else:
             assert len(found) == 30 and not any(score != score for _, score, _ in found)
-    assert 0 < refused < 250
+    assert 0 < refused < 300
 
 
 @pytest.mark.parametrize("per", ["NULL", "['kind']"])

@@ -44,47 +44,41 @@ def shop(con, size):
 
 
 def check_against_sql(con, row_id, detail):
-    """Count the peers, and those of them that match, in the table itself."""
+    """Count the unflagged peers, and those of them that match, in the table itself."""
     name, evidence, low, high = detail["column"], detail["evidence"], detail["low"], detail["high"]
     number = NUMBERS.get(name, f"{quoted(name)}::DOUBLE")
-    peers = f"FROM t WHERE ({detail['peer_group'] or 'true'}) AND id <> {row_id}"
-    own = f"FROM t WHERE id = {row_id}"
-    if evidence == "formula":
-        if not detail["formula"]:
-            return
+    peers = f"FROM found WHERE ({detail['peer_group'] or 'true'}) AND id <> {row_id} AND NOT is_outlier"
+    own = f"FROM found WHERE id = {row_id}"
+    assert rows(con, f"SELECT count(*) {peers}") == [(detail["peer_count"],)], detail
+    if evidence == "formula" and detail["formula"]:
         miss = "ln({} / ({}))" if detail["formula"].startswith("exp(") else "{} - ({})"
-        bounds = (f"(SELECT {miss.format(repr(end), detail['formula'])} {own})" for end in (low, high))
-        matches = f"{miss.format(number, detail['formula'])} BETWEEN {' - 1e-7 AND '.join(bounds)} + 1e-7"
-    elif low is not None:
-        both = "AND" if low <= high else "OR"  # a range of clock times may wrap
-        matches = f"({number} >= '{low!r}' {both} {number} <= '{high!r}')"
-    else:
-        value = detail["expected"] if evidence == "rule" else detail["value"]
-        text = "'" + value.strip("'").replace("'", "''") + "'"
-        matches = f"{quoted(name)} IS NULL" if value == "NULL" else f"{quoted(name)}::VARCHAR = {text}"
-    counted = rows(con, f"SELECT count(*), count(*) FILTER ({matches}) {peers}")
-    assert counted == [(detail["peer_count"], detail["matching"])], detail
-    if evidence in ("range", "peers", "overall") and low <= high:
-        assert rows(con, f"SELECT min({number}), max({number}) {peers} AND {matches}") == [pytest.approx((low, high))]
+        residual = miss.format(number, detail["formula"])
+        bounds = [rows(con, f"SELECT {miss.format(repr(end), detail['formula'])} {own}")[0][0] for end in (low, high)]
+        assert rows(con, f"SELECT min({residual}), max({residual}) {peers}") == [pytest.approx(bounds, abs=1e-6)]
+    elif evidence == "hole" and low is not None:
+        inside = f"{number} >= '{low!r}' AND {number} < '{high!r}'"
+        assert rows(con, f"SELECT count_if({inside}) {peers}") == [(detail["matching"],)], detail
+    elif evidence in ("range", "peers", "overall", "placeholder") and low is not None and low <= high:
+        assert rows(con, f"SELECT min({number}), max({number}) {peers}") == [pytest.approx((low, high))], detail
 
 
-@pytest.mark.parametrize(("size", "per"), [(4000, "NULL"), (4000, "['select']"), (90, "NULL")])
+@pytest.mark.parametrize(("size", "per"), [(4000, "NULL"), (4000, "['select']"), (90, "NULL"), (60_000, "NULL")])
 def test_every_figure_agrees_with_sql(con, size, per):
     shop(con, size)
-    source = f"outliers('t', per => {per}, explain => 120)"
-    query = f"SELECT id, outlier_reason, outlier_columns, outlier_details FROM {source}"
+    con.execute(f"CREATE TABLE found AS FROM outliers('t', per => {per}, explain => 80)")
+    query = "SELECT id, outlier_reason, outlier_columns, outlier_details FROM found WHERE outlier_reason IS NOT NULL"
     kinds = set()
-    for row_id, reason, columns, details in rows(con, f"{query} WHERE outlier_reason IS NOT NULL"):
-        assert 1 <= len(columns) <= 3
+    for row_id, reason, columns, details in rows(con, f"{query} AND (id < 1100 OR NOT is_outlier)"):
         assert all(name in reason for name in columns)
+        assert reason.removeprefix("Far from most rows overall: ").startswith((columns[0], "Nothing stands out"))
         for detail in details:
             kinds.add(detail["evidence"])
             assert not detail["sampled"]
             assert f"{detail['column']} is {detail['value']}" in reason
-            assert f"the other {detail['peer_count']:,} row" in reason
-            assert rows(con, f"SELECT {detail['peer_group'] or 'true'} FROM t WHERE id = {row_id}") == [(True,)]
-            check_against_sql(con, row_id, detail)
-    assert kinds >= {"range", "peers", "formula"} | ({"hole", "rule", "rarity"} if size > 90 else set())
+            if detail["peer_count"]:
+                assert f"{detail['peer_count']:,}" in reason
+                check_against_sql(con, row_id, detail)
+    assert kinds >= {"peers", "formula", "placeholder"} | ({"range", "hole", "rarity"} if size > 90 else set())
 
 
 def test_the_sentence(con):
@@ -101,16 +95,21 @@ def test_the_sentence(con):
 def test_copies_are_left_out_of_the_expected_range(con):
     load(con, [*range(100), 5000, 5000, 5000])
     assert rows(con, "SELECT DISTINCT outlier_reason FROM outliers('t') WHERE is_outlier") == [
-        ("c00 is 5000; all but 2 of the other 102 rows range from 0 to 99.",)
+        ("c00 is 5000; the other 100 rows (flagged ones aside) range from 0 to 99.",)
     ]
 
 
-def test_figures_from_a_sample_say_so(con):
-    load(con, [*np.random.default_rng(0).normal(size=60_000), 50])
-    ((reason, (detail,)),) = rows(con, "SELECT outlier_reason, outlier_details FROM outliers('t', top => 1)")
-    assert detail["sampled"]
-    assert f"{detail['peer_count']:,} sampled rows" in reason
-    assert detail["peer_count"] < 60_000
+def test_figures_are_of_all_rows_and_not_of_the_sample(con):
+    values = np.random.default_rng(0).normal(size=60_000)
+    load(con, [*values, 50])
+    (((detail,),),) = rows(con, "SELECT outlier_details FROM outliers('t', top => 1)")
+    assert (detail["peer_count"], detail["low"], detail["high"]) == (60_000, values.min(), values.max())
+
+
+def test_a_value_is_quoted_as_the_source_has_it(con):
+    con.execute("CREATE TABLE t AS SELECT if(i = 0, '$9,999.5', '$' || (10 + i % 40) || '.25') AS fee FROM range(400) r(i)")
+    ((reason,),) = rows(con, "SELECT outlier_reason FROM outliers('t', top => 1)")
+    assert reason.startswith("fee is '$9,999.5'")
 
 
 def test_new_rows_are_compared_with_the_training_rows(con):

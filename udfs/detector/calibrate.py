@@ -26,6 +26,7 @@ _TAIL_START = 3.0  # the deviation at which stretching leaves a pace as it is
 _USUAL_PACE, _USUAL_WEIGHT = 0.5, 3.0  # between a normal and an exponential tail's; it counts as this many rows
 _LEAST_PACE = 0.18  # a normal tail's, a million rows out
 _LEAST_GAP = 2.0  # paces, from the last ordinary row to the fence
+_ROWS_OF_DOUBT = 10  # so few show their spread so poorly that a gap has to be twice as wide
 _FEW = 6  # rows; more may well be a class of their own
 _FEWEST_IN_CROWD = 30  # fewer can leave a valley by chance
 _MOST_STRAYS = 200.0  # more are a crowd
@@ -98,6 +99,7 @@ def fence_of(deviations: Floats, counts: Ints, rows: int, strictness: Strictness
     >>> 3 < fence_of(np.append(9.0, deviations), np.append(1500, counts), 20_000, Strictness(gap=6.0)) < 9
     True
     """
+    gap = strictness.gap * (1 + _ROWS_OF_DOUBT / max(rows, 1))
     beyond = np.zeros(len(counts) + 1, np.int64)  # the rows before each place
     for place in range(len(counts)):
         beyond[place + 1] = beyond[place] + counts[place]
@@ -109,9 +111,9 @@ def fence_of(deviations: Floats, counts: Ints, rows: int, strictness: Strictness
     inner, earlier = crowd, -1
     while inner > earlier:
         earlier = inner
-        inner = _strays_end(deviations, beyond, earlier, beyond[crowd] + most_strays, strictness)
+        inner = _strays_end(deviations, beyond, earlier, beyond[crowd] + most_strays, gap, strictness)
 
-    bend, gap = strictness.bend, strictness.gap
+    bend = strictness.bend
     last_ordinary, pace = _stretched(deviations, inner, bend), _pace(deviations, beyond, inner, bend)
     # Among several wrong rows, the next one out is more likely to be wrong too.
     needed = max(gap - math.log(max(inner - crowd, 1)), _LEAST_GAP)
@@ -142,7 +144,7 @@ def _crowd_end(deviations: Floats, beyond: Ints, start: int, rows: int, strictne
 
 
 @subroutine
-def _strays_end(deviations: Floats, beyond: Ints, start: int, most_rows: float, strictness: Strictness) -> int:
+def _strays_end(deviations: Floats, beyond: Ints, start: int, most_rows: float, gap: float, strictness: Strictness) -> int:
     """The place after the fewest rows, from `start` on, that lie beyond a gap; `start` if none do."""
     middle, bend = start, strictness.bend
     for place in range(start + 1, len(deviations) + 1):
@@ -158,11 +160,11 @@ def _strays_end(deviations: Floats, beyond: Ints, start: int, most_rows: float, 
             to_median = _stretched(deviations, middle, bend) - last_ordinary
             # Chance seldom takes a few rows across one gap together, unless they are copies.
             weight = math.sqrt(min(size, 4)) if size <= _FEW and place - start > 1 else 1.0
-            if weight * to_nearest > strictness.gap * pace:
+            if weight * to_nearest > gap * pace:
                 return place
             # Scattered errors reach down to the ordinary rows, so it is the median one that shows the gap.
             is_far = size <= _FEW or deviations[middle] >= strictness.crowd_distance
-            if is_far and to_nearest > pace and to_median > strictness.gap * pace:
+            if is_far and to_nearest > pace and to_median > gap * pace:
                 return place
     return start
 

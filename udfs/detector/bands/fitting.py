@@ -80,8 +80,8 @@ def _extreme(values: Floats, counts: Ints) -> float:
 
 def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: Bools) -> Floats:
     """[below or above, group]"""
-    if len(sizes) == 1:
-        return rungs[0]
+    if len(sizes) == 1:  # few rows may well leave one side narrow
+        return np.maximum(rungs[0], rungs[0].mean() * _POOL_WEIGHT / (_POOL_WEIGHT + sizes / 4))
     own = np.where(is_lumpy, rungs.max(axis=0), rungs[0])
     order = np.argsort(own[:, is_kept], axis=1)
     halfway = (2 * sizes[is_kept][order].cumsum(axis=1) < sizes[is_kept].sum()).sum(axis=1)

@@ -12,6 +12,7 @@ _FEWEST_FOR_SHAPE = 10  # values other than 0
 _BODY = np.linspace(0.05, 0.95, 46)  # the quantiles that choose the scale; wrong values lie mostly beyond
 _LEAST_RATIO = 1.5  # in a narrower column, logarithms are as good as straight
 _LEAST_GAIN = 0.03  # in log-likelihood for each row, so that a normal column stays plain
+_UNIT_GAP = 4.0  # the factor from one value to the next
 _ARCS = 48  # of a circle, among which the emptiest is sought
 _STRAY_SHARE = 0.01  # so few values may be negative in a positive column
 
@@ -77,7 +78,7 @@ def line_scale(ordered: Floats, step: float, may_bend: bool) -> Scale:
     if body[0] == body[-1] or (is_positive and body[-1] / _LEAST_RATIO < body[0]):
         return Scale(factor)
     knee = _knee(np.sort(np.abs(nonzero)), step, is_positive)
-    is_heavy = _logarithms_are_likelier(body, knee)
+    is_heavy = _logarithms_are_likelier(body, knee) or (is_positive and _has_small_crowd(nonzero[nonzero > 0]))
     return Scale(factor, knee if is_heavy or is_positive else 0.0, is_heavy)
 
 
@@ -107,3 +108,9 @@ def _logarithms_are_likelier(body: Floats, knee: float) -> bool:
     bent = Scale(knee=knee).levels(body, is_logarithmic=True)
     stretch = np.maximum(np.abs(bent) - 1, 0).mean()
     return bool(plain_width - np.log(bent.std()) - stretch > _LEAST_GAIN)
+
+
+def _has_small_crowd(positive: Floats) -> bool:
+    """Values in too large a unit huddle at 0, where only logarithms show how far they are from the rest."""
+    lowest = positive[_FEWEST_FOR_SHAPE // 2 : len(positive) // 5]
+    return bool((lowest[1:] > _UNIT_GAP * lowest[:-1]).any())

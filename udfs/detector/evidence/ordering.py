@@ -128,8 +128,10 @@ class _Proposal(Proposal):
             return True
         if self.check.upper.role is Role.TIME and breaking <= REFUND_SHARE * rows:
             return True  # events have an order, if nearly all rows agree on it
-        if not breaking or (self.check.lower and self.check.upper.role is not Role.TIME):
-            return not breaking and self.check.lower is None and self.check.upper.scale.is_heavy
+        # With no rows at the bound, only times and sizes are known to have one.
+        is_size = self.check.lower is None and self.check.upper.scale.is_heavy
+        if not breaking or not (is_size or self.check.upper.role is Role.TIME):
+            return is_size
         # A tail that thinned out so far by zero would go on at the same pace.
         pace = _BINS / math.log(max(counts[bins <= _BINS].sum() / breaking, 2))
         median = -bins[np.searchsorted(counts.cumsum(), breaking / 2)]

@@ -22,6 +22,7 @@ from oddduck.udfs.detector.rows import Row, Rows, Sample
 NAME = "range"
 VERSION = 1
 _YEARS_OF_SLACK = 7  # as a spread: dates are context, and only one that is decades away is odd in itself
+_FEWEST_VALUES = 4  # of three, any one may be the far one
 _FEWEST_UNCOMMON = 8  # values beside the common one, before one of them can be far from the others
 _NEARLY_ALL = 0.85  # of the rows have the one value of a column that is meant to be constant
 
@@ -101,6 +102,8 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 def _proposal(sample: Sample, feature: Feature) -> Proposal | None:
     ordered = sample.ordered(feature)
     if feature.common == feature.common and np.count_nonzero(ordered != feature.common) < _FEWEST_UNCOMMON:
+        return None
+    if len(ordered) < _FEWEST_VALUES:
         return None
     check = Range(feature, is_by_size=feature.is_mirrored)
     policy = policy_for(check, sample, on_its_own(sample))

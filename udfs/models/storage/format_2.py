@@ -114,4 +114,5 @@ def _detector(parts: Parts, number: int, readings: Sequence[Reading]) -> Detecto
             reader = Reader(features, partial(array, kind.NAME))
             checks |= {each["place"]: reader.one_of(each, kind.CHECKS) for each in objects_in(part)}
     echoes = Echoes(np.nan_to_num(parts["echoes", number].numbers).clip(-1, 2**31).astype(np.int64).reshape(-1, 2))
-    return Detector(features, [checks[place] for place in range(len(checks))], echoes)
+    places = sorted(checks)
+    return Detector(features, [checks[place] for place in places], echoes.among(places))
