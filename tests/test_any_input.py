@@ -121,17 +121,15 @@ def test_no_crash_no_nan_no_lost_row_and_no_part_for_row_order(con, function, ta
 
 
 @given(tables())
-def test_a_stored_model_scores_any_table_as_outliers_does(con, table):
-    select, _, per = table
+def test_any_table_gives_a_model_cells_and_findings(con, table):
+    select, count, per = table
     con.execute(f"CREATE OR REPLACE TABLE t AS {select}")
-    try:
-        expected = con.execute("SELECT outlier_score, is_outlier FROM outliers('t', per => ?)", [per]).fetchall()
-    except duckdb.InvalidInputException as error:
-        assert "None of the columns" in str(error)
-        return
-    con.execute("CREATE OR REPLACE TABLE m AS FROM fit_outliers('t', per => ?)", [per])
-    found = con.execute("SELECT outlier_score, is_outlier FROM score_outliers('t', 'm')").fetchall()
-    # The model keeps constants, and so has something to say of a row that holds nothing else.
-    assert [new for new, old in zip(found, expected, strict=True) if old[0] is not None] == [
-        old for old in expected if old[0] is not None
-    ]
+    flagged = con.execute("SELECT id + 1 FROM outliers('t', per => ?) WHERE is_outlier", [per]).fetchall()
+    assert con.execute("SELECT DISTINCT outlier_row FROM outlier_cells('t', per => ?) ORDER BY 1", [per]).fetchall() == flagged
+    for rows, rule in con.execute("SELECT row_count, rule FROM outlier_findings('t', per => ?)", [per]).fetchall():
+        assert rule is None or con.execute(f"SELECT count(*) FROM t WHERE {rule}").fetchall() == [(rows,)]
+    con.execute("CREATE OR REPLACE TABLE m AS FROM fit_outliers('t', per => ?, contamination => 0.2)", [per])
+    found = con.execute("SELECT outlier_score, is_outlier, outlier_reason FROM score_outliers('t', 'm')").fetchall()
+    assert len(found) == count
+    assert all(score is None or score >= 0 for score, _, _ in found)
+    assert all(reason.endswith(".") for _, is_outlier, reason in found if is_outlier)

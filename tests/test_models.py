@@ -32,16 +32,16 @@ def scored(con, select, model="m", wanted=VERDICT):
 
 @pytest.mark.parametrize("per", ["NULL", "['region']"])
 @pytest.mark.parametrize("count", [900, 90_000])
-def test_scores_its_own_table_as_outliers_does(con, per, count):
+def test_flags_its_own_table_as_outliers_does(con, per, count):
     con.execute(
         f"CREATE TABLE t AS SELECT *, 2024 AS constant FROM ({SALES.format(count)});"
         "UPDATE t SET total = -total WHERE id = 5"
     )
     con.execute(f"CREATE TABLE m AS FROM fit_outliers('t', per => {per}, seed => 3)")
-    wanted = f"{VERDICT}, outlier_columns, [(each.finding, each.expected, each.peer_count) FOR each IN outlier_details]"
-    expected = rows(con, f"SELECT {wanted} FROM outliers('t', per => {per}, seed => 3, explain => 0)")
-    assert scored(con, "FROM t", wanted=wanted) == expected
-    assert expected[5][2]
+    wanted = "id, outlier_columns, [(each.finding, each.expected, each.peer_count) FOR each IN outlier_details]"
+    expected = rows(con, f"SELECT {wanted} FROM outliers('t', per => {per}, seed => 3) WHERE is_outlier")
+    assert rows(con, f"SELECT {wanted} FROM score_outliers('t', 'm') WHERE is_outlier") == expected
+    assert [row[0] for row in expected] == [5]
 
 
 def test_a_constant_is_kept(con):

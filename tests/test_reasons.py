@@ -93,9 +93,9 @@ def test_the_sentence(con):
 
 
 def test_copies_are_left_out_of_the_expected_range(con):
-    load(con, [*range(100), 5000, 5000, 5000])
+    load(con, [*range(100), *range(100), 5000, 5000, 5000])
     assert rows(con, "SELECT DISTINCT outlier_reason FROM outliers('t') WHERE is_outlier") == [
-        ("c00 is 5000; the other 100 rows (flagged ones aside) range from 0 to 99.",)
+        ("c00 is 5000; the other 200 rows (flagged ones aside) range from 0 to 99.",)
     ]
 
 

@@ -19,6 +19,7 @@ _EXTREME_SHARE = 0.002
 _POOL_WEIGHT = 15.0  # rows; a smaller group takes its spread mostly from the others
 _LEAST_LUMPY_SPREAD = 0.3  # of the usual one: a list may have entries that this group has not used
 _NOISE_OF_SPREAD = 2.6  # the variance of its logarithm, times the rows
+_ROWS_TO_TELL = 6.0  # the chance that a few rows happen to agree falls by e with so many more
 _NOISE_OF_MEDIAN = 1.57  # its variance, over that of a mean
 
 
@@ -88,7 +89,9 @@ def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: Bools) -> Flo
     usual = own[:, is_kept][[0, 1], order[[0, 1], halfway]][:, None]  # that of the median row's group
     # A small group may look narrow or wide by chance. Only the first would raise false alarms.
     widened = (sizes * own + _POOL_WEIGHT * usual) / (sizes + _POOL_WEIGHT)
-    narrowed = np.maximum(own * np.exp(-np.sqrt(_NOISE_OF_SPREAD / sizes) * ~is_lumpy), usual)
+    error = np.sqrt(_NOISE_OF_SPREAD / sizes)
+    widened = np.minimum(widened, own * np.exp(2 * error) + usual * np.exp(-sizes / _ROWS_TO_TELL))
+    narrowed = np.maximum(own * np.exp(-error * ~is_lumpy), usual)
     spreads = np.maximum(np.where(own < usual, widened, narrowed), is_lumpy * _LEAST_LUMPY_SPREAD * usual)
     return spreads * np.sqrt(1 + _NOISE_OF_MEDIAN / sizes)
 

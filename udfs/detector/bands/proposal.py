@@ -20,7 +20,7 @@ from oddduck.udfs.detector.counts import MOST_KEYS, Counts
 from oddduck.udfs.detector.rows import Rows, Sample, sorted_values
 
 _FINER_FOR_PEERS = 0.25
-_FINER_FOR_GROUPS = 0.05  # `per` groups may be far narrower than the table
+_FINER_FOR_GROUPS = 0.004  # `per` groups may be far narrower than the table
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,7 @@ def proposal_of(check: BandCheck, sample: Sample, policy: Policy, narrowing: flo
         fineness *= _FINER_FOR_PEERS if sample.population <= MOST_KEYS else 1 / _FINER_FOR_PEERS
     if sample.group:
         check = replace(check, axes=(Groups(sample.group), *check.axes))
+        narrowing = 0.0  # the user has said that groups are not to be compared
         fineness *= _FINER_FOR_GROUPS if sample.population <= MOST_KEYS else _FINER_FOR_PEERS
     grid = grid_for(ordered, policy.least_spread, fineness)
     if check.axes:

@@ -74,7 +74,7 @@ def line_scale(ordered: Floats, step: float, may_bend: bool) -> Scale:
     if not may_bend or len(nonzero) < _FEWEST_FOR_SHAPE:
         return Scale(factor)
     body = nonzero[(_BODY * len(nonzero)).astype(np.intp)]
-    is_positive = np.searchsorted(nonzero, 0) <= max(1, _STRAY_SHARE * len(nonzero))
+    is_positive = int(np.searchsorted(nonzero, 0)) <= max(1, _STRAY_SHARE * len(nonzero))
     if body[0] == body[-1] or (is_positive and body[-1] / _LEAST_RATIO < body[0]):
         return Scale(factor)
     knee = _knee(np.sort(np.abs(nonzero)), step, is_positive)
@@ -94,7 +94,8 @@ def circle_scale(ordered: Floats, period: float, is_hhmm: bool) -> Scale:
 
 def _knee(sizes: Floats, step: float, is_positive: bool) -> float:
     """Below the values, if they keep clear of 0. If they run through 0, far enough out to keep that stretch smooth."""
-    small, quartile = float(sizes[len(sizes) // 100]), float(sizes[len(sizes) // 4])
+    # Means, since a stored model is to hold no single row's value.
+    small, quartile = (float((sizes[len(sizes) // part :][:5] / 5).sum()) for part in (100, 4))
     keeps_clear = small > 3 * step and quartile < 10 * small
     if is_positive or keeps_clear:
         return max(small / 8, min(4 * step, quartile))  # the first few steps of a count are not far apart
