@@ -125,7 +125,10 @@ def test_any_table_gives_a_model_cells_and_findings(con, table):
     select, count, per = table
     con.execute(f"CREATE OR REPLACE TABLE t AS {select}")
     flagged = con.execute("SELECT id + 1 FROM outliers('t', per => ?) WHERE is_outlier", [per]).fetchall()
-    assert con.execute("SELECT DISTINCT outlier_row FROM outlier_cells('t', per => ?) ORDER BY 1", [per]).fetchall() == flagged
+    assert (
+        con.execute("SELECT DISTINCT outlier_row FROM outlier_cells('t', per => ?) ORDER BY 1", [per]).fetchall()
+        == flagged
+    )
     for rows, rule in con.execute("SELECT row_count, rule FROM outlier_findings('t', per => ?)", [per]).fetchall():
         assert rule is None or con.execute(f"SELECT count(*) FROM t WHERE {rule}").fetchall() == [(rows,)]
     con.execute("CREATE OR REPLACE TABLE m AS FROM fit_outliers('t', per => ?, contamination => 0.2)", [per])

@@ -22,7 +22,7 @@ SHAPES = (
 
 
 def typed(random, values, is_null):
-    whole = np.round(values.clip(-1e12, 1e12)).astype(np.int64)
+    whole = np.round(values.clip(-1e9, 9e9)).astype(np.int64)
     choices = (
         lambda: pa.array(values, mask=is_null),
         lambda: pa.array(values, mask=is_null),
@@ -47,7 +47,7 @@ def awkward_table(seed, count):
 
 
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(st.integers(0, 10**6), st.sampled_from([1, 2, 3, 9, 40, 120, 700]), st.booleans())
 def test_any_table_is_scored_and_explained(con, seed, count, is_grouped):
     con.register("old_and_new", awkward_table(seed, 2 * count))

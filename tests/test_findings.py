@@ -40,13 +40,17 @@ def counts(con, arguments=""):
 def assert_rules_are_exact(con, arguments="", source="t"):
     """Returns how many findings have one."""
     found = rows(con, f"SELECT finding, row_count, summary, rule FROM outlier_findings('{source}'{arguments})")
-    grouped = f"SELECT outlier_finding, list(DISTINCT outlier_row - 1) FROM outlier_cells('{source}'{arguments}) GROUP BY 1"
+    grouped = (
+        f"SELECT outlier_finding, list(DISTINCT outlier_row - 1) FROM outlier_cells('{source}'{arguments}) GROUP BY 1"
+    )
     places = {key: sorted(own) for key, own in rows(con, grouped)}
     assert {key: count for key, count, _, _ in found} == {key: len(own) for key, own in places.items()}
     for key, count, summary, rule in found:
         assert summary.startswith(f"In {count:,} row") and summary.endswith(".")
         if rule is not None:
-            assert [row for (row,) in rows(con, f"SELECT rowid FROM {source} WHERE {rule} ORDER BY 1")] == places[key], rule
+            assert [row for (row,) in rows(con, f"SELECT rowid FROM {source} WHERE {rule} ORDER BY 1")] == places[
+                key
+            ], rule
     return sum(rule is not None for *_, rule in found)
 
 
@@ -80,7 +84,9 @@ def test_rules_are_exact_whatever_errors_meet(con, seed):
     for _ in range(random.integers(1, 6)):
         wrong = random.integers(0, 25, random.choice([1, 4, 20]))
         column = values[random.integers(5)]
-        column[wrong] = random.choice([-999, 0, np.nan]) if random.random() < 0.4 else column[wrong] * random.choice([-1, 1.5, 100])
+        column[wrong] = (
+            random.choice([-999, 0, np.nan]) if random.random() < 0.4 else column[wrong] * random.choice([-1, 1.5, 100])
+        )
     store(con, **dict(zip("abcde", values, strict=True)))
     assert_rules_are_exact(con)
     assert sorted({row - 1 for (row,) in rows(con, "SELECT outlier_row FROM outlier_cells('t')")}) == flagged_rows(con)
@@ -116,7 +122,9 @@ def test_an_accepted_finding_flags_nothing_but_other_errors_stay(con, trips, cal
     before = flagged_rows(con, call.format(""))
     accepting = call.format(f", accept => ['{PLACEHOLDER}', 'range: fare too low', 'no such finding']")
     assert flagged_rows(con, accepting) == [row for row in before if row == 51 or not (row % 50 == 1 or 10 <= row < 20)]
-    assert rows(con, f"SELECT outlier_columns[1], len(outlier_details) FROM {accepting} WHERE id = 51") == [("total", 1)]
+    assert rows(con, f"SELECT outlier_columns[1], len(outlier_details) FROM {accepting} WHERE id = 51") == [
+        ("total", 1)
+    ]
     assert flagged_rows(con, call.format(f", accept => {list(counts(con))}")) == []
 
 

@@ -36,13 +36,17 @@ def test_quotas_are_kept(con):
 
 
 def test_an_unseen_group_is_judged_by_all_groups(con):
-    con.execute(f"CREATE TABLE t AS SELECT * REPLACE ('new' AS depot) FROM '{FOLDER}/today.parquet' WHERE wrong = 'total'")
+    con.execute(
+        f"CREATE TABLE t AS SELECT * REPLACE ('new' AS depot) FROM '{FOLDER}/today.parquet' WHERE wrong = 'total'"
+    )
     found = rows(con, f"SELECT is_outlier, outlier_reason FROM score_outliers('t', '{FOLDER}/groups.parquet')")
     assert len(found) == 3 and all(is_outlier and "unseen in training" in reason for is_outlier, reason in found)
 
 
 def test_a_model_of_arrays_and_dates_flags_what_it_did(con):
     """`model_v1_scores` holds the scores that the release gave, whose threshold was 3.3."""
-    con.execute(f"CREATE TABLE t AS SELECT *, outlier_score > 3.3 AS was_outlier FROM '{FIXTURES}/model_v1_scores.parquet'")
+    con.execute(
+        f"CREATE TABLE t AS SELECT *, outlier_score > 3.3 AS was_outlier FROM '{FIXTURES}/model_v1_scores.parquet'"
+    )
     pairs = rows(con, f"SELECT was_outlier, is_outlier FROM score_outliers('t', '{FIXTURES}/model_v1.parquet')")
     assert set(pairs) == {(True, True), (False, False)}

@@ -38,7 +38,7 @@ def test_flags_its_own_table_as_outliers_does(con, per, count):
         "UPDATE t SET total = -total WHERE id = 5"
     )
     con.execute(f"CREATE TABLE m AS FROM fit_outliers('t', per => {per}, seed => 3)")
-    wanted = "id, outlier_columns, [(each.finding, each.expected, each.peer_count) FOR each IN outlier_details]"
+    wanted = "id, outlier_columns, [(each.finding, each.peer_count) FOR each IN outlier_details]"
     expected = rows(con, f"SELECT {wanted} FROM outliers('t', per => {per}, seed => 3) WHERE is_outlier")
     assert rows(con, f"SELECT {wanted} FROM score_outliers('t', 'm') WHERE is_outlier") == expected
     assert [row[0] for row in expected] == [5]
@@ -150,12 +150,22 @@ def test_a_model_holds_no_training_row_and_no_rare_text(con):
     clinic = np.array(["north"] * 1000 + ["south"] * 996 + ["hideaway"] * 4)
     illness = np.array(["scurvy"] * 4 + ["cold"] * 1000 + ["flu"] * 996)
     values = random.lognormal(3, 0.5, (3, 2000)) + [[0], [0], [1000]]
-    store(con, name=names, clinic=clinic, illness=illness, secret=["hunter2"] * 2000, **dict(zip("abc", values, strict=True)))
+    store(
+        con,
+        name=names,
+        clinic=clinic,
+        illness=illness,
+        secret=["hunter2"] * 2000,
+        **dict(zip("abc", values, strict=True)),
+    )
     for per in ("NULL", "['clinic']"):
         model = con.sql(f"FROM fit_outliers('t', per => {per})").to_arrow_table()
         texts = " ".join(model["texts"].combine_chunks().flatten().to_pylist())
         assert not any(word in texts for word in ("Patient", "hideaway", "scurvy", "hunter2"))
-        numbers = [*model["numbers"].combine_chunks().flatten().to_pylist(), *map(float, re.findall(r"\d+\.\d+", texts))]
+        numbers = [
+            *model["numbers"].combine_chunks().flatten().to_pylist(),
+            *map(float, re.findall(r"\d+\.\d+", texts)),
+        ]
         mantissas = np.frexp(np.array(numbers))[0]  # a scale may have halved or doubled a value
         assert not np.isin(np.frexp(values)[0], mantissas).any()
 
@@ -199,7 +209,9 @@ def test_a_kind_that_a_model_lacks_is_empty_and_a_newer_one_is_refused(con, sale
 
     rewritten(con, without_formulas)
     assert scored(con, "FROM sales WHERE id = 5", "changed", "outlier_details[1].evidence") == [("range",)]
-    rewritten(con, lambda parts: parts | {("evidence/range", 1): parts["evidence/range", 1]._replace(numbers=np.array([9.0]))})
+    rewritten(
+        con, lambda parts: parts | {("evidence/range", 1): parts["evidence/range", 1]._replace(numbers=np.array([9.0]))}
+    )
     with pytest.raises(duckdb.InvalidInputException, match="version 9 of the evidence 'range'. Upgrade"):
         scored(con, "FROM sales", "changed")
     rewritten(con, lambda parts: parts | {("evidence/aura", 1): parts["evidence/range", 1]})

@@ -69,7 +69,7 @@ def test_every_figure_agrees_with_sql(con, size, per):
     query = "SELECT id, outlier_reason, outlier_columns, outlier_details FROM found WHERE outlier_reason IS NOT NULL"
     kinds = set()
     for row_id, reason, columns, details in rows(con, f"{query} AND (id < 1100 OR NOT is_outlier)"):
-        assert all(name in reason for name in columns)
+        assert all(name in reason or name == "placed" for name in columns), reason  # a time is told by its date
         assert reason.removeprefix("Far from most rows overall: ").startswith((columns[0], "Nothing stands out"))
         for detail in details:
             kinds.add(detail["evidence"])
@@ -107,7 +107,9 @@ def test_figures_are_of_all_rows_and_not_of_the_sample(con):
 
 
 def test_a_value_is_quoted_as_the_source_has_it(con):
-    con.execute("CREATE TABLE t AS SELECT if(i = 0, '$9,999.5', '$' || (10 + i % 40) || '.25') AS fee FROM range(400) r(i)")
+    con.execute(
+        "CREATE TABLE t AS SELECT if(i = 0, '$9,999.5', '$' || (10 + i % 40) || '.25') AS fee FROM range(400) r(i)"
+    )
     ((reason,),) = rows(con, "SELECT outlier_reason FROM outliers('t', top => 1)")
     assert reason.startswith("fee is '$9,999.5'")
 

@@ -1,5 +1,4 @@
 """Seeded queries of the kinds that BI tools write, over a table that Postgres and DuckDB both can hold."""
-# ruff: noqa: E501
 
 import random
 import re

@@ -1,5 +1,4 @@
 """Queries that DuckDB alone would answer otherwise than Postgres, or not at all. One to a line."""
-# ruff: noqa: E501
 
 ANSWERED = r"""
 select cast(qty / 3.0 as double precision), (price / 3)::float8::text from facts order by id

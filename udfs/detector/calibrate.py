@@ -144,7 +144,9 @@ def _crowd_end(deviations: Floats, beyond: Ints, start: int, rows: int, strictne
 
 
 @subroutine
-def _strays_end(deviations: Floats, beyond: Ints, start: int, most_rows: float, gap: float, strictness: Strictness) -> int:
+def _strays_end(
+    deviations: Floats, beyond: Ints, start: int, most_rows: float, gap: float, strictness: Strictness
+) -> int:
     """The place after the fewest rows, from `start` on, that lie beyond a gap; `start` if none do."""
     middle, bend = start, strictness.bend
     for place in range(start + 1, len(deviations) + 1):

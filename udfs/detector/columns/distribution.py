@@ -58,7 +58,7 @@ class Distribution:
     def step(self) -> float:
         """The usual distance between neighbouring values."""
         if len(self.distinct) <= 2:  # there is none, so their size stands in
-            return (abs(self.distinct.item(self.mode)) or float(np.abs(self.distinct).max()) or 10) / 10
+            return max((abs(self.distinct.item(self.mode)) or float(np.abs(self.distinct).max()) or 10) / 10, 1e-305)
         half_steps = np.diff(self.distinct / 2)  # halves cannot overflow
         if 2 * self.copies[self.mode] > self.count:
             half_step = half_steps[max(self.mode - 1, 0) : self.mode + 1].min()

@@ -77,7 +77,7 @@ def line_scale(ordered: Floats, step: float, may_bend: bool) -> Scale:
     is_positive = int(np.searchsorted(nonzero, 0)) <= max(1, _STRAY_SHARE * len(nonzero))
     if body[0] == body[-1] or (is_positive and body[-1] / _LEAST_RATIO < body[0]):
         return Scale(factor)
-    knee = _knee(np.sort(np.abs(nonzero)), step, is_positive)
+    knee = max(_knee(np.sort(np.abs(nonzero)), step, is_positive), 1e-305)
     is_heavy = _logarithms_are_likelier(body, knee) or (is_positive and _has_small_crowd(nonzero[nonzero > 0]))
     return Scale(factor, knee if is_heavy or is_positive else 0.0, is_heavy)
 
@@ -105,7 +105,7 @@ def _knee(sizes: Floats, step: float, is_positive: bool) -> float:
 def _logarithms_are_likelier(body: Floats, knee: float) -> bool:
     """Under a normal curve, as in Box and Cox's test."""
     largest = np.abs(body).max()
-    plain_width = math.log((body / largest).std()) + math.log(largest) - math.log(knee)
+    plain_width = np.log((body / largest).std()) + np.log(largest) - np.log(knee)
     bent = Scale(knee=knee).levels(body, is_logarithmic=True)
     stretch = np.maximum(np.abs(bent) - 1, 0).mean()
     return bool(plain_width - np.log(bent.std()) - stretch > _LEAST_GAIN)

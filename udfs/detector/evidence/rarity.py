@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints, Words
+from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.columns.tally import MOST_CATEGORIES
 from oddduck.udfs.detector.check import FLAG_SCORE, NO_HITS, Check, Clause, Finding, Hit, Hits, Precedence, Proposal
@@ -26,10 +26,31 @@ _NOTABLE = 1.0
 _ROWS_PER_LABEL = 20  # on average, in a set of labels that is closed
 
 
+class _Tally:
+    """Of a column: its rows, its NULLs and, for a label, each of its values."""
+
+    def __init__(self) -> None:
+        self.rows = self.nulls = 0
+        self.labels = Counts(MOST_CATEGORIES)
+
+    def add(self, rows: Rows, feature: Feature, counted: Bools | slice, with_labels: bool) -> None:
+        values = rows.raw[feature.index][counted]
+        self.rows += len(values)
+        self.nulls += int(np.count_nonzero(np.isnan(values)))
+        if with_labels:
+            self.labels.add(_keys(rows, feature)[counted])
+
+    def merge(self, other: Self) -> None:
+        self.rows += other.rows
+        self.nulls += other.nulls
+        self.labels.merge(other.labels)
+
+
 @dataclass(frozen=True, eq=False)
 class _Rarity(Check):
     feature: Feature
     rows: int
+    unflagged: int = field(default=0, kw_only=True)  # of those rows
 
     evidence = NAME
     is_chance = True
@@ -39,12 +60,21 @@ class _Rarity(Check):
     def reads(self) -> Sequence[Feature]:
         return [self.feature]
 
+    def new_tally(self) -> _Tally:
+        return _Tally()
+
+    def tally(self, rows: Rows, is_flagged: Bools, tally: _Tally) -> None:
+        tally.add(rows, self.feature, ~is_flagged if is_flagged.any() else slice(None), isinstance(self, RareLabel))
+
+    def tallied(self, tally: _Tally) -> Self:
+        return replace(self, unflagged=tally.rows)
+
     def _clause(self, row: Row, alike: int, verb: str) -> Clause:
-        """`alike` rows of those that were counted are like this one."""
-        own = not row.is_new
-        among, peers, matching = row.peer_group(), self.rows - own, alike - own
-        others = row.peers(peers, among)
-        text = f"{row.says(self.feature)}, {verb} {f'only {matching:,}' if matching else 'none'} of {others}"
+        """`alike` of the unflagged rows are like this one."""
+        is_counted = not (row.is_new or row.is_flagged)
+        among, peers, matching = row.peer_group(), self.unflagged - is_counted, alike - is_counted
+        few = "none" if not matching else f"only {matching:,}" if matching < RARE * peers else f"{matching:,}"
+        text = f"{row.says(self.feature)}, {verb} {few} of {row.peers(peers, among)}"
         return Clause(text, None, among.sql or None, peers, matching=matching)
 
 
@@ -53,23 +83,29 @@ class RareNull(_Rarity):
     """A NULL among values, or a value among NULLs."""
 
     nulls: int
+    unflagged_nulls: int = 0
 
     def judge(self, rows: Rows) -> Hits:
-        is_null = np.isnan(rows.raw[self.feature.index])
-        found = np.flatnonzero(is_null if 2 * self.nulls < self.rows else ~is_null)
-        score = math.log10(self.rows / max(self._alike, 1)) - _RARE_IS_NOT_WRONG / 2
+        found = np.flatnonzero(np.isnan(rows.raw[self.feature.index]) == self._is_null_rare)
+        alike = min(self.nulls, self.rows - self.nulls)
+        score = math.log10(max(self.rows, 1) / max(alike, 1)) - _RARE_IS_NOT_WRONG / 2
         return Hits(found, np.full(len(found), min(score, _MOST_SCORE)))
 
+    def tallied(self, tally: _Tally) -> Self:
+        return replace(self, unflagged=tally.rows, unflagged_nulls=tally.nulls)
+
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
-        state = f"{self.feature.name} is {'NULL' if 2 * self.nulls < self.rows else 'not NULL'}"
+        state = f"{self.feature.name} is {'NULL' if self._is_null_rare else 'not NULL'}"
         return Finding(f"{NAME}: {state}", f"{state}, which is rare")
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
-        return self._clause(hit.row, self._alike, "as in" if 2 * self.nulls < self.rows else "and has a value in")
+        if self._is_null_rare:
+            return self._clause(hit.row, self.unflagged_nulls, "as in")
+        return self._clause(hit.row, self.unflagged - self.unflagged_nulls, "and has a value in")
 
     @property
-    def _alike(self) -> int:
-        return min(self.nulls, self.rows - self.nulls)
+    def _is_null_rare(self) -> bool:
+        return 2 * self.nulls < self.rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +114,7 @@ class _Vocabulary(_Rarity):
     counts: Ints
 
     def __post_init__(self) -> None:
-        if not 0 < len(self.keys) == len(self.counts) or self.counts.min() < 1:
+        if not 0 < len(self.keys) == len(self.counts) or self.counts.min() < 1 or self.rows < 1:
             raise ValueError("labels do not match their counts")
 
     @cached_property
@@ -92,6 +128,13 @@ class _Vocabulary(_Rarity):
 
 @dataclass(frozen=True, eq=False)
 class RareLabel(_Vocabulary):
+    unflagged_counts: Ints
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.unflagged_counts.shape != self.counts.shape:
+            raise ValueError("labels do not match their counts")
+
     @cached_property
     def _scores(self) -> Floats:
         """By the share of rows whose label is as rare, and only if it is much rarer than the usual label."""
@@ -110,18 +153,18 @@ class RareLabel(_Vocabulary):
         found = np.flatnonzero(scores >= _NOTABLE)
         return Hits(found, scores[found])
 
+    def tallied(self, tally: _Tally) -> Self:
+        return replace(self, unflagged=tally.rows, unflagged_counts=tally.labels.of(self.keys))
+
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         return Finding(f"{NAME}: {self.feature.name} is rare", f"{self.feature.name} has a rare value")
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
-        return self._clause(hit.row, self.counts.item(self.places(hit.row.rows)[hit.row.place]), "as in")
+        return self._clause(hit.row, self.unflagged_counts.item(self.places(hit.row.rows)[hit.row.place]), "as in")
 
     def remark(self, row: Row) -> Clause | None:
         place = self.places(row.rows).item(row.place)
-        if place < 0:
-            return None
-        clause = self._clause(row, self.counts.item(place), "as in")
-        return clause if 10 * self.counts[place] < self.rows else clause._replace(text=clause.text.replace("only ", ""))
+        return self._clause(row, self.unflagged_counts.item(place), "as in") if place >= 0 else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +172,9 @@ class UnseenLabel(_Vocabulary):
     is_complete: bool = True  # a migrated model may know only some of its training labels
 
     is_always_told = True
+
+    def new_tally(self) -> Any:
+        return None  # flagged rows have been seen too
 
     def judge(self, rows: Rows) -> Hits:
         if not self.is_complete:
@@ -151,19 +197,6 @@ class UnseenLabel(_Vocabulary):
         return Clause(text, None, among.sql or None, self.rows, matching=0)
 
 
-class _Tally:
-    """Of a column: its rows, its NULLs and, for a label, each of its values."""
-
-    def __init__(self) -> None:
-        self.rows = self.nulls = 0
-        self.labels = Counts(MOST_CATEGORIES)
-
-    def merge(self, other: Self) -> None:
-        self.rows += other.rows
-        self.nulls += other.nulls
-        self.labels.merge(other.labels)
-
-
 @dataclass(frozen=True)
 class _Proposal(Proposal):
     feature: Feature
@@ -173,10 +206,7 @@ class _Proposal(Proposal):
         return _Tally()
 
     def measure(self, rows: Rows, summary: _Tally) -> None:
-        summary.rows += rows.count
-        summary.nulls += int(np.count_nonzero(np.isnan(rows.raw[self.feature.index])))
-        if self.feature.is_label:
-            summary.labels.add(_keys(rows, self.feature))
+        summary.add(rows, self.feature, slice(None), self.feature.is_label)
 
     def settle(self, summary: _Tally, earlier: Sequence[Check]) -> Sequence[Check]:
         feature, rows, found = self.feature, summary.rows, list[Check]()
@@ -186,7 +216,7 @@ class _Proposal(Proposal):
             found.append(RareNull(feature, rows, summary.nulls))
         keys, counts = summary.labels.items()
         if len(keys) > 1:
-            found.append(RareLabel(feature, rows, keys, counts))
+            found.append(RareLabel(feature, rows, keys, counts, counts))
         is_bound_to_grow = feature.role is Role.KEY and len(keys) and counts.min() < FEWEST_PEERS
         if self.for_new_rows and len(keys) and not is_bound_to_grow:
             found.append(UnseenLabel(feature, rows, keys, counts))

@@ -40,7 +40,7 @@ def tidied(formula: Formula, sample: Sample) -> Formula | None:
             complete = _completed(short, sample, rounding)
             return (
                 complete
-                if _is_fine(formula, sample) or _agreeing(complete, sample, rounding) > _ALL_BUT_STRAYS
+                if _is_fine(formula, sample) or _agreeing(complete, sample, rounding / 100) > _ALL_BUT_STRAYS
                 else None
             )
     return None

@@ -87,7 +87,9 @@ def _plainest(formulas: list[Formula]) -> list[Formula]:
     """Of a relation that was solved for several of its columns, the form that gives the total."""
 
     def complexity(formula: Formula) -> tuple[bool, int, bool, int]:
-        is_total = all(weight > 0 or term.is_optional for weight, term in zip(formula.weights, formula.terms, strict=True))
+        is_total = all(
+            weight > 0 or term.is_optional for weight, term in zip(formula.weights, formula.terms, strict=True)
+        )
         return formula.target.is_logarithm, not is_total, formula.weights[0] < 1, -formula.columns[0].index
 
     kept: list[Formula] = []
