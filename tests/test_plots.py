@@ -41,8 +41,21 @@ def test_scores_show_every_row_and_the_threshold(result):
     flagged = result.filter(result["is_outlier"])["outlier_score"].to_pylist()
     usual, odd = bars(axes)
     assert (usual.values.sum(), odd.values.sum()) == (2000 - len(flagged), len(flagged))
-    assert legend(axes)[-1] == f"flagged from {min(flagged):.4g}"
+    assert legend(axes)[-1] == f"lowest flagged score {min(flagged):.4g}"
     assert list(odd.values) == list(np.histogram(flagged, odd.edges + np.r_[-1e-9, np.zeros(69), 1e-9])[0])
+
+
+def test_the_line_is_drawn_where_flagging_starts():
+    axes = drawn(oddduck.plot_scores(oddduck.outliers(TABLE)))
+    assert legend(axes)[-1] == "flagged above 4"
+    assert list(axes.lines[0].get_xdata()) == [4, 4]
+
+
+def test_long_names_stay_apart(con):
+    names = [f"{'temperature_' * 9}{end}" for end in ("in", "out")]
+    result = judged(con, "i").project(f"*, i AS {names[0]}, -i AS {names[1]}")
+    axes = drawn(oddduck.plot_row(result, columns=names, connection=con))
+    assert (axes.get_ylabel()[-3:], axes.get_xlabel()[-3:]) == ("_in", "out")
 
 
 def test_a_picture_shows_itself_in_a_notebook(result):

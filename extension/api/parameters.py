@@ -37,6 +37,10 @@ class Accepting(TypedDict, total=False):
     accept: Sequence[str] | None
 
 
+class Reported(Fit, Accepting, total=False):
+    pass
+
+
 class InTime(Ranked, Accepting, total=False):
     time_column: str | None
 

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from duckdb import DuckDBPyConnection
 
-from oddduck.api.calling import opened, stored
-from oddduck.api.parameters import Fit
-from oddduck.api.sources import Data, as_file
-from oddduck.files.reading import matching
+from oddduck.api.calling import in_time, opened
+from oddduck.api.parameters import Reported
+from oddduck.api.scanning import Skipped, scan_table, scan_tables
+from oddduck.api.sources import Data, as_file, source_name
+from oddduck.files.loaded import Loaded
+from oddduck.files.reading import matching, tables_in
 from oddduck.files.writing import check_page_target
 from oddduck.udfs.errors import OddduckError
 
@@ -95,20 +98,32 @@ def report(
     *,
     title: str | None = None,
     connection: DuckDBPyConnection | None = None,
-    **parameters: Unpack[Fit],
+    **parameters: Unpack[Reported],
 ) -> Path:
-    """Run `outliers`, write its findings as one HTML page that works offline, and return its path."""
+    """Run `outliers`, write its findings as one HTML page that works offline, and return its path.
+
+    Of a database or workbook, the page covers every table, unless a `File` names one.
+    """
     need_plots()
-    from oddduck.reporting.page import write_report
-    from oddduck.reporting.subject import subject_of
+    from oddduck.reporting.page import Report
 
     if "top" in parameters:
         raise OddduckError("report takes no top: it needs every row, and chooses the findings itself.")
     target, file = Path(path).expanduser(), as_file(data, connection is not None)
-    with opened(connection, data) as (space, [source]):
+    with opened(connection) as (space, _):
+        tables = tables_in(space, file) if file else []
         check_page_target(target, [*(matching(file.path) if file else ()), *space.database_files()])
-        result = stored(space, "outliers", source, parameters)
-        features = {name: value for name, value in parameters.items() if name != "contamination"}
-        profile = stored(space, "outlier_profile", source, features)
-        write_report(space, subject_of(space, file or data, source, parameters, title), result, profile, target)
+        if file:
+            page = Report(title or file.table or file.name, len(tables))
+            with closing(scan_tables(space, tables, parameters)) as outcomes:
+                for outcome in outcomes:
+                    page.add(outcome)
+                    if isinstance(outcome, Skipped) and outcome.has_failed:
+                        space.notes.append(f"Table '{outcome.file.table}' could not be judged: {outcome.why}")
+        else:
+            name = data if isinstance(data, str) else None
+            data, given = in_time("outliers", data, parameters)
+            page = Report(title or name or "Your table")
+            page.add(scan_table(space, Loaded(source_name(space, data, connection is not None)), given), name)
+        page.write(target)
     return target

@@ -14,6 +14,7 @@ from oddduck.files.reading import load
 from oddduck.registration import registration_of
 from oddduck.reporting.profile import ColumnRole
 from oddduck.udfs.bridge import calls
+from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.workspace import Workspace, cause
 
 _NO_USABLE_COLUMN = "can be used by default"  # an error loses its class on the way through SQL
@@ -30,6 +31,7 @@ class Scanned:
     findings: str  # a table as `outlier_findings` gives it
     flagged: int  # rows, which `top` may have cut from the result
     roles: list[ColumnRole]
+    readings: Sequence[Reading]  # how the detector read each column
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,9 @@ def scan_table(space: Workspace, loaded: Loaded, parameters: Mapping[str, Any], 
     judgement = made[-1].judgement
     findings = space.table(f"FROM {space.attach(judgement.findings())}")
     roles = [ColumnRole(*row.values()) for row in judgement.profile().to_pylist()]
-    return Scanned(space, file, loaded, parameters, result, findings, judgement.flagged_count, roles)
+    return Scanned(
+        space, file, loaded, parameters, result, findings, judgement.flagged_count, roles, judgement.model.readings
+    )
 
 
 def scan_tables(

@@ -3,12 +3,10 @@
 import itertools
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from oddduck.api.calling import stored
-from oddduck.api.options import defaults
 from oddduck.api.pictures import need_plots
 from oddduck.api.scanning import Scanned, Skipped, scan_tables
 from oddduck.cli.exits import FAILED, FLAGGED
@@ -24,6 +22,9 @@ from oddduck.files.writing import check_page_target, check_target, write_table
 from oddduck.reporting.profile import naming_columns
 from oddduck.udfs.errors import OddduckError, listed
 from oddduck.workspace import Workspace, workspace
+
+if TYPE_CHECKING:
+    from oddduck.reporting.page import Report
 
 _SPARE_REASONS = 1000
 _FINDINGS_SHOWN = 20  # however few rows are asked for
@@ -82,12 +83,13 @@ def scan(
     if top and not report:  # with `top` the source streams, but the report needs every row
         parameters["top"] = top
     status = 0
-    with workspace(function=None if report else "outliers") as space:
+    with workspace(function="outliers") as space:
         check_inputs = watch_inputs(space, output)
         tables = tables_in(space, file)
-        if len(tables) > 1 and (output or report):
+        if len(tables) > 1 and output:
             names = listed(str(each.table) for each in tables)
             raise OddduckError(f"--output takes one table, and {file.shown} holds {names}. Choose one with --table.")
+        page = _new_report(file, len(tables)) if report else None
         with closing(scan_tables(space, tables, parameters)) as outcomes:
             for place in itertools.count():
                 with attended(space):
@@ -95,13 +97,15 @@ def scan(
                     if output and isinstance(outcome, Scanned):
                         check_inputs()
                         _write_rows(outcome, top, output)
-                    if report and isinstance(outcome, Scanned):
-                        _write_report(outcome, tables[place], report)
+                    if page and outcome:
+                        page.add(outcome)
                 if outcome is None:
                     break
                 if len(tables) > 1:
                     print_heading(str(tables[place].table), is_first=not place)
                 status = max(status, _print(outcome, top, quiet))
+    if page and report:
+        page.write(report)
     for target in filter(None, (output, report)):
         click.echo(f"Wrote {printable(str(target))}", err=True)
     if status == FAILED or (status and fail_on_outliers):
@@ -119,16 +123,10 @@ def _write_rows(scanned: Scanned, top: int, target: Path) -> None:
     write_table(space, _best(space, rows, top), target)
 
 
-def _write_report(scanned: Scanned, file: File, target: Path) -> None:
-    from oddduck.reporting.page import write_report
-    from oddduck.reporting.subject import subject_of
+def _new_report(file: File, tables: int) -> "Report":
+    from oddduck.reporting.page import Report  # its libraries are an extra
 
-    space, source = scanned.space, scanned.loaded.table
-    given = {name: value for name, value in scanned.parameters.items() if name != "explain"}
-    profile = stored(
-        space, "outlier_profile", source, {name: given[name] for name in given if name in defaults("outlier_profile")}
-    )
-    write_report(space, subject_of(space, file, source, given, None), scanned.result, profile, target)
+    return Report(file.table or file.name, tables)
 
 
 def _print(outcome: Scanned | Skipped, top: int, quiet: bool) -> int:

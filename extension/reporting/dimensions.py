@@ -1,7 +1,7 @@
 """A column laid along an axis. SQL places and bins the rows, so a picture shows them all at any size."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib import dates, ticker
@@ -20,6 +20,10 @@ from oddduck.workspace import Workspace
 _MOST_CATEGORIES = 10
 _SQUEEZE_BEYOND = 40  # times the span of the bulk of the rows
 _DRAWABLE_DAYS = (-600_000, 2_500_000)  # matplotlib's years run from 1 to 9999
+_CHARACTERS_ACROSS, _LINES_UP = 42, 11  # of an axis on a phone
+_DATES = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]  # for ticks that are years apart, months apart, and so on
+_FIRST_OF_EACH = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
+UNITS = {Kind.TIME: " (hours)", Kind.INTERVAL: " (seconds)"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,38 @@ class Scale:
     linear_width: float | None = None  # beyond this, the scale turns logarithmic
     is_date: bool = False
     is_whole: bool = False
+
+    def over(self, number: str) -> "Scale":
+        """The same axis, for other SQL."""
+        return replace(self, position=_finite(number, self.unit))
+
+    def share(self, position: float) -> float:
+        """How far along the axis it lies, from 0 to 1."""
+        width = self.linear_width
+        low, high, at = (math.asinh(each / width) if width else each for each in (self.low, self.high, position))
+        return (at - low) / (high - low) if high > low else 0.5
+
+    def ticks(self, most: int, is_upright: bool = False) -> list[tuple[float, str]]:
+        """Round positions with their labels, spaced so that the labels do not touch."""
+        if self.is_date:
+            locator = dates.AutoDateLocator(minticks=2, maxticks=most + 1)
+            pad = 0.5 * (self.low == self.high)
+            places = locator.tick_values(dates.num2date(self.low - pad), dates.num2date(self.high + pad))
+            texts = dates.ConciseDateFormatter(locator, zero_formats=_FIRST_OF_EACH, formats=_DATES).format_ticks(
+                places
+            )
+        else:
+            places = self._locator(most).tick_values(self.low, self.high)
+            if self.linear_width:  # powers of ten come first, and these fill what room is left
+                places = [each * factor for factor in (1, 0.5, 0.2) for each in places]
+            texts = [self._text(each) for each in places]
+        least_gap = 1 / _LINES_UP if is_upright else (max(map(len, texts), default=0) + 1) / _CHARACTERS_ACROSS
+        kept: list[tuple[float, str]] = []
+        for place, text in zip(map(float, places), texts, strict=True):
+            is_clear = all(abs(self.share(place) - self.share(other)) > least_gap for other, _ in kept)
+            if self.low <= place <= self.high and is_clear:
+                kept.append((place, text))
+        return sorted(kept)
 
     def edges(self, bins: int) -> Floats:
         if self.is_whole and not self.linear_width:  # or some bins would span more values than others
@@ -57,18 +93,24 @@ class Scale:
         axis = axes.xaxis if which == "x" else axes.yaxis
         if self.linear_width:
             (axes.set_xscale if which == "x" else axes.set_yscale)("asinh", linear_width=self.linear_width)
-            axis.set_major_locator(ticker.FixedLocator(self._decades(self.linear_width)))
             axis.set_minor_locator(ticker.NullLocator())
-        else:
-            axis.set_major_locator(ticker.MaxNLocator(7, steps=[1, 2, 5, 10], integer=self.is_whole))
         if self.is_date:
             locator = dates.AutoDateLocator(minticks=3, maxticks=7)
             axis.set_major_locator(locator)
             axis.set_major_formatter(dates.ConciseDateFormatter(locator))
         else:
-            grouping = "," if max(-self.low, self.high) >= 10_000 else ""  # years have none
-            axis.set_major_formatter(ticker.FuncFormatter(lambda at, _: f"{at * self.unit + 0:{grouping}.10g}"))
+            axis.set_major_locator(self._locator(7))
+            axis.set_major_formatter(ticker.FuncFormatter(lambda at, _: self._text(at)))
         axis.set_label_text(label(self.name) + (" (log scale)" if self.linear_width else ""))
+
+    def _locator(self, most: int) -> ticker.Locator:
+        if self.linear_width:
+            return ticker.FixedLocator(self._decades(self.linear_width))
+        return ticker.MaxNLocator(most, steps=[1, 2, 5, 10], integer=self.is_whole)
+
+    def _text(self, position: float) -> str:
+        grouping = "," if max(-self.low, self.high) >= 10_000 else ""  # years have none
+        return f"{position * self.unit + 0:{grouping}.10g}"
 
     def _decades(self, width: float) -> list[float]:
         first, last = (math.ceil(math.log10(each)) for each in (width, max(-self.low, self.high)))
@@ -120,8 +162,7 @@ def dimension(space: Workspace, table: str, row: str, field: Field, is_code: boo
     if not space.value(f"SELECT isfinite({number}) FROM {row}"):
         state = f"CASE WHEN isfinite({number}) THEN 'has a value' WHEN isinf({number}) THEN 'infinite' END"
         return _categories(space, table, row, field.name, state)
-    unit = {Kind.TIME: " (hours)", Kind.INTERVAL: " (seconds)"}.get(field.kind, "")
-    return scale(space, table, field.name + unit, number, field.kind)
+    return scale(space, table, field.name + UNITS.get(field.kind, ""), number, field.kind)
 
 
 def scale(space: Workspace, table: str, name: str, number: str, kind: Kind = Kind.NUMBER) -> Scale:
@@ -131,7 +172,7 @@ def scale(space: Workspace, table: str, name: str, number: str, kind: Kind = Kin
     size = max(-low, high)
     # Near the ends of a double's range, matplotlib's own sums overflow or vanish.
     unit = 10.0 ** max(math.floor(math.log10(size)), -307) if size and not 1e-20 < size < 1e100 else 1.0
-    position = f"(CASE WHEN isfinite({number}) THEN {number} / {unit:e} END)"
+    position = _finite(number, unit)
     low, high = low / unit, high / unit
     if kind in (Kind.DATE, Kind.TIMESTAMP) and _DRAWABLE_DAYS[0] < low <= high < _DRAWABLE_DAYS[1]:
         return Scale(name, position, low, high, is_date=True)
@@ -144,19 +185,27 @@ def scale(space: Workspace, table: str, name: str, number: str, kind: Kind = Kin
     return Scale(name, position, low, high, unit, width, is_whole=is_whole and size < 2**50)
 
 
+def _finite(number: str, unit: float) -> str:
+    return f"(CASE WHEN isfinite({number}) THEN {number} / {unit:e} END)"
+
+
+def position_of(value: str, kind: Kind) -> str | None:
+    """SQL for a double that places the value on a scale, if its kind has one."""
+    if kind in (Kind.INTEGER, Kind.NUMBER):
+        return f"({value})::DOUBLE"
+    if kind in (Kind.DATE, Kind.TIMESTAMP):
+        return f"(epoch(({value})::TIMESTAMP) / 86400)"
+    if kind in (Kind.TIME, Kind.INTERVAL):
+        return f"(epoch({value}) / {3600 if kind is Kind.TIME else 1})"
+    return None
+
+
 def _as_number(space: Workspace, table: str, field: Field) -> str | None:
-    column = identifier(field)
-    if field.kind in (Kind.INTEGER, Kind.NUMBER):
-        return f"{column}::DOUBLE"
-    if field.kind in (Kind.DATE, Kind.TIMESTAMP):
-        return f"(epoch({column}::TIMESTAMP) / 86400)"
-    if field.kind in (Kind.TIME, Kind.INTERVAL):
-        return f"(epoch({column}) / {3600 if field.kind is Kind.TIME else 1})"
     if field.sql_type == "VARCHAR" and (reading := TextColumn(space, table, field.column).reading("")):
         way = reading.ways[next(iter(reading.proofs or reading.ways))]
         if reading.option == "decimal" or way == spellings.INTEGER:
             return f"({spellings.applied(way, field.column)})::DOUBLE"
-    return None
+    return position_of(identifier(field), field.kind)
 
 
 def _categories(space: Workspace, table: str, row: str, name: str, text: str) -> Categories:

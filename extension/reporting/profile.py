@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from oddduck.udfs.columns.roles import name_words
-from oddduck.workspace import Workspace
 
 _LEFT_OUT = ("identifier", "free text", "constant", "empty", "excluded", "unsupported", "replaced")
 _NAMING_WORDS = frozenset({"id", "uuid", "guid", "no", "nr", "num", "number", "ref", "sku", "code", "serial", "name"})
+_PASSWORD = re.compile(r"(?i)pass(w|ph|code)|pwd|secret|credential|(api|access).?key")
 _SECRET = re.compile(r"(?i)pass(w|ph|c|port|$|_)|pwd|secret|token|hash|salt|credential|ssn|iban|card|(api|access).?key")
 
 
@@ -21,9 +21,14 @@ class ColumnRole:
     def is_used(self) -> bool:
         return self.role not in _LEFT_OUT
 
+    @property
+    def is_named_as_identifier(self) -> bool:
+        return not _NAMING_WORDS.isdisjoint(name_words(self.name)) and not _SECRET.search(self.name)
 
-def column_roles(space: Workspace, profile: str) -> list[ColumnRole]:
-    return [ColumnRole(*row) for row in space.rows(f"SELECT column_name, role, why FROM {profile}")]
+    @property
+    def is_secret(self) -> bool:
+        """Going by its name. A card_type that serves as a category is none; a password is, whatever its role."""
+        return bool(_PASSWORD.search(self.name) or (not self.is_used and _SECRET.search(self.name)))
 
 
 def naming_columns(roles: list[ColumnRole], types: dict[str, str]) -> list[str]:
@@ -31,7 +36,7 @@ def naming_columns(roles: list[ColumnRole], types: dict[str, str]) -> list[str]:
     roles = [each for each in roles if each.name in types and not _SECRET.search(each.name)]
     # Any column that never repeats counts as an identifier, a password too. So its name or place must agree.
     for each in roles:
-        is_naming = _NAMING_WORDS.intersection(name_words(each.name)) or each.name == next(iter(types))
+        is_naming = each.is_named_as_identifier or each.name == next(iter(types))
         if each.role == "identifier" and is_naming:
             return [each.name]
     roles = [each for each in roles if each.is_used]

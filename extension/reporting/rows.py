@@ -1,16 +1,13 @@
 """One row among its peers, in the columns that expose it."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sqlglot
 from matplotlib.axes import Axes
-from sqlglot import exp
 
 from oddduck.reporting.dimensions import Categories, Dimension, Scale, dimension, find_field
+from oddduck.reporting.peers import Peers, peers_of
 from oddduck.reporting.scores import result_types
 from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, add_legend, canvas, count_axis, label
 from oddduck.udfs.errors import OddduckError
@@ -19,17 +16,7 @@ from oddduck.workspace import Workspace
 _BARS = 70
 _FEW_CELLS = 121  # so few have room to show their counts by size
 _CELLS = (170, 100)
-
-
-@dataclass(frozen=True)
-class _Peers:
-    predicate: str = "true"
-    name: str = "all rows"
-
-    @property
-    def layers(self) -> list[tuple[bool, str, str]]:
-        """Whether the rows are peers, their name and their colour, from the back to the front."""
-        return [(False, "other rows", OTHERS), (True, self.name, PEERS)]
+_LONGEST_PEER_NAME = 36  # that fits in the legend
 
 
 def choose_row(space: Workspace, result: str, place: int, where: str | None) -> str:
@@ -60,7 +47,7 @@ def draw_row(space: Workspace, result: str, row: str, columns: Sequence[str] | N
         raise OddduckError(f"columns must name one or two columns, not {len(columns)}.")
     fields = [find_field(types, name) for name in columns]
     detail = next((each for each in details if each["column"] == fields[0].name), {})
-    peers = _peers(detail.get("peer_group"))
+    peers = peers_of(detail.get("peer_group"))
     dimensions = [dimension(space, result, row, field) for field in fields]
     with canvas() as (picture, axes):
         if len(dimensions) == 1:
@@ -74,33 +61,14 @@ def draw_row(space: Workspace, result: str, row: str, columns: Sequence[str] | N
     return picture
 
 
-def _peers(predicate: str | None) -> _Peers:
-    if not predicate:
-        return _Peers()
-    # A stored result may come from anywhere, so its predicate may read the row and nothing else.
-    try:
-        [condition] = sqlglot.parse(predicate, "duckdb")
-    except (sqlglot.errors.SqlglotError, ValueError):
-        return _Peers()
-    if not isinstance(condition, exp.Condition) or condition.find(exp.Query):
-        return _Peers()
-    return _Peers(f"coalesce(({predicate}\n), false)", _peer_name(condition))
+def _layers(peers: Peers) -> list[tuple[bool, str, str]]:
+    """Whether the rows are peers, their name and their colour, from the back to the front."""
+    is_short = peers.words is not None and len(peers.words) <= _LONGEST_PEER_NAME
+    name = (label(f"rows with {peers.words}") if peers.words else "all rows") if is_short else "its peer group"
+    return [(False, "other rows", OTHERS), (True, name, PEERS)]
 
 
-def _peer_name(condition: exp.Condition) -> str:
-    """The predicate itself, if it is short and plain once its tests for having a value are gone."""
-    for cast in list(condition.find_all(exp.Cast)):
-        if isinstance(cast.this, exp.Literal):
-            cast.replace(exp.var(cast.this.name))
-    parts = condition.flatten() if isinstance(condition, exp.And) else [condition]
-    texts = (part.sql("duckdb").replace('"', "") for part in parts)
-    words = " and ".join(text for text in texts if not re.match(r"(?i)isfinite\(|NOT .* IS NULL$|true$", text))
-    if not words:
-        return "all rows"
-    return label(f"rows with {words}", 50) if len(words) <= 36 and "(" not in words else "its peer group"
-
-
-def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension, peers: _Peers) -> None:
+def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension, peers: Peers) -> None:
     edges = along.edges(_BARS) if isinstance(along, Scale) else np.arange(len(along.labels) + 1) - 0.5
     counts = np.zeros((2, len(edges) - 1), int)
     for is_peer, place, count in space.rows(
@@ -110,7 +78,7 @@ def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension,
         counts[int(is_peer), place] = count
     along.dress(axes, "x")
     count_axis(axes, counts.max())
-    for is_peer, name, colour in peers.layers:
+    for is_peer, name, colour in _layers(peers):
         heights = counts[int(is_peer)]
         style: dict[str, Any] = {"color": colour, "label": name, "alpha": 0.85}
         if heights.any() and isinstance(along, Scale):
@@ -121,9 +89,7 @@ def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension,
     _mark(axes, at, counts[1, place] or 1)
 
 
-def _points(
-    space: Workspace, axes: Axes, result: str, row: str, along: Dimension, up: Dimension, peers: _Peers
-) -> None:
+def _points(space: Workspace, axes: Axes, result: str, row: str, along: Dimension, up: Dimension, peers: Peers) -> None:
     """One point for each small cell of the plane that holds rows: darker or larger for more."""
     cells = np.array(
         space.rows(
@@ -136,7 +102,7 @@ def _points(
     along.dress(axes, "x")
     up.dress(axes, "y")
     most = cells[:, 3].max()
-    for is_peer, name, colour in peers.layers:
+    for is_peer, name, colour in _layers(peers):
         _, x, y, count = cells[cells[:, 0] == is_peer].T
         if not len(count):
             continue

@@ -1,9 +1,12 @@
 """The distribution of scores."""
 
+from typing import Any
+
 import numpy as np
 
 from oddduck.reporting.dimensions import scale
 from oddduck.reporting.style import ODD, OTHERS, Picture, add_legend, canvas, count_axis, figure_text
+from oddduck.udfs.detector.check import FLAG_SCORE
 from oddduck.udfs.errors import OddduckError
 from oddduck.workspace import Workspace
 
@@ -18,16 +21,16 @@ def result_types(space: Workspace, result: str, *also_needed: str) -> dict[str, 
     return types
 
 
-def draw_scores(space: Workspace, result: str, size: tuple[float, float] = (6.4, 3.0)) -> Picture:
+def draw_scores(space: Workspace, result: str) -> Picture:
     types = result_types(space, result)
     flag = "coalesce(is_outlier, false)" if "is_outlier" in types else "false"
-    [(finite, infinite, threshold, highest_unflagged)] = space.rows(
+    [(finite, infinite, lowest_flagged, highest_unflagged)] = space.rows(
         f"""SELECT count(*) FILTER (isfinite(outlier_score)), count(*) FILTER (isinf(outlier_score)),
             min(outlier_score) FILTER ({flag} AND isfinite(outlier_score)),
             max(outlier_score) FILTER (NOT {flag})
         FROM {result}"""
     )
-    with canvas(*size) as (picture, axes):
+    with canvas(height=3.0) as (picture, axes):
         if not finite:
             axes.set_axis_off()
             axes.text(0.5, 0.5, "No row has a finite score.", ha="center", transform=axes.transAxes)
@@ -45,11 +48,12 @@ def draw_scores(space: Workspace, result: str, size: tuple[float, float] = (6.4,
             if heights.any():
                 shown = f"{name if flag != 'false' else 'rows'} ({heights.sum():,})"
                 axes.stairs(heights, edges, fill=True, baseline=0.1, color=colour, label=shown)
-        if threshold is not None:
-            # Under `per`, a quota puts each group's threshold elsewhere.
-            is_one = highest_unflagged is None or highest_unflagged <= threshold
-            words = f"{'flagged from' if is_one else 'lowest flagged score'} {figure_text(threshold)}"
-            axes.axvline(edges[flagged.nonzero()[0][0]], color=ODD, linestyle=(0, (3, 3)), linewidth=1, label=words)
+        if lowest_flagged is not None:
+            # A quota, or a function that has no bar of its own, sets the flags elsewhere.
+            is_bar = "outlier_details" in types and (highest_unflagged or 0) <= FLAG_SCORE < lowest_flagged
+            at, words = (FLAG_SCORE, "flagged above") if is_bar else (lowest_flagged, "lowest flagged score")
+            style: dict[str, Any] = {"color": ODD, "linestyle": (0, (3, 3)), "linewidth": 1}
+            axes.axvline(at / along.unit, label=f"{words} {figure_text(at)}", **style)
         if infinite:
             axes.set_xlabel(f"{axes.get_xlabel()} ({infinite:,} more at infinity)")
         add_legend(picture)

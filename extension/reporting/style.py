@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +10,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
+
+from oddduck.reporting.wording import shortened
 
 INK, MUTED, OTHERS, PEERS, ODD = "#1d2530", "#5d6877", "#b9c1cc", "#2f6fb5", "#d9480f"
 _STYLE: Any = {
@@ -34,8 +35,6 @@ _STYLE: Any = {
     "ytick.labelcolor": MUTED,
     "legend.frameon": False,
     "legend.fontsize": 9,
-    "svg.fonttype": "none",  # the browser then finds a font for any script
-    "svg.hashsalt": "oddduck",
 }
 
 
@@ -47,13 +46,6 @@ class Picture(Figure):
         self.savefig(png, format="png", dpi=200)
         return png.getvalue(), {"width": round(100 * self.get_figwidth())}
 
-    def svg(self) -> bytes:
-        svg = io.BytesIO()
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            self.savefig(svg, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
-        return svg.getvalue()
-
 
 @contextmanager
 def canvas(width: float = 6.4, height: float = 3.6) -> Iterator[tuple[Picture, Axes]]:
@@ -62,10 +54,9 @@ def canvas(width: float = 6.4, height: float = 3.6) -> Iterator[tuple[Picture, A
         yield picture, picture.subplots()
 
 
-def label(text: object, most: int = 40) -> str:
+def label(text: object, most: int = 56) -> str:
     """Any value as one short line that a picture can hold."""
-    line = re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]", " ", str(text)[: most + 1])
-    return line if len(line) <= most else line[: most - 1] + "…"
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]", " ", shortened(str(text), most))
 
 
 def figure_text(value: float) -> str:

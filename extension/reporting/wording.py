@@ -1,0 +1,129 @@
+"""The report's words, for a reader who does not program."""
+
+import re
+from typing import NamedTuple
+
+_NOISY_DIGITS = 14  # so many come from binary arithmetic, and were never typed
+_SHOWN_DIGITS = 10
+_DECIMAL = r"(?<![\w.:-])-?\d+\.\d+(?![\w:]|\.\w)"
+_QUOTED = r"(?<!\w)'.*?'(?![\w'])"
+_NULL = r"\b(?:(?:has|have) )?NULL\b"
+
+
+class Fault(NamedTuple):
+    name: str
+    meaning: str
+
+
+_FAULTS = {
+    "placeholder": Fault(
+        "Stand-in for a missing value",
+        "Some programs write a fixed value where they have none. It distorts every total and average.",
+    ),
+    "range": Fault(
+        "Far from the rest of the column",
+        "Common causes are a slipped decimal point, another unit, or a real but extreme case.",
+    ),
+    "ordering": Fault(
+        "Wrong order or sign",
+        "Two values may be swapped, or a sign may be wrong.",
+    ),
+    "duration": Fault("Unusual length of time", "The start or the end may have been recorded wrongly."),
+    "ratio": Fault("Unusual rate", "The amount does not fit the time that it took, so one of the two may be wrong."),
+    "formula": Fault(
+        "Does not add up",
+        "In the other rows, this value can be worked out from the rest of the row. Here the result is different.",
+    ),
+    "peers": Fault("Unlike similar rows", "The value might pass elsewhere in the table, but not among rows like it."),
+    "hole": Fault("Unlikely combination", "Each value is ordinary by itself, but they are hardly ever seen together."),
+    "rarity": Fault("Rare value", "Hardly any other row has this. It may be a slip, or just a special case."),
+    "overall": Fault("Odd as a whole", "No single value is clearly wrong, but several are unusual at once."),
+    "spelling": Fault(
+        "Likely misspelling", "One thing that is written in two ways is counted as two things in every summary."
+    ),
+    "format": Fault("Written differently", "The value does not have the form that the rest of its column has."),
+    "dependency": Fault(
+        "Disagrees with matching rows", "Rows that are about the same thing agree on this value, but these differ."
+    ),
+    "keys": Fault(
+        "Repeated or missing entry", "A row may have been entered twice, or been given the wrong identifier."
+    ),
+    "time": Fault(
+        "Breaks the pattern over time", "The reading does not fit those around it: a faulty reading, or a real event."
+    ),
+}
+_OTHER_FAULT = Fault("Unusual value", "This differs from what the other rows lead one to expect.")
+
+_ROLES = {
+    "number": "Amounts and measurements",
+    "category": "Categories",
+    "key": "Categories",
+    "code": "Categories",
+    "flag": "Yes or no",
+    "calendar": "Dates and times",
+    "time": "Dates and times",
+    "clock": "Dates and times",
+    "angle": "Directions",
+    "group": "Groups that were judged apart",
+    "identifier": "Identifiers, checked only for repeats and form",
+    "free text": "Free text, checked only for form",
+    "constant": "Left out: the same in every row",
+    "empty": "Left out: empty",
+    "excluded": "Left out on request",
+    "unsupported": "Left out: of a type that cannot be judged",
+    "replaced": "Left out: the results of an earlier check",
+}
+
+
+def fault_of(evidence: str) -> Fault:
+    return _FAULTS.get(evidence, _OTHER_FAULT)
+
+
+def role_in_words(role: str) -> str:
+    return _ROLES.get(role, role.capitalize())
+
+
+def plain_number(text: str) -> str:
+    """
+    >>> [plain_number(each) for each in ("2010.0", "10.357019999999999", "12.50", "123456789012.25")]
+    ['2010', '10.35702', '12.50', '123456789012.25']
+    """
+    whole, _, fraction = text.partition(".")
+    if fraction == "0":
+        return whole
+    if not fraction.isdecimal() or len((whole + fraction).lstrip("-0")) < _NOISY_DIGITS:
+        return text
+    return f"{float(text):.{max(_SHOWN_DIGITS, len(whole) + 2)}g}"
+
+
+def plain_sentence(text: str) -> str:
+    """Quoted text stays as it is.
+
+    >>> plain_sentence("a is NULL; 3 rows with v1.0 = '2.0 NULL' have 2010.0.")
+    "a is empty; 3 rows with v1.0 = '2.0 NULL' have 2010."
+    """
+
+    def reworded(match: re.Match[str]) -> str:
+        if match["null"]:
+            return match[0].replace("NULL", "empty" if match[0] == "NULL" else "no value")
+        return plain_number(match[0]) if match["decimal"] else match[0]
+
+    return re.sub(f"{_QUOTED}|(?P<null>{_NULL})|(?P<decimal>{_DECIMAL})", reworded, text)
+
+
+def visible(text: str) -> str:
+    """With the stray spaces shown that make a label differ from its twin.
+
+    >>> visible(" New  York ")
+    '␣New␣␣York␣'
+    """
+    return re.sub(r"^\s+|\s+$|\s{2,}|[\xa0\u200b]", lambda match: "␣" * len(match[0]), text)
+
+
+def shortened(text: str, most: int) -> str:
+    """Without its middle, since long names tend to differ at one end or the other.
+
+    >>> shortened("temperature_at_inlet_1", 12)
+    'tempe…nlet_1'
+    """
+    return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"
