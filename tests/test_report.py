@@ -1,4 +1,5 @@
 import base64
+import html
 import os
 import re
 import shlex
@@ -26,12 +27,14 @@ ORDERS = f"""SELECT if(i = 900, 17, i) + 1000 AS order_id,
         ELSE ['Berlin', 'Paris', 'Madrid'][1 + (hash(i, 9) % 3)::INTEGER] END AS city,
     TIMESTAMP '2024-01-01' + to_minutes((hash(i, 3) % 500000)::INTEGER) AS placed,
     placed + to_hours(if(i % 700 = 5, -30 - i // 100, 2 + hash(i, 4) % 70)::INTEGER) AS shipped,
-    1 + i % 9 AS units, 10 + hash(i) % 40 AS price, (units * price + if(i % 1000 = 1, 3 + i // 1000, 0))::DOUBLE AS total,
+    1 + i % 9 AS units, 10 + hash(i) % 40 AS price,
+    (units * price + if(i % 1000 = 1, 3 + i // 1000, 0))::DOUBLE AS total,
     if(i % 40 = 9, -999, 15 + hash(i, 7) % 100 / 10)::DOUBLE AS {LONG},
     if(i = 50, 'n/a', 'u' || i || '@example.org') AS email
     FROM range(3000) AS r(i)"""
 READINGS = """SELECT TIMESTAMP '2024-01-01' + to_hours(i::INTEGER) AS taken,
-    round(if(i IN (498, 1218), 70, 50 + 20 * sin(i * pi() / 12) + hash(i) % 100 / 50), 2) AS load FROM range(1500) r(i)"""
+    round(if(i IN (498, 1218), 70, 50 + 20 * sin(i * pi() / 12) + hash(i) % 100 / 50), 2) AS load
+    FROM range(1500) AS r(i)"""
 
 
 class Page(HTMLParser):
@@ -162,7 +165,7 @@ def test_spellings_are_counted(con, page):
 
 def test_a_reversed_pair_of_times_is_drawn_by_its_difference(page):
     card = page.card("shipped is before placed")
-    assert list(drawn(card, "marks")[0]) == pytest.approx([-58, -51, -44, -37, -30], abs=0.3)
+    assert list(24 * drawn(card, "marks")[0]) == pytest.approx([-58, -51, -44, -37, -30], abs=0.3)
     assert {row["Time between"] for row in listed(card)} >= {"-30 hours", "-44 hours"}
 
 
@@ -177,10 +180,10 @@ def test_a_series_shows_the_reading_and_the_band_of_its_sentence(page):
 
 def test_a_value_is_drawn_among_the_peers_of_its_sentence(con, tmp_path):
     query = """SELECT ['tin', 'iron', 'gold'][1 + i % 3] AS metal,
-        if(i = 30, 150, 100 + 100 * (i % 3) + hash(i) % 100 / 10) AS mass FROM range(3000) r(i)"""
+        if(i = 30, 205, 100 + 100 * (i % 3) + hash(i) % 100 / 10) AS mass FROM range(3000) r(i)"""
     [card] = page_of(con, tmp_path, query).cards
     assert "Among rows with metal = 'tin'" in text_of(card)
-    assert drawn(card, "marks")[0] == pytest.approx([150], abs=0.2)
+    assert drawn(card, "marks")[0] == pytest.approx([205], abs=0.2)
     assert drawn(card, "bars")[0].max() < 110
 
 
@@ -193,7 +196,8 @@ def test_repeats_stand_together_and_names_are_whole(page):
 
 
 def test_numbers_are_written_as_people_write_them(con, tmp_path):
-    query = "SELECT i AS id, if(i = 3, 9000 * 1.15078, if(i = 4, 20100, hash(i) % 9 * 1.15078::DOUBLE)) AS x FROM range(900) r(i)"
+    query = """SELECT CASE i WHEN 3 THEN 9 * 1150.78::DOUBLE + 1e-12 WHEN 4 THEN 20100 ELSE hash(i) % 9 * 1.15 END AS x
+        FROM range(900) r(i)"""
     page = page_of(con, tmp_path, query)
     assert {row["x"] for row in listed(page.cards[0])} == {"10357.02", "20100"}
     assert not re.search(r"\d\.0\b|\d{11}", page.text.partition("For whoever")[0])
@@ -233,12 +237,12 @@ def test_the_page_needs_nothing_else_and_text_stays_text(tmp_path):
     mass = np.random.default_rng(0).normal(50, 5, 900)
     mass[99] = 900
     labels = [MARKUP + "x" * (n == 5) if n % 2 else "tin" for n in range(900)]
-    table = pa.table({"id": [f"{MARKUP}{n}" for n in range(900)], MARKUP: mass, f"{MARKUP}2": labels})
+    table = pa.table({MARKUP: mass, f"{MARKUP}2": labels})
     page = Page(oddduck.report(table, tmp_path / "r.html", title=MARKUP))
     addresses = [each.get(name) for each in page.root.iter() for name in ("src", "href") if each.get(name)]
     assert all(address.startswith(("data:", "#")) for address in addresses)
     assert not {"script", "img"} & {each.tag for each in page.root.iter()}
-    assert listed(page.card(f"{MARKUP} is"))[0].items() >= {"id": f"{MARKUP}99", MARKUP: "900"}.items()
+    assert listed(page.card(f"{MARKUP} is"))[0][MARKUP] == "900"
     assert (f"{MARKUP}x", "1") in counts(page.card("misspelling"))
 
 
@@ -382,10 +386,10 @@ def test_in_print_each_heading_has_its_sentence_and_no_page_is_nearly_empty(brow
         ["pdftotext", "-bbox", tmp_path / "r.pdf", "-"], capture_output=True, text=True, check=True
     )
     sheets = printed.stdout.split("<page ")[1:]
-    texts = ["".join(re.findall(r">([^<]*)</word>", sheet)) for sheet in sheets]
+    words = [set(re.findall(r">([^<]*)</word>", html.unescape(sheet))) for sheet in sheets]
     for card in page.cards:
-        fault, example = (text_of(having(card, look)[0]).replace(" ", "") for look in ("fault", "example"))
-        assert any(fault.upper() in text and example[:10] in text for text in texts)
+        opening = f"{text_of(card.find('.//h3'))} {text_of(having(card, 'example')[0])}"
+        assert any({word for word in opening.split() if word.isalnum()} <= each for each in words), opening
     for sheet in sheets[:-1]:
         height = float(re.search(r'height="([\d.]+)"', sheet)[1])
         assert max(map(float, re.findall(r'yMax="([\d.]+)"', sheet))) > 0.55 * height

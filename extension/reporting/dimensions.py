@@ -110,7 +110,7 @@ class Scale:
 
     def _text(self, position: float) -> str:
         grouping = "," if max(-self.low, self.high) >= 10_000 else ""  # years have none
-        return f"{position * self.unit + 0:{grouping}.10g}"
+        return f"{float(position) * self.unit + 0:{grouping}.10g}"
 
     def _decades(self, width: float) -> list[float]:
         first, last = (math.ceil(math.log10(each)) for each in (width, max(-self.low, self.high)))

@@ -70,7 +70,8 @@ class Report:
             return
         space = outcome.space
         rows, findings = (space.value(f"SELECT count(*) FROM {each}") for each in (outcome.result, outcome.findings))
-        part = _Part(outcome.file and outcome.file.table or self._title, anchor, None, rows, outcome.flagged, findings)
+        name_in_file = outcome.file.table if outcome.file else None
+        part = _Part(name_in_file or self._title, anchor, None, rows, outcome.flagged, findings)
         if self._room > 0:
             share = max(self._room // (self._tables - len(self._parts)), min(self._room, _LEAST_SHARE))
             part.html = self._section(outcome, subject_of(outcome, name), part, share)

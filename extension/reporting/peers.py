@@ -44,7 +44,7 @@ def _words(condition: exp.Condition) -> str | None:
     return words if len(words) <= _LONGEST_NAME else None
 
 
-def _goes_without_saying(test: exp.Expression) -> bool:
+def _goes_without_saying(test: exp.Expr) -> bool:
     """As that a row has a value, or that its end is not before its start."""
     compares_columns = isinstance(test, exp.GT | exp.GTE) and isinstance(test.right, exp.Column)
     return compares_columns or bool(_HAS_A_VALUE.match(test.sql("duckdb")))
