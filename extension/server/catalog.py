@@ -16,7 +16,6 @@ from oddduck.server.dialect.expressions import macros_sql
 from oddduck.server.guard import Path
 from oddduck.server.inventory import Inventory, Relation
 from oddduck.server.object_names import ObjectNames
-from oddduck.server.settings import DEFAULTS
 from oddduck.udfs.columns.selection import folded
 
 USER = DATABASE = "oddduck"
@@ -42,7 +41,6 @@ class Catalog:
             _load(builder, "relation_list", _RELATION, relations)
             _load(builder, "column_list", _COLUMN, columns)
             _load(builder, "scalar_list", _SCALAR, list(pg.ENTRIES.values()))
-            _load(builder, "setting_list", {"name": "text", "setting": "text"}, list(DEFAULTS.items()))
             _load(builder, "function_list", {"name": "text", "arguments": "text"}, _signatures(inventory))
             builder.execute((files("oddduck.server") / "catalog.sql").read_text("utf-8"))
             ObjectNames(builder.execute("FROM object_names").fetchall()).define_functions(root)

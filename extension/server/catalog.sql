@@ -165,7 +165,7 @@ CREATE TABLE pg_database AS
 SELECT 5 AS oid, 'oddduck' AS datname, 10 AS datdba, 6 AS encoding, 'c' AS datlocprovider, false AS datistemplate,
     true AS datallowconn, -1 AS datconnlimit, 1663 AS dattablespace, 'C' AS datcollate, 'C' AS datctype,
     NULL::TEXT AS daticulocale, NULL::TEXT AS daticurules, NULL::TEXT[] AS datacl;
-CREATE TABLE pg_settings AS SELECT name, setting, setting AS reset_val, NULL::TEXT AS unit FROM setting_list;
+CREATE TABLE pg_settings(name TEXT);  -- naming.py puts each connection's own in its place
 CREATE TABLE pg_timezone_names AS SELECT name, abbrev, utc_offset, is_dst FROM system.main.pg_timezone_names();
 CREATE TABLE pg_keywords AS SELECT keyword_name AS word, upper(keyword_category[1]) AS catcode FROM duckdb_keywords();
 

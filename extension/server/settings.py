@@ -60,7 +60,6 @@ _ISOLATION_LEVELS = "read uncommitted", "read committed", "repeatable read", "se
 _SECONDS = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"(\d{1,12}(?:\.\d+)?) ?(ms|s|min|h|d)?")
 
-DEFAULTS = {name: value for name, (value, _) in _FIXED.items()} | _FREE
 State = tuple[dict[str, str], dict[str, str]]
 
 
@@ -69,7 +68,7 @@ class Settings:
         self.process_id = process_id
         self._time_zones = time_zones
         self._transaction_start: int | None = None
-        self._defaults = dict(DEFAULTS)
+        self._defaults = {name: value for name, (value, _) in _FIXED.items()} | _FREE
         self._values = dict(self._defaults)
         self._after_commit = dict(self._values)  # without what SET LOCAL did
         self._after_rollback = dict(self._values)
@@ -122,6 +121,11 @@ class Settings:
 
     def reported(self) -> list[tuple[str, str]]:
         return [(name, self[name]) for name in _REPORTED]
+
+    def listed(self) -> list[tuple[str, str, str]]:
+        """The name, value and default of each."""
+        spellings = {name.lower(): name for name in _REPORTED}
+        return [(spellings.get(name, name), value, self._defaults[name]) for name, value in self.items()]
 
     def save(self) -> State:
         return dict(self._values), dict(self._after_commit)

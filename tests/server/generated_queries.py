@@ -1,4 +1,5 @@
 """Seeded queries of the kinds that BI tools write, over a table that Postgres and DuckDB both can hold."""
+# ruff: noqa: E501
 
 import random
 import re

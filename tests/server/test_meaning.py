@@ -78,7 +78,7 @@ def test_duckdb_spellings_of_the_documentation_work(client):
         "SELECT min(COLUMNS(*)) FROM customers",
         "SELECT customer, sum(amount), list(id ORDER BY id)[2], max(id, 2) FROM sales GROUP BY ALL",
         "SELECT id + 1 AS next, next * 2 FROM sales QUALIFY row_number() OVER (ORDER BY id) = 3",
-        "SELECT list_reverse([1, 2]), ({'a': 7}).a, 'a'.upper(), format('{:.2f}', 1.5), if(true, 1, 2)",
+        "SELECT list_reverse([1, 2]), ({'a': 7}).a, ('a').upper(), format('{:.2f}', 1.5), if(true, 1, 2)",
         "SELECT sold + INTERVAL (id) HOUR, strftime(sold, '%Y'), date_trunc('weeks', sold) FROM sales WHERE id = 3",
         "SELECT unnest([{'a': 1, 'b': 2}], recursive := true)",
         "SELECT lag(nullif(id, 1) IGNORE NULLS) OVER (ORDER BY id) FROM sales",

@@ -1,6 +1,8 @@
 """Queries that DuckDB alone would answer otherwise than Postgres, or not at all. One to a line."""
+# ruff: noqa: E501
 
 ANSWERED = r"""
+select s.setting from pg_catalog.pg_settings s where name = 'TimeZone'
 select cast(qty / 3.0 as double precision), (price / 3)::float8::text from facts order by id
 select regexp_count('aaa', 'a'), regexp_substr('abc', '(b).'), current_timestamp(0) = now()::timestamptz(0)
 select qty from facts order by qty desc nulls last offset 1 fetch first 1 rows with ties

@@ -71,6 +71,16 @@ class Naming:
             return self._inventory.database, relation.schema, relation.name
         return self._catalog.resolve(path)
 
+    def settings_table(self, table: exp.Expr, scope: Scope) -> exp.Expr | None:
+        """The rows of `pg_settings`, if that is the table."""
+        if not isinstance(table, exp.Table) or folded(table.name) != "pg_settings":
+            return None
+        if self.real_path([part.name for part in table.parts], scope) != self._catalog.resolve(("pg_settings",)):
+            return None
+        rows = exp.values(self._settings.listed(), "settings", ["name", "setting", "reset_val"])
+        alias = table.args.get("alias") or exp.TableAlias(this=table.this)
+        return exp.Subquery(this=exp.select("*").from_(rows), alias=alias, joins=table.args.get("joins"))
+
     def catalog_columns(self, path: tuple[str, ...], columns: list[Column]) -> list[Column]:
         """The columns of a table, with the types that only Postgres's catalog has."""
         if path not in self._catalog.paths:

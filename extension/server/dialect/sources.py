@@ -35,6 +35,7 @@ class Sources:
     def add(self, node: exp.Expr, scope: Scope) -> Source:
         if isinstance(node, exp.Lateral) and not isinstance(node.this, exp.Subquery):
             node = rewrite(node, _without_lateral)  # a function sees the sources before it in any case
+        node = rewrite(node, lambda table: self._naming.settings_table(table, scope))
         inner = node.this if isinstance(node, exp.Lateral) else node
         if isinstance(inner, exp.Subquery) and _is_join(inner):
             return self._nested_join(inner, scope)
