@@ -47,12 +47,12 @@ def labelled_series(con: Connection) -> None:
             counted = series[series["counted"]]
             flags = counted.filter(like="flag_").to_numpy(bool).T
             counts.append([_events(counted["incident"].to_numpy(), each) for each in flags])
-        is_held_out = np.arange(len(counts)) % 3 == 2
-        for part, chosen in (("held out", is_held_out), ("tuned on", ~is_held_out)):
+        is_third = np.arange(len(counts)) % 3 == 2
+        for part, chosen in (("every third", is_third), ("the others", ~is_third), ("all", is_third | True)):
             hits, incidents, alarms = np.array(counts)[chosen].sum(axis=0).T
             f1, *leaders = 2 * hits / (hits + incidents + alarms)
             peers = f"{min(leaders):.2f} to {max(leaders):.2f}" if leaders else ""
-            row(f"{title}, {chosen.sum()} {part}", f"{f1:.2f}", f"{hits[0]} of {incidents[0]}", alarms[0], peers)
+            row(f"{title}, {part} ({chosen.sum()})", f"{f1:.2f}", f"{hits[0]} of {incidents[0]}", alarms[0], peers)
 
 
 def broken_days(con: Connection) -> None:

@@ -156,6 +156,19 @@ def test_glitches_are_flagged_however_many(con, random, share):
     assert list(reasons(con, table)) == wrong.tolist()
 
 
+def test_twenty_incidents_at_odd_times_are_no_habit(con, random):
+    table = sensor(random)
+    starts = 10 * np.sort(random.choice(np.arange(1, 299), 20, replace=False))
+    wrong = (starts[:, None] + np.arange(3)).ravel()
+    table["temp"][wrong] += random.uniform(20, 40, 60)
+    assert list(reasons(con, table)) == wrong.tolist()
+
+
+def test_a_job_that_runs_twice_an_hour_is_a_habit(con, random):
+    load = random.normal(100, 3, 3000) + 900 * np.isin(np.arange(3000) % 12, [0, 2]) * (np.arange(3000) < 900)
+    assert reasons(con, {"seen": MONDAY + HOUR // 12 * np.arange(3000), "load": load}) == {}
+
+
 def test_a_nightly_job_is_a_habit(con, random):
     load = random.normal(10, 1, 4000)
     load[np.arange(100, 4000, 288) + random.integers(-2, 3, 14)] += 100

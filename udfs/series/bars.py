@@ -45,11 +45,10 @@ class Bars:
         """The bar is so many `times` the usual peak; with `or_record`, it is also enough to pass all others by far."""
         series, sizes = self._series, np.abs(deviations)
         counted = sizes * self.counted
-        by_series, peaks = _block_peaks(series, counted)
+        by_series, peaks = block_peaks(series, counted)
         bar = times * by_series.quantile(peaks, _ORDINARY_BLOCKS)
         if or_record:
-            runner_up = by_series.quantile(peaks, (_BLOCKS - 2) / (_BLOCKS - 1))
-            bar = np.fmin(bar, _OVER_RECORD * runner_up)
+            bar = np.fmin(bar, _OVER_RECORD * runner_up(by_series, peaks))
         bar = np.maximum(series.each(bar), _OVER_SPELL * _nearby_peak(series, counted))
         return sizes / (bar + 1e-300)
 
@@ -59,14 +58,19 @@ class Bars:
 
 def usual_peak(series: Ragged, deviations: Floats) -> Floats:
     """For each series, the greatest deviation that its ordinary blocks reach."""
-    by_series, peaks = _block_peaks(series, deviations)
+    by_series, peaks = block_peaks(series, deviations)
     return by_series.quantile(peaks, _ORDINARY_BLOCKS)
 
 
-def _block_peaks(series: Ragged, deviations: Floats) -> tuple[Ragged, Floats]:
+def block_peaks(series: Ragged, deviations: Floats) -> tuple[Ragged, Floats]:
     """Each block has one say, so a long incident counts once, and peaks that keep coming back set the bar."""
     blocks, by_series = series.blocks(np.clip(series.lengths // _SHORTEST_BLOCK, 1, _BLOCKS))
     return by_series, blocks.max(deviations)
+
+
+def runner_up(by_series: Ragged, peaks: Floats) -> Floats:
+    """The second-highest peak; in a series too short for half the blocks, the highest."""
+    return by_series.quantile(peaks, (_BLOCKS - 2) / (_BLOCKS - 1))
 
 
 def _nearby_peak(series: Ragged, sizes: Floats) -> Floats:

@@ -10,7 +10,7 @@ from oddduck.udfs.series.ragged import Ragged
 
 _SHORTEST_STUCK = 6
 _STUCK_OVER_USUAL = 2.5
-_MOST_OUTAGES = 12  # more often than this, and than once a month, zero is a value like another
+_MOST_OUTAGES = 5  # more often than this, and than once a month, zero is a value like another
 _CLEAR_OF_ZERO = 12  # least changes; a count that is expected to be lower is 0 by chance now and then
 _NEAR_ZERO = 0.2  # of what is expected; a series that often sinks this low reaches 0 by degrees
 

@@ -5,7 +5,7 @@ import numpy as np
 from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.series.bars import Bars
 from oddduck.udfs.series.fit import Fit
-from oddduck.udfs.series.glitches import glitches
+from oddduck.udfs.series.glitches import glitches, mishaps
 from oddduck.udfs.series.levels import NEAR_REACH
 from oddduck.udfs.series.ragged import Ragged
 
@@ -79,7 +79,9 @@ def _leeway_of_gaps(fit: Fit) -> Floats:
 def _as_glitch(fit: Fit, bars: Bars, over_noise: Floats) -> Floats:
     series = fit.readings.series
     logs = np.where(np.isnan(fit.relative.offsets), np.nan, fit.parts.rest - fit.levels.middle)
-    return over_noise * glitches(series, logs, over_noise * series.each(bars.has_noise))
+    over_noise = over_noise * series.each(bars.has_noise)
+    sizes = np.abs(fit.readings.values - fit.far_expected) * bars.counted
+    return over_noise * (glitches(series, logs, over_noise) | mishaps(series, over_noise, sizes))
 
 
 def _with_shoulders(series: Ragged, severity: Floats, is_above: Bools) -> Floats:
