@@ -31,6 +31,8 @@ def find_spikes(fit: Fit, bars: Bars) -> tuple[Floats, Floats, Floats]:
     severity = np.minimum(_over_peaks(fit, bars), _over_noise(series, bars, off, far_spread))
 
     stretch = fit.near - fit.far
+    # At an end the near level has four readings, and two spikes would move it.
+    stretch[series.firsts], stretch[series.lasts] = stretch[series.firsts + 1], stretch[series.lasts - 1]
     of_stretch = bars.severity(stretch, bars.spread(stretch, 4), _OVER_PEAK_OF_STRETCH)
     severity = np.fmax(severity, of_stretch * (off / stretch > _SHARE))
 
