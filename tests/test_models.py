@@ -149,7 +149,7 @@ def test_a_model_holds_no_training_row_and_no_rare_text(con):
     names = np.array([f"Patient {index:04}x" for index in range(2000)])
     clinic = np.array(["north"] * 1000 + ["south"] * 996 + ["hideaway"] * 4)
     illness = np.array(["scurvy"] * 4 + ["cold"] * 1000 + ["flu"] * 996)
-    values = random.lognormal(3, 0.5, (3, 2000)) + [[0], [0], [1000]]
+    values = random.lognormal(3, 0.5, (3, 2000)) + np.c_[[0, 0, 1000]]
     store(
         con,
         name=names,
@@ -212,10 +212,10 @@ def test_a_kind_that_a_model_lacks_is_empty_and_a_newer_one_is_refused(con, sale
     rewritten(
         con, lambda parts: parts | {("evidence/range", 1): parts["evidence/range", 1]._replace(numbers=np.array([9.0]))}
     )
-    with pytest.raises(duckdb.InvalidInputException, match="version 9 of the evidence 'range'. Upgrade"):
+    with pytest.raises(duckdb.InvalidInputException, match="version 9 of the evidence 'range'"):
         scored(con, "FROM sales", "changed")
     rewritten(con, lambda parts: parts | {("evidence/aura", 1): parts["evidence/range", 1]})
-    with pytest.raises(duckdb.InvalidInputException, match="the kind 'aura', which this oddduck lacks. Upgrade"):
+    with pytest.raises(duckdb.InvalidInputException, match="the kind 'aura', which this oddduck lacks"):
         scored(con, "FROM sales", "changed")
 
 

@@ -58,7 +58,7 @@ def on_its_own(sample: Sample) -> Strictness:
     More columns have more tails to show a gap by chance. A larger table can afford one false alarm better.
     """
     leeway = 0.35 * math.log10(max(sample.population / 1000, 1))
-    columns = max(sum(not each.is_constant for each in sample.features), 1)
+    columns = sample.memo("varying", lambda: max(sum(not each.is_constant for each in sample.features), 1))
     return Strictness(gap=4.7 + 0.7 * math.log(columns) - min(leeway, 1.0))
 
 

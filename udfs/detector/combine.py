@@ -14,7 +14,7 @@ from oddduck.udfs.detector.detector import Detector
 from oddduck.udfs.detector.rows import Row
 
 ORDINARY_SCORE = 0.3  # of a row of which nothing is known
-_ONSET = 2.4  # weaker hits order the rows of labelled tables worse than the overall distance does alone
+ONSET = 2.4  # weaker hits order the rows of labelled tables worse than the overall distance does alone
 _SUPPORT = 0.25  # of the weaker score, in a flagged row: it orders rows that are wrong in the same way
 _BENEFIT_OF_DOUBT = 2.0  # the support by which another suspect must outweigh a check's first
 
@@ -26,7 +26,7 @@ def row_scores(detector: Detector, hits: Sequence[Hits], count: int) -> Floats:
         if check.precedence is Precedence.ROW:
             overall[rows] = scores
         elif len(rows):
-            counting = np.flatnonzero(scores > (0 if check.is_chance else _ONSET))
+            counting = np.flatnonzero(scores > (0 if check.is_chance else ONSET))
             places = rows[counting]
             strongest[places] = np.maximum(strongest[places], faded(check, scores[counting]))
     return blended(strongest, overall)
@@ -36,9 +36,7 @@ def faded(check: Check, scores: Floats) -> Floats:
     """What hits count for in a ranking. Among many fitted checks, some always object a little."""
     if check.is_chance:
         return scores
-    return np.where(
-        scores > FLAG_SCORE, scores, FLAG_SCORE * np.sqrt((scores - _ONSET).clip(0) / (FLAG_SCORE - _ONSET))
-    )
+    return np.where(scores > FLAG_SCORE, scores, FLAG_SCORE * np.sqrt((scores - ONSET).clip(0) / (FLAG_SCORE - ONSET)))
 
 
 def blended(strongest: Floats, overall: Floats) -> Floats:
@@ -86,7 +84,9 @@ def hits_by_row(detector: Detector, hits: Sequence[Hits], rows: dict[int, Row]) 
 def causes_of(detector: Detector, hits: Sequence[Hit]) -> list[Cause]:
     """Of one row, strongest first. A wrong cell upsets every check that reads it, and counts once."""
     flagging = [(hit, hit.check.cells(hit)) for hit in hits if hit.score > FLAG_SCORE]
-    support = _support(hits) if len(hits) > 1 and flagging else defaultdict(float)
+    if not flagging:
+        return []
+    support = _support(hits) if len(hits) > 1 else defaultdict(float)
     flagging.sort(key=lambda each: (each[0].check.precedence, -_lead(each[1], support), -each[0].score))
     causes: list[Cause] = []
     for hit, cells in flagging:

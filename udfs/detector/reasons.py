@@ -8,8 +8,9 @@ import numpy as np
 
 from oddduck.udfs.detector.check import FLAG_SCORE, Clause, Hit, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.combine import Cause, cause_of, causes_of, faded
+from oddduck.udfs.detector.combine import ONSET, Cause, cause_of, causes_of, faded
 from oddduck.udfs.detector.detector import Detector
+from oddduck.udfs.detector.rows import Row
 
 _NOTABLE = 1.0  # a row that scores less is ordinary
 _OVERALL_LEAD = 0.75  # a check explains better than the overall distance, even with only this share of its score
@@ -40,35 +41,37 @@ class Reason(NamedTuple):
 def reason_for(detector: Detector, hits: Sequence[Hit], accepted: Collection[str]) -> Reason:
     """From the hits of one row."""
     causes = main_causes(detector, hits, accepted)
-    told = {each.cell for each in causes}
     news = [_cause(hit) for hit in hits if hit.check.is_always_told and hit.score <= FLAG_SCORE]
-    parts = [_statements(detector, cause) for cause in (*causes, *(each for each in news if each.cell not in told))]
-    statements = [each for _, of_cause in parts for each in of_cause]
-    features = [each.feature for each in statements]
-    features += [each for cause in causes if cause.cell for each in cause.witnesses]
-    return Reason(
-        ("; also, ".join([text for text, _ in parts]) or "Nothing stands out") + ".",
-        [each.name for each in dict.fromkeys(features) if each],
-        statements,
-        [Told(cause, text, first.clause.suggestion) for cause, (text, (first, *_)) in zip(causes, parts, strict=False)],
-    )
+    news = [each for each in news if all(each.cell is not cause.cell for cause in causes)]
+    texts, statements, told = [], [], []
+    for cause in causes + news:
+        text, own = _statements(detector, cause)
+        texts.append(text)
+        statements += own
+        told.append(Told(cause, text, own[0].clause.suggestion))
+    names = [each.feature.name for each in statements if each.feature]
+    names += [each.name for cause in causes if cause.cell for each in cause.witnesses]
+    text = "; also, ".join(texts) or "Nothing stands out"
+    return Reason(f"{text}.", list(dict.fromkeys(names)), statements, told[: len(causes)])
 
 
 def main_causes(detector: Detector, hits: Sequence[Hit], accepted: Collection[str]) -> list[Cause]:
     """Those that flag a row; if none does, the strongest of what is left."""
     flagging = causes_of(detector, hits)
+    if not flagging:
+        return _weak_causes(hits)
     causes = [each for each in flagging if each.finding.key not in accepted]
     known = {each.cell for each in flagging}  # what an accepted finding accounts for is no news
-    return causes or _weak_causes([hit for hit in hits if not known or known.isdisjoint(hit.check.reads)])
+    return causes or _weak_causes([hit for hit in hits if known.isdisjoint(hit.check.reads)])
 
 
 def _weak_causes(hits: Sequence[Hit]) -> list[Cause]:
     def merit(hit: Hit) -> float:
         if hit.check.precedence is Precedence.ROW:
             return _OVERALL_LEAD * hit.score
-        return faded(hit.check, np.array([hit.score])).item()
+        return float(faded(hit.check, np.float64(hit.score))) if hit.check.is_chance or hit.score > ONSET else 0.0
 
-    return [_cause(max(hits, key=merit))] if hits else []
+    return [_cause(max(hits, key=merit) if len(hits) > 1 else hits[0])] if hits else []
 
 
 def _cause(hit: Hit) -> Cause:
@@ -84,12 +87,18 @@ def _statements(detector: Detector, cause: Cause) -> tuple[str, list[Statement]]
     is_ordinary = cause.score < _NOTABLE
     remarks = []
     for feature in cause.witnesses[: 1 if is_ordinary else _MOST_REMARKS]:
-        remark = next(filter(None, (check.remark(cause.hit.row) for check in detector.checks_of[feature])), None)
-        remarks.append(Statement(cause, feature, remark or Clause(cause.hit.row.says(feature))))
+        remarks.append(Statement(cause, feature, _remark(detector, feature, cause.hit.row)))
     if not remarks:
         return "Nothing stands out" if is_ordinary else clause.text, [Statement(cause, None, clause)]
     opening = "Nothing stands out; least usual" if is_ordinary else clause.text
     return f"{opening}: " + "; also, ".join([each.clause.text for each in remarks]), remarks
+
+
+def _remark(detector: Detector, feature: Feature, row: Row) -> Clause:
+    for check in detector.checks_of[feature]:
+        if remark := check.remark(row):
+            return remark
+    return Clause(row.says(feature))
 
 
 def _suggestion(cause: Cause) -> str | None:

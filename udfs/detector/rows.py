@@ -2,13 +2,13 @@
 
 import copy
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats
-from oddduck.udfs.columns.column import Kind
+from oddduck.udfs.columns.column import EXACT_INTEGERS, Kind
 from oddduck.udfs.columns.tally import Tally
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.reading import Texts, read_only
@@ -40,9 +40,10 @@ class Rows:
 
     def memo(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """Spares checks that need the same array, or one check's steps, from computing it again."""
-        if key not in self._memo:
-            self._memo[key] = compute()
-        return self._memo[key]
+        found = self._memo.get(key)
+        if found is None:
+            found = self._memo[key] = compute()
+        return found
 
     def texts(self, feature: Feature) -> Texts:
         """The sample has only those of text columns that are read as labels, each cut to 200 characters."""
@@ -133,6 +134,7 @@ class Row:
     group: Condition | None  # selects its `per` group, if it is judged within one
     is_flagged: bool = False
     is_sampled: bool = False  # the model knows only a sample of its training rows, as one of format 1 does
+    _quoted: dict[Feature, str] = field(default_factory=dict)
 
     def value(self, feature: Feature) -> float:
         """With its placeholder, if it has one."""
@@ -140,6 +142,8 @@ class Row:
 
     def text(self, feature: Feature) -> str | None:
         """The cell as the source has it."""
+        if feature.is_own_text and abs(value := self.value(feature)) < EXACT_INTEGERS:  # far quicker than Arrow
+            return repr(value + 0.0).removesuffix(".0")
         texts = self.rows.texts(feature)
         index = texts.indices.item(self.place)
         if index < 0:
@@ -148,7 +152,9 @@ class Row:
         return text.removesuffix(".000000") if feature.field.kind is Kind.TIME else text
 
     def quoted(self, feature: Feature) -> str:
-        return feature.wording.quoted(self.text(feature))
+        if feature not in self._quoted:
+            self._quoted[feature] = feature.wording.quoted(self.text(feature))
+        return self._quoted[feature]
 
     def says(self, feature: Feature) -> str:
         """How a clause opens: "temp is 13"."""
@@ -161,12 +167,13 @@ class Row:
     def peers(self, count: int, among: Condition, others_flagged: bool = False) -> str:
         """As in "the other 500 rows with month = 6"."""
         noun = "row" if count == 1 else "rows"
-        named = (
-            f"the {count:,} {'sampled ' * self.is_sampled}training {noun}"
-            if self.is_new
-            else f"the other {count:,} {noun}"
-        )
-        return named + (f" with {among.words}" if among.words else "") + (" (flagged ones aside)" * others_flagged)
+        if self.is_new:
+            named = f"the {count:,} sampled training {noun}" if self.is_sampled else f"the {count:,} training {noun}"
+        else:
+            named = f"the other {count:,} {noun}"
+        if among.words:
+            named += f" with {among.words}"
+        return f"{named} (flagged ones aside)" if others_flagged else named
 
 
 def sorted_values(values: Floats) -> Floats:

@@ -10,7 +10,7 @@ from oddduck.udfs.detector.bands.histogram import BIN_BITS
 from oddduck.udfs.detector.calibrate import NOTABLE, scores_of
 from oddduck.udfs.detector.check import NO_HITS, Hits
 from oddduck.udfs.detector.counts import KeyIndex
-from oddduck.udfs.runtime.compiled import kernel
+from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
 
 ONE_GROUP = np.empty(0, np.int64)  # in place of each row's group
 
@@ -58,16 +58,28 @@ UNFITTED = fixed_band(np.inf)
 def _notable(
     quantities: Floats, places: Ints, centres: Floats, lows: Floats, highs: Floats, onsets: tuple[float, float]
 ) -> tuple[Ints, Floats]:
-    rows, ratios, count = np.empty(len(quantities), np.int64), np.empty(len(quantities)), 0
-    centre, below, above = centres[0], centres[0] - lows[0], highs[0] - centres[0]
-    for row in range(len(quantities)):
-        if len(places):
-            group = places[row]
-            if group < 0:
-                continue
-            centre, below, above = centres[group], centres[group] - lows[group], highs[group] - centres[group]
-        offset = quantities[row] - centre
-        if (offset > onsets[1] * above) | (offset < -onsets[0] * below):
-            rows[count], ratios[count] = row, offset / (above if offset > 0 else below)
-            count += 1
-    return rows[:count].copy(), ratios[:count].copy()
+    ratios, count = np.empty(len(quantities)), 0
+    if len(places):
+        for row in range(len(quantities)):
+            group = max(places[row], 0)
+            ratio = _ratio(quantities[row], centres[group], lows[group], highs[group])
+            ratios[row] = ratio if places[row] >= 0 else 0.0
+    else:
+        centre, low, high = centres[0], lows[0], highs[0]
+        for row in range(len(quantities)):
+            ratios[row] = _ratio(quantities[row], centre, low, high)
+    below, above = -onsets[0], onsets[1]
+    for row in range(len(ratios)):
+        count += (ratios[row] < below) | (ratios[row] > above)
+    rows, row = np.empty(count, np.int64), 0
+    for place in range(count):
+        while not (ratios[row] < below) | (ratios[row] > above):
+            row += 1
+        rows[place], ratios[place] = row, ratios[row]
+        row += 1
+    return rows, ratios[:count].copy()
+
+
+@bare_subroutine
+def _ratio(quantity: float, centre: float, low: float, high: float) -> float:
+    return (quantity - centre) / (high - centre if quantity > centre else centre - low)

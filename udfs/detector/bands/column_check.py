@@ -7,6 +7,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.detector.bands.check import BandCheck, clause_among
+from oddduck.udfs.detector.bands.extremes import Peers
 from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.calibrate import Strictness
 from oddduck.udfs.detector.check import Clause
@@ -41,10 +42,19 @@ class ColumnCheck(BandCheck):
 
     def comparison(self, row: Row, group: int) -> Clause:
         """As in "temp is 35; the other 500 rows with month = 6 range from 80 to 90"."""
-        feature, peers = self.feature, self.peers(row, group)
-        among = self.peer_group(row, feature.presence)
+        peers, opening = self.peers(row, group), row.says(self.feature)
+        value = row.value(self.feature)
+        if min(abs(value - peers.low), abs(value - peers.high)) < 1e-5 * abs(value):  # it takes more digits
+            clause = self._among_peers(row, peers)
+        else:
+            clause = row.rows.memo((self, group, peers, row.group), lambda: self._among_peers(row, peers))
+        return Clause(opening + clause.text, *clause[1:])
+
+    def _among_peers(self, row: Row, peers: Peers) -> Clause:
+        """The clause without its opening."""
+        feature, among = self.feature, self.peer_group(row, self.feature.presence)
         if not peers.rows:
-            return clause_among(f"{row.says(feature)}, with no ordinary row to compare", "", among, peers, 0, 0)
+            return clause_among(", with no ordinary row to compare", "", among, peers, 0, 0)
         low, high = peers.low, peers.high
         if feature.scale.period:
             low, high = (feature.wording.rounded(feature.scale.value_at(each, False)) for each in (low, high))
@@ -54,7 +64,7 @@ class ColumnCheck(BandCheck):
             expected, verb = first, "has" if peers.rows == 1 else "have"
         else:
             expected, verb = f"{first} to {last}", "range from"
-        return clause_among(f"{row.says(feature)}; {others} {verb} {expected}", expected, among, peers, low, high)
+        return clause_among(f"; {others} {verb} {expected}", expected, among, peers, low, high)
 
 
 def policy_for(check: ColumnCheck, sample: Sample, strictness: Strictness) -> Policy:

@@ -7,11 +7,12 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints
 from oddduck.udfs.detector.columns.reading import read_only
-from oddduck.udfs.runtime.compiled import kernel
+from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
 
 # The second values are there so that an unflagged row can be left out of its own reason.
 _COUNT, _FLAGGED, _LEAST, _NEXT_LEAST, _GREATEST, _NEXT_GREATEST = range(6)
 _EMPTY = (0, 0, np.inf, np.inf, -np.inf, -np.inf)
+_BLOCK = 512
 _STORED_STEPS = 100  # a stored range is rounded outwards, by up to about this part of its width
 
 
@@ -34,10 +35,14 @@ class Extremes:
 
     @classmethod
     def empty(cls, groups: int) -> Self:
-        return cls(np.tile(np.array(_EMPTY, float), (groups, 1)))
+        return cls(np.full((groups, len(_EMPTY)), _EMPTY, np.float64))
 
     def add(self, values: Floats, places: Ints, is_flagged: Bools) -> None:
-        _add(self.table, read_only(values), places, is_flagged)
+        values = read_only(values)
+        if len(places):
+            _add(self.table, values, places, is_flagged)
+        else:
+            _add_to_one(self.table, values, is_flagged)
 
     def merge(self, other: Self) -> None:
         table = self.table
@@ -72,16 +77,36 @@ class Extremes:
 @kernel
 def _add(table: Floats, values: Floats, places: Ints, is_flagged: Bools) -> None:
     for row in range(len(values)):
-        group, value = places[row] if len(places) else 0, values[row]
-        if group < 0 or value != value:
-            continue
-        if is_flagged[row]:
-            table[group, _FLAGGED] += 1
-            continue
-        table[group, _COUNT] += 1
-        if value < table[group, _NEXT_LEAST]:
-            table[group, _NEXT_LEAST] = max(value, table[group, _LEAST])
-            table[group, _LEAST] = min(value, table[group, _LEAST])
-        if value > table[group, _NEXT_GREATEST]:
-            table[group, _NEXT_GREATEST] = min(value, table[group, _GREATEST])
-            table[group, _GREATEST] = max(value, table[group, _GREATEST])
+        group, value = places[row], values[row]
+        if group >= 0 and value == value:
+            table[group, _FLAGGED if is_flagged[row] else _COUNT] += 1
+            if not is_flagged[row]:
+                _widen(table, group, value)
+
+
+@kernel
+def _add_to_one(table: Floats, values: Floats, is_flagged: Bools) -> None:
+    """Few rows widen the range, so a block is first looked over without a branch."""
+    for start in range(0, len(values), _BLOCK):
+        block, flags = values[start : start + _BLOCK], is_flagged[start : start + _BLOCK]
+        low, high = table[0, _NEXT_LEAST], table[0, _NEXT_GREATEST]
+        present = flagged = outside = 0
+        for row in range(len(block)):
+            present += block[row] == block[row]
+            flagged += (block[row] == block[row]) & flags[row]
+            outside += (block[row] < low) | (block[row] > high)
+        table[0, _COUNT] += present - flagged
+        table[0, _FLAGGED] += flagged
+        for row in range(len(block) if outside else 0):
+            if not flags[row]:
+                _widen(table, 0, block[row])
+
+
+@bare_subroutine
+def _widen(table: Floats, group: int, value: float) -> None:
+    if value < table[group, _NEXT_LEAST]:
+        table[group, _NEXT_LEAST] = max(value, table[group, _LEAST])
+        table[group, _LEAST] = min(value, table[group, _LEAST])
+    if value > table[group, _NEXT_GREATEST]:
+        table[group, _NEXT_GREATEST] = min(value, table[group, _GREATEST])
+        table[group, _GREATEST] = max(value, table[group, _GREATEST])

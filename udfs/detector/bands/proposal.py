@@ -10,13 +10,13 @@ from oddduck.udfs.detector.bands.band import Band
 from oddduck.udfs.detector.bands.check import BandCheck
 from oddduck.udfs.detector.bands.extremes import Extremes
 from oddduck.udfs.detector.bands.fitting import fit_band, grid_for, spreads_of
-from oddduck.udfs.detector.bands.histogram import NO_GROUPS, Grid
+from oddduck.udfs.detector.bands.histogram import NO_GROUPS, Grid, Histogram
 from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.spared import spared_among
 from oddduck.udfs.detector.check import Check, Proposal
 from oddduck.udfs.detector.columns.axes import Groups
 from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
-from oddduck.udfs.detector.counts import MOST_KEYS, Counts
+from oddduck.udfs.detector.counts import MOST_KEYS
 from oddduck.udfs.detector.rows import Rows, Sample, sorted_values
 
 _FINER_FOR_PEERS = 0.25
@@ -30,14 +30,14 @@ class BandProposal(Proposal):
     policy: Policy
     trial: Band | None = None  # the sample's own band, if it leaves out several rows that no label explains
 
-    def new_summary(self) -> Counts:
-        return Counts()
+    def new_summary(self) -> Histogram:
+        return Histogram(self.grid)
 
-    def measure(self, rows: Rows, summary: Counts) -> None:
+    def measure(self, rows: Rows, summary: Histogram) -> None:
         quantities = self.check.unspared(rows, self.check.compute(rows))
-        summary.add(self.grid.keys(quantities, self.check.group_keys(rows)))
+        summary.add(quantities, self.check.group_keys(rows))
 
-    def settle(self, summary: Counts, earlier: Sequence[Check]) -> Sequence[BandCheck]:
+    def settle(self, summary: Histogram, earlier: Sequence[Check]) -> Sequence[BandCheck]:
         band = fit_band(*summary.items(), self.grid, self.policy)
         return [] if band is None else [replace(self.check, band=band, seen=Extremes.empty(len(band.groups)))]
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -62,7 +63,17 @@ class Ranges:
         place = int(self.classes(row.rows)[row.place])
         return self.spanning(place, place)
 
+    @cached_property
+    def _conditions(self) -> dict[tuple[int, int], Condition]:
+        return {}
+
     def spanning(self, first: int, last: int) -> Condition:
+        """Selects these classes and those between."""
+        if (first, last) not in self._conditions:
+            self._conditions[first, last] = self._spanning(first, last)
+        return self._conditions[first, last]
+
+    def _spanning(self, first: int, last: int) -> Condition:
         low, high = self.edges.item(first), self.edges.item(last + 1)
         if math.isinf(low) or math.isinf(high):
             operator, words, edge = ("<", "below", high) if math.isinf(low) else (">=", "from", low)

@@ -51,6 +51,12 @@ class Feature:
         return self.role in MEASURES
 
     @cached_property
+    def is_own_text(self) -> bool:
+        """Its values, as the detector has them, are written as the source writes them."""
+        is_exact = self.field.kind is Kind.INTEGER or self.field.sql_type == "DOUBLE"
+        return is_exact and not self.reading.is_hashed and not self.reading.origin
+
+    @cached_property
     def presence(self) -> Condition:
         """Selects the rows in which checks see a value. It goes without saying, so it has no words."""
         parts = [self.wording.nullness(False).sql] if self.has_nulls else []

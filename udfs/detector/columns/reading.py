@@ -64,6 +64,8 @@ def text_codes(texts: pa.Array) -> Floats:
 
 def read_only(values: Array) -> Array:
     """Arrow's arrays are read-only. With all others alike, a kernel is compiled for one type alone."""
+    if values.flags.c_contiguous and not values.flags.writeable:
+        return values
     view = np.ascontiguousarray(values).view()
     view.flags.writeable = False
     return view

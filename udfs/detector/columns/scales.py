@@ -7,7 +7,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats
 
-_LARGEST = 1e100  # the product of two levels stays finite
+_LARGEST = 1e308
 _FEWEST_FOR_SHAPE = 10  # values other than 0
 _BODY = np.linspace(0.05, 0.95, 46)  # the quantiles that choose the scale; wrong values lie mostly beyond
 _LEAST_RATIO = 1.5  # in a narrower column, logarithms are as good as straight
@@ -43,7 +43,8 @@ class Scale:
             levels += np.minimum(sizes, self.knee, out=sizes) / self.knee - math.log(self.knee)
             return np.copysign(levels, values, out=levels)
         levels = values * self.factor
-        levels.clip(-_LARGEST, _LARGEST, out=levels)
+        if self.factor > 1:
+            levels.clip(-_LARGEST, _LARGEST, out=levels)
         if self.is_hhmm:
             levels -= 40 * np.floor(levels / 100)
         if self.period:
@@ -69,7 +70,7 @@ def line_scale(ordered: Floats, step: float, may_bend: bool) -> Scale:
     """For the sorted values of a column that does not wrap."""
     quarter = len(ordered) // 4
     size = max(abs(ordered[quarter]), abs(ordered[-1 - quarter]), step)
-    factor = math.ldexp(1.0, -min(math.frexp(size)[1], 1020))
+    factor = math.ldexp(1.0, -min(max(math.frexp(size)[1], -1020), 1020))
     nonzero = ordered[ordered != 0]
     if not may_bend or len(nonzero) < _FEWEST_FOR_SHAPE:
         return Scale(factor)

@@ -152,7 +152,10 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 def _may_be_negative(sample: Sample, feature: Feature) -> bool:
     ordered = sample.ordered(feature)
     is_seen = sample.purpose.for_new_rows or getattr(sample.tallies[feature.index], "low", -1) < 0
-    return is_seen and len(ordered) >= _FEWEST_ROWS and ordered[-len(ordered) // 4] > 0
+    # A label may account for many negative values, as the kind of entry does for refunds.
+    has_labels = sample.memo("has labels", lambda: any(each.is_label for each in sample.features))
+    most_negative = 0.75 if has_labels else 2 * REFUND_SHARE
+    return is_seen and len(ordered) >= _FEWEST_ROWS and ordered[int(most_negative * len(ordered))] >= 0
 
 
 def _proposals(sample: Sample, pairs: Sequence[tuple[Feature, Feature | None]]) -> Iterator[Proposal]:
@@ -163,7 +166,10 @@ def _proposals(sample: Sample, pairs: Sequence[tuple[Feature, Feature | None]]) 
         if sample.is_whole and not sample.purpose.for_new_rows and not (differences < 0).any():
             continue
         check = replace(check, spared=spared_among(sample, differences < 0))
-        ordered = sorted_values(check.unspared(sample, differences))
+        differences = check.unspared(sample, differences)
+        if lower is None and np.count_nonzero(differences < 0) > 2 * REFUND_SHARE * len(sample.ordered(upper)):
+            continue
+        ordered = sorted_values(differences)
         positive = ordered[ordered > 0]
         if len(positive) < max(_FEWEST_ROWS / 2, len(ordered) / 10):  # mostly equal, so no side is the usual one
             continue

@@ -1,5 +1,6 @@
 """A value far from the rest of its column: one wild number, or a crowd such as a load in cents."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -58,7 +59,7 @@ class Range(ColumnCheck):
 
     def remark(self, row: Row) -> Clause | None:
         group = self.places(row.rows).item(row.place) if self.axes else 0
-        has_value = group >= 0 and not np.isnan(self.quoted_values(row.rows)[row.place])
+        has_value = group >= 0 and not math.isnan(self.quoted_values(row.rows).item(row.place))
         return self.comparison(row, group) if has_value else None
 
 

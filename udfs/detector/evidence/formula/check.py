@@ -11,9 +11,11 @@ from oddduck.udfs.arrays import Floats
 from oddduck.udfs.detector.bands.check import BandCheck, unexpected
 from oddduck.udfs.detector.check import Cells, Clause, Finding, Hit, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.reading import read_only
 from oddduck.udfs.detector.columns.wording import Condition, number_text, spoken_list
 from oddduck.udfs.detector.evidence.formula.terms import Term
 from oddduck.udfs.detector.rows import Row, Rows
+from oddduck.udfs.runtime.compiled import kernel
 
 NAME = "formula"
 _DIGITS = 12  # of a weight in SQL; fewer would misplace large values
@@ -53,7 +55,7 @@ class Formula(BandCheck):
     def compute(self, rows: Rows) -> Floats:
         residuals = self.target.values(rows) - self.constant
         for weight, term in zip(self.weights, self.terms, strict=True):
-            residuals -= weight * term.values(rows)
+            _subtract(residuals, weight, read_only(term.values(rows)))
         if period := self.target.feature.scale.period:
             residuals -= period * np.rint(residuals / period)
         for feature in self.idle:
@@ -158,3 +160,9 @@ class Formula(BandCheck):
             parts.append((constant < 0, f"{abs(constant):.{digits}g}"))
         written = " ".join(f"{'-' if is_negative else '+'} {part}" for is_negative, part in parts)
         return written.removeprefix("+ ")
+
+
+@kernel
+def _subtract(residuals: Floats, weight: float, values: Floats) -> None:
+    for row in range(len(residuals)):
+        residuals[row] -= weight * values[row]

@@ -19,22 +19,27 @@ _MOSTLY_STRAIGHT = 0.6  # of the variance of ranks; formulas and peer groups jud
 _CHANCE_PER_CELL = 0.7  # the information that independent axes seem to have, in nats
 
 
-def pairs(classes: Array, sizes: Ints, is_ordered: Bools) -> tuple[Ints, Floats]:
-    """Each pair's mutual information, less what a straight line accounts for."""
-    information = np.zeros((len(classes), len(classes)))
-    _mutual_information(classes, sizes, _count_entropies(classes.shape[1]), information)
+def rank_correlations(classes: Array, sizes: Ints, is_ordered: Bools) -> Floats:
+    """Between ordered axes; any other has 0."""
     is_known = (classes < sizes[:, None]) & is_ordered[:, None]
     ranks = classes * is_known.astype(np.float32)
     ranks -= is_known * (ranks.sum(axis=1, keepdims=True) / np.maximum(is_known.sum(axis=1, keepdims=True), 1))
     ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-9
-    straight = product(ranks, ranks.T) ** 2
-    information = np.where(straight < _MOSTLY_STRAIGHT, information + np.log(1.00001 - straight) / 2, 0)
+    return product(ranks, ranks.T).astype(np.float64)
+
+
+def pairs(classes: Array, sizes: Ints, correlations: Floats) -> tuple[Ints, Floats]:
+    """Each pair's mutual information, less what a straight line accounts for."""
+    information = np.zeros((len(classes), len(classes)))
+    _mutual_information(classes, sizes, _count_entropies(classes.shape[1]), information)
     first, second = np.triu_indices(len(classes), 1)
-    return np.column_stack((first, second)), information[first, second]
+    straight = correlations[first, second] ** 2
+    beyond_line = information[first, second] + np.log(1.00001 - straight) / 2
+    return np.column_stack((first, second)), np.where(straight < _MOSTLY_STRAIGHT, beyond_line, 0)
 
 
-def triples(classes: Array) -> tuple[Ints, Floats]:
-    """For each pair, the third axis with which it shares most information beyond that of the three pairs."""
+def triples(classes: Array, correlations: Floats) -> tuple[Ints, Floats]:
+    """For each pair, the third axis with which it shares most information beyond that of the pairs, and of a plane."""
     classes = classes[:, : 64 * _TRIPLE_WORDS]
     count, rows = classes.shape
     thirds = np.zeros((count, 3, 64 * _TRIPLE_WORDS), bool)
@@ -44,7 +49,12 @@ def triples(classes: Array) -> tuple[Ints, Floats]:
     best, synergy = np.zeros(of_pairs.shape, np.int64), np.zeros(of_pairs.shape)
     _synergies(np.packbits(thirds, axis=2).view(np.int64), of_pairs, entropies, best, synergy)
     first, second = np.triu_indices(count, 1)
-    return np.column_stack((first, second, best[first, second])), synergy[first, second] / rows
+    third = best[first, second]
+    # What three normal columns with the same correlations would show.
+    a, b, c = correlations[first, second], correlations[first, third], correlations[second, third]
+    volume = np.maximum(1 - a * a - b * b - c * c + 2 * a * b * c, 1e-6)
+    by_plane = np.log(np.maximum((1 - a * a) * (1 - b * b) * (1 - c * c) / volume, 1)) / 2
+    return np.column_stack((first, second, third)), synergy[first, second] / rows - by_plane
 
 
 def _thirds(classes: Array) -> Array:

@@ -79,8 +79,10 @@ def propose(sample: Sample) -> Sequence[Proposal]:
         return []
     first, sizes = sample.first(dependence.PAIR_ROWS), np.array([size_of(axis) for axis in axes])
     classes = np.fmin([axis.classes(first) for axis in axes], sizes[:, None]).astype(np.uint8)
-    screens = [dependence.pairs(classes, sizes, np.array([isinstance(axis, Ranges) for axis in axes]))]
-    screens += [dependence.triples(classes)] if len(axes) > 2 else []
+    correlations = dependence.rank_correlations(classes, sizes, np.array([isinstance(axis, Ranges) for axis in axes]))
+    screens = [dependence.pairs(classes, sizes, correlations)]
+    if len(axes) > 2:
+        screens.append(dependence.triples(classes, correlations))
     strictness = in_context(sample)
     return [
         _Proposal(tuple(_readable(sample, axis) for axis in chosen), information, strictness)
