@@ -9,6 +9,7 @@ from oddduck.server.byte_arrays import buffers, from_offsets, masked
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 
 Text = NDArray[np.uint8]
+Limbs = tuple[int, int, int]
 _LEAST_DIGITS = 16
 _MOST_CHARACTERS = 192  # of a quotient of two numbers of 38 digits, wherever their points are
 _LIMB = 10**13  # three of them hold ten times the largest divisor
@@ -61,10 +62,7 @@ def _divide(dividend: Text, divisor: Text, out: Text) -> int:
     for at in range(len(dividend) + scale + divisor_scale - dividend_scale + 1):
         if at < len(dividend) and dividend[at] < _ZERO:
             continue
-        rest, digit = _with_digit(rest, dividend[at] - _ZERO if at < len(dividend) else 0), 0
-        while rest >= by:
-            rest, digit = _minus(rest, by), digit + 1
-        digits[count] = digit
+        rest, digits[count] = _step(rest, dividend[at] - _ZERO if at < len(dividend) else 0, by)
         count += 1
     _round_off_last(digits[:count])
     return _write(digits[: count - 1], scale, (dividend[0] == _MINUS) != (divisor[0] == _MINUS), out)
@@ -87,14 +85,26 @@ def _survey(number: Text) -> tuple[int, int, int]:
 
 
 @bare_subroutine
-def _with_digit(limbs: tuple[int, int, int], digit: int) -> tuple[int, int, int]:
+def _step(rest: Limbs, brought_down: int, divisor: Limbs) -> tuple[Limbs, int]:
+    """The next remainder, and the next digit of the quotient."""
+    if not divisor[0] and not divisor[1]:  # nearly always
+        times, low = divmod(rest[2] * 10 + np.int64(brought_down), divisor[2])
+        return (0, 0, low), times  # type: ignore[return-value]
+    rest, digit = _with_digit(rest, brought_down), 0
+    while rest >= divisor:
+        rest, digit = _minus(rest, divisor), digit + 1
+    return rest, digit
+
+
+@bare_subroutine
+def _with_digit(limbs: Limbs, digit: int) -> Limbs:
     low = limbs[2] * 10 + np.int64(digit)
     middle = limbs[1] * 10 + low // _LIMB
     return limbs[0] * 10 + middle // _LIMB, middle % _LIMB, low % _LIMB  # type: ignore[return-value]
 
 
 @bare_subroutine
-def _minus(limbs: tuple[int, int, int], other: tuple[int, int, int]) -> tuple[int, int, int]:
+def _minus(limbs: Limbs, other: Limbs) -> Limbs:
     low = limbs[2] - other[2]
     middle = limbs[1] - other[1] - (low < 0)
     return limbs[0] - other[0] - (middle < 0), middle + _LIMB * (middle < 0), low + _LIMB * (low < 0)
