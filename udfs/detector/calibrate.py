@@ -103,7 +103,7 @@ def fence_of(deviations: Floats, counts: Ints, rows: int, strictness: Strictness
     beyond = np.zeros(len(counts) + 1, np.int64)  # the rows before each place
     for place in range(len(counts)):
         beyond[place + 1] = beyond[place] + counts[place]
-    crowd, earlier = np.int64(0), -1
+    crowd, earlier = int(beyond[0]), -1
     while crowd > earlier:
         earlier = crowd
         crowd = _crowd_end(deviations, beyond, earlier, rows, strictness)

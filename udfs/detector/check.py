@@ -176,8 +176,16 @@ class Settled(Proposal):
 class EvidenceKind(Protocol):
     """A module of `evidence/`."""
 
-    NAME: str  # its parts are stored under evidence/NAME/
-    VERSION: int  # of those parts
-    CHECKS: Sequence[type[Check]]
+    @property
+    def NAME(self) -> str:
+        """Its parts are stored under evidence/NAME/."""
+
+    @property
+    def VERSION(self) -> int:
+        """Of those parts."""
+
+    @property
+    def CHECKS(self) -> Sequence[type[Check]]:
+        """The classes that its proposals settle into."""
 
     def propose(self, sample: Sample) -> Sequence[Proposal]: ...

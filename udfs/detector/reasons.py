@@ -69,7 +69,7 @@ def _weak_causes(hits: Sequence[Hit]) -> list[Cause]:
     def merit(hit: Hit) -> float:
         if hit.check.precedence is Precedence.ROW:
             return _OVERALL_LEAD * hit.score
-        return float(faded(hit.check, np.float64(hit.score))) if hit.check.is_chance or hit.score > ONSET else 0.0
+        return faded(hit.check, np.array(hit.score)).item() if hit.check.is_chance or hit.score > ONSET else 0.0
 
     return [_cause(max(hits, key=merit) if len(hits) > 1 else hits[0])] if hits else []
 

@@ -2,33 +2,32 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Array, Bools, Floats, Ints
+from oddduck.udfs.arrays import Bools, Ints
 from oddduck.udfs.bridge.parameters import Explain, Keys, Rows, Top
 from oddduck.udfs.bridge.ranking import Ranking, rank
 from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.groups import by_group
-from oddduck.udfs.columns.leaders import Leaders
 from oddduck.udfs.detector.check import FLAG_SCORE
 from oddduck.udfs.detector.detector import Summaries
 from oddduck.udfs.detector.reasons import Reason
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.functions.fit_options import FitOptions, fitted
+from oddduck.udfs.functions.shortlist import Scored, Shortlist
 from oddduck.udfs.models.census import Census
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.explanations import reasons_of
 from oddduck.udfs.models.findings import Findings
 from oddduck.udfs.models.profile import profile_of
-from oddduck.udfs.models.quotas import quota
+from oddduck.udfs.models.quotas import within_quota
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.models.storage import from_rows
-from oddduck.udfs.models.table_model import TableModel
 from oddduck.udfs.runtime.work import spans, streamed
 
 _BYTES_PER_ROW = 48  # while all rows are ranked
@@ -42,37 +41,6 @@ class Options(FitOptions):
     explain: Explain
     accept: Annotated[tuple[str, ...] | None, Keys()]
     model: Annotated[pa.Table | None, Rows()]
-
-
-class _Scored(NamedTuple):
-    positions: Ints
-    scores: Floats
-    groups: Array
-
-
-class _Shortlist:
-    """The scored rows that the caller may need: all, or those that may yet rank, or those that are flagged."""
-
-    def __init__(self, model: TableModel, top: int | None, flagged_only: bool) -> None:
-        self._thresholds, self._flagged_only = model.thresholds, flagged_only
-        self.rows_flagged = 0
-        self._leaders = Leaders(top, len(model.thresholds)) if top else None
-        self._parts = [_Scored(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int32))]
-        self.rows_scored = np.zeros(len(model.thresholds), np.int64)  # in each group
-
-    def add(self, scored: _Scored) -> None:
-        _, scores, groups = scored
-        self.rows_scored += np.bincount(groups[scores == scores], minlength=len(self.rows_scored))
-        self.rows_flagged += int(np.count_nonzero(scores > self._thresholds[groups]))
-        if self._leaders:
-            self._leaders.add(scores, groups)
-            scored = _Scored(*(each[scores >= self._leaders.cutoffs[groups]] for each in scored))
-        if self._flagged_only:
-            scored = _Scored(*(each[scored.scores > self._thresholds[scored.groups]] for each in scored))
-        self._parts.append(scored)
-
-    def rows(self) -> _Scored:
-        return _Scored(*map(np.concatenate, zip(*self._parts, strict=True)))
 
 
 class Judgement:
@@ -101,8 +69,8 @@ class Judgement:
         if options.contamination is None:
             self.is_outlier[returned] = self.ranking.scores > self.model.thresholds[groups[returned]]
         else:
-            quotas = quota(options.contamination, shortlist.rows_scored)[groups[returned]]
-            self.is_outlier[returned] = _within_quota(self.ranking, quotas, groups[returned], shortlist.rows_scored)
+            ranks, rows = self.ranking.ranks, shortlist.rows_scored
+            self.is_outlier[returned] = within_quota(ranks, groups[returned], rows, options.contamination)
 
     def reasons(self, kept: Ints) -> list[Reason | None]:
         """For some of the rows that were kept."""
@@ -130,17 +98,17 @@ class Judgement:
         assert self.census
         return profile_of(self.census.survey, self.model.detectors[0])
 
-    def _scored(self, first_pass: Iterable[Batch], options: Options, top: int | None, flagged_only: bool) -> _Shortlist:
+    def _scored(self, first_pass: Iterable[Batch], options: Options, top: int | None, flagged_only: bool) -> Shortlist:
         self._evident = [np.empty(0, np.int64)]  # the rows that evidence flags, accepted or not
         if self.census is None:
             assert self._scorer
             self.model = self._scorer.model
-            shortlist = _Shortlist(self.model, top, flagged_only)
+            shortlist = Shortlist(self.model, top, flagged_only)
             for scored in streamed(lambda batch: self._judge(self._encoded(batch)), first_pass):
                 shortlist.add(scored)
             return shortlist
         self.model, passes = fitted(first_pass, self.replay, self.census, options, for_new_rows=False)
-        shortlist = _Shortlist(self.model, top, flagged_only)
+        shortlist = Shortlist(self.model, top, flagged_only)
         # A row's finding depends on what the tally shows, so `accept` takes a pass of its own.
         receive = (lambda scored: None) if self._accepted else shortlist.add
         self.model = self.model.tallied(passes.fold(self.model.new_tallies, self._tally, receive))
@@ -148,12 +116,12 @@ class Judgement:
             shortlist.add(scored)
         return shortlist
 
-    def _tally(self, tallies: Summaries, encoded: Encoded) -> _Scored:
+    def _tally(self, tallies: Summaries, encoded: Encoded) -> Scored:
         scores = self.model.tally(tallies, encoded)
         self._note(encoded, scores > FLAG_SCORE)
-        return _Scored(encoded.batch.positions, scores, self.model.grouping.groups_of(encoded).astype(np.int32))
+        return Scored(encoded.batch.positions, scores, self.model.grouping.groups_of(encoded).astype(np.int32))
 
-    def _judge(self, encoded: Encoded) -> _Scored:
+    def _judge(self, encoded: Encoded) -> Scored:
         groups = self.model.grouping.groups_of(encoded)
         parts = list(self.model.judged(encoded, groups))
         if self._scorer:
@@ -161,7 +129,7 @@ class Judgement:
                 encoded, self.model.scores_from(encoded, parts, ()) > self.model.thresholds[groups].clip(max=FLAG_SCORE)
             )
         scores = self.model.scores_from(encoded, parts, self._accepted)
-        return _Scored(encoded.batch.positions, scores, groups.astype(np.int32))
+        return Scored(encoded.batch.positions, scores, groups.astype(np.int32))
 
     def _note(self, encoded: Encoded, is_evident: Bools) -> None:
         self._evident.append(encoded.batch.positions[is_evident])
@@ -185,16 +153,6 @@ def _scorer(source: Source, options: Options) -> Scorer:
     scorer = Scorer(from_rows(options.model), source.selection.schema)
     source.reselect(scorer.selection)
     return scorer
-
-
-def _within_quota(ranking: Ranking, quotas: Ints, groups: Array, rows_scored: Ints) -> Bools:
-    """Ties go together. But rows that tie with most of their group are its usual ones, and no quota takes them."""
-    is_within = (ranking.ranks > 0) & (ranking.ranks <= quotas)
-    taken = np.bincount(groups[is_within], minlength=len(rows_scored))
-    last_ranks = np.zeros(len(rows_scored), np.int64)
-    np.maximum.at(last_ranks, groups[is_within], ranking.ranks[is_within])
-    is_usual = 2 * (taken - last_ranks + 1) > rows_scored
-    return is_within & ~((ranking.ranks == last_ranks[groups]) & is_usual[groups] & (taken[groups] > quotas))
 
 
 def _within_memory(source: Source, batches: Iterable[Batch]) -> Iterator[Batch]:

@@ -103,8 +103,8 @@ class Findings:
 
     def _rule(self, key: str) -> str | None:
         """One that selects exactly the finding's rows. Those that other findings account for are ruled out."""
-        rules = self._entries[key].rules
-        if None in rules or len(rules) > _MOST_RULES:
+        rules = {rule for rule in self._entries[key].rules if rule}
+        if None in self._entries[key].rules or len(rules) > _MOST_RULES:
             return None
         others: set[str] = set()
         own = [selecting for selecting, keys in self._patterns if key in keys]
@@ -116,7 +116,7 @@ class Findings:
                 if not selecting & unused or len(others) == _MOST_RULES:
                     return None
                 others.add(min(selecting & unused, key=lambda rule: (len(rule), rule)))
-        rule = _any_of(filter(None, rules), is_nested=bool(others))
+        rule = _any_of(rules, is_nested=bool(others))
         return f"{rule} AND NOT coalesce({_any_of(others)}, false)" if others else rule
 
 

@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.detector.check import Summary
 from oddduck.udfs.detector.columns.reading import Reading
-from oddduck.udfs.models.drawing import Draw, Drawing
+from oddduck.udfs.models.drawing import Draw, Drawing, Tickets
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.sampler import Screen, Sketch
 from oddduck.udfs.runtime.work import streamed
@@ -31,7 +31,8 @@ class LocalPasses:
         self._held = list(streamed(self._encoded, batches)) if is_held else None
 
     def draw(self, drawing: Drawing) -> tuple[Draw, Sequence[Screen]]:
-        sketches, kept = [Sketch(self._rows, count) for count in drawing.group_counts], {}
+        sketches = [Sketch(self._rows, count) for count in drawing.group_counts]
+        kept: dict[Encoded, list[Tickets]] = {}
         for encoded, lotteries in self.map(lambda encoded: (encoded, drawing.tickets(encoded))):
             for sketch, (_, hashes, groups) in zip(sketches, lotteries, strict=True):
                 sketch.count(hashes, groups)

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.arrays import Array, Bools, Floats, Ints
 from oddduck.udfs.detector.counts import MOST_KEYS, Counts
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.table_model import TableModel
@@ -16,6 +16,21 @@ _OCTAVES = 8  # that most scores span
 
 def quota(contamination: float | Floats, rows: Ints) -> Ints:
     return np.floor(contamination * rows + 0.5).astype(np.int64)
+
+
+def within_quota(ranks: Ints, groups: Array, rows: Ints, contamination: float) -> Bools:
+    """Of rows in groups that have so many scored `rows`. Ties go together, unless they are most of their group.
+
+    >>> within_quota(np.array([1, 2, 2, 2, 2]), np.zeros(5, int), np.array([5]), 0.4).tolist()
+    [True, False, False, False, False]
+    """
+    quotas = quota(contamination, rows)
+    is_within = (ranks > 0) & (ranks <= quotas[groups])
+    taken = np.bincount(groups[is_within], minlength=len(rows))
+    last_ranks = np.zeros(len(rows), np.int64)
+    np.maximum.at(last_ranks, groups[is_within], ranks[is_within])
+    are_usual = (2 * (taken - last_ranks + 1) > rows) & (taken > quotas)
+    return is_within & ~((ranks == last_ranks[groups]) & are_usual[groups])
 
 
 class ScoreCounts:

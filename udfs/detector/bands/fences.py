@@ -59,7 +59,7 @@ def fences_of(side: Side, sizes: Ints, rows: int, extreme: Floats, policy: Polic
 def _heed_own_gaps(fences: Floats, side: Side, sizes: Ints, least: Floats, strictness: Strictness) -> None:
     """Groups with long tails hide a row that stands far apart in a tidy one. No fence comes nearer than `least`."""
     is_large = sizes >= _FEWEST_FOR_TAIL
-    gap = strictness.gap + math.log(max(np.count_nonzero(is_large), 1)) / 2  # `least` rules out most of those chances
+    gap = strictness.gap + math.log(max(int(is_large.sum()), 1)) / 2  # `least` rules out most of those chances
     own_strictness = strictness._replace(gap=gap, crowd_share=0.0)
     groups = np.unique(side.groups[side.deviations > np.where(is_large, least, np.inf)[side.groups]])
     order = np.argsort(side.groups, kind="stable") if len(groups) else groups  # quick, as it is sorted either way

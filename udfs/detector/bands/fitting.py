@@ -76,7 +76,7 @@ def _extreme(values: Floats, counts: Ints) -> float:
     rank = min(int(_EXTREME_SHARE * counts.sum()) + 1, len(values) - 1)
     cells = np.argpartition(-values, rank)[: rank + 1]
     cells = cells[np.argsort(-values[cells])]
-    return values.item(cells[min(np.searchsorted(counts[cells].cumsum(), rank, "right"), rank)])
+    return values.item(cells[min(int(np.searchsorted(counts[cells].cumsum(), rank, "right")), rank)])
 
 
 def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: Bools) -> Floats:

@@ -57,7 +57,7 @@ def text_codes(texts: pa.Array) -> Floats:
     """Stored models hold these codes, so they must never change.
 
     >>> text_codes(pa.array(["Germany", ""])).tolist()
-    [0, 0]
+    [2029147823659506.0, 7956156453446585.0]
     """
     return (text_hashes(texts) >> np.uint64(11)).astype(np.float64)
 

@@ -86,16 +86,13 @@ class Formula(BandCheck):
         text = f"{row.says(cell)}, but {spoken_list(given)} predict{'s' * (len(given) == 1)} {expected}"
         text += f" (going by {row.peers(peers.rows, among)})"
         low, high = (low, high) if low <= high or cell.scale.period else (high, low)
-        is_known = peers.rows and math.isfinite(low + high)
-        return Clause(
-            text,
-            expected,
-            among.sql or None,
-            peers.rows,
-            *((low, high, peers.rows) if is_known else (None, None, None)),
-            formula=self._prediction_sql(centre) if cell is self.target.feature else None,
-            suggestion=expected if self.is_exact and math.isfinite(predicted) and not cell.reading.notation else None,
-        )
+        clause = Clause(text, expected, among.sql or None, peers.rows)
+        if peers.rows and math.isfinite(low + high):
+            clause = clause._replace(low=low, high=high, matching=peers.rows)
+        if cell is self.target.feature:
+            clause = clause._replace(formula=self._prediction_sql(centre))
+        is_certain = self.is_exact and math.isfinite(predicted) and not cell.reading.notation
+        return clause._replace(suggestion=expected) if is_certain else clause
 
     def _solved(self, row: Row, cell: Feature, excess: float) -> float:
         """The cell's value at which the row's residual would be less by `excess`."""

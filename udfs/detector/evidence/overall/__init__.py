@@ -9,6 +9,7 @@ import numpy as np
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.detector.check import Cells, Check, Clause, Finding, Hit, Hits, Precedence, Proposal
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.reading import Texts
 from oddduck.udfs.detector.evidence.overall.distance import (
     NEW_ROWS,
     OWN_ROWS,
@@ -19,7 +20,7 @@ from oddduck.udfs.detector.evidence.overall.distance import (
     surprises,
 )
 from oddduck.udfs.detector.evidence.overall.inputs import Input, inputs_of, inputs_within_groups, matrix_of
-from oddduck.udfs.detector.rows import Rows, Sample, Texts
+from oddduck.udfs.detector.rows import Rows, Sample
 
 NAME = "overall"
 VERSION = 1
