@@ -15,7 +15,6 @@ from oddduck.udfs.detector.rows import Row
 
 ORDINARY_SCORE = 0.3  # of a row of which nothing is known
 ONSET = 2.4  # weaker hits order the rows of labelled tables worse than the overall distance does alone
-_SUPPORT = 0.25  # of the weaker score, in a flagged row: it orders rows that are wrong in the same way
 _BENEFIT_OF_DOUBT = 2.0  # the support by which another suspect must outweigh a check's first
 
 
@@ -43,10 +42,10 @@ def blended(strongest: Floats, overall: Floats) -> Floats:
     """The greater, raised by the other, though never across the flag's threshold.
 
     >>> blended(np.array([0, 2, 4, 6]), np.array([2, 2, 2, 2])).tolist()
-    [2.0, 3.0, 4.0, 6.5]
+    [2.0, 3.0, 4.0, 8.0]
     """
     high, low = np.maximum(strongest, overall), np.minimum(strongest, overall)
-    share = np.where(high > FLAG_SCORE, _SUPPORT, 1 - high / FLAG_SCORE)
+    share = np.where(high > FLAG_SCORE, 1.0, 1 - high / FLAG_SCORE)
     return high + share * low
 
 

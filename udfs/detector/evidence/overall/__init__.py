@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from oddduck.udfs.detector.rows import Rows, Sample
 NAME = "overall"
 VERSION = 1
 _MOST_NAMED = 3
+_BLOCK_ROWS = 64  # their far columns are found together, at little more than the cost of one row's
 _WORTH_NAMING = 0.5  # of what the farthest column adds to the distance
 
 
@@ -49,15 +51,21 @@ class Overall(Check):
         return Hits(np.arange(rows.count), surprises(self.distance, self._values(rows)))
 
     def cells(self, hit: Hit) -> Cells:
-        columns, gains = farthest_columns(self.distance, self._values(hit.row.rows)[:, hit.row.place])
-        named = [*columns[:1], *columns[gains > _WORTH_NAMING * gains.max(initial=0)]]
-        return Cells((), list(dict.fromkeys(self.reads[column] for column in named))[:_MOST_NAMED])
+        rows, (block, place) = hit.row.rows, divmod(hit.row.place, _BLOCK_ROWS)
+        named = rows.memo((self, block), lambda: self._far_inputs(rows, block * _BLOCK_ROWS))[place]
+        return Cells((), list(dict.fromkeys(self.reads[each] for each in named))[:_MOST_NAMED])
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         return Finding(f"{NAME}: far from most rows", "the values are far from those of most rows")
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         return Clause("Far from most rows overall")
+
+    def _far_inputs(self, rows: Rows, start: int) -> list[list[int]]:
+        """For each row of a block. The farthest is named even if the row is ordinary."""
+        columns, gains = farthest_columns(self.distance, self._values(rows)[:, start : start + _BLOCK_ROWS])
+        is_named = gains >= np.minimum(_WORTH_NAMING * gains[:, :1], gains[:, :1])
+        return [list(compress(*each)) for each in zip(columns.tolist(), is_named.tolist(), strict=True)]
 
     def _values(self, rows: Rows) -> Floats:
         return rows.memo(self, lambda: matrix_of(self.inputs, rows))

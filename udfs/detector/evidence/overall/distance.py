@@ -42,7 +42,7 @@ _MOST_BEYOND_TAIL = 0.6  # the surprise that lying beyond the sample's tail can 
 _FEW_COLUMNS = 25.0  # the squared normal scores of two columns at their limits, which are for other checks to judge
 _WIDE_GAP = 1.5  # tail lengths beyond the tail; in a bell curve, one row in a hundred million
 _GAP_GROWTH = 4.0  # half a tail length more passes the threshold for a flag
-_SUSPECTS = 12  # the most extreme columns of a row, among which to look for those that make it far
+_SUSPECTS = 8  # the most extreme columns of a row, among which to look for those that make it far
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,15 +168,21 @@ def surprises(distance: Distance, values: Floats) -> Floats:
     return found + _GAP_GROWTH * np.log1p(np.maximum(gaps - _WIDE_GAP, 0))
 
 
-def farthest_columns(distance: Distance, row: Floats) -> tuple[Ints, Floats]:
-    """The columns without which a row would be nearer, and by how much, the greatest first."""
-    views = np.array(distance.scales.coordinates(row[:, None]))
-    extremes = np.abs(views).sum(axis=(0, 2))
-    suspects = np.argsort(-extremes, kind="stable")[:_SUSPECTS]  # NULLs come last
-    suspects = suspects[~np.isnan(extremes[suspects])]
-    trials = views.repeat(len(suspects) + 1, axis=2)  # the last is the whole row
-    trials[:, suspects, np.arange(len(suspects))] = np.nan
-    _, sums = _measured(distance, *trials)
-    gains = sums[-1] - sums[:-1]
+def farthest_columns(distance: Distance, values: Floats) -> tuple[Ints, Floats]:
+    """[row, suspect]: the columns without which a row would be nearer, and by how much, the greatest first.
+
+    The gain of a NULL is NaN, and comes last.
+    """
+    views = np.array(distance.scales.coordinates(values))  # [view, column, row]
+    extremes = np.abs(views).sum(axis=0).T
+    suspects = np.argsort(-extremes, kind="stable")[:, :_SUSPECTS]
+    rows, count = suspects.shape
+    trials = views[..., None].repeat(count + 1, axis=3)  # a row's last trial is the whole row
+    trials[:, suspects, np.arange(rows)[:, None], np.arange(count)] = np.nan
+    _, sums = _measured(distance, *trials.reshape(*views.shape[:2], -1))
+    sums = sums.reshape(rows, count + 1)
+    gains = sums[:, -1:] - sums[:, :-1]
+    gains[np.isnan(np.take_along_axis(extremes, suspects, axis=1))] = np.nan
     order = np.argsort(-gains, kind="stable")
-    return distance.scales.columns[suspects[order]], gains[order]
+    columns = distance.scales.columns[np.take_along_axis(suspects, order, axis=1)]
+    return columns, np.take_along_axis(gains, order, axis=1)
