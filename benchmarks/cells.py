@@ -44,7 +44,7 @@ def report(name: str, counts: Counter[str]) -> None:
         name,
         f"{share('found', 'planted'):.2f}",
         f"{share('found', 'named'):.2f}",
-        f"{share('suggested rightly', 'suggested'):.0%} of {counts['suggested']:,}",
+        f"{counts['suggested rightly']:,} of {counts['suggested']:,}",
         f"{share('clean flagged', 'clean'):.1%}",
         *(f"{share(each, 'planted rows'):.2f}" for each in ("found rows", "forest", "rarest")),
         f"{2 * counts['dirty found'] / (counts['dirty named'] + counts['dirty']):.2f}",
@@ -55,6 +55,7 @@ def measured(con: Connection, path: Path) -> Counter[str]:
     dirty, clean = (pd.read_parquet(str(path).replace(".dirty.", f".{each}.")) for each in ("dirty", "clean"))
     wrong = (dirty != clean).to_numpy()
     named, _, suggestions = judged(con, dirty)
+    suggestions = {cell: text for cell, text in suggestions.items() if wrong[cell]}
     always, flagged, _ = judged(con, clean)
     counts = Counter(
         {
