@@ -60,16 +60,13 @@ class _Flagged:
 @dataclass(frozen=True, eq=False)
 class Dependency(Check):
     evidence = "dependency"
+    precedence = Precedence.LAW
 
     target: Aspect
     voters: tuple[Voter, ...]
     name_keys: Words = field(default_factory=lambda: np.empty(0, np.uint64))  # ascending
     names: tuple[str, ...] = ()  # of the expected labels
     flagged: tuple[Ints, ...] = ()  # for each voter: [rows or agreeing rows, key] that reasons leave out
-
-    @property
-    def precedence(self) -> Precedence:
-        return Precedence.LAW
 
     @property
     def reads(self) -> Sequence[Feature]:

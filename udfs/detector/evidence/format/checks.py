@@ -22,16 +22,13 @@ _STAND_INS = (Flaw.BLANK, Flaw.UNKNOWN)
 @dataclass(frozen=True, eq=False)
 class Format(Check):
     evidence = "format"
+    precedence = Precedence.CELL
 
     feature: Feature
     pattern: Pattern | None
     judged: tuple[Flaw, ...]  # the others are this column's custom
     rows: Ints  # with each flaw
     established: Words  # the keys of misshapen labels that are in ordinary use
-
-    @property
-    def precedence(self) -> Precedence:
-        return Precedence.CELL
 
     @property
     def reads(self) -> Sequence[Feature]:

@@ -23,6 +23,7 @@ class Repeats(Check):
     """Flags every holder of a repeated key, since nothing tells which came by it rightly."""
 
     evidence = "keys"
+    precedence = Precedence.LAW
 
     key: Key
     repeated: Words
@@ -30,10 +31,6 @@ class Repeats(Check):
     repeats: int
     repeated_rows: "Repeats | None" = None  # those are a finding of their own
     holders: Counts | None = None
-
-    @property
-    def precedence(self) -> Precedence:
-        return Precedence.LAW
 
     @property
     def reads(self) -> Sequence[Feature]:
@@ -91,14 +88,11 @@ class Repeats(Check):
 @dataclass(frozen=True, eq=False)
 class MissingKey(Check):
     evidence = "keys"
+    precedence = Precedence.CELL
 
     feature: Feature
     present: int
     missing: int
-
-    @property
-    def precedence(self) -> Precedence:
-        return Precedence.CELL
 
     @property
     def reads(self) -> Sequence[Feature]:

@@ -22,12 +22,9 @@ from oddduck.udfs.detector.rows import Rows
 @dataclass(frozen=True, eq=False)
 class _Spelling(Check):
     evidence = "spelling"
+    precedence = Precedence.CELL
 
     feature: Feature
-
-    @property
-    def precedence(self) -> Precedence:
-        return Precedence.CELL
 
     @property
     def reads(self) -> Sequence[Feature]:
