@@ -156,11 +156,42 @@ def test_a_gross_error_is_drawn_as_actual_against_predicted(con, tmp_path):
     assert np.subtract(*drawn(card, "dots")) == pytest.approx(0, abs=1)
 
 
+def test_a_formula_is_drawn_among_the_rows_that_its_sentence_goes_by(con, tmp_path):
+    query = """SELECT i % 2 AS shop, 20 + hash(i) % 80 AS units,
+        units * if(i = 6, 3, 2 + i % 2) + hash(i, 1) % 100 / 100 AS total FROM range(2000) r(i)"""
+    card = page_of(con, tmp_path, query, per=["shop"]).cards[0]
+    assert "Among rows with shop = 0" in text_of(card)
+    assert np.subtract(*drawn(card, "dots")) == pytest.approx(0, abs=1.5)
+
+
+def test_a_note_does_not_quote_a_stray_line(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,z\n" + "".join(f"{n % 7},{n % 9},1\n" for n in range(99)) + "hush\n")
+    with pytest.warns(oddduck.ReadingWarning, match="hush"):
+        text = Page(oddduck.report(tmp_path / "a.csv", tmp_path / "r.html")).text
+    assert "Line 101 is no row of the table" in text and "hush" not in text
+
+
 def test_spellings_are_counted(con, page):
     [(usual,)] = rows(con, f"SELECT count(*) FROM ({ORDERS}) WHERE city = 'Berlin'")
     card = page.card("misspelling")
     assert sorted(counts(card)) == [("Berlin", f"{usual:,}"), ("Berlin␣", "3"), ("Berlni", "1")]
     assert {row["Suggested"] for row in listed(card)} == {"Berlin"}
+
+
+def test_a_misspelt_word_is_counted_against_that_word(con, tmp_path):
+    query = """SELECT if(i = 7, 'manger', 'manager') || ' of ' || ['north', 'south', 'upper', 'lower'][1 + i % 4]
+        || ' depot ' || i // 8 AS title, i % 7 AS x FROM range(2000) r(i)"""
+    card = page_of(con, tmp_path, query).card("misspelling")
+    assert counts(card) == [("… manager …", "1,999"), ("manger of lower depot 0", "1")]
+
+
+def test_a_formula_is_drawn_when_one_of_its_terms_is_to_blame(con, tmp_path):
+    query = """SELECT a + if(i = 7, 80, 0) AS a, b, a + b AS total, a - b AS gap
+        FROM (SELECT i, (hash(i) % 100)::INTEGER AS a, (hash(i, 1) % 100)::INTEGER AS b FROM range(900) r(i))"""
+    [card] = page_of(con, tmp_path, query).cards
+    [row] = listed(card)
+    assert int(row["a"]) - int(row["Suggested"]) == 80
+    assert abs(np.subtract(*drawn(card, "marks"))) == pytest.approx([80], abs=1)
 
 
 def test_a_reversed_pair_of_times_is_drawn_by_its_difference(page):
@@ -325,6 +356,18 @@ def test_a_finding_about_a_password_names_its_rows_and_no_value(con, tmp_path, v
     page = page_of(con, tmp_path, query)
     assert listed(page.card("password")) == [{"Row": "6", "id": "5"}]
     assert "hush" not in (tmp_path / "r.html").read_text()
+
+
+def test_no_note_or_error_gives_away_a_value_or_a_folder(con, tmp_path):
+    (tmp_path / "a.csv").write_text("x,pin\n" + "".join(f"{n % 7},{n % 9}.5\n" for n in range(99)) + "1,7.7\n2,7.70\n")
+    with pytest.warns(oddduck.ReadingWarning, match="7.70"):
+        assert "7.70" not in Page(oddduck.report(tmp_path / "a.csv", tmp_path / "r.html", exclude=["pin"])).text
+    con.execute(f"ATTACH '{tmp_path}/d.duckdb'; CREATE TABLE d.t AS FROM '{tmp_path}/a.csv'")
+    con.execute(f"CREATE VIEW d.lost AS FROM '{tmp_path}/a.csv'; DETACH d")
+    (tmp_path / "a.csv").unlink()
+    with pytest.warns(oddduck.ReadingWarning, match="'lost' could not be judged"):
+        text = Page(oddduck.report(tmp_path / "d.duckdb", tmp_path / "r.html")).text
+    assert "could not be read" in text and tmp_path.name not in text
 
 
 def test_the_callers_database_is_never_written_over(tmp_path):

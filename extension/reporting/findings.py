@@ -25,6 +25,7 @@ class Example(NamedTuple):
     column: str | None
     peer_group: str | None
     expected: str | None
+    value: str | None  # as its sentence quotes it
 
 
 @dataclass(frozen=True)
@@ -42,18 +43,24 @@ class Finding:
     def is_secret(self) -> bool:
         return self.table.has_secret(self.columns)
 
+    @property
+    def typical(self) -> str:
+        """The rows that its own kind of evidence flags. One key may gather those of a formula and of peers."""
+        return f"(FROM {self.rows} WHERE {DETAIL}.evidence = {string(self.evidence)})"
+
     def examples(self, most: int, each: str = TURN) -> list[Example]:
-        """The strongest rows, but only one for each value of the SQL `each`."""
+        """The strongest typical rows, but only one for each value of the SQL `each`."""
         found = self.table.space.rows(
-            f"""SELECT {PLACE}, {SENTENCE}, {DETAIL}."column", {DETAIL}.peer_group, {DETAIL}.expected FROM {self.rows}
-            QUALIFY {TURN} = min({TURN}) OVER (PARTITION BY {each}) ORDER BY {TURN} ASC LIMIT {most}"""
+            f"""SELECT {PLACE}, {SENTENCE}, {DETAIL}."column", {DETAIL}.peer_group, {DETAIL}.expected, {DETAIL}.value
+            FROM {self.typical} QUALIFY {TURN} = min({TURN}) OVER (PARTITION BY {each})
+            ORDER BY {TURN} ASC LIMIT {most}"""
         )
         return [Example(*row) for row in found]
 
     def rows_like(self, example: Example) -> str:
         """Those that are wrong in the same column, and were compared with the same rows."""
         column, group = ("NULL" if each is None else string(each) for each in (example.column, example.peer_group))
-        return f"""(FROM {self.rows} WHERE {DETAIL}."column" IS NOT DISTINCT FROM {column}
+        return f"""(FROM {self.typical} WHERE {DETAIL}."column" IS NOT DISTINCT FROM {column}
             AND {DETAIL}.peer_group IS NOT DISTINCT FROM {group})"""
 
 
@@ -81,7 +88,7 @@ def _rows_of(flagged: str, key: str) -> str:
             FROM placed WHERE len(__oddduck_own) > 0
         )
         SELECT *,
-            CASE WHEN {DETAIL}.evidence = 'overall' THEN left(outlier_reason, -1)
+            CASE WHEN {DETAIL}.evidence = 'overall' THEN regexp_replace(left(outlier_reason, -1), '^[^:]*: ', '')
                 WHEN len(__oddduck_parts) = len(outlier_details) THEN __oddduck_parts[__oddduck_own[1]]
             END AS {SENTENCE},
             row_number() OVER (

@@ -1,5 +1,6 @@
 """A judged table as the report sees it: its rows, and which of their values may be shown."""
 
+import re
 from collections.abc import Iterable
 
 from oddduck.api.options import names_in
@@ -15,6 +16,7 @@ from oddduck.udfs.sqlgen.literals import identifier, quoted
 from oddduck.udfs.sqlgen.subjects import Subject
 
 _LONGEST_VALUE = 400  # that is fetched; the page shortens it further
+_QUOTED_LINE = re.compile(r"""([Ll]ine \d+), (['"]).*\2,?""")
 _NEARLY_ALL = 0.9
 
 
@@ -27,6 +29,7 @@ class Judged:
         # An array of which one element is excluded would give that element away.
         excluded = filter(_is_own, names_in(scanned.parameters.get("exclude")))
         withheld = {self.field(name).column for name in excluded}
+        self._unshown = withheld | {each.name for each in scanned.roles if each.is_secret}
         shown = {name: each for name, each in self._types.items() if name not in withheld}
         # An identifier that a few rows repeat is judged as a category, and still names the others best.
         keys = [each.name for each in scanned.roles[:1] if each.is_used and each.is_named_as_identifier]
@@ -36,6 +39,12 @@ class Judged:
     @property
     def ordinary(self) -> str:
         return f"(FROM {self.result} WHERE NOT is_outlier)"
+
+    @property
+    def notes(self) -> list[str]:
+        """On how the file was read. A line that one quotes may hold any column's value."""
+        told = [note for note in self.space.notes if not any(f"'{name}'" in note for name in self._unshown)]
+        return [_QUOTED_LINE.sub(r"\1", note) for note in told]
 
     def field(self, name: str) -> Field:
         return find_field(self._types, name)

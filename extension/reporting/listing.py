@@ -31,8 +31,7 @@ class _Layout:
     naming: list[str]
     columns: list[str]
     quantity: Quantity | None
-    has_expected: bool = False
-    has_suggestions: bool = False
+    remedy: str = ""  # the heading of what the wrong value should be, if that is known
     has_sentences: bool = False
 
 
@@ -72,7 +71,8 @@ def _layout(finding: Finding, quantity: Quantity | None) -> _Layout:
     # The wrong value stands last, beside what it should be.
     columns = sorted(chosen, key=lambda name: name in blamed)
     naming = [name for name in table.naming if name not in columns]
-    return _Layout(naming, columns, quantity, has_expected, has_suggestions)
+    remedy = " or ".join(["suggested"] * has_suggestions + ["expected"] * has_expected).capitalize()
+    return _Layout(naming, columns, quantity, remedy)
 
 
 def _verdict(
@@ -82,11 +82,10 @@ def _verdict(
     if quantity := layout.quantity:
         text = quantity.text(value) if value is not None and math.isfinite(value) else ""
         cells.append(Cell(quantity.heading, text, "wrong"))
-    if layout.has_suggestions:
-        text = "" if suggestion is None else finding.table.shown(detail["column"], suggestion) or ""
-        cells.append(Cell("Suggested", text, "suggested"))
-    if layout.has_expected:
-        cells.append(Cell("Expected", plain_sentence(detail["expected"] or "") if suggestion is None else "", "value"))
+    if layout.remedy and suggestion is None:
+        cells.append(Cell(layout.remedy, plain_sentence(detail["expected"] or ""), "value"))
+    elif layout.remedy:
+        cells.append(Cell(layout.remedy, finding.table.shown(detail["column"], suggestion), "suggested"))
     if layout.has_sentences:
         cells.append(Cell("What is odd", plain_sentence(sentence or ""), "words"))
     return cells

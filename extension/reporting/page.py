@@ -28,7 +28,7 @@ from oddduck.reporting.subject import Subject, subject_of
 from oddduck.reporting.wording import fault_of, plain_sentence, role_in_words, shortened
 
 # With the cuts in the templates, these keep any page under 5 MB.
-_ROOM = 3_500_000  # bytes, for all tables' sections
+_ROOM = 3_000_000  # bytes, for all tables' sections
 _LEAST_SHARE = 150_000  # of that room for one table, while it lasts
 _MOST_TABLES = 500
 _MOST_FINDINGS = 100  # of a table
@@ -99,7 +99,7 @@ class Report:
             is_alone=self._tables == 1,
             cards=cards,
             closest=_closest_calls(table) if self._tables == 1 and not scanned.flagged else [],
-            notes=scanned.space.notes,
+            notes=table.notes,
             uses=_uses(scanned.roles),
             accepted=names_in(scanned.parameters.get("accept")),
             subject=subject,

@@ -16,6 +16,9 @@ class Peers:
     predicate: str = "true"
     words: str | None = ""  # empty for all rows, and None if the predicate is no plain one
 
+    def name(self, place: int) -> str:
+        return f"rows with {self.words}" if self.words else f"rows like row {place:,}"
+
 
 def peers_of(predicate: str | None) -> Peers:
     if not predicate:

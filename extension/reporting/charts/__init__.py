@@ -57,9 +57,9 @@ def _panel(finding: Finding, example: Example, marked: str, quantity: Quantity |
     assert example.column
     table, column, peers = finding.table, example.column, peers_of(example.peer_group)
     ordinary = f"(FROM {table.ordinary} WHERE {peers.predicate})"
-    among = f"rows like row {example.place:,}" if peers.words is None else peers.words and f"rows with {peers.words}"
-    if quantity and finding.evidence == "ratio":
-        among = ""  # the group only asks that there be something to work out
+    # That a column has a value goes without saying, unless that is just what the rows have in common.
+    is_group = peers.words != "" or (finding.evidence == "dependency" and example.peer_group)
+    among = peers.name(example.place) if is_group and finding.evidence != "ratio" else ""
     if quantity is None and finding.evidence != "dependency":  # there, a number is agreed on as a label is
         quantity = value_of(table, column)
     if quantity and finding.evidence == "ordering":

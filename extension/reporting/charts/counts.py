@@ -1,5 +1,7 @@
 """How many rows have each label: the commonest ordinary ones, and the finding's."""
 
+import re
+
 from oddduck.reporting.charts.shapes import MOST_PANELS, Chart, Count, Counts
 from oddduck.reporting.findings import DETAIL, TURN, Example, Finding
 from oddduck.reporting.judged import Judged
@@ -7,6 +9,7 @@ from oddduck.udfs.sqlgen.literals import string
 
 _MOST_USUAL = 3
 _MOST_MARKED = 4
+_FEWEST_USUAL = 5  # rows
 _MOST_SPELLINGS = 2  # of one label
 
 
@@ -23,26 +26,42 @@ def among_peers(table: Judged, column: str, peers: str, marked: str, title: str)
 
 
 def spellings(finding: Finding) -> Chart:
-    table = finding.table
-    chart = Chart("Each bar counts the rows that are spelt that way.", "the usual spelling")
-    for example in finding.examples(MOST_PANELS, each=f"{DETAIL}.expected"):
+    table, examples = finding.table, finding.examples(MOST_PANELS, each=f"{DETAIL}.expected")
+    chart, seen = Chart("Each bar counts the rows that are spelt that way.", "the usual spelling"), set()
+    for example in examples:
         assert example.column
-        meant = "NULL" if example.expected is None else string(example.expected)
-        marked = f"(FROM {finding.rows} WHERE {DETAIL}.expected IS NOT DISTINCT FROM {meant})"
-        odd = _marked(table, example.column, marked, _MOST_SPELLINGS)
-        usual = _count(table, table.result, f"{table.text(example.column)} = {meant}")
-        counts = [Count(table.shown(example.column, example.expected), usual, False)] if usual else []
-        chart.add(Counts("", counts + odd), example, sum(each.rows for each in odd))
+        usual, marked = _usual_spelling(finding, example)
+        if usual not in seen:
+            seen.add(usual)
+            odd = _marked(table, example.column, marked, _MOST_SPELLINGS)
+            chart.add(Counts("", [usual, *odd]), example, sum(each.rows for each in odd))
     return chart
+
+
+def _usual_spelling(finding: Finding, example: Example) -> tuple[Count, str]:
+    """With the finding's rows that miss it. Where the whole label is rare too, it is that of the misspelt word."""
+    assert example.column
+    table, meant, text = finding.table, example.expected or "", finding.table.text(example.column)
+    rows = _count(table, table.result, f"{text} = {string(meant)}")
+    mended = [word for word in re.findall(r"\w+", meant) if word not in re.findall(r"\w+", example.value or "")]
+    if rows >= _FEWEST_USUAL or not mended:
+        marked = f"(FROM {finding.typical} WHERE coalesce({DETAIL}.expected, '') = {string(meant)})"
+        return Count(table.shown(example.column, meant), rows, False), marked
+
+    def has_word(label: str) -> str:
+        return f"list_contains(regexp_extract_all(lower({label}), '[\\pL\\pN_]+'), lower({string(mended[0])}))"
+
+    marked = f"(FROM {finding.typical} WHERE {has_word(f'{DETAIL}.expected')})"
+    return Count(f"… {mended[0]} …", _count(table, table.result, has_word(text)), False), marked
 
 
 def forms(finding: Finding, example: Example) -> Chart:
     """No ordinary value is named, since the column may well be one that identifies people."""
     assert example.column
     table, column = finding.table, example.column
-    odd = _marked(table, column, finding.rows, _MOST_MARKED + 1)
-    usual = Count("(in the usual form)", _count(table, table.ordinary, f"{table.text(column)} IS NOT NULL"), False)
-    chart = Chart("Each bar counts the rows that are written that way.")
+    odd = _marked(table, column, finding.typical, _MOST_MARKED + 1)
+    usual = Count("(ordinary rows)", _count(table, table.ordinary, f"{table.text(column)} IS NOT NULL"), False)
+    chart = Chart("Each bar counts rows.")
     chart.add(Counts(column, [usual, *odd]), example, sum(each.rows for each in odd))
     return chart
 
