@@ -48,6 +48,7 @@ def _words(condition: exp.Condition) -> str | None:
 
 
 def _goes_without_saying(test: exp.Expr) -> bool:
-    """As that a row has a value, or that its end is not before its start."""
+    """That a row has a value, a logarithm, or an end that is not before its start."""
+    text = test.sql("duckdb")
     compares_columns = isinstance(test, exp.GT | exp.GTE) and isinstance(test.right, exp.Column)
-    return compares_columns or bool(_HAS_A_VALUE.match(test.sql("duckdb")))
+    return compares_columns or text.endswith(" > 0") or bool(_HAS_A_VALUE.match(text))

@@ -16,7 +16,7 @@ from oddduck.udfs.sqlgen.literals import string
 from oddduck.workspace import Workspace
 
 _LEAST_OFFSET = 0.12  # of the axis; a mark that is nearer to the diagonal seems to lie on it
-_WIDEST_RATIO = 1e-6  # between the ends of a logarithmic axis
+_LEAST_RATIO, _WIDEST_RATIO = 10, 1e6  # between the ends of a logarithmic axis
 _ROUNDING = 1e-9  # of a value
 
 
@@ -41,8 +41,8 @@ def prediction(finding: Finding, example: Example) -> Chart | None:
     both = f"(SELECT predicted, actual FROM {usual} UNION ALL SELECT predicted, actual FROM {odd})"
     y = scale(space, f"(SELECT unnest([predicted, actual]) AS v FROM {both})", target, "v").over("actual")
     is_by_ratio = formula.startswith("exp(") and y.low > 0  # it is then off by a factor, not by an amount
-    if is_by_ratio:
-        y = replace(y, linear_width=max(y.low, y.high * _WIDEST_RATIO))
+    if is_by_ratio and y.high > _LEAST_RATIO * y.low:
+        y = replace(y, linear_width=max(y.low, y.high / _WIDEST_RATIO))
     x = replace(y.over("predicted"), name=f"{target}, as the rest of the row predicts it")
     chart = Chart("On the dashed line, a value is just as predicted.")
     guide = [(x.low, x.low), (x.high, x.high)]
