@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tricky_queries import ANSWERED, REFUSED
 
-# More of them: ODDDUCK_QUERY_SEEDS=100 pytest tests/server/test_against_postgres.py
+# With more seeds, expect a few differences of Postgres's own making: the corr of a constant, a stddev cut short.
 SEEDS = int(os.environ.get("ODDDUCK_QUERY_SEEDS", "4"))
 CLEAR_ERRORS = "0A", "22", "42"  # not supported, a bad value, a bad query
 
