@@ -218,11 +218,19 @@ def test_a_value_is_drawn_among_the_peers_of_its_sentence(con, tmp_path):
     assert drawn(card, "bars")[0].max() < 110
 
 
-def test_repeats_stand_together_and_names_are_whole(page):
-    assert [(row["Row"], row["order_id"]) for row in listed(page.card("order_id"))] in (
-        [("18", "1017"), ("901", "1017")],
-        [("901", "1017"), ("18", "1017")],
-    )
+def test_repeats_stand_together(con, tmp_path, page):
+    assert sorted((row["Row"], row["order_id"]) for row in listed(page.card("order_id"))) == [
+        ("18", "1017"),
+        ("901", "1017"),
+    ]
+    query = """SELECT i % 2 AS a, hash(i % 900) % 9999 / 7 AS b, hash(i % 900, 1) % 9999 / 7 AS c,
+        hash(i % 900, 2) % 9999 / 7 AS d FROM range(904) r(i)"""
+    copies = listed(page_of(con, tmp_path, query).card("same as in another row"))
+    assert len(copies) == 8
+    assert [int(row["Row"]) % 900 for row in copies[::2]] == [int(row["Row"]) % 900 for row in copies[1::2]]
+
+
+def test_a_long_name_is_whole(page):
     assert listed(page.card("placeholder"))[0][LONG] == "-999"
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from oddduck.reporting.judged import Judged
-from oddduck.udfs.sqlgen.literals import string
+from oddduck.udfs.sqlgen.literals import identifier, string
 
 # What a table of a finding's rows has besides the source's columns.
 PLACE = "__oddduck_place"  # in the source, from 1
@@ -70,11 +70,14 @@ def findings_of(table: Judged, findings: str) -> Generator[Finding, None, None]:
     flagged = space.table(f"FROM (SELECT *, row_number() OVER () AS {PLACE} FROM {table.result}) WHERE is_outlier")
     listed = space.rows(f"SELECT finding, evidence, columns, row_count, summary, rule FROM {findings}")
     for key, evidence, columns, row_count, summary, rule in listed:
+        repeated = [identifier(table.field(name)) for name in columns] if evidence == "keys" else []
         with space.nested() as own:
-            yield Finding(table, key, evidence, columns, row_count, summary, rule, own.table(_rows_of(flagged, key)))
+            rows = own.table(_rows_of(flagged, key, repeated))
+            yield Finding(table, key, evidence, columns, row_count, summary, rule, rows)
 
 
-def _rows_of(flagged: str, key: str) -> str:
+def _rows_of(flagged: str, key: str, first_by: list[str]) -> str:
+    order = ", ".join([*(f"{each} ASC" for each in first_by), "outlier_score DESC", f"{PLACE} ASC"])
     # A reason has a part for each detail, unless a quoted value happens to hold the words between the parts.
     return f"""WITH placed AS (
             SELECT *, string_split(left(outlier_reason, -1), {string(_NEXT_PART)}) AS __oddduck_parts, list_filter(
@@ -91,7 +94,5 @@ def _rows_of(flagged: str, key: str) -> str:
             CASE WHEN {DETAIL}.evidence = 'overall' THEN regexp_replace(left(outlier_reason, -1), '^[^:]*: ', '')
                 WHEN len(__oddduck_parts) = len(outlier_details) THEN __oddduck_parts[__oddduck_own[1]]
             END AS {SENTENCE},
-            row_number() OVER (
-                ORDER BY if({DETAIL}.evidence = 'keys', {DETAIL}.value, '') ASC, outlier_score DESC, {PLACE} ASC
-            ) AS {TURN}
+            row_number() OVER (ORDER BY {order}) AS {TURN}
         FROM detailed"""
