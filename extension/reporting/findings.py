@@ -70,7 +70,7 @@ def findings_of(table: Judged, findings: str) -> Generator[Finding, None, None]:
     flagged = space.table(f"FROM (SELECT *, row_number() OVER () AS {PLACE} FROM {table.result}) WHERE is_outlier")
     listed = space.rows(f"SELECT finding, evidence, columns, row_count, summary, rule FROM {findings}")
     for key, evidence, columns, row_count, summary, rule in listed:
-        repeated = [identifier(table.field(name)) for name in columns] if evidence == "keys" else []
+        repeated = [identifier(table.field(name)) for name in columns or table.used] if evidence == "keys" else []
         with space.nested() as own:
             rows = own.table(_rows_of(flagged, key, repeated))
             yield Finding(table, key, evidence, columns, row_count, summary, rule, rows)

@@ -25,6 +25,7 @@ class Judged:
         self.space, self.result = scanned.space, scanned.result
         self._types = {name: each for name, each in self.space.types(self.result).items() if _is_own(name)}
         self._roles = {each.name: each for each in scanned.roles}
+        self.used = [each.name for each in scanned.roles if each.is_used]
         self._readings = {each.field.name: each for each in scanned.readings}
         # An array of which one element is excluded would give that element away.
         excluded = filter(_is_own, names_in(scanned.parameters.get("exclude")))

@@ -65,7 +65,7 @@ def _layout(finding: Finding, quantity: Quantity | None) -> _Layout:
             bool_or({DETAIL}.suggestion IS NOT NULL)
         FROM {finding.rows} WHERE {TURN} <= {_MOST_ROWS}"""
     )
-    if finding.evidence in _BEST_TOLD_IN_WORDS or len(blamed) > _MOST_COLUMNS or not finding.columns:
+    if finding.evidence in _BEST_TOLD_IN_WORDS or not 0 < len(blamed) <= _MOST_COLUMNS:
         return _Layout(table.naming, [], None, has_sentences=True)
     chosen = sorted(finding.columns, key=lambda name: name not in blamed)[:_MOST_COLUMNS]
     # The wrong value stands last, beside what it should be.

@@ -60,9 +60,12 @@ def forms(finding: Finding, example: Example) -> Chart:
     assert example.column
     table, column = finding.table, example.column
     odd = _marked(table, column, finding.typical, _MOST_MARKED + 1)
-    usual = Count("(ordinary rows)", _count(table, table.ordinary, f"{table.text(column)} IS NOT NULL"), False)
-    chart = Chart("Each bar counts rows.")
-    chart.add(Counts(column, [usual, *odd]), example, sum(each.rows for each in odd))
+    marked = sum(each.rows for each in odd)
+    usual = Count(
+        "(all other values)", _count(table, table.result, f"{table.text(column)} IS NOT NULL") - marked, False
+    )
+    chart = Chart("Each bar counts rows.", "the other rows")
+    chart.add(Counts(column, [usual, *odd]), example, marked)
     return chart
 
 

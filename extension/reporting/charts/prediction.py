@@ -51,9 +51,11 @@ def prediction(finding: Finding, example: Example) -> Chart | None:
         guide = [(x.low, 0.0), (x.high, 0.0)]
 
     marks, marked = points(space, odd, x, y)
-    [(across, up, text)] = space.rows(f"SELECT {x.position}, {y.position}, text FROM {the_example}")
+    [(across, up, text, is_low)] = space.rows(
+        f"SELECT {x.position}, {y.position}, text, actual < predicted FROM {the_example}"
+    )
     said = f": {table.shown(target, text)}, not {example.expected}" if example.column == target else ""
-    callout = Callout(across, up, f"row {example.place:,}{said}")
+    callout = Callout(across, up, f"row {example.place:,}{said}", is_low)
     title = "" if peers.words == "" else f"Among {peers.name(example.place)}"
     chart.add(Plot(title, x, y, marks, callout, dots=points(space, usual, x, y)[0], guide=guide), example, marked)
     return chart

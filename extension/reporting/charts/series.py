@@ -49,7 +49,8 @@ def series(finding: Finding, example: Example) -> Chart | None:
         WHERE isfinite(low) AND isfinite(high) GROUP BY {x.bin(_STEPS)} ORDER BY 1 ASC"""
     )
     marks, marked = points(space, odd, x, y)
-    callout = Callout(moment / x.unit, value / y.unit, f"row {example.place:,}: {table.shown(column, text)}")
+    said = f"row {example.place:,}: {table.shown(column, text)}"
+    callout = Callout(moment / x.unit, value / y.unit, said, is_below=y.share(value / y.unit) < 0.5)
     plot = Plot(f"Readings with {peers.words}" if peers.words else "", x, y, marks, callout)
     line = sorted({point for step in steps for point in step})
     chart = Chart("The green band is what was expected at that moment." if ranges else "", "readings around it")

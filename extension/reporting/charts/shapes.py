@@ -27,6 +27,7 @@ class Callout(NamedTuple):
     x: float
     y: float
     text: str
+    is_below: bool = False  # its mark, so that it covers nothing else
 
 
 @dataclass(frozen=True)
