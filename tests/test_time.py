@@ -246,6 +246,15 @@ def test_each_shop_is_a_series(con, random, count, options):
     assert len(found) <= 1 + count // 100
 
 
+def test_a_large_price_list_keeps_its_other_checks(con, random):
+    product = np.repeat([f"item {number}" for number in range(400)], 100)
+    price = np.repeat(random.uniform(5, 9, 400).round(2), 100)
+    price[77] = 900
+    assert list(reasons(con, {"day": np.tile(MONDAY + np.arange(100), 400), "product": product, "price": price})) == [
+        77
+    ]
+
+
 def test_sensors_that_take_turns_are_told_apart(con, random):
     table = sensor(random)
     table["sensor"] = np.tile(["roof", "cellar", "oven"], 1000)

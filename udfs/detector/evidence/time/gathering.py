@@ -66,6 +66,10 @@ class SeriesProposal(Proposal):
         columns = (*self.layout.occasions, *self.layout.measures)
         summary.parts.append([keys[at], times[at], *(rows.values[each.index][at] for each in columns)])
 
+    def screen(self, rows: Rows) -> dict[Feature, Bools]:
+        """Spares later kinds from fitting checks that would be superseded."""
+        return {each: np.ones(rows.count, bool) for each in self.layout.measures if self.layout.is_sure}
+
     def settle(self, summary: Gathered, earlier: Sequence[Check]) -> Sequence[Check]:
         order = _in_series(summary.column(0), summary.column(1))
         first_measure = 2 + len(self.layout.occasions)

@@ -28,6 +28,8 @@ _SMOOTHER = 0.8  # a further label is part of the key if it leaves this much of 
 _BALANCED = 0.65  # and if no one series then has this share of the rows
 _STRONG_PATTERN = 0.3  # what rows at uneven times must show
 _MOSTLY = 0.6
+_NEARLY_ALL = 0.97
+_SURELY_LONG = 7  # rows of a series, in half of the table or less
 _CHANCE = 3.0  # standard errors
 
 
@@ -40,6 +42,7 @@ class Layout:
     occasions: tuple[Feature, ...]  # other labels, such as a promotion, that may account for spikes or dips
     is_even: bool  # or else the rows may be events, whatever their pattern
     is_bare: bool  # the table has no other column than these, and one measure: it is a metric, whatever its pattern
+    is_sure: bool  # a large metric, which the sample already shows to be for this evidence alone
 
 
 def time_features(sample: Sample) -> list[Feature]:
@@ -96,6 +99,13 @@ class _Trial:
         lengths = np.diff(np.flatnonzero(np.append(~self._follows, True)))
         return len(lengths) == 1 or bool(lengths.max() < _BALANCED * lengths.sum())
 
+    def is_clearly_measured(self, values: Floats) -> bool:
+        """Nearly all rows lie in series that are long enough, and their values keep moving."""
+        values = values[self._order]
+        lengths = np.diff(np.flatnonzero(np.append(~self._follows, True)))
+        is_covered = lengths[lengths >= _SURELY_LONG].sum() >= _NEARLY_ALL * len(self._codes)
+        return bool(is_covered and np.mean(np.abs(np.diff(values)) > 0) >= _NEARLY_ALL)
+
     def roughness(self, columns: Sequence[Floats]) -> Floats:
         steps = (np.abs(np.diff(values[self._order]))[self._follows[1:]] for values in columns)
         return np.array([np.sqrt(each[each == each]).sum() / max((each == each).sum(), 1) for each in steps])
@@ -128,9 +138,9 @@ def find_layout(sample: Sample, times: Sequence[Feature]) -> Layout | None:
         measures = [each for each in measures if np.mean(sample.values[each.index] == 0) < _MOSTLY]
     if not measures:
         return None
-    return Layout(
-        trial.time, trial.keys, named_keys, tuple(measures), _occasions(sample, trial.keys), trial.is_even, is_bare
-    )
+    is_sure = is_bare and trial.is_even and not sample.is_whole and trial.is_clearly_measured(columns[0])
+    occasions = _occasions(sample, trial.keys)
+    return Layout(trial.time, trial.keys, named_keys, tuple(measures), occasions, trial.is_even, is_bare, is_sure)
 
 
 def _occasions(sample: Sample, keys: Sequence[Feature]) -> tuple[Feature, ...]:
