@@ -340,6 +340,10 @@ def test_a_model_grows_less_sure_with_distance(con, random):
     assert list(ahead(con, {"day": day, "level": np.append(level, [level[-1] + 60] * 2)}, 400)) == [400]
 
 
+def test_a_model_allows_for_a_slow_swing_that_follows_no_calendar(con, random):
+    assert ahead(con, sensor(random, 60_000), 58_950) == {}
+
+
 def test_a_model_holds_no_reading(con, random):
     table = sensor(random)
     table["temp"] += 20 + random.random(3000)

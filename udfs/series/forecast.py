@@ -20,6 +20,7 @@ _FEWEST_IN_MEAN = 5  # every stored level and effect is a mean of this many read
 _RECENT_TURNS = 8
 _KNOTS = 64
 _UNSEEN = 1.05  # a reading that had no say in the fit lies this much further out
+_OF_NOISE = 4  # variances: the noise of two knots, and as much again since it is measured clipped
 _DOUBT_OF_TREND = 0.15  # the share of a trend's rise that may fail to come
 
 
@@ -67,6 +68,7 @@ class Forecast:
         most = series.each(2 * robust_spread(series, noise))
         noise = np.clip(noise, -most, most)
         knots, knot_times, knot_levels = _knots(series, readings.times, parts.trend + fit.levels.middle + noise)
+        knot_noise = series.mean(noise**2) * knots.lengths / series.lengths
         slots, effects = zip(*(_effects(fit, index, noise) for index in range(len(CYCLES))), strict=True)
         slot_counts = np.stack(slots, axis=1)
         owners = np.concatenate([Ragged.of_lengths(counts).owners for counts in slots])
@@ -78,7 +80,7 @@ class Forecast:
             knots.lengths,
             knot_times,
             knot_levels,
-            *_outlook(knots, knot_times, knot_levels, parts.slopes),
+            *_outlook(knots, knot_times, knot_levels, parts.slopes, knot_noise),
             slot_counts,
             np.concatenate(effects)[np.argsort(owners, stable=True)],
             spreads=unknown,
@@ -166,8 +168,10 @@ def _knots(series: Ragged, times: Floats, levels: Floats) -> tuple[Ragged, Float
     return Ragged.of_lengths(by_series.lengths + 1), blocks.mean(times), blocks.mean(levels)
 
 
-def _outlook(knots: Ragged, times: Floats, levels: Floats, overall: Floats) -> tuple[Floats, Floats, Floats]:
-    """The slope to go on with, its standard error, and the drift."""
+def _outlook(
+    knots: Ragged, times: Floats, levels: Floats, overall: Floats, noise: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The slope to go on with, its standard error, and the drift. `noise` is the variance of a knot's level."""
     # Over a quarter of the knots at a time, noise in them counts for little.
     lags = np.maximum(knots.lengths // 4, 1)
     span = times - knots.shifted(times, -lags)
@@ -179,7 +183,11 @@ def _outlook(knots: Ragged, times: Floats, levels: Floats, overall: Floats) -> t
     slopes = np.where(recent * overall > 0, np.sign(overall) * np.minimum(np.abs(recent), np.abs(overall)), 0)
     doubts = np.hypot((recent - overall) / 2, _DOUBT_OF_TREND * slopes)
     drifts = robust_spread(knots, (rises - knots.each(overall)) * np.sqrt(span)) ** 2
-    return slopes, doubts, np.nan_to_num(drifts)
+    # A level that swings back within that time shows its drift only from one knot to the next.
+    waits = knots.changes(times)
+    moves = robust_spread(knots, knots.changes(levels) - knots.each(overall) * waits) ** 2
+    drifts = np.fmax(drifts, (moves - _OF_NOISE * noise) / knots.quantile(waits, 0.5))
+    return slopes, doubts, np.nan_to_num(drifts, posinf=0).clip(0)
 
 
 def _effects(fit: Fit, index: int, noise: Floats) -> tuple[Ints, Floats]:
