@@ -107,6 +107,7 @@ class Findings:
         if None in self._entries[key].rules or len(rules) > _MOST_RULES:
             return None
         others: set[str] = set()
+        listed = {rule for entry in self._entries.values() for rule in entry.rules}
         own = [selecting for selecting, keys in self._patterns if key in keys]
         unused = set[str]().union(*(selecting for selecting, _ in self._patterns)).difference(*own)
         for selecting in sorted(
@@ -115,7 +116,7 @@ class Findings:
             if not selecting & others:
                 if not selecting & unused or len(others) == _MOST_RULES:
                     return None
-                others.add(min(selecting & unused, key=lambda rule: (len(rule), rule)))
+                others.add(min(selecting & unused, key=lambda rule: (rule not in listed, len(rule), rule)))
         rule = _any_of(rules, is_nested=bool(others))
         return f"{rule} AND NOT coalesce({_any_of(others)}, false)" if others else rule
 
@@ -131,8 +132,7 @@ def _any_of(rules: Iterable[str], is_nested: bool = False) -> str:
 
 
 def _summary(key: str, entry: _Entry) -> str:
-    claims = _commonest(entry.claims)
-    claim = ", or ".join(claims) if len(claims) <= _MOST_CLAIMS else _shared_opening(claims) or key
+    claim = _joined(_commonest(entry.claims)) or key
     along = [name for name in _commonest(entry.echoes) if name not in entry.cells]
     is_always = all(entry.echoes[name] == entry.rows for name in along)
     also = f"; {spoken_list(along)} {'is' if len(along) == 1 else 'are'} off in {'' if is_always else 'some of '}"
@@ -140,7 +140,10 @@ def _summary(key: str, entry: _Entry) -> str:
     return f"In {entry.rows:,} {'row' if entry.rows == 1 else 'rows'}, {claim}{also * bool(along)}."
 
 
-def _shared_opening(claims: Sequence[str]) -> str | None:
-    """Claims name their context last, so what they share is still a claim."""
-    openings = {claim.split(" for its ")[0] for claim in claims}
-    return f"{openings.pop()} for the rest of the row" if len(openings) == 1 else None
+def _joined(claims: Sequence[str]) -> str | None:
+    """One claim that is true wherever any of these is; None if it would be too long."""
+    openings, _, contexts = zip(*(claim.partition(" for its ") for claim in claims), strict=True)
+    if len(set(openings)) == 1 and all(contexts):
+        context = f"its {', or its '.join(contexts)}" if len(claims) <= _MOST_CLAIMS else "the rest of the row"
+        return f"{openings[0]} for {context}"
+    return ", or ".join(claims) if len(claims) <= _MOST_CLAIMS else None

@@ -65,7 +65,7 @@ class Ordering(BandCheck):
         name, sql = (self.lower.name, self.lower.wording.sql) if self.lower else ("0", "0")
         claim = f"{self.upper.name} is {self._words[0]} {name}" if self.lower else f"{self.upper.name} is negative"
         rule = self.rule(f"{self.upper.wording.sql} < {sql}")
-        return Finding(f"{NAME}: {self.upper.name} < {name}", f"{claim}, which it is not in the other rows", rule)
+        return Finding(f"{NAME}: {self.upper.name} < {name}", f"{claim}, unlike in all the others", rule)
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         row, peers = hit.row, self.peers(hit.row, 0)

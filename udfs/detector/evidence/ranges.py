@@ -14,6 +14,7 @@ from oddduck.udfs.detector.bands.column_check import ColumnCheck, policy_for
 from oddduck.udfs.detector.bands.proposal import BandProposal, is_outside, proposal_of
 from oddduck.udfs.detector.calibrate import on_its_own
 from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal, Settled
+from oddduck.udfs.detector.columns.axes import short_number
 from oddduck.udfs.detector.columns.distribution import Distribution
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.hints import hints_of
@@ -23,6 +24,7 @@ from oddduck.udfs.detector.rows import Row, Rows, Sample
 NAME = "range"
 VERSION = 1
 _YEARS_OF_SLACK = 7  # as a spread: dates are context, and only one that is decades away is odd in itself
+_RULE_PRECISION = 1e-6  # of the way to the fence; a row is most unlikely to lie between it and its rounded form
 _FEWEST_VALUES = 4  # of three, any one may be the far one
 _FEWEST_UNCOMMON = 8  # values beside the common one, before one of them can be far from the others
 _NEARLY_ALL = 0.85  # of the rows have the one value of a column that is meant to be constant
@@ -37,7 +39,8 @@ class Range(ColumnCheck):
         feature, (fence, is_upper) = self.feature, self.fence(hit)
         if feature.scale.period:
             return Finding(f"{NAME}: {feature.name} is unusual", f"{feature.name} is far from its usual values")
-        bound = self.value_at(fence)
+        margin = _RULE_PRECISION * abs(fence - self.band.centres.item(hit.facts[1]))
+        bound = short_number(self.value_at(fence - margin), self.value_at(fence + margin))
         if self.is_by_size and hit.row.value(feature) < 0:
             bound, is_upper = -bound, False
         key = f"{NAME}: {feature.name} too {'high' if is_upper else 'low'}"

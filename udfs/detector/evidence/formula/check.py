@@ -135,7 +135,8 @@ class Formula(BandCheck):
         if self._wraps:
             return [None] * 3
         residual = f"{self.target.written(True)} - ({self._sum(True, self.constant)})"
-        low, high = (number_text(each.item(0), 7) for each in (self.band.lows, self.band.highs))
+        digits = 3 if self.is_exact else 7  # the residuals of an exact formula come in whole digits
+        low, high = (number_text(each.item(0), digits) for each in (self.band.lows, self.band.highs))
         tests = f"< {low}", f"> {high}", f"NOT BETWEEN {low} AND {high}"
         return [self.rule(f"{residual} {test}", *self._unless_idle) for test in tests]
 
