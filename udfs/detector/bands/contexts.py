@@ -28,6 +28,7 @@ _MOST_SPREAD_LEFT = 0.8  # of the variance of distances from the centre
 _MOST_LEFT_BY_SECOND = 0.75  # of what the first axis leaves
 _BETTER_THAN_LINE = 0.7  # or else a formula is the better check
 _CONTEXTS = 3  # single axes for each quantity; runners-up keep results steady from one sample to the next
+OUTDONE = 2.5  # a check that leaves this many times the spread of the best one adds only false alarms
 _ROWS_PER_CELL = 20  # on average, where two axes are crossed
 
 
@@ -68,6 +69,7 @@ def contexts_of(
         [Context((_axis(sample, candidates[place]),), min(left[place, target], 1) ** 0.5) for place in places]
         for target, places in enumerate(chosen)
     ]
+    contexts = [[each for each in found if each.narrowing <= OUTDONE * found[0].narrowing] for found in contexts]
     for target, first, second, share in _crossings(sample, candidates, scores, chosen, is_barred | is_number[:, None]):
         axes = _axis(sample, candidates[first]), _axis(sample, candidates[second])
         contexts[target].insert(0, Context(axes, contexts[target][0].narrowing * share**0.5))

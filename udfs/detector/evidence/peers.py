@@ -42,16 +42,26 @@ CHECKS = (Peers,)
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:
+    proposals = [
+        _proposal(sample, check, context)
+        for check, contexts in sample.memo(NAME, lambda: _searched(sample)).items()
+        for context in (*contexts, *_clusters(sample, check.feature))
+    ]
+    return [each for each in proposals if each]
+
+
+def narrowings(sample: Sample) -> dict[Feature, float]:
+    """For each column that has peer groups, the share of its spread that the best ones leave."""
+    found = sample.memo(NAME, lambda: _searched(sample))
+    return {check.feature: contexts[0].narrowing for check, contexts in found.items() if contexts}
+
+
+def _searched(sample: Sample) -> dict[Peers, list[Context]]:
     targets = [each for each in sample.features if each.is_measure and not each.is_constant and _has_ends(sample, each)]
     # Values of both signs often have heavy tails only because their groups differ in spread.
     checks = [Peers(each, may_bend=each.is_mirrored or _is_positive(sample, each)) for each in targets]
     found = contexts_of(sample, [check.compute(sample) for check in checks], [check.reads for check in checks])
-    proposals = [
-        _proposal(sample, check, context)
-        for check, contexts in zip(checks, found, strict=True)
-        for context in (*contexts, *_clusters(sample, check.feature))
-    ]
-    return [each for each in proposals if each]
+    return dict(zip(checks, found, strict=True))
 
 
 def _proposal(sample: Sample, check: Peers, context: Context) -> Proposal | None:

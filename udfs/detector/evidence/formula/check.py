@@ -20,6 +20,8 @@ from oddduck.udfs.runtime.compiled import kernel
 NAME = "formula"
 _DIGITS = 12  # of a weight in SQL; fewer would misplace large values
 _ROUGH_DIGITS = 4  # of a prediction that is not exact
+_MOST_DIGITS_OFF = 4.1  # from lowest to highest: rounded parts may be two off on either side
+SINGLE_PRECISION = 1e-6  # of the values' size
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,7 @@ class Formula(BandCheck):
             clause = clause._replace(low=low, high=high, matching=peers.rows)
         if cell is self.target.feature:
             clause = clause._replace(formula=self._prediction_sql(centre))
-        is_certain = self.is_exact and math.isfinite(predicted) and not cell.reading.notation
+        is_certain = self.is_exact and _is_one_value(cell, low, high) and not cell.reading.notation
         return clause._replace(suggestion=expected) if is_certain else clause
 
     def _solved(self, row: Row, cell: Feature, excess: float) -> float:
@@ -158,6 +160,12 @@ class Formula(BandCheck):
             parts.append((constant < 0, f"{abs(constant):.{digits}g}"))
         written = " ".join(f"{'-' if is_negative else '+'} {part}" for is_negative, part in parts)
         return written.removeprefix("+ ")
+
+
+def _is_one_value(cell: Feature, low: float, high: float) -> bool:
+    """A relation may be exact enough to judge by, as a map's projection is, and yet not give the last digit."""
+    digit = SINGLE_PRECISION * abs(high) if cell.decimals is None else 10.0**-cell.decimals
+    return abs(high - low) <= _MOST_DIGITS_OFF * digit
 
 
 @kernel

@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.detector.evidence.formula.check import Formula
+from oddduck.udfs.detector.evidence.formula.check import SINGLE_PRECISION, Formula
 from oddduck.udfs.detector.evidence.formula.pool import FEWEST_ROWS, may_be_term
 from oddduck.udfs.detector.evidence.formula.terms import Term
 from oddduck.udfs.detector.rows import Rows, Sample, sorted_values
 
-_SINGLE_PRECISION = 1e-6  # of the values' size
 _PART = 0.2  # of the rows: chance gives far fewer the same residual
 _LEAST_AGREEING, _LEAST_AGREEING_COPIES = 0.87, 0.97  # of the rows, for a law: a tenth may be wrong
 _FEWEST_STEPS = 10  # across the target's usual range; in a coarser one, rows agree by chance
@@ -23,7 +22,7 @@ def rounding_of(target: Term, sample: Sample) -> float:
     """The error that writing the target down may bring, in the target's own scale."""
     feature, ordered = target.feature, sample.ordered(target.feature)
     low, middle, high = np.abs(ordered[[len(ordered) // 10, len(ordered) // 2, -1 - len(ordered) // 10]])
-    unit = max(0 if feature.decimals is None else 10.0**-feature.decimals, _SINGLE_PRECISION * max(low, high))
+    unit = max(0 if feature.decimals is None else 10.0**-feature.decimals, SINGLE_PRECISION * max(low, high))
     return float(unit / (middle or high) if target.is_logarithm else unit)
 
 

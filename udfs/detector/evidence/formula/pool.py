@@ -19,6 +19,7 @@ _PRODUCT_COST = 1.25  # products are many, so one of them fits by chance more of
 _MOST_ROWS, _MOST_ROWS_IF_WIDE = 1024, 512
 _MOST_FOR_BOTH_SCALES = 200  # columns
 _MOST_FOR_PRODUCTS, _FEWEST_ROWS_FOR_PRODUCTS = 16, 150
+_FAR, _LONG_TAIL = 4.0, 0.005  # spreads, and the share of rows beyond them; a normal column has 0.00006
 _FENCE = 12.0  # spreads; values beyond it would have too much leverage
 
 
@@ -48,12 +49,15 @@ class Pool:
         self.costs[self.singles :] *= _PRODUCT_COST
         self.is_logarithm = np.array([term.is_logarithm for term in self.terms], bool)
         self._owners = np.array([(term.factors[0].index, term.factors[-1].index) for term in self.terms]).reshape(-1, 2)
+        self._is_long_tailed = ~self.is_logarithm & ((np.abs(self.filled) > _FAR).mean(axis=1) > _LONG_TAIL)
         self._wraps = np.array([term.feature.scale.period > 0 for term in self.terms], bool)
 
     def allowed(self, target: int) -> Bools:
-        """What may predict a term: not its own column, a circle only its like, and products no logarithm."""
+        """What may predict a term: not its own column, and a circle only its like."""
         allowed = (self._owners != self._owners[target, 0]).all(axis=1) & (self.spreads > 0)
-        allowed[self.singles :] &= not self.is_logarithm[target]
+        if self.is_logarithm[target]:  # these would run away in the exponent
+            allowed[self.singles :] = False
+            allowed &= ~self._is_long_tailed
         return allowed & ~self.is_logarithm if self._wraps[target] else allowed & ~self._wraps
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddduck.udfs.detector.bands.contexts import Context, contexts_of, less_class_means
+from oddduck.udfs.detector.bands.contexts import OUTDONE, Context, contexts_of, less_class_means
 from oddduck.udfs.detector.bands.fitting import LUMPY_VALLEY
 from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
@@ -19,6 +19,7 @@ from oddduck.udfs.detector.evidence.formula.exact import as_law, centred, roundi
 from oddduck.udfs.detector.evidence.formula.pool import Pool
 from oddduck.udfs.detector.evidence.formula.regression import regressed
 from oddduck.udfs.detector.evidence.formula.search import Found, formulas_in
+from oddduck.udfs.detector.evidence.peers import narrowings
 from oddduck.udfs.detector.rows import Sample, sorted_values
 
 _MAY_BE_EXACT = 0.15  # of the target's spread is left
@@ -29,6 +30,7 @@ _REFIT_ROWS = 2048
 
 def propose(sample: Sample) -> Sequence[Proposal]:
     pool = Pool(sample)
+    by_peers = narrowings(sample)
     exact: list[Formula] = []
     partial: list[Formula] = []  # exact in a good part of the rows, while the others have reasons that no column gives
     rough: dict[Feature, Formula] = {}
@@ -39,7 +41,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
             exact.append(law)
         elif tidy:
             partial.append(tidy)
-        elif formula:
+        elif formula and found.fit.spread <= OUTDONE * by_peers.get(formula.target.feature, math.inf):
             rough.setdefault(formula.target.feature, formula)
     exact = _plainest(exact)
     partial = _plainest(_unless_told(partial, exact))
