@@ -20,6 +20,7 @@ from oddduck.udfs.detector.rows import Sample
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 
 NOTABLE = 0.5  # of the way to the fence; a row that is nearer the centre scores under 1
+ONSET = 2.4  # weaker hits order the rows of labelled tables worse than the overall distance does alone
 _TAIL_ROWS = 40  # show a tail's pace
 _MOST_COPIES = 3  # of one value count among those, since clumps are no sign of a quick pace
 _TAIL_START = 3.0  # the deviation at which stretching leaves a pace as it is
@@ -77,7 +78,7 @@ def scores_of(ratios: Floats, onsets: Floats | float = NOTABLE) -> Floats:
     """
     logarithms = np.log2(np.clip(np.abs(ratios), 1e-30, 1e30))
     within = np.minimum(logarithms, 0)
-    from_onset = FLAG_SCORE - (FLAG_SCORE - 1) * (within / np.log2(onsets)) ** 2
+    from_onset = FLAG_SCORE - (FLAG_SCORE - ONSET) * (within / np.log2(onsets)) ** 2
     by_ratio = FLAG_SCORE * 4**within + _SCORE_OF_DOUBLING * (logarithms - within)
     return np.where(np.less(onsets, NOTABLE), np.maximum(by_ratio, from_onset), by_ratio)
 

@@ -8,13 +8,13 @@ from itertools import repeat
 import numpy as np
 
 from oddduck.udfs.arrays import Floats
+from oddduck.udfs.detector.calibrate import ONSET
 from oddduck.udfs.detector.check import FLAG_SCORE, Cells, Check, Finding, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.detector import Detector
 from oddduck.udfs.detector.rows import Row
 
 ORDINARY_SCORE = 0.3  # of a row of which nothing is known
-ONSET = 2.4  # weaker hits order the rows of labelled tables worse than the overall distance does alone
 _BENEFIT_OF_DOUBT = 2.0  # the support by which another suspect must outweigh a check's first
 
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddduck.udfs.detector.calibrate import ONSET
 from oddduck.udfs.detector.check import FLAG_SCORE, Clause, Hit, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.combine import ONSET, Cause, cause_of, causes_of, faded
+from oddduck.udfs.detector.combine import Cause, cause_of, causes_of, faded
 from oddduck.udfs.detector.detector import Detector
 from oddduck.udfs.detector.rows import Row
 

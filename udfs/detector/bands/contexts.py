@@ -29,6 +29,8 @@ _MOST_LEFT_BY_SECOND = 0.75  # of what the first axis leaves
 _BETTER_THAN_LINE = 0.7  # or else a formula is the better check
 _CONTEXTS = 3  # single axes for each quantity; runners-up keep results steady from one sample to the next
 OUTDONE = 2.5  # a check that leaves this many times the spread of the best one adds only false alarms
+_MISS = 12.0  # median residuals, which makes eight spreads
+_FEW_RANGES, _MOST_MISSES, _FEWEST_MISSES = 0.15, 0.7, 10  # chance does not put so many of them into so few ranges
 _ROWS_PER_CELL = 20  # on average, where two axes are crossed
 
 
@@ -74,6 +76,19 @@ def contexts_of(
         axes = _axis(sample, candidates[first]), _axis(sample, candidates[second])
         contexts[target].insert(0, Context(axes, contexts[target][0].narrowing * share**0.5))
     return contexts
+
+
+def context_of_misses(sample: Sample, residuals: Floats, features: Collection[Feature]) -> list[Context]:
+    """Errors scatter. Rows that miss a formula within one narrow range of a term show where the formula ends."""
+    sizes = np.abs(residuals)
+    is_miss = sizes > _MISS * np.median(sizes[sizes == sizes])
+    for candidate in sample.memo("axes", lambda: _candidates(sample)):
+        if candidate.is_number and candidate.axis.feature in features:
+            misses = np.sort(np.bincount(candidate.codes, is_miss[: len(candidate.codes)], candidate.size)[:-1])
+            in_few = misses[len(misses) - int(_FEW_RANGES * len(misses)) :].sum()
+            if in_few >= max(_FEWEST_MISSES, _MOST_MISSES * misses.sum()):
+                return [Context((_axis(sample, candidate),), 1.0)]
+    return []
 
 
 def _candidates(sample: Sample) -> list[_Candidate]:

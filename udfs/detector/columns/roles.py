@@ -201,4 +201,6 @@ def _common(feature: Feature, shape: Distribution, zero_share: float) -> float:
     mode_rows = shape.copies[shape.mode]
     # Beside a value that nearly all rows have, the others are no population, but strays.
     has_rest = shape.count - mode_rows >= max(FEWEST_FOR_SHAPE, shape.count / 8)
-    return shape.distinct.item(shape.mode) if mode_rows > _COMMON_SHARE * shape.count and has_rest else math.nan
+    is_rescaled_zero = shape.mode == 0 and shape.decimals is None  # standardising or a logarithm has moved it
+    is_common = mode_rows > _COMMON_SHARE * shape.count and (has_rest or is_rescaled_zero)
+    return shape.distinct.item(shape.mode) if is_common else math.nan

@@ -125,7 +125,7 @@ def _proposal(sample: Sample, feature: Feature) -> Proposal | None:
 def _is_meant_to_be_constant(feature: Feature, ordered: Floats) -> bool:
     """Nearly all rows have one value, and the others seldom agree, as a true second value would."""
     skipped = int((1 - _NEARLY_ALL) * len(ordered))
-    if feature.role is not Role.NUMBER or feature.common == 0 or ordered[skipped] != ordered[-1 - skipped]:
+    if feature.role is not Role.NUMBER or not math.isnan(feature.common) or ordered[skipped] != ordered[-1 - skipped]:
         return False
     shape = Distribution(ordered)
     others = shape.count - shape.copies[shape.mode]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddduck.udfs.detector.bands.contexts import OUTDONE, Context, contexts_of, less_class_means
+from oddduck.udfs.detector.bands.contexts import OUTDONE, Context, context_of_misses, contexts_of, less_class_means
 from oddduck.udfs.detector.bands.fitting import LUMPY_VALLEY
 from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
@@ -24,6 +24,7 @@ from oddduck.udfs.detector.rows import Sample, sorted_values
 
 _MAY_BE_EXACT = 0.15  # of the target's spread is left
 _OFTEN_ROUNDED = 0.005  # of the rows are one digit off, where the parts were rounded too
+_IDLE_WEIGHT = 1e-6  # in spreads: the fit has found a value that most rows share, and no relation
 _STEPS_PER_SPREAD = 0.7
 _REFIT_ROWS = 2048
 
@@ -76,7 +77,7 @@ def _misfit(pool: Pool, found: Found, sample: Sample) -> tuple[int, float]:
 def _formula(pool: Pool, found: Found, sample: Sample) -> Formula | None:
     terms = list(found.fit.terms)
     weights = found.fit.weights * pool.spreads[found.target] / pool.spreads[terms]
-    if not (np.isfinite(weights) & (weights != 0)).all():
+    if not (np.isfinite(weights) & (weights != 0)).all() or np.abs(found.fit.weights).max() < _IDLE_WEIGHT:
         return None
     formula = Formula(pool.terms[found.target], tuple(pool.terms[each] for each in terms), tuple(weights.tolist()), 0.0)
     if period := formula.target.feature.scale.period:  # a median means nothing until the circle is opened opposite it
@@ -128,6 +129,7 @@ def _rough_proposal(formula: Formula, sample: Sample, contexts: Sequence[Context
     usual = abs(ordered[len(ordered) // 2]) or target.feature.step
     step = target.feature.step / usual if target.is_logarithm else target.feature.step
     policy = Policy(in_context(sample), _STEPS_PER_SPREAD * step)
+    contexts = contexts or context_of_misses(sample, formula.compute(sample), formula.columns[1:])
     if not contexts:
         return proposal_of(formula, sample, policy)
     within = replace(_refitted(formula, sample, contexts[0]), axes=contexts[0].axes)
