@@ -21,6 +21,8 @@ from oddduck.udfs.runtime.compiled import kernel, subroutine
 
 NOTABLE = 0.5  # of the way to the fence; a row that is nearer the centre scores under 1
 ONSET = 2.4  # weaker hits order the rows of labelled tables worse than the overall distance does alone
+_FEW_CHECKS, _ONSET_PER_DOUBLING = 8, 0.8  # chosen on labelled tables, where from 6 to 10 and 0.6 to 1 do as well
+_LATEST_ONSET = 3.9
 _TAIL_ROWS = 40  # show a tail's pace
 _MOST_COPIES = 3  # of one value count among those, since clumps are no sign of a quick pace
 _TAIL_START = 3.0  # the deviation at which stretching leaves a pace as it is
@@ -68,6 +70,15 @@ def in_context(sample: Sample) -> Strictness:
     return Strictness(on_its_own(sample).gap + 1, stray_share=0.03, crowd_distance=10.0, least_fence=5.0)
 
 
+def onset_among(checks: int) -> float:
+    """The score from which a hit counts in a ranking. Among many fitted checks, some always object a little.
+
+    >>> onset_among(8), onset_among(16)
+    (2.4, 3.2)
+    """
+    return min(ONSET + _ONSET_PER_DOUBLING * math.log2(max(checks / _FEW_CHECKS, 1)), _LATEST_ONSET)
+
+
 def scores_of(ratios: Floats, onsets: Floats | float = NOTABLE) -> Floats:
     """From deviations as multiples of the fence. Scores fade quickly within it, and grow slowly beyond.
 
@@ -78,7 +89,7 @@ def scores_of(ratios: Floats, onsets: Floats | float = NOTABLE) -> Floats:
     """
     logarithms = np.log2(np.clip(np.abs(ratios), 1e-30, 1e30))
     within = np.minimum(logarithms, 0)
-    from_onset = FLAG_SCORE - (FLAG_SCORE - ONSET) * (within / np.log2(onsets)) ** 2
+    from_onset = FLAG_SCORE - (FLAG_SCORE - ONSET) * (within / np.log2(onsets)) ** 4
     by_ratio = FLAG_SCORE * 4**within + _SCORE_OF_DOUBLING * (logarithms - within)
     return np.where(np.less(onsets, NOTABLE), np.maximum(by_ratio, from_onset), by_ratio)
 

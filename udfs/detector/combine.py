@@ -8,7 +8,6 @@ from itertools import repeat
 import numpy as np
 
 from oddduck.udfs.arrays import Floats
-from oddduck.udfs.detector.calibrate import ONSET
 from oddduck.udfs.detector.check import FLAG_SCORE, Cells, Check, Finding, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.detector import Detector
@@ -25,17 +24,17 @@ def row_scores(detector: Detector, hits: Sequence[Hits], count: int) -> Floats:
         if check.precedence is Precedence.ROW:
             overall[rows] = scores
         elif len(rows):
-            counting = np.flatnonzero(scores > (0 if check.is_chance else ONSET))
+            counting = np.flatnonzero(scores > (0 if check.is_chance else detector.onset))
             places = rows[counting]
-            strongest[places] = np.maximum(strongest[places], faded(check, scores[counting]))
+            strongest[places] = np.maximum(strongest[places], faded(check, scores[counting], detector.onset))
     return blended(strongest, overall)
 
 
-def faded(check: Check, scores: Floats) -> Floats:
-    """What hits count for in a ranking. Among many fitted checks, some always object a little."""
+def faded(check: Check, scores: Floats, onset: float) -> Floats:
+    """What hits count for in a ranking."""
     if check.is_chance:
         return scores
-    return np.where(scores > FLAG_SCORE, scores, FLAG_SCORE * np.sqrt((scores - ONSET).clip(0) / (FLAG_SCORE - ONSET)))
+    return np.where(scores > FLAG_SCORE, scores, FLAG_SCORE * np.sqrt((scores - onset).clip(0) / (FLAG_SCORE - onset)))
 
 
 def blended(strongest: Floats, overall: Floats) -> Floats:

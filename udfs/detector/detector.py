@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from oddduck.udfs.arrays import Bools
+from oddduck.udfs.detector.bands.check import BandCheck
+from oddduck.udfs.detector.calibrate import onset_among
 from oddduck.udfs.detector.check import Check, Hits, Precedence, Proposal
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.echoes import Echoes, Overlaps
@@ -75,6 +77,12 @@ class Detector:
     def _with(self, checks: Sequence[Check | None]) -> "Detector":
         kept = [place for place, check in enumerate(checks) if check]
         return replace(self, checks=[check for check in checks if check], echoes=self.echoes.among(kept))
+
+    @cached_property
+    def onset(self) -> float:
+        return onset_among(
+            sum(isinstance(each, BandCheck) and each.precedence is Precedence.CONTEXT for each in self.checks)
+        )
 
     @cached_property
     def places(self) -> dict[Check, int]:

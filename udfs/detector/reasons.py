@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddduck.udfs.detector.calibrate import ONSET
 from oddduck.udfs.detector.check import FLAG_SCORE, Clause, Hit, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.combine import Cause, cause_of, causes_of, faded
@@ -60,17 +59,18 @@ def main_causes(detector: Detector, hits: Sequence[Hit], accepted: Collection[st
     """Those that flag a row; if none does, the strongest of what is left."""
     flagging = causes_of(detector, hits)
     if not flagging:
-        return _weak_causes(hits)
+        return _weak_causes(hits, detector.onset)
     causes = [each for each in flagging if each.finding.key not in accepted]
     known = {each.cell for each in flagging}  # what an accepted finding accounts for is no news
-    return causes or _weak_causes([hit for hit in hits if known.isdisjoint(hit.check.reads)])
+    return causes or _weak_causes([hit for hit in hits if known.isdisjoint(hit.check.reads)], detector.onset)
 
 
-def _weak_causes(hits: Sequence[Hit]) -> list[Cause]:
+def _weak_causes(hits: Sequence[Hit], onset: float) -> list[Cause]:
     def merit(hit: Hit) -> float:
         if hit.check.precedence is Precedence.ROW:
             return _OVERALL_LEAD * hit.score
-        return faded(hit.check, np.array(hit.score)).item() if hit.check.is_chance or hit.score > ONSET else 0.0
+        counts = hit.check.is_chance or hit.score > onset
+        return faded(hit.check, np.array(hit.score), onset).item() if counts else 0.0
 
     return [_cause(max(hits, key=merit) if len(hits) > 1 else hits[0])] if hits else []
 

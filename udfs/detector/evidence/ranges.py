@@ -61,6 +61,8 @@ class Range(ColumnCheck):
         return self.comparison(hit.row, hit.facts[1])
 
     def remark(self, row: Row) -> Clause | None:
+        if self.feature.scale.period:  # the others mostly go all around the circle
+            return None
         group = self.places(row.rows).item(row.place) if self.axes else 0
         has_value = group >= 0 and not math.isnan(self.quoted_values(row.rows).item(row.place))
         return self.comparison(row, group) if has_value else None

@@ -20,7 +20,7 @@ from oddduck.udfs.detector.rows import Row, Rows, Sample
 NAME = "rarity"
 VERSION = 1
 RARE = 0.02  # of the rows
-_RARE_IS_NOT_WRONG = 0.8  # taken off the score that a count would earn
+_RARE_IS_NOT_WRONG = 1.2  # taken off the score that a count would earn, as the overall distance counts it too
 _MOST_SCORE = 0.75 * FLAG_SCORE
 _NOTABLE = 1.0
 _ROWS_PER_LABEL = 20  # on average, in a set of labels that is closed
