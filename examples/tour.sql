@@ -10,12 +10,12 @@ FROM outliers('weather', top => 5);
 -- 2. How each column was used, or why it was left out.
 FROM outlier_profile('planes');
 
--- 3. The result is a table like any other. Which columns expose the flagged rows?
-SELECT outlier_columns, count(*) AS flagged
-FROM outliers('airports')
-WHERE is_outlier
-GROUP BY ALL
-ORDER BY flagged DESC, outlier_columns;
+-- 3. One finding for each cause, and the wrong cells with what they should be.
+SELECT finding, row_count, summary FROM outlier_findings('airports');
+
+SELECT faa, outlier_value, outlier_suggestion
+FROM outlier_cells('airports')
+WHERE outlier_suggestion IS NOT NULL;
 
 -- 4. The first argument is a name, so filter and derive in a CTE.
 WITH spring AS (
@@ -47,7 +47,10 @@ ORDER BY outlier_score DESC;
 SELECT faa, name, round(outlier_score, 1) AS degrees
 FROM knn_outliers('airports', columns => ['lat', 'lon'], scale => 'none', k => 3, top => 5);
 
--- 9. Local density, in the columns where a row's neighbours agree.
+-- 9. Local density: over all columns, and in those where a row's neighbours agree.
+SELECT faa, name, round(outlier_score, 1) AS factor
+FROM lof_outliers('airports', columns => ['lat', 'lon'], top => 3);
+
 SELECT faa, name, outlier_subspace
 FROM lesod_outliers('airports', top => 3);
 

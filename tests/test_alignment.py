@@ -155,6 +155,13 @@ def test_rows_keep_their_order_under_a_positional_join(con, tmp_path, call):
         assert rows(con, f"SELECT count_if(stored.id != o.id) FROM {sides}") == [(0,)]
 
 
+def test_rows_keep_their_order_where_duckdb_expects_only_one(con):
+    con.execute("""SET threads = 4;
+        CREATE VIEW t AS SELECT unnest(list(i ORDER BY i)) AS id, unnest(list(sin(i))) AS a FROM range(5000) r(i)""")
+    for _ in range(20):
+        assert rows(con, "SELECT id FROM knn_outliers('t')") == [(each,) for each in range(5000)]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="lists files that have no name")
 @pytest.mark.parametrize("query", ["FROM outliers('t', top => 3) LIMIT 1", "FROM outliers('t') LIMIT 1"])
 def test_the_spool_is_gone_after_the_query(con, monkeypatch, tmp_path, query):

@@ -13,7 +13,7 @@ def test_too_many_groups_for_a_model_each(con):
 
 
 def test_too_many_rows_to_rank_them_all(con, monkeypatch):
-    monkeypatch.setattr("oddduck.udfs.functions.outliers._ROWS_ALWAYS_RANKED", 0)
+    monkeypatch.setattr("oddduck.udfs.functions.judging._ROWS_ALWAYS_RANKED", 0)
     con.execute("SET memory_limit = '200MB'; CREATE VIEW t AS SELECT sin(i) AS x FROM range(1e12::BIGINT) AS r(i)")
     with pytest.raises(duckdb.InvalidInputException, match=r"Ranking every row .* first 4,\d+,\d+ rows .* with top"):
         rows(con, "FROM outliers('t')")

@@ -198,7 +198,7 @@ def test_redundant_columns_count_once(con, random):
     a[:2], b[:2] = (2.4, 0), (0, 2.9)
     found = judge(con, b=b, **{f"a{copy}": a * (copy + 1) + copy for copy in range(6)})
     assert found["score"][1] > found["score"][0]
-    assert "redundant with a0" in profile(con)["a3"][1]
+    assert "checked against a0" in profile(con)["a3"][1]
 
 
 def test_heavy_tails_and_common_zeros_do_not_fill_the_list(con, random):

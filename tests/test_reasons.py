@@ -27,6 +27,7 @@ UPDATE t SET weight = -999 WHERE id % 500 = 5;
 UPDATE t SET quantity = NULL WHERE id = 6;
 UPDATE t SET city = 'Atlantis' WHERE id = 7;
 UPDATE t SET wait = INTERVAL 9 HOUR WHERE id = 8;
+UPDATE t SET fee = '7316,25' WHERE id = 9;
 """
 NUMBERS = {
     "place[1]": "place[1]",

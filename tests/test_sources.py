@@ -214,7 +214,7 @@ def test_awkward_names(con, t, function, name):
         ("top => 0", "top must be a whole number from 1 up, not 0"),
         ("top => 1.5", "top must be a whole number"),
         ("seed => NULL", "seed must be a whole number from 0 up, not NULL"),
-        ("exclude => ['c00', 'c01', 'c02', 'g']", "None of the columns .* can be used"),
+        ("exclude => ['id', 'c00', 'c01', 'c02', 'g']", "None of the columns .* can be used"),
     ],
 )
 def test_bad_parameters_name_their_fault(con, t, function, parameters, message):

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
@@ -14,8 +14,10 @@ from oddduck.files.reading import load
 from oddduck.registration import registration_of
 from oddduck.reporting.profile import ColumnRole
 from oddduck.udfs.bridge import calls
-from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.workspace import Workspace, cause
+
+if TYPE_CHECKING:  # it would load Numba
+    from oddduck.udfs.detector.columns.reading import Reading
 
 _NO_USABLE_COLUMN = "can be used by default"  # an error loses its class on the way through SQL
 _UNUSABLE = "none of its columns can be used"
@@ -31,7 +33,7 @@ class Scanned:
     findings: str  # a table as `outlier_findings` gives it
     flagged: int  # rows, which `top` may have cut from the result
     roles: list[ColumnRole]
-    readings: Sequence[Reading]  # how the detector read each column
+    readings: Sequence["Reading"]  # how the detector read each column
 
 
 @dataclass(frozen=True)

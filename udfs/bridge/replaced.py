@@ -8,7 +8,7 @@ from functools import cache
 
 from oddduck.udfs.bridge.schemas import FUNCTIONS
 
-_INNER_NAMES = ("__oddduck_row", "__oddduck_token", "__oddduck_place", "__oddduck_added")
+_INNER_NAMES = ("__oddduck_row", "__oddduck_list", "__oddduck_token", "__oddduck_place", "__oddduck_added")
 # Matches nothing. DuckDB quotes the pattern when no column is left.
 _IF_NONE_IS_LEFT = "$ Every column of the source has a name that oddduck adds. Rename one to use it. "
 

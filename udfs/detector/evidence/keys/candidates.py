@@ -85,7 +85,9 @@ class Candidate:
         return is_alone and (self.is_primary or self._is_enforced(repeats))
 
     def _is_enforced(self, repeats: int) -> bool:
-        return not self.key.is_whole_row and self.by_chance >= _ENFORCED_RATIO * repeats + _ENFORCED_MARGIN
+        first = self.key.features[0]
+        may_be = not self.key.is_whole_row and (first.role is Role.TIME or _is_code(first))  # a measurement never is
+        return may_be and self.by_chance >= _ENFORCED_RATIO * repeats + _ENFORCED_MARGIN
 
 
 def key_candidates(sample: Sample) -> list[Candidate]:
@@ -224,8 +226,9 @@ def _grain(ordered: Floats, feature: Feature) -> float:
     """The least distance that two different values can have."""
     if (ordered == ordered.round()).all() and np.abs(ordered).max() <= EXACT_INTEGERS:
         return float(np.gcd.reduce(np.diff(ordered).astype(np.int64))) or 1.0
-    precision = np.finfo(np.float32 if feature.field.sql_type == "FLOAT" else np.float64).eps
-    least = float(precision) * abs(ordered.item(len(ordered) // 2)) or 1e-300
+    is_single = (ordered == ordered.astype(np.float32)).all()  # whatever type holds them now
+    precision = np.finfo(np.float32 if is_single else np.float64).eps
+    least = float(precision) * max(-ordered.item(0), ordered.item(-1)) or 1e-300
     return least if feature.decimals is None else max(least, 10.0**-feature.decimals)
 
 
