@@ -9,16 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Floats, Ints, Words
-from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.columns.roles import UNUSED_ROLES, Role
 from oddduck.udfs.columns.sampling import row_hashes, shuffled
 from oddduck.udfs.detector.columns.reading import Reading, Texts
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.grouping import Grouping
 from oddduck.udfs.models.sampler import Drawn, Sampler, Screen
+from oddduck.udfs.runtime.work import spans
 
 _MOST_VALUES, _LEAST_ROWS, _MOST_ROWS = 1 << 20, 2048, 32_768  # of one sample
 _LONGEST_TEXT = 200  # characters that a sample keeps of a label
 _keeping = threading.Lock()  # not in Draw, which Spark pickles
+_RANKED_AT_ONCE = 8  # columns, which mostly tell all rows apart
 
 
 class Tickets(NamedTuple):
@@ -110,12 +112,16 @@ def _in_unitless_order(sample: Drawn, drawing: Drawing) -> Drawn:
     values, population = sample
     if not 0 < population == values.shape[1]:
         return sample
-    features = [
-        values[index] if drawing.readings[index].is_hashed else _dense_ranks(values[index]) for index in drawing.hashed
-    ]
-    if drawing.grouping.is_shared:
-        features.append(values[-1])
-    return Drawn(values.take(shuffled(row_hashes(features, drawing.seed)), axis=1), population)
+    features = [values[-1]] if drawing.grouping.is_shared else []
+    scored = [index for index in drawing.hashed if drawing.readings[index].role not in UNUSED_ROLES] or drawing.hashed
+    for start, stop in spans(len(scored), _RANKED_AT_ONCE):
+        for index in scored[start:stop]:
+            features.append(values[index] if drawing.readings[index].is_hashed else _dense_ranks(values[index]))
+        hashes = row_hashes(features, drawing.seed)
+        if np.diff(np.sort(hashes)).all():
+            break
+        features = [hashes.view(np.int64).astype(float)]
+    return Drawn(values.take(shuffled(hashes), axis=1), population)
 
 
 def _dense_ranks(values: Floats) -> Floats:

@@ -12,7 +12,7 @@ from oddduck.udfs.detector.columns.axes import Axis, Cycle, Labels, Ranges, equi
 from oddduck.udfs.detector.columns.distribution import Distribution
 from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.rows import Sample
+from oddduck.udfs.detector.rows import Sample, sorted_values
 from oddduck.udfs.runtime.blas import product
 from oddduck.udfs.runtime.compiled import reordering_kernel
 from oddduck.udfs.runtime.work import checkpoint
@@ -29,6 +29,7 @@ _MOST_LEFT_BY_SECOND = 0.75  # of what the first axis leaves
 _BETTER_THAN_LINE = 0.7  # or else a formula is the better check
 _CONTEXTS = 3  # single axes for each quantity; runners-up keep results steady from one sample to the next
 OUTDONE = 2.5  # a check that leaves this many times the spread of the best one adds only false alarms
+_GLANCE = 512  # rows show a centre and a spread well enough
 _MISS = 12.0  # median residuals, which makes eight spreads
 _FEW_RANGES, _MOST_MISSES, _FEWEST_MISSES = 0.15, 0.7, 10  # chance does not put so many of them into so few ranges
 _ROWS_PER_CELL = 20  # on average, where two axes are crossed
@@ -80,11 +81,14 @@ def contexts_of(
 
 def context_of_misses(sample: Sample, residuals: Floats, features: Collection[Feature]) -> list[Context]:
     """Errors scatter. Rows that miss a formula within one narrow range of a term show where the formula ends."""
-    sizes = np.abs(residuals)
-    is_miss = sizes > _MISS * np.median(sizes[sizes == sizes])
+    sizes = np.abs(residuals[:_RANGE_ROWS])
+    glance = sorted_values(sizes[:_GLANCE])
+    is_miss = sizes > _MISS * (glance[len(glance) // 2] if len(glance) else np.inf)
+    if np.count_nonzero(is_miss) < _FEWEST_MISSES:
+        return []
     for candidate in sample.memo("axes", lambda: _candidates(sample)):
         if candidate.is_number and candidate.axis.feature in features:
-            misses = np.sort(np.bincount(candidate.codes, is_miss[: len(candidate.codes)], candidate.size)[:-1])
+            misses = np.sort(np.bincount(candidate.codes, is_miss, candidate.size)[:-1])
             in_few = misses[len(misses) - int(_FEW_RANGES * len(misses)) :].sum()
             if in_few >= max(_FEWEST_MISSES, _MOST_MISSES * misses.sum()):
                 return [Context((_axis(sample, candidate),), 1.0)]
@@ -148,8 +152,8 @@ def _standardised(quantities: Sequence[Floats], sample: Sample) -> Singles:
     scores = np.empty((len(quantities), sample.count), np.float32)
     for row, values in zip(scores, quantities, strict=True):
         values = within_groups(values, sample)
-        first = values[:512]
-        ordered = np.sort(first if (first == first).all() else values[values == values][:512])
+        first = values[:_GLANCE]
+        ordered = np.sort(first if (first == first).all() else values[values == values][:_GLANCE])
         if len(ordered) < _FEWEST_ROWS:
             row[:] = np.nan
             continue

@@ -19,6 +19,9 @@ _WORTHWHILE = 0.75  # of the spread without the formula
 _TIGHT = 0.1  # of that spread: the formula may be exact once it is complete
 _LONG_SUM = 0.25  # all columns together leave at most this share of the variance that the opening does
 _MOST_FORMULAS = 200
+# An opening that leaves this share of the variance shows few errors that a column's range does not, so only the best
+# of such are followed up.
+_LOOSE, _MOST_LOOSE = 0.1, 12
 _MOST_FOR_LONG_SUMS = 200  # columns
 
 
@@ -38,14 +41,17 @@ def formulas_in(pool: Pool) -> Iterator[Found]:
     with one_thread():
         openings = sorted(_opening(pool, target) for target in range(pool.singles) if pool.spreads[target] > 0)
         left_by_all = _left_by_all_columns(pool)
+        loose = 0
         for opening in openings[:_MOST_FORMULAS]:
             checkpoint()
             most_left = (
                 _PROMISING - 10 / pool.values.shape[1] if _is_usual(pool, opening.target) else _PROMISING_IF_EXACT
             )
             may_be_long_sum = left_by_all[opening.target] < _LONG_SUM * opening.left
-            if (opening.left < most_left or may_be_long_sum) and (fit := _searched(pool, opening, may_be_long_sum)):
-                yield Found(opening.target, fit)
+            is_promising = opening.left < (most_left if loose < _MOST_LOOSE else _LOOSE)
+            if (is_promising or may_be_long_sum) and (fit := _searched(pool, opening, may_be_long_sum)):
+                if fit.spread**2 < _LOOSE or (loose := loose + 1) <= _MOST_LOOSE:
+                    yield Found(opening.target, fit)
 
 
 def _is_usual(pool: Pool, target: int) -> bool:

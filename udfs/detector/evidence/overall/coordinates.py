@@ -14,9 +14,10 @@ import numpy as np
 from oddduck.udfs.arrays import Floats, Ints, Singles
 from oddduck.udfs.detector.evidence.overall.shapes import require_shape
 from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
+from oddduck.udfs.runtime.simd import bit_count, lanes_below, load_quad, splat_quad
 
 FEWEST_ROWS = 5  # whatever a model holds is a mean of this many rows or more
-_KNOTS = 32  # a power of two, for the search
+_KNOTS = 32  # one quad of doubles, which is searched at once
 _LARGEST_STANDARD = 1e4  # squares of it still add up in single precision
 _SOFTENING = 0.25  # past four spreads a standard value grows as a square root, so that other columns still count
 _LEAST_SPREAD = 1e-300  # in a constant column, any other value is as far as can be
@@ -196,10 +197,10 @@ def _fill_standard(values: Floats, centre: float, spread: float, standard: Singl
 
 @bare_subroutine
 def _fill_normal(values: Floats, knots: Floats, limit: float, normal: Singles) -> None:
+    knot_values = load_quad(knots, _VALUE * _KNOTS)
     for row in range(len(values)):
-        value, knot, step = values[row], np.uint64(0), np.uint64(_KNOTS // 2)
-        while step:  # a binary search without branches
-            knot += step * np.uint64(knots[_VALUE, knot + step] <= value)
-            step >>= np.uint64(1)
+        value = values[row]
+        above = np.int64(bit_count(lanes_below(splat_quad(value), knot_values)))
+        knot = np.uint64(max(_KNOTS - 1 - above, 0))
         between = knots[_SCORE_ABOVE, knot] + knots[_SLOPE, knot] * (value - knots[_VALUE, knot])
         normal[row] = _clipped(knots[_SCORE_AT, knot] if value == knots[_VALUE, knot] else between, limit)

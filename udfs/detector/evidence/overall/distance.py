@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints, Singles
-from oddduck.udfs.columns.sampling import sample_rows
 from oddduck.udfs.detector.evidence.overall.coordinates import FEWEST_ROWS, Scales, fit_scales
 from oddduck.udfs.detector.evidence.overall.mahalanobis import Ellipsoid, fit_ellipsoid
 from oddduck.udfs.detector.evidence.overall.references import References, fit_references
@@ -34,7 +33,6 @@ NEW_ROWS = Settings(rows=4096, pool=4096, points=768, remoteness_weight=0.0, mah
 _MOST_POINT_VALUES = 1 << 15  # scoring costs a step for each, so wide tables get fewer points
 _MOST_CORRELATED = 128  # columns; the cost grows with their square
 _MOST_NULLS = 0.2  # a column with more counts as independent, as a row costs the cube of its correlated NULLs
-_HASHED_DECIMALS = 4  # of a normal score: enough to tell rows apart, and far above rounding
 _CORRELATION_ROWS = 512  # enough to tell a copy
 _REDUNDANCY_POWER = 64  # of a correlation: 0.99 is half a copy, and 0.95 next to none
 _FOLDS = 8  # leaving out an eighth of the points changes distances little
@@ -75,9 +73,6 @@ def fit(sample: Floats, settings: Settings) -> Distance | None:
     if not len(columns):
         return None
     scales = fit_scales(sample, columns)
-    if sample.shape[1] < settings.rows:  # all rows are here, in an order that would change with a column's unit
-        unitless = scales.coordinates(sample)[1].astype(float).round(_HASHED_DECIMALS)
-        sample = sample.take(sample_rows(unitless, settings.rows, seed=0), axis=1)
     scales = scales.weighted(_redundancy_weights(scales.coordinates(sample[:, :_CORRELATION_ROWS])[1], correlated))
     standard, normal = scales.coordinates(sample)
 
@@ -127,6 +122,8 @@ def _squares_as_if_new(core: References, normal: Singles, owners: Ints) -> Float
 
 def _distances(squares: Floats, normal: Singles, typical: Floats) -> Floats:
     """A NULL has no distance of its own. It adds a typical column's, so that it makes a row neither near nor far."""
+    if not np.isnan(normal.max(initial=0)):
+        return np.sqrt(np.maximum(squares, 0))
     null_share = np.isnan(normal).sum(axis=0, dtype=np.int32) / len(normal)
     return np.sqrt(np.maximum(squares, 0) + typical[:, None] * null_share)
 
