@@ -3,6 +3,7 @@
 import json
 import runpy
 from collections import defaultdict
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from benchmarks import accuracy_tables as tables
 from benchmarks.harness import DATA, Connection, connect, header, row
 
 _SEEDS = (0, 1, 2)
+_STABILITY_SEEDS = 5
 
 
 def run() -> None:
@@ -24,6 +26,8 @@ def run() -> None:
         return
     hidden_outliers(con)
     known_rows(con)
+    verdicts(con)
+    flags_in_real_tables(con)
 
 
 def titled(*titles: str) -> None:
@@ -119,7 +123,6 @@ def hidden_outliers(con: Connection) -> None:
 def known_rows(con: Connection) -> None:
     cases = json.loads((DATA / "tables" / "known_rows.json").read_text())
     titled("table", "wrong rows", "allowed rank", "worst rank, seeds 0, 1, 2", "flagged", "IsolationForest")
-    flagged = {}
     for name in dict.fromkeys(case["table"] for case in cases):
         path, wrong = (
             DATA / "tables" / f"{name}.parquet",
@@ -127,7 +130,7 @@ def known_rows(con: Connection) -> None:
         )
         for seed in _SEEDS:
             con.execute(f"CREATE OR REPLACE TABLE found_{seed} AS FROM outliers('{path}', seed => {seed})")
-        rows, _ = flagged[name] = con.execute("SELECT count(*), count_if(is_outlier) FROM found_0").fetchall()[0]
+        [(rows,)] = con.execute("SELECT count(*) FROM found_0").fetchall()
         theirs = pd.Series(forest(real_table(name))).rank(ascending=False, method="min").to_numpy()
         for case in wrong:
             query = f"SELECT rowid, outlier_rank, is_outlier FROM found_{{}} WHERE {case['predicate']}"
@@ -142,6 +145,25 @@ def known_rows(con: Connection) -> None:
                 flags,
                 f"{theirs[found[0].rowid].max():,.0f}",
             )
-    titled("table", "rows", "flagged", "share")
-    for name, (rows, count) in flagged.items():
-        row(name, f"{rows:,}", count, f"{count / rows:.2%}")
+
+
+def verdicts(con: Connection) -> None:
+    titled("table", "rows", "labelled", "flagged")
+    for case in json.loads((DATA / "tables" / "verdicts.json").read_text()):
+        query = f"""SELECT count(*), count_if(is_outlier)
+            FROM outliers('{DATA}/tables/{case["table"]}.parquet') WHERE {case["predicate"]}"""
+        [(rows, flagged)] = con.execute(query).fetchall()
+        row(case["table"], f"`{case['predicate']}`", case["kind"], f"{flagged} of {rows}")
+
+
+def flags_in_real_tables(con: Connection) -> None:
+    titled("table", "rows", "flagged", "share", "findings", "common to two seeds: mean, worst")
+    for path in sorted((DATA / "tables").glob("*.parquet")):
+        flags = [
+            con.sql(f"SELECT is_outlier FROM outliers('{path}', seed => {seed})").fetchnumpy()["is_outlier"]
+            for seed in range(_STABILITY_SEEDS)
+        ]
+        common = [(a & b).sum() / (a | b).sum() if (a | b).any() else 1.0 for a, b in combinations(flags, 2)]
+        findings = len(con.sql(f"FROM outlier_findings('{path}')").fetchall())
+        counts = f"{len(flags[0]):,}", f"{flags[0].sum():,}", f"{flags[0].mean():.2%}"
+        row(path.stem, *counts, findings, f"{np.mean(common):.0%}, {min(common):.0%}")

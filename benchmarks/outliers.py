@@ -19,6 +19,10 @@ from benchmarks.harness import (
 )
 
 QUERY = "FROM outliers('t')"
+SIZES = (
+    *((rows, 20) for rows in (1_000, 10_000, 100_000, 1_000_000, 4_000_000)),
+    *((1_000, 100), (8_000, 80), (100_000, 100)),
+)
 
 
 def _isolation_forest(con: Connection, scoring_jobs: int = -1) -> None:
@@ -38,8 +42,8 @@ def run() -> None:
         "top 100",
         "added MB, ours / peer's",
     )
-    for rows in (1_000, 10_000, 100_000, 1_000_000, 4_000_000):
-        store(con, rng.normal(size=(rows, 20)) + rng.normal(size=(rows, 4)) @ rng.normal(size=(4, 20)))
+    for rows, columns in SIZES:
+        store(con, rng.normal(size=(rows, columns)) + rng.normal(size=(rows, 4)) @ rng.normal(size=(4, columns)))
         ours, top = sql_seconds(con, QUERY), sql_seconds(con, "FROM outliers('t', top => 100)")
         our_peak = peak_megabytes(lambda: con.sql(QUERY).to_arrow_table())
         theirs, their_peak = (

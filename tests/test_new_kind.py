@@ -1,4 +1,4 @@
-"""The kind of evidence that docs/contributing.md shows works everywhere, with nothing but its module and its listing."""
+"""The kind of evidence that docs/contributing.md shows works everywhere, with only its module and its listing."""
 
 import re
 import textwrap

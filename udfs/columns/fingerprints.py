@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Array, Ints, Words
+from oddduck.udfs.arrays import Array, Ints, Words, read_only
 from oddduck.udfs.columns.column import Column
 from oddduck.udfs.columns.sampling import mixed
 from oddduck.udfs.runtime.compiled import kernel
@@ -19,7 +19,7 @@ def fingerprints(columns: Iterable[Column], rows: int) -> Words:
         for words in _words(column):
             if column.values.null_count:
                 words = np.where(column.values.is_null().to_numpy(zero_copy_only=False), _NULL, words)
-            _absorb(_read_only(words), hashes)
+            _absorb(read_only(words), hashes)
     return hashes
 
 
@@ -30,7 +30,7 @@ def text_hashes(texts: pa.Array) -> Words:
     if len(texts):
         _, offsets, characters = texts.buffers()
         starts = np.frombuffer(offsets, np.int64)[texts.offset :]
-        _hash_texts(_read_only(starts), _read_only(np.frombuffer(characters or b"", np.uint8)), hashes)
+        _hash_texts(read_only(starts), read_only(np.frombuffer(characters or b"", np.uint8)), hashes)
     return hashes
 
 
@@ -48,13 +48,6 @@ def _words(column: Column) -> Iterator[Words]:
             yield words[first:stop:words_per_value].astype(np.uint64, copy=False)
     else:
         yield text_hashes(column.texts())
-
-
-def _read_only(values: Array) -> Array:
-    """One array type, so one compilation."""
-    view = np.ascontiguousarray(values).view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints, Words
+from oddduck.udfs.arrays import Floats, Ints, Words, read_only
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 
 _NULL_BITS = np.uint64(0x7FF8000000000000)
@@ -36,9 +36,7 @@ def row_hashes(values: Floats | Sequence[Floats], seed: int) -> Words:
     """A hash of each row of a [feature, row] matrix."""
     hashes = np.full(len(values[0]), seed * 0xD1342543DE82EF95 % 2**64, np.uint64)
     for feature in values:
-        feature = np.ascontiguousarray(feature).view()
-        feature.flags.writeable = False  # one array type, so one compilation
-        _absorb(feature, hashes)
+        _absorb(read_only(feature), hashes)
     return hashes
 
 

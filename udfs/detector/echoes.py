@@ -58,7 +58,7 @@ class Overlaps:
         first, second = np.divmod(keys.view(np.int64), 1 << 32)
         alone_first, alone_second = (self._counts.of((each << 32 | each).view(np.uint64)) for each in (first, second))
         first_leads = alone_first >= alone_second
-        pairs = np.where(first_leads[:, None], np.c_[second, first], np.c_[first, second])
+        pairs = np.column_stack([np.where(first_leads, second, first), np.where(first_leads, first, second)])
         is_echo = (first != second) & (
             together >= np.maximum(_SHARE * np.minimum(alone_first, alone_second), _FEWEST_ROWS)
         )

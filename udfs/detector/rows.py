@@ -7,11 +7,11 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from oddduck.udfs.arrays import Bools, Floats
+from oddduck.udfs.arrays import Bools, Floats, read_only
 from oddduck.udfs.columns.column import EXACT_INTEGERS, Kind
 from oddduck.udfs.columns.tally import Tally
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.columns.reading import Texts, read_only
+from oddduck.udfs.detector.columns.reading import Texts
 from oddduck.udfs.detector.columns.wording import Condition, all_of
 
 Result = TypeVar("Result")

@@ -6,12 +6,12 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Bools, Floats, Ints, Words
+from oddduck.udfs.arrays import Bools, Floats, Ints, Words, read_only
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Column, Field, Kind
 from oddduck.udfs.columns.roles import UNUSED_ROLES, Role
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.columns.reading import Reading, Texts, read_only
+from oddduck.udfs.detector.columns.reading import Reading, Texts
 from oddduck.udfs.detector.rows import Rows
 from oddduck.udfs.models.census import group_keys
 
@@ -35,7 +35,8 @@ class Encoded:
         ]
         with np.errstate(all="ignore"):  # a sum is the quickest look at a column
             self._is_finite = np.isfinite([values.sum() for values in self.values])
-        self.infinite = [index for index in np.flatnonzero(~self._is_finite) if np.isinf(self.values[index]).any()]
+        self._suspect: list[int] = np.flatnonzero(~self._is_finite).tolist()
+        self.infinite = [index for index in self._suspect if np.isinf(self.values[index]).any()]
 
     def column(self, index: int) -> Column:
         return self._columns[index]
@@ -52,7 +53,8 @@ class Encoded:
 
     @cached_property
     def has_infinity(self) -> Bools:
-        return np.isinf([np.zeros(self.batch.rows), *(self.values[index] for index in self.infinite)]).any(axis=0)
+        columns = np.array([np.zeros(self.batch.rows), *(self.values[index] for index in self.infinite)])
+        return np.asarray(np.isinf(columns).any(axis=0))
 
     @cached_property
     def has_value(self) -> Bools:
@@ -70,7 +72,7 @@ class Encoded:
         """The columns that hold a NaN or an infinity."""
         return [
             self._readings[index].field.name
-            for index in np.flatnonzero(~self._is_finite)
+            for index in self._suspect
             if pa.types.is_floating((values := self._columns[index].values).type)
             and np.count_nonzero(~np.isfinite(self.values[index])) > values.null_count
         ]

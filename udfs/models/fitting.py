@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats
+from oddduck.udfs.arrays import Floats, read_only
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.check import FLAG_SCORE
 from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
-from oddduck.udfs.detector.columns.reading import Reading, read_only
+from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.detector.columns.roles import features_of
 from oddduck.udfs.detector.detector import Draft, Summaries, propose, quietly
 from oddduck.udfs.detector.rows import Purpose, Sample

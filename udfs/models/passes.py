@@ -41,7 +41,7 @@ class LocalPasses:
         draw = Draw(drawing)
 
         def add(encoded: Encoded) -> None:
-            draw.add(encoded, kept.pop(encoded, None) or drawing.tickets(encoded), sketches, drawing.size)
+            draw.add(encoded, kept.pop(encoded) if self._held else drawing.tickets(encoded), sketches, drawing.size)
 
         deque(self.map(add), maxlen=0)
         return draw, sketches

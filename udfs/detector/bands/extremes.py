@@ -5,8 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from oddduck.udfs.arrays import Bools, Floats, Ints
-from oddduck.udfs.detector.columns.reading import read_only
+from oddduck.udfs.arrays import Bools, Floats, Ints, read_only
 from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
 
 # The second values are there so that an unflagged row can be left out of its own reason.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Array, Floats
+from oddduck.udfs.arrays import Array, Floats, read_only
 from oddduck.udfs.columns.column import EXACT_INTEGERS, Column, Field, Kind
 from oddduck.udfs.columns.fingerprints import text_hashes
 from oddduck.udfs.columns.roles import Role, TextNotation
@@ -60,12 +60,3 @@ def text_codes(texts: pa.Array) -> Floats:
     [2029147823659506.0, 7956156453446585.0]
     """
     return (text_hashes(texts) >> np.uint64(11)).astype(np.float64)
-
-
-def read_only(values: Array) -> Array:
-    """Arrow's arrays are read-only. With all others alike, a kernel is compiled for one type alone."""
-    if values.flags.c_contiguous and not values.flags.writeable:
-        return values
-    view = np.ascontiguousarray(values).view()
-    view.flags.writeable = False
-    return view

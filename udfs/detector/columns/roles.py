@@ -146,7 +146,7 @@ def _role_of_numbers(reading: Reading, shape: Distribution) -> Role:
 
 def _is_hhmm(shape: Distribution) -> bool:
     spans_the_day = shape.lies_within(0, 2400) and not shape.lies_within(0, 1200)
-    return spans_the_day and shape.strays > 0 and np.count_nonzero(shape.ordered % 100 >= 60) <= shape.strays
+    return spans_the_day and shape.strays > 0 and int(np.count_nonzero(shape.ordered % 100 >= 60)) <= shape.strays
 
 
 def _is_serial(shape: Distribution) -> bool:

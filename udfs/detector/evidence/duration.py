@@ -193,4 +193,4 @@ def _correlation(first: Floats, second: Floats) -> float:
     if len(rows) < 30:
         return 0.0
     ranks = [np.searchsorted(np.sort(each[rows]), each[rows]) for each in (first, second)]
-    return float(np.nan_to_num(np.corrcoef(np.array(ranks))[0, 1]))
+    return float(np.nan_to_num(np.asarray(np.corrcoef(ranks))[0, 1]))

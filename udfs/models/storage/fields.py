@@ -37,7 +37,8 @@ class Writer:
         return value.item() if isinstance(value, np.generic) else value
 
     def fields(self, value: Any, without: Sequence[str] = ()) -> dict[str, Any]:
-        return {name: self.written(getattr(value, name), name) for name in _hints(type(value)) if name not in without}
+        kind: type = type(value)
+        return {name: self.written(getattr(value, name), name) for name in _hints(kind) if name not in without}
 
     def _array(self, values: Array, name: str) -> dict[str, Any]:
         name = self._names.setdefault(id(values), f"{name}/{len(self._names)}")

@@ -7,11 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats
+from oddduck.udfs.arrays import Floats, read_only
 from oddduck.udfs.detector.bands.check import BandCheck, unexpected
 from oddduck.udfs.detector.check import Cells, Clause, Finding, Hit, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.columns.reading import read_only
 from oddduck.udfs.detector.columns.wording import Condition, number_text, spoken_list
 from oddduck.udfs.detector.evidence.formula.terms import Term
 from oddduck.udfs.detector.rows import Row, Rows

@@ -50,7 +50,9 @@ def formulas_in(pool: Pool) -> Iterator[Found]:
             may_be_long_sum = left_by_all[opening.target] < _LONG_SUM * opening.left
             is_promising = opening.left < (most_left if loose < _MOST_LOOSE else _LOOSE)
             if (is_promising or may_be_long_sum) and (fit := _searched(pool, opening, may_be_long_sum)):
-                if fit.spread**2 < _LOOSE or (loose := loose + 1) <= _MOST_LOOSE:
+                is_loose = fit.spread**2 >= _LOOSE
+                loose += is_loose
+                if not is_loose or loose <= _MOST_LOOSE:
                     yield Found(opening.target, fit)
 
 

@@ -200,7 +200,7 @@ def _fill_normal(values: Floats, knots: Floats, limit: float, normal: Singles) -
     knot_values = load_quad(knots, _VALUE * _KNOTS)
     for row in range(len(values)):
         value = values[row]
-        above = np.int64(bit_count(lanes_below(splat_quad(value), knot_values)))
+        above = int(bit_count(lanes_below(splat_quad(value), knot_values)))
         knot = np.uint64(max(_KNOTS - 1 - above, 0))
         between = knots[_SCORE_ABOVE, knot] + knots[_SLOPE, knot] * (value - knots[_VALUE, knot])
         normal[row] = _clipped(knots[_SCORE_AT, knot] if value == knots[_VALUE, knot] else between, limit)
