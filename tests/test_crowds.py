@@ -147,3 +147,26 @@ def test_numbers_that_were_handed_out_are_codes_whatever_their_name(con, random)
     service = random.choice(np.arange(1, 2000), 30_000, p=random.dirichlet(np.full(1999, 0.7)))
     store(con, size=random.normal(size=30_000), service=service)
     assert dict(rows(con, "SELECT column_name, role FROM outlier_profile('t')"))["service"] == "code"
+
+
+def test_a_mostly_zero_column_is_spared_after_standardising_too(con, random):
+    fee = np.where(random.random(ROWS) < 0.05, random.lognormal(3, 0.5, ROWS), 0)
+    store(con, fee=(fee - fee.mean()) / fee.std(), weight=random.normal(size=ROWS))
+    assert flagged_rows(con) == []
+
+
+@pytest.mark.parametrize(("size", "share"), [(300, 0.1), (ROWS, 0.05), (60_000, 0.05)])
+def test_a_lost_sign_is_flagged_beside_the_returns_that_a_label_explains(con, random, size, share):
+    is_return = random.random(size) < share
+    value = random.lognormal(3, 0.6, size) * np.where(is_return, -1, 1)
+    is_return[0], value[0] = False, -20
+    store(con, entry=np.where(is_return, "return", "purchase"), value=value.round(2))
+    assert flagged_rows(con) == [0]
+
+
+def test_amounts_that_repeat_by_chance_are_no_copies_beside_a_few_unrounded_ones(con, random):
+    amount = random.uniform(10, 30, 200).round(2)
+    amount[:10] /= 1.07
+    store(con, order_id=np.arange(200), amount=amount)
+    assert len(np.unique(amount)) < 200
+    assert flagged_rows(con) == []

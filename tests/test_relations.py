@@ -109,3 +109,37 @@ def test_a_rate_is_odd_though_both_its_parts_are_usual(con, random):
     seconds[0], miles[0] = 300, 7.5
     store(con, start=start, end=start + seconds, miles=miles)
     assert "miles is 7.5 in 5 minutes, or 90 an hour" in reason(con)
+
+
+def test_rows_that_miss_a_formula_where_it_wraps_around_are_no_crowd(con, random):
+    phase = random.random(ROWS)
+    echo = (phase + random.normal(0, 0.03, ROWS)) % 1
+    phase[0], echo[0] = 0.25, 0.75
+    store(con, phase=phase, echo=echo)
+    assert 0 in flagged_rows(con)
+    assert np.count_nonzero(np.abs(phase - echo) > 0.8) > 80
+    assert len(flagged_rows(con)) <= 15
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_tail_is_never_put_in_an_exponent(con, random, seed):
+    late = (random.lognormal(2.2, 1.3, 50_000) - 12).round()
+    store(con, departure=late, arrival=(late + random.normal(-5, 15, 50_000)).round())
+    assert flagged_rows(con, f"outliers('t', seed => {seed})") == []
+
+
+def test_a_value_that_its_best_peers_vouch_for_is_not_judged_by_far_worse_ones(con, random):
+    van = random.integers(0, 200, 20_000)
+    route = np.where(van < 100, random.integers(0, 4, 20_000), random.integers(4, 12, 20_000))
+    van[0], route[0] = 0, 11
+    miles = np.array([50, 52, 54, 56, 300, 450, 600, 750, 900, 1000, 1100, 2500.0])[route]
+    store(con, van=[f"V{each}" for each in van], route=[f"R{each}" for each in route], miles=miles)
+    assert (0, "miles") not in [each[:2] for each in cells(con)]
+
+
+def test_a_relation_that_does_not_give_the_last_digit_suggests_nothing(con, random):
+    east = random.uniform(1.1e6, 1.2e6, ROWS).round()
+    longitude = (-91.8 + 3.66e-6 * east + random.uniform(-2e-5, 2e-5, ROWS)).round(6)
+    longitude[0] += 0.05
+    store(con, east=east, longitude=longitude)
+    assert [(row, suggestion) for row, _, suggestion in cells(con)] == [(0, None)]

@@ -18,6 +18,7 @@ from oddduck.udfs.runtime.compiled import reordering_kernel
 from oddduck.udfs.runtime.work import checkpoint
 
 _ROWS_PER_RANGE, _MOST_RANGES = 40, 48
+_FEWEST_TO_TRIM, _WIDEST_END = 24, 8.0  # ranges; and times the next one's width, which takes in all of a normal column
 _RANGE_ROWS = 4096  # show what a few dozen ranges explain; labels get all rows, as they may be thousands
 _MOST_NUMBER_AXES = 128  # a wider table is left to formulas
 _FEWEST_ENTITIES = 128  # fewer whole numbers, such as percentages, are well served by ranges
@@ -114,7 +115,13 @@ def _axes_of_magnitude(sample: Sample, feature: Feature) -> list[Axis]:
     count = min(len(ordered) // _ROWS_PER_RANGE, _MOST_RANGES)
     if count < 2 or ordered[0] == ordered[-1]:
         return []
-    axes: list[Axis] = [Ranges(feature, equidepth_edges(ordered, count))]
+    edges = equidepth_edges(ordered, count)
+    if (
+        feature.role is Role.NUMBER and len(edges) > _FEWEST_TO_TRIM
+    ):  # rows far out in a tail are no peers of each other
+        edges[0] = max(edges[0], edges[1] - _WIDEST_END * (edges[2] - edges[1]))
+        edges[-1] = min(edges[-1], edges[-2] + _WIDEST_END * (edges[-2] - edges[-3]))
+    axes: list[Axis] = [Ranges(feature, edges)]
     if feature.role is Role.TIME:
         days = (ordered[-1] - ordered[0]) / SECONDS_PER_DAY
         if feature.step < SECONDS_PER_DAY and days >= 3:

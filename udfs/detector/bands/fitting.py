@@ -20,6 +20,7 @@ _POOL_WEIGHT = 15.0  # rows; a smaller group takes its spread mostly from the ot
 _LEAST_LUMPY_SPREAD = 0.3  # of the usual one: a list may have entries that this group has not used
 _NOISE_OF_SPREAD = 2.6  # the variance of its logarithm, times the rows
 _ROWS_TO_TELL = 6.0  # the chance that a few rows happen to agree falls by e with so many more
+_MANY_GROUPS = 4000  # beyond so many, that chance is met in proportion to their number
 _NOISE_OF_MEDIAN = 1.57  # its variance, over that of a mean
 
 
@@ -90,7 +91,8 @@ def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: Bools) -> Flo
     # A small group may look narrow or wide by chance. Only the first would raise false alarms.
     widened = (sizes * own + _POOL_WEIGHT * usual) / (sizes + _POOL_WEIGHT)
     error = np.sqrt(_NOISE_OF_SPREAD / sizes)
-    widened = np.minimum(widened, own * np.exp(2 * error) + usual * np.exp(-sizes / _ROWS_TO_TELL))
+    by_chance = max(np.count_nonzero(is_kept) / _MANY_GROUPS, 1) * np.exp(-sizes / _ROWS_TO_TELL)
+    widened = np.minimum(widened, own * np.exp(2 * error) + usual * by_chance)
     narrowed = np.maximum(own * np.exp(-error * ~is_lumpy), usual)
     spreads = np.maximum(np.where(own < usual, widened, narrowed), is_lumpy * _LEAST_LUMPY_SPREAD * usual)
     return spreads * np.sqrt(1 + _NOISE_OF_MEDIAN / sizes)

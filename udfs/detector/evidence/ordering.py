@@ -129,7 +129,7 @@ class _Proposal(Proposal):
         if self.check.upper.role is Role.TIME and breaking <= REFUND_SHARE * rows:
             return True  # events have an order, if nearly all rows agree on it
         # With no rows at the bound, only times and sizes are known to have one.
-        is_size = self.check.lower is None and self.check.upper.scale.is_heavy
+        is_size = self.check.lower is None and (self.check.upper.scale.is_heavy or bool(self.check.spared))
         if not breaking or not (is_size or self.check.upper.role is Role.TIME):
             return is_size
         # A tail that thinned out so far by zero would go on at the same pace.

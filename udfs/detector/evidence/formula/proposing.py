@@ -26,6 +26,7 @@ _MAY_BE_EXACT = 0.15  # of the target's spread is left
 _OFTEN_ROUNDED = 0.005  # of the rows are one digit off, where the parts were rounded too
 _IDLE_WEIGHT = 1e-6  # in spreads: the fit has found a value that most rows share, and no relation
 _STEPS_PER_SPREAD = 0.7
+_SHARE_OF_USUAL_MISS = 0.1  # as the least spread: rows that happen to lie on the line do not make it a law
 _REFIT_ROWS = 2048
 
 
@@ -128,8 +129,11 @@ def _rough_proposal(formula: Formula, sample: Sample, contexts: Sequence[Context
     ordered = sample.ordered(target.feature)
     usual = abs(ordered[len(ordered) // 2]) or target.feature.step
     step = target.feature.step / usual if target.is_logarithm else target.feature.step
-    policy = Policy(in_context(sample), _STEPS_PER_SPREAD * step)
-    contexts = contexts or context_of_misses(sample, formula.compute(sample), formula.columns[1:])
+    residuals = formula.compute(sample)
+    sizes = sorted_values(np.abs(residuals[:_REFIT_ROWS]))
+    usual_miss = sizes.item(4 * len(sizes) // 5) if len(sizes) else 0.0
+    policy = Policy(in_context(sample), max(_STEPS_PER_SPREAD * step, _SHARE_OF_USUAL_MISS * usual_miss))
+    contexts = contexts or context_of_misses(sample, residuals, formula.columns[1:])
     if not contexts:
         return proposal_of(formula, sample, policy)
     within = replace(_refitted(formula, sample, contexts[0]), axes=contexts[0].axes)

@@ -5,6 +5,7 @@ Long codes and exact measurements would never repeat by chance, so a repeat is a
 such as amounts, whose few repeats mean nothing.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,11 +32,11 @@ _ENFORCED_RATIO, _ENFORCED_MARGIN = 4, 5  # chance stays so far below its mean i
 _COPY_CHANCE = 0.002  # of a repeat, below which it is a copy
 _DECLARED_CHANCE = 0.25  # the same for a column that is named as the key
 _GLANCE = 256  # rows, in which most columns already repeat
+_MOST_DECIMALS = 6
 _NEIGHBOURS = 8  # whose span gives the density of values
 _LABELS_STUDIED, _ROWS_STUDIED = 1000, 4000
 _LONGEST_KEY = 64  # bytes, on average
 _MOST_SERIES_LABELS = 8  # columns tried as the name of a series
-_TELLING_COLUMNS = 2  # of a row; more would depend on each other, and so understate chance
 _KEY_WORDS = frozenset({"id", "key", "uuid", "guid", "pk"})
 
 
@@ -115,8 +116,21 @@ def row_candidate(sample: Sample, has_key: bool) -> Candidate | None:
     if len(features) < 2 or is_rounded or _repeat_share(key.of(sample)) > max(share, _FEW_REPEATS / sample.count):
         return None
     distinct = np.unique(key.of(sample)[:_ROWS_STUDIED], return_index=True)[1]  # copies must not vouch for themselves
-    chances = sorted(_twin_chance(np.sort(np.fmin(sample.raw[each.index][distinct], np.inf))) for each in features[:64])
-    return Candidate(key, _pairs(sample) * float(np.prod(chances[:_TELLING_COLUMNS])), share)
+    columns = {each: np.fmin(sample.raw[each.index][distinct], np.inf) for each in features[:64]}
+    chances = {each: _twin_chance(np.sort(values)) for each, values in columns.items()}
+    # The two most telling columns alone count. More would depend on each other, and so understate chance.
+    first, second = sorted(chances, key=chances.__getitem__)[:2]
+    among_neighbours = _chance_in_turn(columns[second][np.argsort(columns[first])], second)
+    return Candidate(key, _pairs(sample) * chances[first] * max(chances[second], among_neighbours), share)
+
+
+def _chance_in_turn(values: Floats, feature: Feature) -> float:
+    """That a value equals the next, going by their usual distance. It is high if their order all but fixes them."""
+    values = values[np.isfinite(values)]
+    if feature.reading.is_hashed or len(values) < 2:
+        return 0.0
+    grain, half_gaps = _grain(np.sort(values), feature), np.abs(np.diff(values / 2))
+    return grain / max(4 * float(np.median(half_gaps)), grain)
 
 
 def _is_code(feature: Feature) -> bool:
@@ -229,7 +243,9 @@ def _grain(ordered: Floats, feature: Feature) -> float:
     is_single = (ordered == ordered.astype(np.float32)).all()  # whatever type holds them now
     precision = np.finfo(np.float32 if is_single else np.float64).eps
     least = float(precision) * max(-ordered.item(0), ordered.item(-1)) or 1e-300
-    return least if feature.decimals is None else max(least, 10.0**-feature.decimals)
+    glance = ordered[:: 1 + len(ordered) // _GLANCE]
+    usual = (decimals for decimals in range(_MOST_DECIMALS + 1) if (glance.round(decimals) == glance).mean() > 0.75)
+    return max(least, 10.0 ** -next(usual, math.inf) if feature.decimals is None else 10.0**-feature.decimals)
 
 
 def _period(ordered: Floats, time: Feature) -> float:
