@@ -18,6 +18,9 @@ MODEL = "CREATE OR REPLACE TABLE m AS FROM fit_outliers('t')"
 FUNCTIONS = ("outliers", "knn_outliers", "lof_outliers", "lesod_outliers", "cube_outliers")
 
 CALLS = {function: {"top": 20} for function in FUNCTIONS} | {
+    "outlier_findings": {},
+    "outlier_cells": {},
+    "period_outliers": {},
     "sparse_cubes": {},
     "equidepth_ranges": {},
     "cube_counts": {"columns": ["units", "price"]},

@@ -155,11 +155,13 @@ def test_rows_keep_their_order_under_a_positional_join(con, tmp_path, call):
         assert rows(con, f"SELECT count_if(stored.id != o.id) FROM {sides}") == [(0,)]
 
 
-def test_rows_keep_their_order_where_duckdb_expects_only_one(con):
+@pytest.mark.parametrize("call", ["knn_outliers('t')", "score_outliers('t', 'm')"])
+def test_rows_keep_their_order_where_duckdb_expects_only_one(con, call):
     con.execute("""SET threads = 4;
-        CREATE VIEW t AS SELECT unnest(list(i ORDER BY i)) AS id, unnest(list(sin(i))) AS a FROM range(5000) r(i)""")
+        CREATE VIEW t AS SELECT unnest(list(i ORDER BY i)) AS id, unnest(list(sin(i))) AS a FROM range(5000) r(i);
+        CREATE TABLE m AS FROM fit_outliers('t')""")
     for _ in range(20):
-        assert rows(con, "SELECT id FROM knn_outliers('t')") == [(each,) for each in range(5000)]
+        assert rows(con, f"SELECT id FROM {call}") == [(each,) for each in range(5000)]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="lists files that have no name")

@@ -11,7 +11,7 @@ from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.models.drawing import Draw, Drawing, Tickets
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.sampler import Screen, Sketch
-from oddduck.udfs.runtime.work import each, streamed
+from oddduck.udfs.runtime.work import streamed
 
 State = TypeVar("State", bound=Summary)
 Result = TypeVar("Result")
@@ -73,7 +73,7 @@ class LocalPasses:
 
     def map(self, task: Callable[[Encoded], Result]) -> Iterator[Result]:
         if self._held is not None:
-            return iter(each(task, self._held))
+            return streamed(task, self._held)
         return streamed(lambda batch: task(self._encoded(batch)), self._batches)
 
     def _encoded(self, batch: Batch) -> Encoded:
