@@ -68,7 +68,7 @@ def test_the_columns_that_make_a_row_far_are_named(con, random):
 
 def test_a_row_that_is_far_in_very_many_columns_is_flagged_as_a_whole(con, random):
     values = random.normal(size=(1000, 300))
-    values[5] *= 1.6
+    values[5] = random.choice([-1.8, 1.8], 300)
     load(con, values)
     assert rows(con, "SELECT outlier_row FROM outlier_cells('t') WHERE outlier_evidence = 'overall'") == [(6,)]
 

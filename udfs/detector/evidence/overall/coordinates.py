@@ -154,7 +154,8 @@ def _fill_knots(values: Floats, spread: float, quantiles: Floats, knots: Floats)
             rank_below, rank_above = _count_below(values, value, False), free
         below = _normal_score(quantiles, rank_below, count)
         if used == 1:
-            knots[_VALUE, 0], knots[_SLOPE, 0] = value - (below + limit) * spread, 1 / spread
+            reach = max(below + limit, 0.0) * spread  # rounding must not put the knots out of order
+            knots[_VALUE, 0], knots[_SLOPE, 0] = value - reach, 1 / spread
             knots[_SCORE_AT, 0] = knots[_SCORE_ABOVE, 0] = -limit
         else:
             knots[_SLOPE, used - 1] = (below - knots[_SCORE_ABOVE, used - 1]) / (value - knots[_VALUE, used - 1])
