@@ -1,0 +1,1 @@
+"""The questions that every finding is asked, whatever kind of evidence raised it."""
