@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 
-from oddduck.files.passwords import redacted
+from oddduck.passwords import redacted
 from oddduck.registration import connect, connect_for, register_once
 from oddduck.udfs.columns.selection import RESERVED_PREFIX
 from oddduck.udfs.errors import OddduckError

@@ -16,16 +16,17 @@ MAY_IMPORT = {
     "old_duckdb": set(),
     "runtime": set(),
     "columns": set(),
+    "profile": {"columns"},
     "cubes": {"columns"},
     "neighbors": {"columns"},
     "lesod": {"columns"},
     "series": set(),
-    "periods": {"columns", "series"},
-    "sqlgen": {"columns", "cubes"},
-    "detector": {"columns", "cubes", "neighbors", "series", "sqlgen"},
-    "bridge": {"columns"},
-    "models": {"bridge", "columns", "detector", "sqlgen"},
-    "functions": {"bridge", "columns", "detector", "models", "periods", "sqlgen", *METHODS},
+    "periods": {"columns", "profile", "series"},
+    "sqlgen": {"columns", "profile", "cubes"},
+    "detector": {"columns", "profile", "cubes", "neighbors", "series", "sqlgen"},
+    "bridge": {"columns", "profile"},
+    "models": {"bridge", "columns", "profile", "detector", "sqlgen"},
+    "functions": {"bridge", "columns", "profile", "detector", "models", "periods", "sqlgen", *METHODS},
 }
 MODULES = sorted(path for path in (ROOT / "udfs").rglob("*.py") if path != ROOT / "udfs" / "__init__.py")
 

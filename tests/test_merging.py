@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oddduck import OddduckError
-from oddduck.udfs.columns import tally
 from oddduck.udfs.columns.batch import Batcher
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.selection import select
-from oddduck.udfs.columns.survey import Survey
+from oddduck.udfs.profile import tally
+from oddduck.udfs.profile.survey import Survey
 
 SELECTION = select([Field("order_id", "BIGINT"), Field("n", "BIGINT"), Field("text", "VARCHAR")], None, None, None)
 TEXTS = [None, "", "NA", "1", "2", "3", "007", "1,5", "2.5", "1,200", "A1", "two words", "x"]

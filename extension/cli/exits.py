@@ -12,7 +12,7 @@ import click
 import duckdb
 
 from oddduck.cli.table import printable
-from oddduck.files.passwords import redacted
+from oddduck.passwords import redacted
 from oddduck.workspace import cause
 
 FLAGGED = 1

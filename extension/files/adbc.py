@@ -7,7 +7,7 @@ from typing import Any
 from adbc_driver_manager import Error, dbapi
 
 from oddduck.files.file import File
-from oddduck.files.passwords import redacted
+from oddduck.passwords import redacted
 from oddduck.udfs.errors import OddduckError
 from oddduck.workspace import Workspace
 

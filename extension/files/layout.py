@@ -12,8 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from oddduck.files.file import File
-from oddduck.udfs.columns.numeric_text import MISSING
 from oddduck.udfs.columns.selection import folded
+from oddduck.udfs.profile.numbers import MISSING
 
 HEAD_LINES = 200
 _DELIMITERS = "\t;|,"  # commas last, since they also stand within numbers

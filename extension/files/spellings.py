@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from oddduck.udfs.columns.numeric_text import MISSING
+from oddduck.udfs.profile.numbers import MISSING
 from oddduck.udfs.sqlgen.literals import quoted, string
 
 _ISO_DATE = r"\d{4}-\d\d-\d\d"

@@ -6,8 +6,8 @@ from datetime import date
 from oddduck.files import spellings
 from oddduck.files.file import excerpt
 from oddduck.files.spellings import IS_MISSING
-from oddduck.udfs.columns.numeric_text import Notation, NumberTally
 from oddduck.udfs.columns.roles import name_words
+from oddduck.udfs.profile.numbers import Notation, NumberTally
 from oddduck.udfs.sqlgen.literals import quoted, string
 from oddduck.workspace import Workspace
 

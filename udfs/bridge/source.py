@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from oddduck.udfs.bridge.call import Call
+from oddduck.udfs.bridge.numeric_table import NumericTable, numeric_table
 from oddduck.udfs.columns.batch import Batch, Batcher
-from oddduck.udfs.columns.numeric_table import NumericTable, numeric_table
 from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.errors import OddduckError, size_text
 

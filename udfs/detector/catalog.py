@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.columns.column import Kind
-from oddduck.udfs.columns.tally import MOST_CATEGORIES
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.reading import Texts, text_codes
 from oddduck.udfs.detector.counts import Counts
 from oddduck.udfs.detector.rows import Rows
+from oddduck.udfs.profile.tally import MOST_CATEGORIES
 
 LONGEST_LABEL = 300  # bytes; longer text is prose, which is not worth holding
 

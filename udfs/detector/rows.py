@@ -9,10 +9,10 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, read_only
 from oddduck.udfs.columns.column import EXACT_INTEGERS, Kind
-from oddduck.udfs.columns.tally import Tally
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.reading import Texts
 from oddduck.udfs.detector.columns.wording import Condition, all_of
+from oddduck.udfs.profile.tally import Tally
 
 Result = TypeVar("Result")
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Ints
+from oddduck.udfs.bridge.numeric_table import NumericTable
 from oddduck.udfs.bridge.ranking import Ranking
 from oddduck.udfs.bridge.results import AddedColumn, name_lists, only_for
-from oddduck.udfs.columns.numeric_table import NumericTable
 from oddduck.udfs.columns.sampling import row_hashes
 
 

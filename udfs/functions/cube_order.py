@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Floats
+from oddduck.udfs.bridge.numeric_table import NumericTable
 from oddduck.udfs.columns.column import Column, Field, Kind
-from oddduck.udfs.columns.numeric_table import NumericTable
 from oddduck.udfs.sqlgen.literals import sortable
 
 _TICKS_PER_SECOND = {"TIMESTAMP_S": 1.0, "TIMESTAMP_MS": 1e3, "TIMESTAMP_NS": 1e9}

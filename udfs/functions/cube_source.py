@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Ints
+from oddduck.udfs.bridge.numeric_table import NumericTable
 from oddduck.udfs.columns.column import Column
-from oddduck.udfs.columns.numeric_table import NumericTable
 from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.cubes.in_memory import InMemory
 from oddduck.udfs.cubes.ranges import cut

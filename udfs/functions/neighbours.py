@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 
 from oddduck.udfs.arrays import Ints
+from oddduck.udfs.bridge.numeric_table import NumericTable
 from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, OneOf, Top, Whole
 from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import RowResults
-from oddduck.udfs.columns.numeric_table import NumericTable
 from oddduck.udfs.columns.scaling import SCALES
 from oddduck.udfs.functions.blame import outlier_columns
 from oddduck.udfs.neighbors.census import Census, census

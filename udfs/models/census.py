@@ -8,13 +8,14 @@ import numpy as np
 from oddduck.udfs.arrays import Words
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Column, Kind
-from oddduck.udfs.columns.roles import Role, Use
+from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.columns.selection import Selection
-from oddduck.udfs.columns.survey import Survey
 from oddduck.udfs.detector.columns.reading import Reading, label_codes
 from oddduck.udfs.detector.counts import Counts
 from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.profile.survey import Survey
+from oddduck.udfs.profile.uses import Use
 
 MOST_GROUPS = 100_000
 

@@ -3,12 +3,13 @@
 import pyarrow as pa
 
 from oddduck.udfs.bridge.schemas import PROFILE
-from oddduck.udfs.columns.roles import UNUSED_ROLES, Role, Use
-from oddduck.udfs.columns.survey import Survey
+from oddduck.udfs.columns.roles import UNUSED_ROLES, Role
 from oddduck.udfs.detector.check import Precedence
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import spoken_list
 from oddduck.udfs.detector.detector import Detector
+from oddduck.udfs.profile.survey import Survey
+from oddduck.udfs.profile.uses import Use
 
 
 def profile_of(survey: Survey, detector: Detector | None) -> pa.Table:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sqlglot import exp, parse_one
 
-from oddduck.udfs.columns.patterns import portable
+from oddduck.udfs.profile.patterns import portable
 
 Rewrite = Callable[[Any, str], Any]
 

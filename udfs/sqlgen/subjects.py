@@ -6,10 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddduck.udfs.columns.column import Field, Kind
-from oddduck.udfs.columns.dated_text import DateNotation
-from oddduck.udfs.columns.numeric_text import MISSING
-from oddduck.udfs.columns.roles import TextNotation
 from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.profile.dates import DateNotation
+from oddduck.udfs.profile.notations import TextNotation
+from oddduck.udfs.profile.numbers import MISSING
 from oddduck.udfs.sqlgen.dialects import DUCKDB
 from oddduck.udfs.sqlgen.literals import FLOATS, HUGE_INTEGERS, identifier
 

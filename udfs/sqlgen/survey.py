@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.columns import dated_text
 from oddduck.udfs.columns.batch import Batcher
 from oddduck.udfs.columns.column import Field, Kind
-from oddduck.udfs.columns.numeric_text import DECORATION, MISSING
-from oddduck.udfs.columns.patterns import regex
 from oddduck.udfs.columns.selection import Selection, declared_width
-from oddduck.udfs.columns.survey import Survey
-from oddduck.udfs.columns.tally import MOST_CATEGORIES, LongIntegers, NumericTally, TextTally
+from oddduck.udfs.profile import dates
+from oddduck.udfs.profile.numbers import DECORATION, MISSING
+from oddduck.udfs.profile.patterns import regex
+from oddduck.udfs.profile.survey import Survey
+from oddduck.udfs.profile.tally import MOST_CATEGORIES, LongIntegers, NumericTally, TextTally
 from oddduck.udfs.sqlgen.cube_queries import value_of
 from oddduck.udfs.sqlgen.database import Database, fetch
 from oddduck.udfs.sqlgen.literals import identifier
@@ -119,7 +119,7 @@ class _TextTally(TextTally):
                     THEN regexp_replace(t, '\d', '1', 'g')
                     ELSE {_traits(_OTHER_TRAITS)}
                 END,
-                CASE WHEN regexp_matches(t, {regex(dated_text.DATE_LIKE)}) THEN {_traits(dated_text.TRAITS)} END,
+                CASE WHEN regexp_matches(t, {regex(dates.DATE_LIKE)}) THEN {_traits(dates.TRAITS)} END,
                 regexp_matches(t, '^\D*0')
             """,
         )

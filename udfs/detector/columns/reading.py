@@ -10,7 +10,8 @@ import pyarrow as pa
 from oddduck.udfs.arrays import Array, Floats, read_only
 from oddduck.udfs.columns.column import EXACT_INTEGERS, Column, Field, Kind
 from oddduck.udfs.columns.fingerprints import text_hashes
-from oddduck.udfs.columns.roles import Role, TextNotation
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.profile.notations import TextNotation
 
 
 class Texts(NamedTuple):

@@ -9,7 +9,6 @@ import numpy as np
 from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.columns.tally import NumericTally, Tally
 from oddduck.udfs.detector.columns.distribution import FEWEST_FOR_SHAPE, Distribution
 from oddduck.udfs.detector.columns.explanation import explanation_of
 from oddduck.udfs.detector.columns.feature import Feature
@@ -18,6 +17,7 @@ from oddduck.udfs.detector.columns.placeholders import is_far_future, is_telltal
 from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.detector.columns.scales import circle_scale, line_scale
 from oddduck.udfs.detector.rows import sorted_values
+from oddduck.udfs.profile.tally import NumericTally, Tally
 
 REFUND_SHARE = 0.01  # so many negative values are refunds or the like, not lost signs
 _COMMON_SHARE = 0.3  # a value of so many rows is a population of its own

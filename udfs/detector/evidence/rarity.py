@@ -10,12 +10,12 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.columns.tally import MOST_CATEGORIES
 from oddduck.udfs.detector.check import FLAG_SCORE, NO_HITS, Check, Clause, Finding, Hit, Hits, Precedence, Proposal
 from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.counts import NO_KEY, Counts, KeyIndex, keys_of
 from oddduck.udfs.detector.rows import Row, Rows, Sample
+from oddduck.udfs.profile.tally import MOST_CATEGORIES
 
 NAME = "rarity"
 VERSION = 1

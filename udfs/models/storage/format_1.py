@@ -8,7 +8,7 @@ import pyarrow as pa
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Column, Field, Kind
-from oddduck.udfs.columns.roles import NOTATIONS, Role
+from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.detector.check import Check
 from oddduck.udfs.detector.columns.reading import Reading, label_codes
@@ -23,6 +23,7 @@ from oddduck.udfs.models.storage import format_2
 from oddduck.udfs.models.storage.format_1_quota import quota_share
 from oddduck.udfs.models.storage.parts import TABLE, Parts, field_from, objects_in
 from oddduck.udfs.models.table_model import TableModel
+from oddduck.udfs.profile.notations import NOTATIONS
 
 
 def migrated(parts: Parts) -> TableModel:

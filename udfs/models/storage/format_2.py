@@ -9,7 +9,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Kind
-from oddduck.udfs.columns.roles import NOTATIONS, Role
+from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.check import Check
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.reading import Reading
@@ -22,6 +22,7 @@ from oddduck.udfs.models.grouping import NO_DETECTOR, Grouping
 from oddduck.udfs.models.storage.fields import Reader, Writer
 from oddduck.udfs.models.storage.parts import TABLE, Part, Parts, field_facts, field_from, objects_in
 from oddduck.udfs.models.table_model import TableModel
+from oddduck.udfs.profile.notations import NOTATIONS
 
 _EVIDENCE = "evidence/"
 

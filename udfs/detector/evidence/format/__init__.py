@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from oddduck.udfs.arrays import Ints, Words
-from oddduck.udfs.columns.tally import MOST_CATEGORIES
 from oddduck.udfs.detector.catalog import is_written_freely, labels_of
 from oddduck.udfs.detector.check import Check, Proposal
 from oddduck.udfs.detector.columns.characters import matches
@@ -18,6 +17,7 @@ from oddduck.udfs.detector.evidence.format.flaws import Flaw, flaws_of, row_flaw
 from oddduck.udfs.detector.evidence.format.patterns import READABLE, Pattern, pattern_of
 from oddduck.udfs.detector.evidence.format.precision import Precision, precisions_of
 from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.profile.tally import MOST_CATEGORIES
 
 NAME = "format"
 VERSION = 1

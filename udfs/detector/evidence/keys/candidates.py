@@ -16,12 +16,12 @@ from oddduck.udfs.arrays import Floats, Words
 from oddduck.udfs.columns.column import EXACT_INTEGERS, Kind
 from oddduck.udfs.columns.roles import Role, name_words
 from oddduck.udfs.columns.sampling import row_hashes
-from oddduck.udfs.columns.tally import NumericTally
 from oddduck.udfs.detector.columns.characters import matches
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.counts import NO_KEY, keys_of
 from oddduck.udfs.detector.evidence.keys.ledgers import fits_bitmap
 from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.profile.tally import NumericTally
 
 # The share of rows that may repeat: of a key; of a code, which may be a customer's who came back; of anything else.
 _KEY_SHARE, _CODE_SHARE, _OTHER_SHARE = 0.06, 0.01, 0.003

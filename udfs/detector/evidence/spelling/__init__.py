@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddduck.udfs.columns.tally import TextTally
 from oddduck.udfs.detector.catalog import LabelCounts, Vocabulary, is_written_freely, labels_of
 from oddduck.udfs.detector.check import Check, Proposal
 from oddduck.udfs.detector.columns.feature import Feature
@@ -14,6 +13,7 @@ from oddduck.udfs.detector.evidence.spelling.lexicon import LEAST_COPIES, Lexico
 from oddduck.udfs.detector.evidence.spelling.slips import LEAST_RATIO, Misspelling, Slip
 from oddduck.udfs.detector.evidence.spelling.words import misspelt_words
 from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.profile.tally import TextTally
 
 NAME = "spelling"
 VERSION = 1

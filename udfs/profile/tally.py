@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Words
 from oddduck.udfs.columns.column import EXACT_INTEGERS, Column, Field, Kind
-from oddduck.udfs.columns.dated_text import DateTally
-from oddduck.udfs.columns.numeric_text import NumberTally
+from oddduck.udfs.profile.dates import DateTally
+from oddduck.udfs.profile.numbers import NumberTally
 
 MOST_CATEGORIES = 100_000
 _MOST_CATEGORY_BYTES = 1 << 24  # of a column's different values together

@@ -10,10 +10,10 @@ from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.batch import Batch, concatenated, in_source_order
 from oddduck.udfs.columns.column import Column
 from oddduck.udfs.columns.groups import Groups, Key, by_group
-from oddduck.udfs.columns.roles import Use
 from oddduck.udfs.columns.selection import Selection
-from oddduck.udfs.columns.survey import Survey
 from oddduck.udfs.errors import OddduckError, listed
+from oddduck.udfs.profile.survey import Survey
+from oddduck.udfs.profile.uses import Use
 from oddduck.udfs.runtime.work import each, spans
 
 _BATCHES_AT_ONCE = 24

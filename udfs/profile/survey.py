@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Field, Kind
-from oddduck.udfs.columns.roles import Role, Use, infer
+from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.columns.selection import Selection
-from oddduck.udfs.columns.tally import NumericTally, Tally, TextTally, tally_for
 from oddduck.udfs.errors import OddduckError, listed
+from oddduck.udfs.profile.tally import NumericTally, Tally, TextTally, tally_for
+from oddduck.udfs.profile.uses import Use, infer
 from oddduck.udfs.runtime.work import each
 
 

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Column
-from oddduck.udfs.columns.patterns import regex
 from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.profile.patterns import regex
 
 MISSING = r"(?i)^\s*(|-+|–|—|\?+|\.|na|n/a|n\.a\.|#n/a|nan|null|none|nil|missing|unknown|\\n)\s*$"  # noqa: RUF001
 # Marks around or within a number that do not change its size. The patterns here are RE2, as in DuckDB.

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Column, Field, Kind
 from oddduck.udfs.columns.evaluate import evaluated
-from oddduck.udfs.columns.patterns import regex
+from oddduck.udfs.profile.patterns import regex
 
 DATE_LIKE = r"^ *(\d{1,4}[-/. ]\w{1,9}[-/. ]\d|[A-Za-z]{3,9} \d\d?, \d)"
 _PARTS = {
