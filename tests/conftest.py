@@ -20,6 +20,15 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    """Marks the tests that need a browser or PostgreSQL, by the fixtures that they use."""
+    for item in items:
+        for fixture, marker in [("browser", "browser"), ("postgres_url", "postgres")]:
+            if fixture in getattr(item, "fixturenames", ()):
+                item.add_marker(marker)
+
+
 @pytest.fixture
 def con():
     with oddduck.connect() as connection:

@@ -10,6 +10,7 @@ import duckdb
 import pytest
 
 ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.dbt
 
 
 class Project:

@@ -39,6 +39,7 @@ def test_the_tour_calls_every_function_and_finds_the_known_errors(con, folder):
     assert {name for (name,) in macros if name[0] != "_"} <= set(re.findall(r"FROM (\w+)\(", tour))
 
 
+@pytest.mark.notebook
 def test_the_notebook_shows_pictures_progress_and_sql_cells(folder):
     notebook = nbformat.read("flights.ipynb", 4)
     # JupySQL cannot be imported beside a PySpark that lacks grpcio.
@@ -65,6 +66,7 @@ def test_the_notebook_shows_pictures_progress_and_sql_cells(folder):
     assert "wind_speed is 1048" in (folder / "weather.html").read_text("utf-8")
 
 
+@pytest.mark.notebook
 @pytest.mark.parametrize("has_data", [True, False])
 def test_the_monitoring_notebook_finds_its_six_broken_days(folder, request, has_data):
     notebook = nbformat.read("retail.ipynb", 4)
@@ -80,6 +82,7 @@ def test_the_monitoring_notebook_finds_its_six_broken_days(folder, request, has_
         assert f"around 2011-{day}" in shown
 
 
+@pytest.mark.notebook
 def test_marimo_runs_sql_cells_and_shows_pictures(folder):
     python("-m", "marimo", "export", "html", "planes_marimo.py", "-o", "planes.html")
     page = (folder / "planes.html").read_text("utf-8")

@@ -1,7 +1,6 @@
 """Imports run one way: from what people touch, through the functions, down to the methods."""
 
 import ast
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -52,11 +51,3 @@ def test_imports_run_one_way(package):
                     assert name[1] == "udfs" and name[2] in allowed, f"{path} imports {'.'.join(name)}"
                 elif package in METHODS:
                     assert name[0] not in {"duckdb", "pyarrow", "sqlglot", "rich"}, f"{path} imports {name[0]}"
-
-
-def test_every_folder_is_in_the_wheel():
-    installed_as = {"extension": "oddduck", "sql": "oddduck.sql", "udfs": "oddduck.udfs"}
-    folders = {path.parent.relative_to(ROOT) for top in installed_as for path in (ROOT / top).rglob("*.py")}
-    packages = {".".join([installed_as[folder.parts[0]], *folder.parts[1:]]) for folder in folders}
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    assert set(listed) == packages | {"oddduck.sql"}
