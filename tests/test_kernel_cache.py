@@ -1,5 +1,6 @@
 """A cached kernel is reused until something that it was compiled from changes."""
 
+import pytest
 from helpers import run_python
 
 CALLEE = "from oddduck.udfs.runtime.compiled import subroutine\n@subroutine\ndef callee(x): return x + {}\n"
@@ -12,7 +13,15 @@ def caller(x): return FACTOR * callee(x)
 """
 
 
-def test_a_change_in_another_file_is_seen(tmp_path):
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+def test_a_change_in_another_file_is_seen(tmp_path, home):
     def result(added, factor):
         """And whether it came from the cache."""
         (tmp_path / "caller.py").write_text(CALLER)
@@ -31,3 +40,5 @@ def test_a_change_in_another_file_is_seen(tmp_path):
         "30 False",
         "33 False",
     ]
+    # pip would leave kernels beside the sources behind.
+    assert {home in path.parents for path in tmp_path.rglob("*.nbi")} == {True}

@@ -1,7 +1,5 @@
 """The decorators that turn a Python function into a Numba kernel."""
 
-import contextlib
-import functools
 import gc
 import logging
 from collections.abc import Callable
@@ -10,23 +8,16 @@ from typing import Any, TypeVar
 import numba
 from numba.core import event
 
-from oddduck.udfs.runtime.stamps import stamp_of
+from oddduck.udfs.runtime.kernel_cache import cache_for
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        compile_with = functools.partial(
-            numba.njit, function, nogil=True, no_cfunc_wrapper=True, error_model="numpy", **options
-        )
-        try:
-            compiled = compile_with(cache=True)
-        except RuntimeError:  # no cache folder is writable
-            return compile_with()
-        with contextlib.suppress(AttributeError, OSError):  # Numba offers no public way, and its own stamp then stays
-            compiled._cache._cache_file._source_stamp = stamp_of(function.__module__)
-        return compiled
+        with cache_for(function.__module__) as has_cache:
+            compiler = numba.njit(cache=has_cache, nogil=True, no_cfunc_wrapper=True, error_model="numpy", **options)
+            return compiler(function)
 
     return decorate
 
