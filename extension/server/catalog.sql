@@ -118,7 +118,7 @@ ORDER BY attrelid, attnum;
 CREATE TABLE pg_proc AS
 SELECT
     *, 10 AS proowner, 'f' AS prokind, pronamespace = 2200 AS proretset, 2249 AS prorettype, 14 AS prolang,
-    NULL::INT[] AS proargtypes, NULL::INT[] AS proallargtypes, NULL::TEXT[] AS proargmodes
+    NULL::INT[] AS proargtypes, NULL::INT[] AS proallargtypes, NULL::TEXT[] AS proargmodes, NULL::TEXT AS proargdefaults
 FROM (
     SELECT (2000000 + row_number() OVER (ORDER BY name))::INT, name, 2200, string_split(arguments, ', ') FROM function_list
     UNION ALL
@@ -210,7 +210,8 @@ SELECT 'oddduck' AS table_catalog, served_schema AS table_schema, name AS table_
 FROM relations ORDER BY oid;
 
 CREATE TABLE information_schema_views AS
-SELECT 'oddduck' AS table_catalog, schemaname AS table_schema, viewname AS table_name, definition AS view_definition
+SELECT 'oddduck' AS table_catalog, schemaname AS table_schema, viewname AS table_name, definition AS view_definition,
+    'NONE' AS check_option, 'NO' AS is_updatable, 'NO' AS is_insertable_into
 FROM pg_views;
 
 CREATE TABLE information_schema_columns AS
@@ -226,6 +227,8 @@ SELECT
     CASE WHEN t.name = 'numeric' THEN 10 WHEN category = 'N' THEN 2 END AS numeric_precision_radix,
     CASE WHEN t.name = 'numeric' THEN (nullif(modifier, -1) - 4) & 65535 WHEN t.name LIKE 'int_' THEN 0 END AS numeric_scale,
     CASE WHEN t.name = 'date' THEN 0 WHEN category IN ('D', 'T') THEN 6 END AS datetime_precision,
+    NULL::TEXT AS character_set_catalog, NULL::TEXT AS character_set_schema, NULL::TEXT AS character_set_name,
+    NULL::TEXT AS collation_catalog, NULL::TEXT AS collation_schema,
     NULL::TEXT AS collation_name, NULL::TEXT AS domain_name, 'oddduck' AS udt_catalog, 'pg_catalog' AS udt_schema,
     t.name AS udt_name, 'NO' AS is_identity, 'NEVER' AS is_generated, 'NO' AS is_updatable
 FROM column_list c JOIN relations r ON r.oid = relation JOIN type_list t ON t.oid = type
@@ -233,7 +236,8 @@ ORDER BY relation, number;
 
 CREATE TABLE information_schema_table_constraints AS
 SELECT 'oddduck' AS constraint_catalog, served_schema AS constraint_schema, name AS constraint_name,
-    'oddduck' AS table_catalog, served_schema AS table_schema, table_name, kind AS constraint_type
+    'oddduck' AS table_catalog, served_schema AS table_schema, table_name, kind AS constraint_type,
+    'NO' AS is_deferrable, 'NO' AS initially_deferred
 FROM keys;
 
 CREATE TABLE information_schema_key_column_usage AS

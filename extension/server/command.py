@@ -58,6 +58,9 @@ def serve(
     limits = Limits(max_connections, statement_timeout, cache_mb)
 
     async def run() -> None:
+        task = asyncio.current_task()
+        assert task is not None
+        signal.signal(signal.SIGTERM, lambda number, frame: task.get_loop().call_soon_threadsafe(task.cancel))
         tls = tls_context(tls_cert, tls_key) if tls_cert else None
         listener = Listener(database, password, limits, tls)
         bound_port = await listener.listen(host, port)
@@ -69,9 +72,8 @@ def serve(
         click.echo(f"Serving {database} at postgresql://{USER}@{address}:{bound_port}/{DATABASE}")
         await listener.serve_until_cancelled()
 
-    signal.signal(signal.SIGTERM, lambda number, frame: signal.raise_signal(signal.SIGINT))
     try:
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt, asyncio.CancelledError):
             asyncio.run(run())
     except (duckdb.Error, OSError) as error:
         raise click.ClickException(str(error)) from error

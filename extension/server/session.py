@@ -29,7 +29,7 @@ _DECLARE = re.compile(
     _FLAGS,
 )
 _COPY = re.compile(r'COPY\s*(?:\((.*)\)|((?:[\w.]|"[^"]*")+)\s*(?:\(([^()]*)\))?)\s*TO\s+STDOUT\b(.*)', _FLAGS)
-_COPY_OPTIONS = {"with", "format", "binary", "csv", "text", "header", "true", "on"}
+_COPY_OPTIONS = {"with", "format", "binary", "csv", "text", "header"}
 _ISOLATION = re.compile(r"ISOLATION\s+LEVEL\s+(SERIALIZABLE|\w+\s+\w+)", _FLAGS)
 _LEAVES_FAILURE = re.compile(r"(COMMIT|END|ROLLBACK|ABORT)\b|$", _FLAGS)
 
@@ -71,11 +71,11 @@ class Session:
             rf"(SAVEPOINT|RELEASE)\s+(?:SAVEPOINT\s+)?{_NAME}": self._savepoint,
             rf"SET\s+(SESSION\s+CHARACTERISTICS\s+AS\s+)?TRANSACTION{modes}": self._set_transaction,
             r"SET\s+(?:SESSION\s+|(LOCAL)\s+)?(ROLE|SESSION\s+AUTHORIZATION|SCHEMA|NAMES)\s+(\S+)": self._set,
-            r"SET\s+(?:SESSION\s+|(LOCAL)\s+)?(?:TIME\s+ZONE\s|([\w.]+)\s*(?:=|\sTO\s))\s*(.+)": self._set,
-            r"RESET\s+([\w.\s]+)": lambda name: Result("RESET", lambda: self._reset(_setting(name))),
+            r"SET\s+(?:SESSION\s+|(LOCAL)\s+)?(?:TIME\s+ZONE\s|([\w.\"]+)\s*(?:=|\sTO\s))\s*(.+)": self._set,
+            r'RESET\s+([\w.\s"]+)': lambda name: Result("RESET", lambda: self._reset(_setting(name))),
             rf"UNLISTEN\s*(?:\*|{_NAME})": lambda _: Result("UNLISTEN"),
             r"DISCARD\s+(TEMP|PLANS|SEQUENCES)(?:ORARY)?": lambda what: Result(f"DISCARD {what.upper()}"),
-            r"SHOW\s+([\w.\s]+)": self._show,
+            r'SHOW\s+([\w.\s"]+)': self._show,
             r"DISCARD\s+ALL": lambda: Result("DISCARD ALL", self._discard),
             rf"DEALLOCATE\s+(?:PREPARE\s+)?{_NAME}": self._deallocate,
             rf"FETCH\s+(?:FORWARD\s+|NEXT\s+)?(?:(\d+|ALL)\s+)?(?:FROM\s+|IN\s+)?{_NAME}": self._fetch,
@@ -244,7 +244,7 @@ class Session:
 
 
 def _setting(words: str) -> str:
-    name = "_".join(words.lower().split()).removesuffix("_level")
+    name = "_".join(words.lower().replace('"', "").split()).removesuffix("_level")
     return {"time_zone": "timezone", "schema": "search_path", "names": "client_encoding"}.get(name, name)
 
 
@@ -258,7 +258,8 @@ def _query_in(statement: str) -> str:
 
 
 def _copy_result(query: QueryResult, options: str) -> Result:
-    words = set(re.findall(r"[^\s(),'\"]+", options.lower()))
+    settings = " ".join(re.findall(r"[^\s(),'\"]+", options.lower()))
+    words = set(re.sub(r"header (false|off|0)\b|(?<=header) (true|on|1)\b", "", settings).split())
     if words - _COPY_OPTIONS or "''" in options:
         raise unsupported("Of COPY's options, FORMAT and HEADER are supported.")
     return CopyResult(query, next(iter(words & {"binary", "csv"}), "text"), "header" in words)

@@ -103,3 +103,31 @@ def test_quotients_have_postgres_s_digits(clients):
         assert answer(clients[0], sql) == answer(clients[1], sql)
 
     check()
+
+
+@pytest.mark.parametrize("start", [12, 999_999_999_999_990, 9_007_199_254_740_990, -1_700_000_000_000_000_000])
+@pytest.mark.parametrize("divisor", ["1000.0", "1e6", "1e9", "1024.0", "2.5", "7.0", "(n - n + 100.0)"])
+def test_a_quotient_chooses_postgres_s_rows_or_is_refused(clients, start, divisor):
+    source = f"(SELECT n, {start}::bigint + n AS big FROM generate_series(0, 20) AS g(n)) AS t"
+    [[middle]] = answer(clients[1], f"SELECT big / {divisor} FROM {source} WHERE n = 3").rows
+    for sql in [
+        f"SELECT n FROM {source} WHERE big / {divisor} = {middle.decode()} ORDER BY n",
+        f"SELECT n FROM {source} WHERE big / {divisor} > {middle.decode()} ORDER BY n",
+        f"SELECT min(n) FROM {source} GROUP BY big / {divisor} ORDER BY 1",
+        f"SELECT min(n) FROM {source} GROUP BY round(big / {divisor}, 2) ORDER BY 1",
+        f"SELECT min(n) FROM (SELECT n, big / {divisor} AS q FROM {source}) AS u GROUP BY q ORDER BY 1",
+    ]:
+        ours, theirs = answers(clients, sql)
+        if isinstance(ours, psycopg.Error):
+            assert "too many digits" in str(ours) and abs(start) > 12 and divisor[0] in "7(" and "round" not in sql
+        else:
+            assert ours == theirs, sql
+
+
+@pytest.mark.parametrize("options", ["HEADER false", "HEADER 'off', FORMAT csv", "FORMAT csv, HEADER 1", "HEADER"])
+def test_copy_has_a_header_if_asked(clients, options):
+    def copied(client):
+        with client.cursor().copy(f"COPY (SELECT id FROM facts ORDER BY id) TO STDOUT ({options})") as copy:
+            return b"".join(copy)
+
+    assert copied(clients[0]) == copied(clients[1])

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import socket
 import ssl
 import subprocess
@@ -75,6 +76,7 @@ def test_the_command_prints_only_a_password_that_it_made_up(shop, chosen):
         env=os.environ | {"ODDDUCK_PASSWORD": chosen},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),  # as a script's `&` leaves it
         text=True,
     ) as process:
         try:

@@ -36,6 +36,11 @@ NPGSQL = [
     JOIN pg_attribute AS a ON (a.attrelid = t.typrelid)
     WHERE t.typtype = 'c' AND c.relkind = 'c' AND attnum > 0 AND NOT attisdropped ORDER BY t.oid, a.attnum""",
     "SELECT pg_type.oid, enumlabel FROM pg_enum JOIN pg_type ON pg_type.oid = enumtypid ORDER BY oid, enumsortorder",
+    # GetSchema
+    """SELECT table_catalog, table_name, check_option, length(is_updatable) > 1 FROM information_schema.views
+    WHERE table_schema = 'public'""",
+    """SELECT column_name, udt_name, character_set_catalog, character_set_schema, character_set_name, collation_catalog
+    FROM information_schema.columns WHERE table_name = 'stock' ORDER BY ordinal_position""",
 ]
 POWER_BI = [
     "select character_set_name from INFORMATION_SCHEMA.character_sets",
@@ -148,6 +153,9 @@ DBEAVER = [
     """SELECT r.rolname, d.description FROM pg_catalog.pg_roles r
     left join pg_catalog.pg_shdescription d on r.oid = d.objoid WHERE rolname = user""",
     "SELECT spcname, pg_tablespace_location(t.oid) FROM pg_catalog.pg_tablespace t WHERE oid = 1663",
+    """SELECT p.proname, pg_catalog.pg_get_expr(p.proargdefaults, 0)
+    FROM pg_catalog.pg_proc p LEFT OUTER JOIN pg_catalog.pg_description d
+        ON d.objoid=p.oid AND d.classoid='pg_proc'::regclass WHERE p.proname = 'int4in'""",
     "select policyname from pg_catalog.pg_policies where schemaname='public'",
 ]
 POOLS = [
@@ -162,6 +170,9 @@ POOLS = [
     "DISCARD PLANS",
     "CLOSE ALL",
     "RESET ALL",
+    'SHOW "lc_collate"',
+    "SET \"TimeZone\" = 'UTC'",
+    'RESET "TimeZone"',
     "DEALLOCATE ALL",
     "DISCARD ALL",
     "SET NAMES 'UTF8'",

@@ -89,6 +89,11 @@ select pg_typeof(1), pg_typeof(1.5), pg_typeof(avg(qty)), pg_typeof('a'), pg_typ
 select 1 between symmetric 2 and 0, null is unknown, 1 isnull, 1 notnull, not 1 = 2, true is not false, 1 not in (2) = true
 select isfinite(day), date_part('dow', day), day + time '10:00', day - interval '1 day', day - '2024-01-01', extract(epoch from day - stamp) from facts order by id
 table facts
+select row_to_json(t), to_json(t) from (select stamp, instant, span, array[stamp] "All", day from facts order by id) t
+select json_agg(f order by id)::jsonb, to_jsonb(array[min(stamp)]) from (select id, stamp from facts) f
+select big / 1000.0, (big / 1e6)::text, round(big / 1024.0, 3) from facts order by id
+select count(*) from facts group by floor(big / 7.0) order by 1
+show "standard_conforming_strings"
 select min(numbers), max(instant), min(span), max(single) from facts
 """.strip().splitlines()
 
@@ -96,6 +101,8 @@ REFUSED = r"""
 select "A" from (select 1 as "a", 2 as "A") t
 select interval '5' days
 select row(1, 'a')
+select count(*) from facts where big / 7.0 > 1286742750677284.6
+select q from (select big / 7.0 as q from facts) t group by q
 select f from facts f
 select label from facts order by label collate "en_US"
 select distinct qty from facts order by 1 fetch first 2 rows with ties

@@ -1,6 +1,8 @@
 """Postgres's arithmetic. The type of a result follows from its operands', and decides how it divides and rounds."""
 
 import re
+from decimal import Decimal
+from fractions import Fraction
 from functools import partial
 
 from sqlglot import exp
@@ -9,10 +11,11 @@ from oddduck.server import datatypes as pg
 from oddduck.server.datatypes import MOST_DIGITS, Type
 from oddduck.server.dialect import dates
 from oddduck.server.dialect.casts import adopt, common_type, convert, number, rounded, settled, widen
-from oddduck.server.dialect.nodes import Rule, call, cast, constant_integer, own, stored_as, type_of, typed
+from oddduck.server.dialect.nodes import Rule, call, cast, constant_integer, is_own, own, stored_as, type_of, typed
 from oddduck.server.errors import unsupported
 
 _DIGITS_IN_64_BITS = 18
+_DIGITS_IN_A_DOUBLE = 15
 
 
 def literal(node: exp.Literal) -> exp.Expr:
@@ -30,7 +33,10 @@ def operate(node: exp.Binary) -> exp.Expr | None:
         return dates.operate(type(node), left, right)
     left, right = adopt(left, type_of(right)), adopt(right, type_of(left))
     if type_of(left).is_number and type_of(right).is_number:
-        return combine(type(node), left, right)
+        result = combine(type(node), left, right)
+        if node.meta.get("decides_rows") and is_own(result, "quotient"):
+            result.set("expressions", exp.true(), 3)
+        return result
     return call("divide", left, right) if isinstance(node, exp.Div) else None
 
 
@@ -52,7 +58,26 @@ def combine(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr) -> exp.
 def quotient(dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
     """Of exact numbers. It is approximate, but its operands stay in reach for where its digits are shown or rounded."""
     unit = 10 ** max(type_of(dividend).scale, type_of(divisor).scale)
-    return typed(own("quotient", dividend, divisor, unit), pg.NUMERIC)
+    return typed(own("quotient", dividend, divisor, unit, False), pg.NUMERIC)
+
+
+def _decimal_quotient(dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr | None:
+    """Divide a number that may be too long for a double by a constant such as 1000.0, whose reciprocal is a decimal."""
+    kind, constant = type_of(dividend), _nonzero_constant(divisor)
+    if constant is None or kind.whole_digits + kind.scale <= _DIGITS_IN_A_DOUBLE:
+        return None
+    if (10 ** (_DIGITS_IN_64_BITS - Fraction(kind.scale)) / Fraction(constant)) % 1:
+        return None
+    exact = combine(exp.Mul, dividend.copy(), number(f"{1 / constant:f}"))
+    # Postgres keeps four places fewer for each base-10,000 digit of the quotient, which it guesses from the first ones.
+    weight = constant.adjusted() // 4
+    first_digit = int(abs(constant).scaleb(-4 * weight))
+    result = exact
+    for places in reversed(range(0, type_of(exact).scale, 4)):
+        is_large = call("abs", dividend.copy()) >= number(f"{first_digit + 1}e{4 * weight + 16 - places}")
+        shorter = rounded(exact.copy(), "round", max(places, kind.scale, type_of(divisor).scale))
+        result = exp.case().when(is_large, stored_as(shorter, type_of(exact)), copy=False).else_(result, copy=False)
+    return typed(own("decimal_quotient", dividend, divisor, result), type_of(exact))
 
 
 def operand_type(left: Type, right: Type) -> Type:
@@ -65,7 +90,7 @@ def _combine_decimals(operator: type[exp.Binary], left: exp.Expr, right: exp.Exp
     """None if the result has more places than a DuckDB decimal."""
     first, second = type_of(left), type_of(right)
     if operator is exp.Div:
-        return quotient(left, typed(_divisor(left, right), second))
+        return _decimal_quotient(left, right) or quotient(left, typed(_divisor(left, right), second))
     if operator is exp.Mod:
         return typed(_binary(operator, stored_as(left, shared), stored_as(right, shared)), shared)
     if operator is exp.Mul:
@@ -88,9 +113,14 @@ def _binary(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr) -> exp.
 
 def _divisor(dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
     """DuckDB would give NULL or infinity for a division by zero."""
-    constant = divisor.this if isinstance(divisor, exp.Cast) else divisor
-    is_safe = isinstance(constant, exp.Literal) and re.fullmatch(r"-?[1-9][\d.]*", constant.name)
-    return divisor if is_safe else own("nonzero", dividend.copy(), divisor)
+    return divisor if _nonzero_constant(divisor) else own("nonzero", dividend.copy(), divisor)
+
+
+def _nonzero_constant(node: exp.Expr) -> Decimal | None:
+    constant = node.this if isinstance(node, exp.Cast) else node
+    found = re.fullmatch(r"-?[1-9]\d*\.?(\d*)", constant.name) if isinstance(constant, exp.Literal) else None
+    is_unrounded = found and (not type_of(node).is_exact or len(found[1]) <= type_of(node).scale)
+    return Decimal(constant.name) if is_unrounded else None
 
 
 def _negate(node: exp.Neg) -> exp.Expr | None:

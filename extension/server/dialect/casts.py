@@ -165,7 +165,7 @@ def rounded(value: exp.Expr, function: str, places: int) -> exp.Expr:
         units = own("to_15_digits", call('"*"', value, _double(1 / unit)))
         return _from_units(call(function, units), unit, result)
     # A double tells on which side of a half a quotient of whole numbers lies, as long as the dividend is short.
-    dividend, divisor, one = value.unnest().expressions
+    dividend, divisor, one, _ = value.unnest().expressions
     dividend = call('"*"', own("in_units", dividend, one.copy()), _double(max(1 / unit, Decimal(1))))
     divisor = call('"*"', own("in_units", divisor, one), _double(max(unit, Decimal(1))))
     quick = _from_units(call(function, call('"/"', dividend.copy(), divisor)), unit, result)

@@ -35,14 +35,24 @@ def item_for(key: exp.Expr, select: exp.Select) -> exp.Expr | None:
     return None
 
 
-def mark_group_keys(select: exp.Select) -> None:
-    """The operands of a quotient that is grouped by are out of reach."""
-    if not (group := select.args.get("group")):
-        return
-    keys = [(item_for(key, select) or key) for key in group.find_all(exp.Column, exp.Literal)]
-    quotients = {_unqualified(each) for key in [group, *keys] for each in key.find_all(exp.Div)}
+def mark_quotients(select: exp.Select) -> None:
+    """Mark each division that is a key of GROUP BY, which hides its operands, and each that may decide on rows."""
+    group = select.args.get("group") or exp.Group()
+    keys = [(item_for(key, select) or key).unalias() for key in group.find_all(exp.Column, exp.Literal)]
+    grouped = [each for key in [group, *keys] for each in key.find_all(exp.Div)]
+    in_keys = set(map(_unqualified, grouped))
+    whole_keys = {_unqualified(each) for each in grouped if not _is_operand(each)}
+    is_final = select.parent is None and not select.args.get("distinct") and not group.args.get("all")
+    shown = [*select.expressions, *filter(None, [select.args.get("order")])] if is_final else []
+    only_shown = {id(each) for item in shown for each in item.find_all(exp.Div)}
     for node in select.find_all(exp.Div):
-        node.meta["is_group_key"] = _unqualified(node) in quotients or bool(group.args.get("all"))
+        is_of_sums = any(each.name.lower() == "sum" for each in node.find_all(exp.Anonymous))
+        node.meta["is_group_key"] = _unqualified(node) in whole_keys or bool(group.args.get("all"))
+        node.meta["decides_rows"] = (id(node) not in only_shown or _unqualified(node) in in_keys) and not is_of_sums
+
+
+def _is_operand(node: exp.Expr) -> bool:
+    return isinstance(node.find_ancestor(exp.Anonymous, exp.Cast, exp.Select), exp.Anonymous | exp.Cast)
 
 
 def _unqualified(node: exp.Expr) -> exp.Expr:

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from oddduck.server import datatypes as pg
 from oddduck.server.dialect.casts import convert
-from oddduck.server.dialect.nodes import Rule, call, cast, own, string, type_of, typed
+from oddduck.server.dialect.nodes import Rule, call, cast, each_item, own, string, type_of, typed
 from oddduck.server.dialect.output import text_of
 
 
@@ -66,10 +66,21 @@ def _json_value(function: str, kind: pg.Type, *values: exp.Expr) -> exp.Expr:
     return typed(call(function, *map(member, values)), kind)
 
 
+def row(source: exp.Column, types: dict[str, pg.Type]) -> exp.Expr:
+    """A source's whole row. As the argument of a JSON function, each field is written as in a document."""
+    function = source.find_ancestor(exp.Anonymous)
+    if not function or "json" not in function.name.lower() or not types or "?column?" in types:
+        return source
+    fields = {name: member(typed(exp.column(name, source.name, quoted=True), kind)) for name, kind in types.items()}
+    return exp.Struct(expressions=[exp.PropertyEQ(this=string(name), expression=each) for name, each in fields.items()])
+
+
 def member(value: exp.Expr) -> exp.Expr:
     """A value as it stands in a document."""
+    if type_of(value).element:
+        return each_item(value, member)
     if type_of(value).among(pg.TIMESTAMP, pg.TIMESTAMPTZ):
-        return own("json_moment", text_of(value))
+        return typed(own("json_moment", text_of(value)), pg.TEXT)
     if type_of(value).among(pg.NUMERIC):
         return cast(text_of(value), pg.JSON)
     return text_of(value) if type_of(value).among(pg.INTERVAL, pg.BYTEA, pg.BPCHAR) else value

@@ -23,8 +23,9 @@ def text_of(value: exp.Expr) -> exp.Expr:
 
 def exact_quotient(value: exp.Expr) -> exp.Expr | None:
     """Postgres's digits as text, if the value is a quotient of exact numbers that are in reach."""
-    is_numeric, value = type_of(value).is_approximate, value.unnest()
-    if not is_numeric or not is_own(value, "quotient") or value.meta.get("is_group_key"):
+    is_numeric, value = type_of(value).among(pg.NUMERIC), value.unnest()
+    is_quotient = is_own(value, "quotient") or is_own(value, "decimal_quotient")
+    if not is_numeric or not is_quotient or value.meta.get("is_group_key"):
         return None
     dividend, divisor = (cast(each.copy(), pg.TEXT) for each in value.expressions[:2])
     return call("postgres_quotient", dividend, divisor)
@@ -38,8 +39,10 @@ def _written(value: exp.Expr) -> exp.Expr:
         return own("array_text", each_item(value, text_of))
     if kind.is_object_name:
         return call("postgres_object_name", value)
+    if exact := exact_quotient(value):
+        return exact
     if kind.is_approximate:
-        return exact_quotient(value) or own("approximate_text", value)
+        return own("approximate_text", value)
     if kind.is_float:
         return own("float_text", value, _FIRST_WITH_EXPONENT[kind.oid])
     if kind.among(pg.JSONB):

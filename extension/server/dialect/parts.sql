@@ -12,8 +12,14 @@ CREATE MACRO nonzero(dividend, divisor) AS CASE
 END;
 -- Dividing whole numbers gives equal fractions the same double, where 0.3 / 0.1 would fall short of 3.
 CREATE MACRO in_units(x, unit) AS round(x::DOUBLE * unit::DOUBLE);
-CREATE MACRO quotient(dividend, divisor, unit) AS
-    memory.postgres.in_units(dividend, unit) / memory.postgres.in_units(divisor, unit);
+-- From 2^52 on, the quotients of two neighbouring whole numbers may be one double.
+CREATE MACRO quotient(dividend, divisor, unit, decides_rows) AS CASE
+    WHEN decides_rows AND abs(memory.postgres.in_units(dividend, unit)) >= 4.5e15
+        AND length(trim(replace(dividend::VARCHAR, '.', ''), '-0')) > 15
+    THEN memory.postgres.fail('0A000', 'A quotient of ' || dividend || ' has too many digits to choose rows by. Write round(a / b, 6).')
+    ELSE memory.postgres.in_units(dividend, unit) / memory.postgres.in_units(divisor, unit)
+END;
+CREATE MACRO decimal_quotient(dividend, divisor, result) AS result;  -- keeps the operands in reach
 CREATE MACRO places_for(digits, size) AS digits - 1 - floor(log10(least(greatest(size, 1e-280), 1e280)))::INT;
 CREATE MACRO to_15_digits(x) AS round(x, memory.postgres.places_for(15, abs(x)));
 CREATE MACRO to_6_digits(x) AS printf('%.6g', x::DOUBLE)::DOUBLE;

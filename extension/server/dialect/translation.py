@@ -11,7 +11,7 @@ from functools import partial
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
-from oddduck.server.dialect import clauses, expressions, sharing
+from oddduck.server.dialect import clauses, documents, expressions, sharing
 from oddduck.server.dialect.casts import adopt, common_type, unify
 from oddduck.server.dialect.conditions import row_fields
 from oddduck.server.dialect.headings import NAMELESS, heading, spelling
@@ -111,8 +111,14 @@ class Translation:
             node.meta["is_output"] = True
             return typed(node, resolved(output.type))
         is_written = isinstance(node.parent, exp.Select | exp.Alias | exp.Cast | exp.DPipe)
-        if not inputs and is_written and any(folded(each.name) == folded(node.sql()) for each in scope.sources):
-            raise clauses.row_as_value()
+        if (
+            not inputs
+            and not node.table
+            and (rows := [each for each in scope.sources if folded(each.name) == folded(node.name)])
+        ):
+            if is_written:
+                raise clauses.row_as_value()
+            return typed(documents.row(node, {each.name: each.type for each in rows[0].columns}), pg.OPAQUE)
         if not inputs and node.table and not node.db:  # perhaps a field of a struct
             struct = exp.Column(this=node.args["table"].copy())
             if scope.inputs(struct):
@@ -131,7 +137,7 @@ class Translation:
             scope.ctes[name] = renamed(self.query(body, scope), cte)
 
     def _select(self, select: exp.Select, scope: Scope) -> list[Column]:
-        clauses.mark_group_keys(select)
+        clauses.mark_quotients(select)
         if source := select.args.get("from_"):
             self._sources.add(source.this, scope)
         self._sources.add_joins(select, scope)
