@@ -9,6 +9,7 @@ CONDITIONS = [
     "isinf(x)",
     "single = '0.1'::FLOAT",
     "huge > '10000000000000000001'::HUGEINT",
+    "CAST(CAST(huge AS HUGEINT) - 10000000000000000000 AS DOUBLE) > 1",
     "TRY_CAST(text AS DOUBLE) > 1",
     r"regexp_replace(regexp_replace(text, '[$,]', '', 'g'), '^\((.*)\)$', '-\1', 'g') = '-1200'",
     "regexp_matches(text, '12')",
@@ -23,6 +24,49 @@ CONDITIONS = [
     "epoch(zoned) - epoch(day) < 100000",
     "hour(make_timestamp(epoch_us(zoned))) = 6",
 ]
+
+# Texts and conditions on which the engines' own regular expressions disagree.
+TEXTS = [
+    "12",
+    "12\n",
+    "12\r",
+    "12\u2028",
+    " 12",
+    "\u200312",
+    "\x0b12",
+    "\u0661\u0662",
+    "é2",
+    "1\n2",
+    "1\r2",
+    "1.2",
+    "$]",
+]
+PATTERN_CONDITIONS = [
+    *(
+        f"regexp_full_match(text, '{pattern}')"
+        for pattern in (
+            r"\d+",
+            r"\s*12",
+            r"[\s\d]+",
+            r"\S+",
+            r"[^\s]+",
+            r"\w+",
+            r"\D+2",
+            "1.2",
+            r"1\.2",
+            "[$.]]",
+            "(?s)1.2",
+        )
+    ),
+    r"regexp_matches(text, '2$')",
+    r"regexp_replace(text, '^\s+|2$', '', 'g') = '1'",
+]
+
+
+def selected_texts(con, condition):
+    found = con.execute(f"SELECT text FROM unnest(?) AS t(text) WHERE {condition}", [TEXTS]).fetchall()
+    assert 0 < len(found) < len(TEXTS)
+    return {text for (text,) in found}
 
 
 def selected_in_duckdb(con, condition):

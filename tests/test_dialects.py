@@ -3,7 +3,7 @@
 import duckdb
 import psycopg
 import pytest
-from dialect_cases import CONDITIONS, ROWS, selected_in_duckdb
+from dialect_cases import CONDITIONS, PATTERN_CONDITIONS, ROWS, TEXTS, selected_in_duckdb, selected_texts
 from helpers import rows
 
 from oddduck.udfs.sqlgen.dialects import translated
@@ -26,6 +26,17 @@ def postgres(postgres_url):
 def test_postgres_selects_the_same_rows(con, postgres, condition):
     found = postgres.execute(f"SELECT n FROM t WHERE {translated(condition, 'postgres')} ORDER BY n").fetchall()
     assert found == selected_in_duckdb(con, condition)
+
+
+@pytest.mark.parametrize("collation", ["default", "und-x-icu"])
+def test_postgres_matches_the_same_texts_in_any_locale(con, postgres, collation):
+    postgres.execute("CREATE TEMP TABLE IF NOT EXISTS texts AS SELECT unnest(%s::text[]) AS raw", [TEXTS])
+    source = f'(SELECT raw COLLATE "{collation}" AS text FROM texts) AS t'
+    for condition in PATTERN_CONDITIONS:
+        found = postgres.execute(f"SELECT text FROM {source} WHERE {translated(condition, 'postgres')}")
+        assert {text for (text,) in found} == selected_texts(con, condition), condition
+    numbers = postgres.execute(f"SELECT {translated('TRY_CAST(text AS DOUBLE)', 'postgres')} FROM {source}")
+    assert {number for (number,) in numbers} == {12, 1.2, None}
 
 
 def first_rule(con, x, dialect):

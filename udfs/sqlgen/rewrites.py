@@ -16,6 +16,10 @@ Rewrite = Callable[[Any, str], Any]
 
 _INT64 = range(-(2**63), 2**63)
 _PLAIN_NUMBER = r"^\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*$"
+# RE2's classes are ASCII. Those of Postgres follow the locale, and Java's \s has the vertical tab too.
+_ASCII_CLASSES = {"postgres": {"d": "0-9", "s": r" \t\n\f\r", "w": "0-9A-Za-z_"}, "spark": {"s": r" \t\n\f\r"}}
+_PATTERN_TOKEN = re.compile(r"(?s)\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]])*\]|.")
+_WIDEST_INTEGER = {"postgres": "DECIMAL", "bigquery": "BIGDECIMAL"}
 # These take NaN to equal itself. Spark's own isnan gives false for NULL.
 _IS_NAN = dict.fromkeys(("postgres", "snowflake", "spark"), "(:x = CAST('NaN' AS DOUBLE))")
 _IS_INFINITE = dict.fromkeys(("postgres", "snowflake", "spark"), "(ABS(:x) = CAST('inf' AS DOUBLE))")
@@ -60,8 +64,10 @@ def _whole_number(node: exp.Literal, dialect: str) -> Any:
 
 def _cast(node: exp.Cast, dialect: str) -> Any:
     target, text = node.to.sql("duckdb"), node.this.name if node.this.is_string else None
-    if text and target in ("INT128", "UINT128", "UBIGINT", "BIGNUM"):
-        return _whole_number(exp.Literal(this=text, is_string=False), dialect)
+    if target in ("INT128", "UINT128", "UBIGINT", "BIGNUM"):
+        if text:
+            return _whole_number(exp.Literal(this=text, is_string=False), dialect)
+        node.set("to", exp.DataType.build(_WIDEST_INTEGER.get(dialect, "DECIMAL(38, 0)")))
     if text and target == "REAL":  # some have only doubles, and all compare singles with doubles exactly
         return exp.cast(exp.Literal.string(repr(float(np.float32(text)))), "DOUBLE")
     if target in ("TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"):
@@ -78,13 +84,34 @@ def _try_cast(node: exp.TryCast, dialect: str) -> Any:
     if dialect == "snowflake":
         node.set("requires_string", True)
     if dialect == "postgres" and node.to.is_type(*exp.DataType.REAL_TYPES):
-        is_number = exp.RegexpLike(this=node.this.copy(), expression=exp.Literal.string(_PLAIN_NUMBER))
+        is_number = exp.RegexpLike(this=node.this.copy(), expression=_pattern(_PLAIN_NUMBER, dialect))
         return exp.case().when(is_number, exp.cast(node.this, node.to))
     return node
 
 
+def _pattern(pattern: str, dialect: str) -> exp.Literal:
+    """A pattern of RE2's, written so that Postgres and Spark match the same texts."""
+    if dialect not in _ASCII_CLASSES:
+        return exp.Literal.string(pattern)
+    classes = _ASCII_CLASSES[dialect]
+    tokens = {rf"\{letter}": f"[{members}]" for letter, members in classes.items()}
+    tokens |= {rf"\{letter.upper()}": f"[^{members}]" for letter, members in classes.items()}
+    if not re.match(r"\(\?i?s", pattern):  # Postgres's dot takes a newline, and Java's no carriage return
+        tokens["."] = r"[^\n]"
+    if dialect == "spark":  # Java's $ also matches before a final newline
+        tokens["$"] = r"\z"
+
+    def respelt(token: str) -> str:
+        if token.startswith("["):
+            return re.sub(r"\\(.)", lambda escape: classes.get(escape[1], escape[0]), token)
+        return tokens.get(token, token)
+
+    return exp.Literal.string("".join(map(respelt, _PATTERN_TOKEN.findall(pattern))))
+
+
 def _replace_all(node: exp.RegexpReplace, dialect: str) -> Any:
     """Only Postgres needs the flag 'g'. Snowflake would take it for the position at which to start."""
+    node.set("expression", _pattern(node.expression.name, dialect))
     if dialect != "postgres":
         node.set("modifiers", None)
     if dialect == "spark" and (replacement := node.args["replacement"]).is_string:
@@ -100,7 +127,7 @@ def _match(node: exp.RegexpLike | exp.RegexpFullMatch, dialect: str) -> Any:
     if isinstance(node, exp.RegexpFullMatch):
         pattern = f"^({pattern})$"
     if dialect != "snowflake":
-        return exp.RegexpLike(this=node.this, expression=exp.Literal.string(f"(?{flags})" * bool(flags) + pattern))
+        return exp.RegexpLike(this=node.this, expression=_pattern(f"(?{flags})" * bool(flags) + pattern, dialect))
     if not flags and re.fullmatch(r"(?s)\^.*\$", pattern):
         return exp.RegexpLike(this=node.this, expression=exp.Literal.string(pattern))
     arguments = [pattern, 1, 1, 0, flags] if flags else [pattern]
