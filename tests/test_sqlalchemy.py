@@ -35,6 +35,12 @@ def test_an_engine_already_in_use_gets_them_too():
         assert connection.scalar(ODDEST) == 1000
 
 
+def test_the_extra_installs_versions_that_reflect_columns():
+    engine = sa.create_engine("duckdb:///:memory:?plugin=oddduck")
+    fill(engine)
+    assert sa.Table("t", sa.MetaData(), autoload_with=engine).columns.keys() == ["x"]
+
+
 def test_another_database_is_refused():
     with pytest.raises(OddduckError, match="'sqlite'"):
         register(sa.create_engine("sqlite://"))
