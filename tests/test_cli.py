@@ -324,6 +324,42 @@ def test_failed_printing_is_not_taken_for_flagged_rows(words):
         assert (failed.returncode, failed.stderr) == (2, b"Error: Cannot print: No space left on device.\n")
 
 
+def test_a_closed_pipe_does_not_cost_the_report(folder):
+    with duckdb.connect("two.duckdb") as con:
+        con.execute("CREATE TABLE early AS FROM 'orders.csv'; CREATE TABLE late AS FROM 'orders.csv'")
+    reading, writing_end = os.pipe()
+    os.close(reading)
+    closed = subprocess.run(command("scan", "two.duckdb", "--report", "r.html"), stdout=writing_end, timeout=120)
+    os.close(writing_end)
+    page = (folder / "r.html").read_text("utf-8")
+    assert (closed.returncode, ">early<" in page, ">late<" in page) == (141, True, True)
+
+
+@pytest.mark.parametrize("source", ["orders.csv", "two.duckdb"])
+def test_ctrl_c_inside_a_udf_is_no_failure(source):
+    with duckdb.connect("two.duckdb") as con:
+        con.execute("CREATE TABLE early AS FROM 'orders.csv'; CREATE TABLE late AS FROM 'orders.csv'")
+    script = """
+import signal
+from oddduck.cli import main
+from oddduck.udfs.bridge import calls
+signal.signal(signal.SIGINT, signal.default_int_handler)
+calls.watch_for_interrupt = lambda: signal.raise_signal(signal.SIGINT)
+main()"""
+    done = subprocess.run([sys.executable, "-c", script, "scan", source], capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout, done.stderr) == (130, "", "Interrupted.\n")
+
+
+def test_cells_of_any_script_line_up():
+    query = "SELECT unnest(['a', '東京', 'é', chr(9)]) AS name, unnest([1, 20, 3, 4]) AS n, name AS last"
+    assert run("sql", query).stdout.splitlines()[2:] == [
+        "a      1  a",
+        "東京  20  東京",
+        "é      3  é",
+        "\\t     4  \\t",
+    ]
+
+
 def test_a_crash_is_not_taken_for_flagged_rows(monkeypatch):
     monkeypatch.setattr(writing, "_inert", lambda space, table: 1 / 0)
     result = run("sql", "SELECT 1", "--output", "out.csv")

@@ -22,22 +22,18 @@ _INTERRUPTED = SIGNALLED + 2
 _PIPE_CLOSED = SIGNALLED + 13
 
 
-def is_interrupt(error: BaseException) -> bool:
-    """DuckDB reports Ctrl-C as an error of its own."""
-    return isinstance(error, KeyboardInterrupt | duckdb.InterruptException) or str(error) == "Query interrupted"
-
-
 @contextmanager
 def exit_statuses() -> Iterator[None]:
+    """Turn any failure into a message and an exit status."""
     try:
         yield
     except click.exceptions.Exit:
         raise
-    except (KeyboardInterrupt, Exception) as error:
-        if is_interrupt(error):
-            _leave(_INTERRUPTED, "Interrupted.\n")
-        if isinstance(error, BrokenPipeError):
-            _leave(_PIPE_CLOSED, "")
+    except KeyboardInterrupt:
+        _leave(_INTERRUPTED, "Interrupted.\n")
+    except BrokenPipeError:
+        _leave(_PIPE_CLOSED, "")
+    except Exception as error:
         _leave(FAILED, redacted(_message(error)))
 
 

@@ -1,4 +1,4 @@
-"""Makes a signal stop a query at once. Python's own handler must wait until DuckDB gives the thread back."""
+"""Ends a command on Ctrl-C, SIGTERM or SIGHUP, at once and without leaving a copy of the data behind."""
 
 import signal
 import socket
@@ -10,40 +10,41 @@ from oddduck.api.progress import showing_progress
 from oddduck.cli.exits import SIGNALLED
 from oddduck.workspace import Workspace
 
-_ENDINGS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+_ENDINGS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 @contextmanager
-def tidying_when_ended() -> Iterator[None]:
-    """Treats a request to end as Ctrl-C, so that no copy of the data stays behind."""
+def ending_on_signals() -> Iterator[None]:
+    """Raise KeyboardInterrupt on each signal, and exit with its status whatever error DuckDB has made of that."""
     received = []
 
     def stop(number: int, frame: object) -> None:
         received.append(number)
-        if len(received) == 1:  # a second must not cut the tidying short
+        if len(received) == 1 or number == signal.SIGINT:  # only the user may cut the tidying short
             raise KeyboardInterrupt
 
-    heeded = [each for each in _ENDINGS if signal.getsignal(each) == signal.SIG_DFL]
-    for each in heeded:
-        signal.signal(each, stop)
+    heeded = [each for each in _ENDINGS if signal.getsignal(each) in (signal.SIG_DFL, signal.default_int_handler)]
+    earlier = {each: signal.signal(each, stop) for each in heeded}
     try:
         yield
     finally:
-        for each in heeded:
-            signal.signal(each, signal.SIG_DFL)
+        for each, handler in earlier.items():
+            signal.signal(each, handler)
         if received:
-            raise SystemExit(SIGNALLED + received[0])
+            raise KeyboardInterrupt if received[0] == signal.SIGINT else SystemExit(SIGNALLED + received[0])
 
 
 @contextmanager
 def attended(space: Workspace) -> Iterator[None]:
-    """Long work, with its progress shown and signals heeded."""
+    """Show the progress of long work, and interrupt its query on a signal. Python's handler would wait for DuckDB."""
     heard, told = socket.socketpair()
     told.setblocking(False)
+    is_stopped = threading.Event()
 
     def listen() -> None:
         while numbers := heard.recv(64):
-            if {signal.SIGINT, *_ENDINGS}.intersection(numbers):
+            if set(numbers).intersection(_ENDINGS):
+                is_stopped.set()
                 space.connection.interrupt()
 
     listener = threading.Thread(target=listen, daemon=True)
@@ -57,3 +58,5 @@ def attended(space: Workspace) -> Iterator[None]:
         told.close()
         listener.join()
         heard.close()
+    if is_stopped.is_set():  # the work took it for the failure of one table, and went on
+        raise KeyboardInterrupt

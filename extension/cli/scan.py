@@ -11,7 +11,7 @@ from oddduck.api.pictures import need_plots
 from oddduck.api.scanning import Scanned, Skipped, scan_tables
 from oddduck.cli.exits import FAILED, FLAGGED
 from oddduck.cli.findings import print_findings, print_heading, print_left_out, print_rows, print_summary
-from oddduck.cli.interrupts import attended, tidying_when_ended
+from oddduck.cli.interrupts import attended, ending_on_signals
 from oddduck.cli.options import output_option, print_notes, reading_options
 from oddduck.cli.table import printable
 from oddduck.files.file import File
@@ -54,7 +54,7 @@ def _roles(context: click.Context, parameter: click.Parameter, given: tuple[str,
 @click.option("--contamination", type=float, metavar="SHARE", help="Flag this share of the rows.")
 @click.option("--seed", type=int, metavar="N", help="Chooses the samples.")
 @reading_options
-@tidying_when_ended()
+@ending_on_signals()
 def scan(
     path: str,
     top: int,
@@ -82,7 +82,7 @@ def scan(
         parameters["explain"] = top + (_SPARE_REASONS * 10 if "per" in parameters else _SPARE_REASONS)
     if top and not report:  # with `top` the source streams, but the report needs every row
         parameters["top"] = top
-    status = 0
+    status, closed_pipe = 0, None
     with workspace(function="outliers") as space:
         check_inputs = watch_inputs(space, output)
         tables = tables_in(space, file)
@@ -101,11 +101,18 @@ def scan(
                         page.add(outcome)
                 if outcome is None:
                     break
-                if len(tables) > 1:
-                    print_heading(str(tables[place].table), is_first=not place)
-                status = max(status, _print(outcome, top, quiet))
+                try:
+                    if len(tables) > 1:
+                        print_heading(str(tables[place].table), is_first=not place)
+                    status = max(status, _print(outcome, top, quiet))
+                except BrokenPipeError as error:  # as under `| head`, which must not cost the report
+                    closed_pipe = error
+                    if not page:
+                        break
     if page and report:
         page.write(report)
+    if closed_pipe:
+        raise closed_pipe
     for target in filter(None, (output, report)):
         click.echo(f"Wrote {printable(str(target))}", err=True)
     if status == FAILED or (status and fail_on_outliers):

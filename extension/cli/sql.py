@@ -7,7 +7,7 @@ from typing import Any
 import click
 import duckdb
 
-from oddduck.cli.interrupts import attended, tidying_when_ended
+from oddduck.cli.interrupts import attended, ending_on_signals
 from oddduck.cli.options import output_option, print_notes, reading_options
 from oddduck.cli.table import BATCH_ROWS, Table, fitted, printable
 from oddduck.files.file import File
@@ -34,7 +34,7 @@ _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 )
 @output_option
 @reading_options
-@tidying_when_ended()
+@ending_on_signals()
 def sql(query: str, database: str | None, paths: tuple[str, ...], output: Path | None, **reading: Any) -> None:
     """Run QUERY with the functions loaded, and print each statement's rows.
 
@@ -90,10 +90,10 @@ def _print(space: Workspace, table: str) -> None:
         return
     printed = Table(
         [
-            fitted(name, column.to_pylist(), kind_of(sql_type) in (Kind.INTEGER, Kind.NUMBER))
+            fitted(name, column, kind_of(sql_type) in (Kind.INTEGER, Kind.NUMBER))
             for column, (name, sql_type) in zip(texts.columns, types.items(), strict=True)
         ]
     )
     printed.print_header()
     for batch in filter(len, texts.to_batches(BATCH_ROWS)):
-        click.echo("\n".join(printed.lines([column.to_pylist() for column in batch.columns])))
+        print("\n".join(printed.lines(batch.columns)), flush=True)  # click would search it all for colours
