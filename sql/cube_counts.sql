@@ -1,5 +1,5 @@
 CREATE OR REPLACE TEMP MACRO cube_counts(source, columns := NULL, ranges := 5, exclude := NULL) AS TABLE
-WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
+WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(__oddduck_source_name(source))),
 __oddduck_typed AS MATERIALIZED (FROM __oddduck_typed_columns('__oddduck_source', columns, exclude)),
 __oddduck_values AS MATERIALIZED (
     FROM __oddduck_cells('__oddduck_source', '__oddduck_typed', columns, exclude)

@@ -1,5 +1,5 @@
 CREATE OR REPLACE TEMP MACRO equidepth_ranges(source, ranges := 5, columns := NULL, exclude := NULL) AS TABLE
-WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(source)),
+WITH __oddduck_source AS NOT MATERIALIZED (FROM query_table(__oddduck_source_name(source))),
 __oddduck_typed AS MATERIALIZED (FROM __oddduck_typed_columns('__oddduck_source', columns, exclude)),
 __oddduck_values AS MATERIALIZED (FROM __oddduck_cells('__oddduck_source', '__oddduck_typed', columns, exclude)),
 __oddduck_placed AS (FROM __oddduck_ranged('__oddduck_values', ranges))

@@ -3,7 +3,7 @@ CREATE OR REPLACE TEMP MACRO period_outliers(
     time_column := NULL, every := 'day', until := NULL, top := NULL, explain := 1000, accept := NULL,
     columns := NULL, exclude := NULL, per := NULL, roles := NULL, seed := 0
 ) AS TABLE
-WITH __oddduck_read AS NOT MATERIALIZED (FROM query_table(source)),
+WITH __oddduck_read AS NOT MATERIALIZED (FROM query_table(__oddduck_source_name(source))),
 __oddduck_source AS (SELECT NULL AS __oddduck_row, * FROM __oddduck_read),
 __oddduck_started AS MATERIALIZED (
     FROM __oddduck_open('period_outliers', {

@@ -1,6 +1,8 @@
 CREATE OR REPLACE TEMP MACRO score_outliers(source, model, accept := NULL) AS TABLE
 -- In place of a number, each row has a list that DuckDB cannot fold. It keeps the rows in order, as in judge.sql.
-WITH __oddduck_source AS NOT MATERIALIZED (SELECT [random()] AS __oddduck_row, * FROM query_table(source)),
+WITH __oddduck_source AS NOT MATERIALIZED (
+    SELECT [random()] AS __oddduck_row, * FROM query_table(__oddduck_source_name(source))
+),
 __oddduck_started AS MATERIALIZED (
     SELECT *, 0 AS __oddduck_rows_sent
     FROM __oddduck_open('score_outliers', {accept: accept, seed: 0}, model := (FROM __oddduck_model(model)))

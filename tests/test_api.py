@@ -156,7 +156,7 @@ def test_a_model_is_passed_like_any_data(tmp_path):
         (TABLE, {"colums": ["x"]}, "outliers has no parameter 'colums'. Did you mean 'columns'?"),
         (TABLE, {'a") FROM t; --': 1}, "outliers has no parameter"),
         (TABLE, {"top": 0}, "top must be a whole number from 1 up, not 0."),
-        ([1, 2], {}, "data must be a DataFrame, an Arrow table, a relation or a path, not list."),
+        ([1, 2], {}, "data must be a DataFrame, an array, an Arrow table, a relation or a path, not list."),
         (pa.chunked_array([[1, 2]]), {}, "not ChunkedArray."),
         ("absent.csv", {}, "There is no file absent.csv."),
     ],

@@ -89,3 +89,38 @@ def test_an_index_of_times_becomes_a_column(frame, columns):
 )
 def test_no_index_of_times_is_in_the_way(frame, parameters):
     assert np.flatnonzero(oddduck.annotate(frame, **parameters)["is_outlier"]).tolist() == [402]
+
+
+@pytest.mark.parametrize("form", [lambda frame: frame, pl.DataFrame.lazy], ids=["eager", "lazy"])
+def test_annotate_gives_polars_its_own_rows_and_types(con, form):
+    frame = pl.DataFrame({"price": PRICES, "kind": pl.Series(["a", "b"] * 300, dtype=pl.Enum(["b", "a"]))})
+    con.execute("SET preserve_insertion_order = false")
+    judged = oddduck.annotate(form(frame), connection=con)
+    assert judged[:, :2].equals(frame) and judged[:, :2].schema == frame.schema
+    assert judged["is_outlier"].arg_true().to_list() == [402]
+    assert oddduck.annotate(judged).columns == judged.columns
+    assert oddduck.annotate(frame["price"], oddduck.knn_outliers, top=2)["price"][0] == 9000
+
+
+@pytest.mark.parametrize(
+    ("array", "name"),
+    [
+        (PRICES, "value"),
+        (PRICES.astype(">f8"), "value"),
+        (PRICES.astype(np.float16), "value"),
+        (np.ma.masked_array(np.where(np.arange(600) == 7, 1e9, PRICES), np.arange(600) == 7), "value"),
+        (np.column_stack([np.arange(600) % 7, PRICES]), "x1"),
+        (np.column_stack([np.array(["a", "b"] * 300, object), PRICES]), "x1"),
+        (np.rec.fromarrays([["a", "b"] * 300, PRICES], names="kind,price"), "price"),
+    ],
+)
+def test_a_numpy_array_is_a_table(array, name):
+    assert oddduck.outliers(array, top=1).project(f"{name}, outlier_columns").fetchall() == [(9000, [name])]
+
+
+@pytest.mark.parametrize(
+    "array", [np.zeros((2, 2, 2)), np.zeros((5, 0)), np.array([1j, 2j]), np.array([1, "a"], object)]
+)
+def test_an_array_that_is_no_table_is_refused(array):
+    with pytest.raises(oddduck.OddduckError, match="array"):
+        oddduck.outliers(array)

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping, Set
+from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
@@ -25,7 +26,9 @@ def plain(function: str, parameters: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters, with NumPy and pandas values, tuples and sets as DuckDB takes them."""
     for name in parameters:
         if name not in defaults(function):
-            raise OddduckError(f"{function} has no parameter '{name}'.{suggestion(name, defaults(function))}")
+            known = defaults(function)
+            hint = suggestion(name, get_close_matches(name, known)) or f" It takes {', '.join(known)}."
+            raise OddduckError(f"{function} has no parameter '{name}'.{hint}")
     return {name: _plain(value) for name, value in parameters.items()}
 
 

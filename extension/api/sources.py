@@ -5,8 +5,10 @@ import re
 from typing import Any, Protocol, TypeAlias
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
+from oddduck.api.arrays import array_as_table
 from oddduck.api.frames import as_frame, loaded
 from oddduck.files.file import File
 from oddduck.files.reading import matching, read_file
@@ -25,7 +27,7 @@ class Lazy(Protocol):
     def collect_schema(self) -> Any: ...
 
 
-Data: TypeAlias = str | os.PathLike[str] | File | Tabular | Lazy
+Data: TypeAlias = str | os.PathLike[str] | File | Tabular | Lazy | np.ndarray[Any, Any]
 
 _FILE_NAME = re.compile(
     r"(?i).*\.(csv|tsv|txt|parquet|json|jsonl|ndjson|duckdb|db|sqlite3?|xls[xmb]?|ods)(\.gz|\.zst)?", re.DOTALL
@@ -50,7 +52,7 @@ def source_name(space: Workspace, data: Data, has_connection: bool) -> str:
         return data
     if isinstance(data, duckdb.DuckDBPyRelation):
         return _relation_name(space, data)
-    data = as_frame(data)
+    data = array_as_table(data) if isinstance(data, np.ndarray) else as_frame(data)
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):
         data = data.collect()  # or each pass over the source would run the plan again
     if _can_be_read_again(data):
@@ -64,7 +66,9 @@ def source_name(space: Workspace, data: Data, has_connection: bool) -> str:
             pass  # a single column
         else:
             return space.table(f"FROM {space.attach(stream)}")
-    raise OddduckError(f"data must be a DataFrame, an Arrow table, a relation or a path, not {type(data).__name__}.")
+    raise OddduckError(
+        f"data must be a DataFrame, an array, an Arrow table, a relation or a path, not {type(data).__name__}."
+    )
 
 
 def _can_be_read_again(data: object) -> bool:

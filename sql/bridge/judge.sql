@@ -8,10 +8,10 @@
 CREATE OR REPLACE TEMP MACRO __oddduck_judge(
     source, function_name, options, results, picks := false, rereads := false, model := NULL
 ) AS TABLE
-WITH __oddduck_read_twice AS NOT MATERIALIZED (FROM query_table(source)),
+WITH __oddduck_read_twice AS NOT MATERIALIZED (FROM query_table(__oddduck_source_name(source))),
 __oddduck_source AS NOT MATERIALIZED (
     SELECT row_number() OVER () - 1 AS __oddduck_row, *
-    FROM query_table(CASE WHEN __oddduck_rereads(source, rereads) THEN '__oddduck_read_twice' ELSE source END)
+    FROM query_table(CASE WHEN __oddduck_rereads(source, rereads) THEN '__oddduck_read_twice' ELSE __oddduck_source_name(source) END)
 ),
 __oddduck_started AS MATERIALIZED (
     FROM __oddduck_open(function_name, options, model := model, rereads := __oddduck_rereads(source, rereads))

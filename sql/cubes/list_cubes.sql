@@ -1,6 +1,8 @@
 -- Runs sparse_cubes. Each cube names a member of its group, from which it gets the `per` columns in their own types.
 CREATE OR REPLACE TEMP MACRO __oddduck_list_cubes(source, options) AS TABLE
-WITH __oddduck_source AS NOT MATERIALIZED (SELECT row_number() OVER () - 1 AS __oddduck_row, * FROM query_table(source)),
+WITH __oddduck_source AS NOT MATERIALIZED (
+    SELECT row_number() OVER () - 1 AS __oddduck_row, * FROM query_table(__oddduck_source_name(source))
+),
 __oddduck_started AS MATERIALIZED (FROM __oddduck_open('sparse_cubes', options)),
 __oddduck_rows AS MATERIALIZED (
     SELECT

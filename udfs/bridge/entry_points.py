@@ -44,7 +44,7 @@ def _run(call: Call, request: Mapping[str, Any]) -> Any:
         raise OddduckError(f"There is no function '{name}'.{suggestion(name, FUNCTIONS)}")
     # Imported only now, because most bring Numba with them.
     function = importlib.import_module(f"oddduck.udfs.functions.{name}")
-    options = parse(function.Options, request["options"])
+    options = parse(function.Options, request["options"], request["names"])
     selection = options.selection(_schema(request))
     terms = Terms(request["memory_limit"], request["temp_directory"], request["rereads"])
     source = Source(call, selection, terms)

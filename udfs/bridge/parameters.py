@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.roles import GIVEN_ROLES, Role
-from oddduck.udfs.columns.selection import Selection, select
-from oddduck.udfs.errors import OddduckError, suggestion
+from oddduck.udfs.columns.selection import Selection, folded, select
+from oddduck.udfs.errors import OddduckError, listed, suggestion
 
 
 class Rule(Protocol):
@@ -127,6 +127,8 @@ Options = TypeVar("Options")
 
 
 def _shown(value: Any) -> str:
+    if isinstance(value, pa.MonthDayNano):
+        return "an INTERVAL"
     return "NULL" if value is None else f"'{value}'" if isinstance(value, str) else str(value)
 
 
@@ -135,7 +137,7 @@ def _hints(options: type) -> dict[str, Any]:
     return get_type_hints(options, include_extras=True)
 
 
-def parse(options: type[Options], given: Mapping[str, Any]) -> Options:
+def parse(options: type[Options], given: Mapping[str, Any], columns: Sequence[str] = ()) -> Options:
     """Check `given` against the rules with which the fields of `options` are annotated. What it lacks is NULL."""
     checked = {}
     for name, hint in _hints(options).items():  # type: ignore[arg-type]  # a class is hashable
@@ -143,5 +145,8 @@ def parse(options: type[Options], given: Mapping[str, Any]) -> Options:
         value = given.get(name)
         checked[name] = None if value is None else rule.accept(value)
         if checked[name] is None and not (value is None and type(None) in get_args(python_type)):
-            raise OddduckError(f"{name} must be {rule.wanted}, not {_shown(value)}.")
+            names = Names().accept(value) or ()  # as in outliers('taxis', 'fare'), whose second argument is top
+            is_misplaced = names and {folded(each) for each in names} <= {folded(each) for each in columns}
+            remedy = f" To judge by columns, write columns => {listed(names)}." if is_misplaced else ""
+            raise OddduckError(f"{name} must be {rule.wanted}, not {_shown(value)}.{remedy}")
     return options(**checked)
