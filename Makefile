@@ -30,9 +30,9 @@ lint: $(VENV)/.has-test
 test-duckdb-1.5: $(VENV)/.has-test $(VENV)/duckdb-1.5
 	PYTHONPATH=$(abspath $(VENV))/duckdb-1.5 $(PYTEST) $(QUICK)
 
-# Another Numba would overwrite the kernels that are cached.
+# Another Numba would overwrite the kernels that are cached. The oldest platformdirs lacks the newest's pytest plugin.
 test-floors: $(VENV)/.has-test $(VENV)/floors
-	PYTHONPATH=$(abspath $(VENV))/floors NUMBA_CACHE_DIR=$(abspath $(VENV))/floors/kernels $(PYTEST) $(FLOOR_TESTS)
+	PYTHONPATH=$(abspath $(VENV))/floors NUMBA_CACHE_DIR=$(abspath $(VENV))/floors/kernels $(PYTEST) -p no:platformdirs $(FLOOR_TESTS)
 
 test-spark: $(VENV)/.has-test $(VENV)/.has-spark
 	$(BIN)/pytest tests/spark
