@@ -47,7 +47,7 @@ def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection
 
 
 def register_once(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-    """Quicker than `register` the second time. A sequence marks the connection, since a rollback takes it too."""
+    """Register unless a temporary sequence says that it is done. A rollback takes both the macros and that mark."""
     marks = "FROM duckdb_sequences() WHERE temporary AND sequence_name = '__oddduck_registered'"
     if not connection.execute(marks).fetchall():
         register(connection).execute("CREATE TEMP SEQUENCE __oddduck_registered")

@@ -8,7 +8,7 @@ from oddduck.registration import register
 
 class Plugin(BasePlugin):
     def configure_connection(self, conn: DuckDBPyConnection) -> None:
-        """The UDFs go when the connection that made them does, and this one outlives dbt's cursors."""
+        """Register the UDFs here, since they go with their connection and this one outlives dbt's cursors."""
         register(conn)
 
     def configure_cursor(self, cursor: DuckDBPyConnection) -> None:

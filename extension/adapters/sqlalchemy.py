@@ -29,7 +29,7 @@ def _on_checkout(wrapper: Any, record: Any, proxy: Any) -> None:
 
 
 class Plugin(CreateEnginePlugin):
-    """For tools that take only a URL: duckdb:///shop.duckdb?plugin=oddduck"""
+    """Calls `register` for tools that take only a URL: duckdb:///shop.duckdb?plugin=oddduck"""
 
     def update_url(self, url: URL) -> URL:
         return url

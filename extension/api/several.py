@@ -11,7 +11,7 @@ _NAMING = ("columns", "exclude", "per", "roles", "time_column")
 
 
 class SharedParameters:
-    """A parameter that names a column applies to the tables that have it."""
+    """Parameters for several tables. One that names a column applies to the tables that have it."""
 
     def __init__(self, parameters: Mapping[str, Any]) -> None:
         self._parameters = parameters
@@ -19,7 +19,7 @@ class SharedParameters:
         self._seen: dict[str, str] = {}
 
     def for_table(self, columns: list[str]) -> dict[str, Any] | None:
-        """None for a table that has none of the columns to judge by."""
+        """The parameters that apply to a table, or None if it has none of the columns to judge by."""
         own = {folded(name): name for name in columns}
         self._seen |= own
         fitted = dict(self._parameters)
@@ -42,5 +42,5 @@ class SharedParameters:
 
 
 def _is_among(name: str, columns: Mapping[str, str]) -> bool:
-    """As a column, or as an array's element."""
+    """Whether the name is that of one of the columns, or of an element of one."""
     return folded(name) in columns or folded(name.rpartition("[")[0]) in columns

@@ -34,6 +34,7 @@ class Catalog:
                     served = pg.served_as(kind)
                     is_required = nullable == "NO" and not relation.is_view
                     columns.append([oid, number, name, served.oid, served.modifier, is_required])
+        signatures = [[name, ", ".join(parameters)] for name, parameters in inventory.functions.items()]
         # On a cursor of its own, where no stored macro is in reach.
         with cursor.cursor() as builder:
             builder.execute("CREATE SCHEMA memory.postgres; USE memory.postgres")
@@ -41,7 +42,7 @@ class Catalog:
             _load(builder, "relation_list", _RELATION, relations)
             _load(builder, "column_list", _COLUMN, columns)
             _load(builder, "scalar_list", _SCALAR, list(pg.ENTRIES.values()))
-            _load(builder, "function_list", {"name": "text", "arguments": "text"}, _signatures(inventory))
+            _load(builder, "function_list", {"name": "text", "arguments": "text"}, signatures)
             builder.execute((files("oddduck.server") / "catalog.sql").read_text("utf-8"))
             ObjectNames(builder.execute("FROM object_names").fetchall()).define_functions(root)
             builder.execute(macros_sql("parts") + macros_sql("functions"))
@@ -59,7 +60,7 @@ class Catalog:
         return found if found in self.paths else None
 
     def column_type(self, name: str, stored: pg.Type) -> pg.Type:
-        """Drivers that read the catalog in binary expect the types that Postgres has there."""
+        """The type that Postgres gives a catalog column, which drivers that read in binary expect."""
         special = next((kind for pattern, kind in _SPECIAL_COLUMNS if re.fullmatch(pattern, name)), None)
         return special if special and special.stored == stored.stored else stored
 
@@ -71,21 +72,8 @@ _SPECIAL_COLUMNS = [
     (r"\w*(oid|relid|typid|namespace|owner|tablespace)|typelem|typarray|typbasetype|reltype|rngsubtype", pg.OID),
 ]
 _SCALAR = {"oid": "int", "name": "text", "sql_name": "text", "array_oid": "int", "length": "int", "category": "text"}
-_RELATION = {
-    "oid": "int",
-    "stored_schema": "text",
-    "served_schema": "text",
-    "name": "text",
-    "is_view": "bool",
-}
-_COLUMN = {
-    "relation": "int",
-    "number": "int",
-    "name": "text",
-    "type": "int",
-    "modifier": "int",
-    "required": "bool",
-}
+_RELATION = {"oid": "int", "stored_schema": "text", "served_schema": "text", "name": "text", "is_view": "bool"}
+_COLUMN = {"relation": "int", "number": "int", "name": "text", "type": "int", "modifier": "int", "required": "bool"}
 
 
 def _describe(cursor: duckdb.DuckDBPyConnection, inventory: Inventory, relation: Relation) -> list[Any]:
@@ -95,10 +83,6 @@ def _describe(cursor: duckdb.DuckDBPyConnection, inventory: Inventory, relation:
     except duckdb.Error as error:  # a view that no longer binds
         inventory.withheld[f"{relation.served_schema}.{relation.name}"] = str(error).splitlines()[0]
         return []
-
-
-def _signatures(inventory: Inventory) -> list[Any]:
-    return [[name, ", ".join(parameters)] for name, parameters in inventory.functions.items()]
 
 
 def _load(cursor: duckdb.DuckDBPyConnection, table: str, types: dict[str, str], rows: list[Any]) -> None:

@@ -70,7 +70,7 @@ class Database:
         self.give_back(cursor)
 
     def take_cursor(self, time_zone: str) -> duckdb.DuckDBPyConnection:
-        """A cursor holds one open result, and a client may have several: so each result takes its own."""
+        """A cursor from the pool. Each open result needs its own."""
         with self._lock:
             is_new = not self._idle
             cursor = self._root.cursor() if is_new else self._idle.pop()
@@ -79,7 +79,7 @@ class Database:
         return cursor.execute(f"SET TimeZone = {string(time_zone)}")
 
     def give_back(self, cursor: duckdb.DuckDBPyConnection) -> None:
-        """Also ends the cursor's query, and frees what its unfinished calls hold."""
+        """Return a cursor to the pool, ending its query and freeing what its unfinished calls hold."""
         cursor.execute("SELECT 1").fetchall()
         calls.drop_registration(registration_of(cursor))
         with self._lock:
@@ -87,7 +87,7 @@ class Database:
                 self._idle.append(cursor)
 
     def examine(self, cursor: duckdb.DuckDBPyConnection, sql: str) -> guard.Uses:
-        """A statement is examined when it is described and again when it runs, so answers are kept."""
+        """`guard.examine`, memoised: a statement is examined when it is described and again when it runs."""
         return _remembered(self._examined, sql, lambda: guard.examine(cursor, sql, self.inventory.functions))
 
     def describe(self, cursor: duckdb.DuckDBPyConnection, sql: str) -> list[Column]:
@@ -114,7 +114,7 @@ class Database:
 
 
 class ServedFile:
-    """Follows the path. DuckDB's lock keeps writers out, but a new file can still be moved into place."""
+    """The database at a path, opened anew when another file is moved into its place."""
 
     def __init__(self, path: Path, limits: Limits) -> None:
         self._path = path.absolute()

@@ -10,7 +10,7 @@ MOST_DIGITS = 38  # of a DuckDB decimal
 
 @dataclass(frozen=True)
 class Type:
-    """A `numeric` is stored as a DECIMAL or a huge integer, or else approximately, as a DOUBLE."""
+    """A Postgres type, and the DuckDB type that stores it. A `numeric` stored as a DOUBLE is approximate."""
 
     oid: int
     stored: str
@@ -153,38 +153,14 @@ UNKNOWN = Type(705, "VARCHAR")  # a string constant or NULL, which takes the typ
 OPAQUE = Type(0, "")  # only DuckDB knows, as with the parameter of a lambda
 BY_NAME = {name: BY_OID[entry.oid] for entry in ENTRIES.values() for name in (entry.name, entry.sql_name)}
 
-_SERVED_AS = {
-    name: served
-    for served, others in {
-        INT2: "TINYINT UTINYINT",
-        INT4: "USMALLINT",
-        INT8: "UINTEGER",
-        NUMERIC: "UBIGINT HUGEINT UHUGEINT BIGNUM",
-        TIME: "TIME_NS",
-        TIMESTAMP: "TIMESTAMP_S TIMESTAMP_MS TIMESTAMP_NS",
-        TIMESTAMPTZ: "TIMESTAMPTZ_NS",
-        JSON: "STRUCT TUPLE MAP UNION VARIANT",
-    }.items()
-    for name in others.split()
-} | {
-    each.stored: each
-    for each in (
-        BOOL,
-        BYTEA,
-        INT2,
-        INT4,
-        INT8,
-        FLOAT4,
-        FLOAT8,
-        DATE,
-        TIME,
-        TIMESTAMP,
-        TIMESTAMPTZ,
-        INTERVAL,
-        UUID,
-        JSON,
-    )
-}
+# By the name of a DuckDB type: those that are stored as Postgres stores them, and then the others.
+_SERVED_AS = {each.stored: each for each in (BOOL, BYTEA, INT2, INT4, INT8, FLOAT4, FLOAT8, UUID, JSON)}
+_SERVED_AS |= {each.stored: each for each in (DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL)}
+_SERVED_AS |= {"TINYINT": INT2, "UTINYINT": INT2, "USMALLINT": INT4, "UINTEGER": INT8}
+_SERVED_AS |= {"TIME_NS": TIME, "TIMESTAMPTZ_NS": TIMESTAMPTZ}
+_SERVED_AS |= dict.fromkeys(["UBIGINT", "HUGEINT", "UHUGEINT", "BIGNUM"], NUMERIC)
+_SERVED_AS |= dict.fromkeys(["TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], TIMESTAMP)
+_SERVED_AS |= dict.fromkeys(["STRUCT", "TUPLE", "MAP", "UNION", "VARIANT"], JSON)
 
 
 @lru_cache(1024)
@@ -197,6 +173,6 @@ def served_as(duckdb_type: str) -> Type:
 
 
 def decimal(whole_digits: int, scale: int) -> Type:
-    """Where the digits do not fit, the scale is kept: a value that is too large is then an error."""
+    """An exact `numeric`. Where the digits do not fit, the scale is kept, and too large a value is an error."""
     width = max(min(whole_digits + scale, MOST_DIGITS), 1)
     return Type(NUMERIC.oid, f"DECIMAL({width},{scale})", (width << 16 | scale) + 4)

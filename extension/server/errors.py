@@ -54,7 +54,7 @@ def bad_input(type_name: str, text: str) -> PgError:
 
 
 def from_duckdb(error: Exception) -> PgError:
-    """Goes by the text, which is all that is left of a failure that comes through Arrow."""
+    """The Postgres error for one of DuckDB's, told by its text: no more is left of one that came through Arrow."""
     # The quoted line is of the translated SQL, which the client never wrote.
     message = str(error).split("\n\nLINE ")[0]
     if own := _OWN_FAILURE.search(message):

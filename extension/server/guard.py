@@ -122,7 +122,7 @@ def _note(node: Node, uses: Uses, ours: Signatures, in_macro: bool) -> list[Path
 
 
 def _is_null(argument: Node) -> bool:
-    """As in `model => NULL`, which names no table."""
+    """Whether the argument is NULL, as in `model => NULL`, and so names no table."""
     if argument["class"] != "CONSTANT":
         return False
     return argument["literal"].get("kind") == "NULL_LITERAL" if "literal" in argument else argument["value"]["is_null"]

@@ -16,14 +16,7 @@ from oddduck.server.guard import Path, Uses, check_unreserved, examine
 from oddduck.udfs.columns.selection import RESERVED_PREFIX, folded
 from oddduck.udfs.errors import OddduckError
 
-_HARMLESS_TABLE_FUNCTIONS = {
-    "generate_series",
-    "json_each",
-    "json_tree",
-    "pg_get_keywords",
-    "range",
-    "unnest",
-}
+_HARMLESS_TABLE_FUNCTIONS = {"generate_series", "json_each", "json_tree", "pg_get_keywords", "range", "unnest"}
 # DuckDB 2 gives `year` the same stability as `now`, so its own labels cannot single these out.
 _READS_CLOCK_OR_SESSION = re.compile(
     r"current_.*|get_current_.*|now|today|age|ago|transaction_timestamp|txid_current|pg_.*_time"

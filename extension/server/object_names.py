@@ -7,6 +7,7 @@ import duckdb
 
 from oddduck.server.dialect import scalars
 from oddduck.udfs.columns.selection import folded
+from oddduck.udfs.sqlgen.literals import quoted
 
 # The words that Postgres quotes as names: all its keywords but the unreserved ones.
 _KEYWORDS = re.compile(
@@ -51,4 +52,4 @@ class ObjectNames:
 
 def quote_ident(name: str) -> str:
     is_plain = re.fullmatch(r"[a-z_][a-z0-9_]*", name) and not _KEYWORDS.fullmatch(name)
-    return name if is_plain else '"' + name.replace('"', '""') + '"'
+    return name if is_plain else quoted(name)

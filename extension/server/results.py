@@ -167,7 +167,7 @@ class QueryResult(Result):
             return rows.to_arrow_reader(_BATCH_ROWS)
 
     def _read_batch(self, reader: pa.RecordBatchReader, binary: Sequence[bool]) -> bool:
-        """Whether the query has no more rows."""
+        """Read and encode the next batch. Returns whether the query has no more rows."""
         batches: list[pa.RecordBatch] = []
         is_exhausted = False
         try:
@@ -257,7 +257,7 @@ def _texts(values: Sequence[str]) -> pa.Array:
 
 
 def _reconciled(described: list[Column], expected: list[Column]) -> list[Column]:
-    """DuckDB says how each value is stored. The translation knows its name, and which of Postgres's types it is."""
+    """The result's columns: stored as DuckDB describes them, with the translation's names and Postgres types."""
     if len(described) > _MOST_COLUMNS:
         raise past_limit(f"A result can have at most {_MOST_COLUMNS:,} columns.")
     if len(described) != len(expected):

@@ -8,6 +8,7 @@ from sqlglot import exp
 from sqlglot.optimizer.simplify import simplify
 
 from oddduck.server.database import Database
+from oddduck.server.dialect.nodes import all_of, bare_table
 from oddduck.server.dialect.parsing import render
 from oddduck.server.guard import Path
 from oddduck.server.inventory import Inventory
@@ -17,7 +18,7 @@ Scope = list[exp.CTE]  # the CTEs that a place in the query can see, outermost f
 
 
 class Reuse(ExitStack):
-    """The tables that it hands out stay until it is closed."""
+    """Rewrites queries to read from the cache, whose tables stay until this is closed."""
 
     def __init__(
         self,
@@ -67,8 +68,7 @@ class Reuse(ExitStack):
 
     def _standing_alone(self, table: exp.Table, scope: Scope) -> str:
         """A query of the table alone, inside the CTEs that it needs: they are part of what it means."""
-        bare = exp.Table(**{key: table.args[key].copy() for key in ("this", "db", "catalog") if table.args.get(key)})
-        query = exp.Select(expressions=[exp.Star()], from_=exp.From(this=bare))
+        query = all_of(bare_table(table))
         sql = render(query.copy())
         for cte in reversed(scope):
             if self._may_read(sql, folded(cte.alias)):
@@ -79,7 +79,7 @@ class Reuse(ExitStack):
         return sql
 
     def _may_read(self, sql: str, name: str) -> bool:
-        """A stored macro sees its caller's CTEs, so it may read any."""
+        """Whether the SQL may read a CTE of this name. A stored macro sees its caller's CTEs, so it may read any."""
         uses = self._database.examine(self._cursor, sql)
         has_macro = bool(uses.functions & self._database.inventory.macros)
         return has_macro or name in uses.maybe_ctes or (name,) in uses.relations
@@ -113,7 +113,7 @@ def _tables(node: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Table, Scope]]:
 
 
 def _wants_no_rows(node: exp.Expr) -> bool:
-    """Tools ask for a query's columns with LIMIT 0 or WHERE 1 = 0, and DuckDB then runs no call."""
+    """Whether a query asks only for its columns, by LIMIT 0 or WHERE 1 = 0. DuckDB then runs no call."""
     if not isinstance(node, exp.Select):
         return False
     limit, where = node.args.get("limit"), node.args.get("where")

@@ -158,7 +158,7 @@ class Session:
         return [partial(make, *match.groups()) for make, match in found if match]
 
     def _database(self) -> Database:
-        """From its first query on, a repeatable transaction keeps to one file, whatever is moved into its place."""
+        """The version of the file to query. From its first query on, a repeatable transaction keeps to one."""
         if self.settings["transaction_isolation"].startswith("read "):
             return self._file.current()
         self._snapshot = self._snapshot or self._file.current()

@@ -97,7 +97,7 @@ class Settings:
         return sorted(self._values.items())
 
     def set(self, name: str, value: str | None, local: bool = False) -> None:
-        """None means the default."""
+        """Change a setting, or with None restore its default."""
         value = self._values[name.lower()] = self.checked(name, value)
         if not local:
             self._after_commit[name.lower()] = value
@@ -134,7 +134,7 @@ class Settings:
         self._values, self._after_commit = map(dict, state)
 
     def transaction_start(self) -> int:
-        """In microseconds since 1970."""
+        """When the transaction began, in microseconds since 1970."""
         self._transaction_start = self._transaction_start or time.time_ns() // 1000
         return self._transaction_start
 
@@ -151,6 +151,6 @@ class Settings:
         return [folded(name.strip().strip('"')) for name in self["search_path"].split(",")]
 
     def statement_seconds(self, limit: float) -> float:
-        """A client can shorten the server's limit, and never lengthen it."""
+        """A statement's time limit. A client can shorten the server's, and never lengthen it."""
         [(amount, unit)] = _DURATION.findall(self["statement_timeout"])
         return min(float(amount) * _SECONDS[unit or "ms"] or limit, limit)

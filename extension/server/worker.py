@@ -25,7 +25,7 @@ class Worker:
         self._lock = threading.Lock()  # so that no interrupt reaches a cursor that has been given back
 
     async def run(self, job: Callable[[], Outcome]) -> Outcome:
-        """If the awaiting task is cancelled or the client goes, the job is stopped and not waited for."""
+        """Run a job on the thread. If the task is cancelled or the client goes, stop it without waiting."""
         future = self._thread.submit(job)
         awaited = asyncio.wrap_future(future)
         try:
@@ -33,10 +33,10 @@ class Worker:
                 if self._client_is_gone():
                     raise ClientGone
             return awaited.result()
+        except OddduckError as error:  # the served file cannot be opened
+            raise PgError("58030", str(error)) from None
         except duckdb.Error as error:
             raise from_duckdb(error) from None
-        except OddduckError as error:
-            raise PgError("58030", str(error)) from None
         except RecursionError:
             raise past_limit("The statement is nested too deeply.") from None
         finally:
@@ -61,7 +61,7 @@ class Worker:
             raise PgError("57014", "canceling statement due to user request")
 
     def _stop(self, future: Future[Any]) -> None:
-        """DuckDB forgets an interrupt that comes between two queries, so it is repeated."""
+        """Interrupt the job until it ends: DuckDB forgets an interrupt that comes between two queries."""
         with self._lock:
             if future.done():
                 return

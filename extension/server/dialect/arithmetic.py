@@ -27,7 +27,7 @@ def literal(node: exp.Literal) -> exp.Expr:
 
 
 def operate(node: exp.Binary) -> exp.Expr | None:
-    """`+`, `-`, `*`, `/` and `%`."""
+    """Translate `+`, `-`, `*`, `/` and `%`."""
     left, right = node.left, node.right
     if any(dates.is_temporal(type_of(each)) for each in (left, right)):
         return dates.operate(type(node), left, right)
@@ -56,7 +56,7 @@ def combine(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr) -> exp.
 
 
 def quotient(dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
-    """Of exact numbers. It is approximate, but its operands stay in reach for where its digits are shown or rounded."""
+    """Divide exact numbers approximately. The operands stay in reach for where the digits are shown or rounded."""
     unit = 10 ** max(type_of(dividend).scale, type_of(divisor).scale)
     return typed(own("quotient", dividend, divisor, unit, False), pg.NUMERIC)
 
@@ -81,13 +81,13 @@ def _decimal_quotient(dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr | None:
 
 
 def operand_type(left: Type, right: Type) -> Type:
-    """An operator takes a real with any other number as two doubles."""
+    """The type to which an operator converts both operands. A real with any other number makes two doubles."""
     kind = common_type([left, right])
     return pg.FLOAT8 if kind.among(pg.FLOAT4) and left != right else kind
 
 
 def _combine_decimals(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr, shared: Type) -> exp.Expr | None:
-    """None if the result has more places than a DuckDB decimal."""
+    """Apply an operator to exact numbers. None if the result has more places than a DuckDB decimal."""
     first, second = type_of(left), type_of(right)
     if operator is exp.Div:
         return _decimal_quotient(left, right) or quotient(left, typed(_divisor(left, right), second))
@@ -112,7 +112,7 @@ def _binary(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr) -> exp.
 
 
 def _divisor(dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
-    """DuckDB would give NULL or infinity for a division by zero."""
+    """The divisor, made to fail if it is zero. DuckDB would give NULL or infinity."""
     return divisor if _nonzero_constant(divisor) else own("nonzero", dividend.copy(), divisor)
 
 
@@ -132,7 +132,7 @@ def _negate(node: exp.Neg) -> exp.Expr | None:
 
 
 def _round(function: str, value: exp.Expr, places: exp.Expr | None = None) -> exp.Expr | None:
-    """With no places, an integer is taken as a double, whose halves go to the even side."""
+    """Translate `round` and its like. Without places an integer counts as a double, whose halves go to even."""
     value = adopt(value, pg.FLOAT8 if places is None else pg.NUMERIC)
     kind = type_of(value)
     if not kind.is_number or (kind.is_float and places is not None):

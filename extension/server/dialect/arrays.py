@@ -33,7 +33,7 @@ def _first_index(items: exp.Expr) -> int:
 
 
 def _subscript(node: exp.Bracket) -> exp.Expr | None:
-    """Postgres has nothing before the first item, where DuckDB would count from the end."""
+    """Translate an index or a slice. Before the first item there is none, where DuckDB would count from the end."""
     items, kind = node.this, type_of(node.this)
     if kind.among(pg.JSONB):
         return documents.step(False, items, node.expressions[0])
@@ -54,7 +54,7 @@ def _bound(macro: str, items: exp.Expr, dimension: exp.Expr | None = None) -> ex
 
 
 def _flat(items: exp.Expr) -> exp.Expr:
-    """Postgres's functions go through all the dimensions of an array."""
+    """Flatten a nested array, since Postgres's functions go through all dimensions."""
     is_nested = type_of(items).stored.endswith("[][]") and isinstance(items.unnest(), exp.Array)
     return typed(call("flatten", items), pg.served_as(type_of(items).stored[:-2])) if is_nested else items
 
@@ -89,7 +89,7 @@ def _containment(node: exp.Binary) -> exp.Expr:
 
 
 def series(start: exp.Expr, stop: exp.Expr, step: exp.Expr | None = None) -> exp.Expr:
-    """A series of dates is one of instants."""
+    """Translate `generate_series`. Dates give timestamps with a zone."""
     kind = common_type([type_of(start), type_of(stop)])
     if kind.is_moment or (step is not None and type_of(step).among(pg.INTERVAL)):
         kind, step_kind = (pg.TIMESTAMP if kind.among(pg.TIMESTAMP) else pg.TIMESTAMPTZ), pg.INTERVAL

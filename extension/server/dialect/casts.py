@@ -95,7 +95,7 @@ def adopt(value: exp.Expr, kind: Type) -> exp.Expr:
 
 
 def common_type(types: Sequence[Type]) -> Type:
-    """OPAQUE leaves the choice to DuckDB."""
+    """The type to which all of these convert, or OPAQUE to leave the choice to DuckDB."""
     known = list(dict.fromkeys(each for each in types if each != pg.UNKNOWN))
     if len(known) < 2:
         return known[0] if known else pg.UNKNOWN
@@ -127,7 +127,7 @@ def unify(values: Sequence[exp.Expr]) -> Type:
 
 
 def widen(value: exp.Expr, kind: Type) -> exp.Expr:
-    """As `convert`, but to that very type: a cast to a bare `numeric` would stay exact."""
+    """Convert to that very stored type, where `convert` would keep a cast to a bare `numeric` exact."""
     return stored_as(convert(value, kind), kind)
 
 
@@ -183,7 +183,7 @@ def _double(value: Decimal) -> exp.Expr:
 
 
 def _named_type(to: exp.DataType) -> Type | None:
-    """None for a type that only DuckDB has."""
+    """The type that a cast names, or None for one that only DuckDB has."""
     if to.is_type("array"):
         element = _named_type(to.expressions[0]) if to.expressions else None
         return element.array if element and not element.element and not element.among(pg.JSON) else None

@@ -125,7 +125,7 @@ def give_exact_quotients(select: exp.Select) -> list[int]:
 
 
 def adopt_constants(branch: exp.Expr, columns: list[Column], others: list[Column]) -> list[Column]:
-    """A string constant or NULL in one branch of a set operation takes its type from the other."""
+    """Give each string constant or NULL in one branch of a set operation the type that the other has there."""
     select = branch.unnest()
     if not isinstance(select, exp.Select) or has_star(select):
         return columns
@@ -137,7 +137,7 @@ def adopt_constants(branch: exp.Expr, columns: list[Column], others: list[Column
 
 
 def widen_columns(branch: exp.Expr, columns: list[Column], types: list[pg.Type]) -> None:
-    """DuckDB's own choice of a shared type may drop a decimal's places."""
+    """Convert a branch's numbers to the shared types. DuckDB's own choice may drop a decimal's places."""
     changed = [
         kind.is_number and kind.stored != column.type.stored for column, kind in zip(columns, types, strict=True)
     ]

@@ -57,7 +57,7 @@ def row_fields(row: exp.Expr) -> list[exp.Expr]:
 
 
 def _compare_rows(operator: type[exp.Binary], left: list[exp.Expr], right: list[exp.Expr]) -> exp.Expr:
-    """Field by field, for DuckDB would take a NULL in a row for its largest value."""
+    """Compare rows field by field. DuckDB would take a NULL in a row for its largest value."""
     if len(left) != len(right):
         raise PgError("42601", "unequal number of entries in row expressions")
 
@@ -76,7 +76,7 @@ def _compare_rows(operator: type[exp.Binary], left: list[exp.Expr], right: list[
 
 
 def _is(node: exp.Is) -> exp.Expr | None:
-    """A row is NULL if all its fields are, and not NULL if none is."""
+    """Translate IS NULL of a row: it is NULL if all its fields are, and not NULL if none is."""
     fields = row_fields(node.this)
     if not fields or not isinstance(node.expression, exp.Null):
         return None

@@ -78,7 +78,7 @@ def _subtract(left: exp.Expr, right: exp.Expr) -> exp.Expr | None:
 
 
 def _unit(node: exp.Expr) -> str:
-    """A word that Postgres does not know is left for DuckDB."""
+    """The usual spelling of a unit of time. A word that Postgres does not know is left for DuckDB."""
     word = (node.name if isinstance(node, exp.Var) else required_text(node, "A unit", "day")).lower()
     if word in ("julian", "j", "jd"):
         raise unsupported("Julian days are not supported.")
@@ -86,7 +86,7 @@ def _unit(node: exp.Expr) -> str:
 
 
 def _extract(field: exp.Expr, value: exp.Expr) -> exp.Expr:
-    """A numeric, with the fraction of its seconds."""
+    """Translate `extract`, which gives a numeric with the fraction of its seconds."""
     unit, kind = _unit(field), type_of(value)
     if unit in _UNBOUNDED_FIELDS and kind.is_moment:  # DuckDB would give NULL
         value = own("finite_moment", value)
@@ -149,7 +149,7 @@ def _at_time_zone(zone: exp.Expr, value: exp.Expr) -> exp.Expr:
 
 
 def _age(later: exp.Expr, earlier: exp.Expr) -> exp.Expr:
-    """It compares the two as the clock on the wall shows them."""
+    """Translate `age`, which subtracts local times."""
     kind = common_type([type_of(later), type_of(earlier), pg.TIMESTAMP])
     local = [convert(adopt(each, kind), pg.TIMESTAMP) for each in (later, earlier)]
     return typed(call("age", *local), pg.INTERVAL)
@@ -162,7 +162,7 @@ def _date_bin(stride: exp.Expr, value: exp.Expr, origin: exp.Expr) -> exp.Expr:
 
 
 def _make_timestamptz(*fields: exp.Expr) -> exp.Expr | None:
-    """The seventh argument is a zone."""
+    """Translate `make_timestamptz` where it has a seventh argument, the zone."""
     if len(fields) != 7:
         return None
     if (constant_text(fields[6]) or "").startswith(("+", "-")):

@@ -105,7 +105,7 @@ def _refuse(what: str) -> Rule:
 
 
 def _type_name(value: exp.Expr) -> exp.Expr:
-    """The value is kept in the query, for it may be what makes that an aggregate."""
+    """Translate `pg_typeof`. The value stays in the query, since it may be what makes that an aggregate."""
     return cast(own("regardless_of", value, type_of(value).oid), pg.REGTYPE)
 
 

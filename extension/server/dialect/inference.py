@@ -26,7 +26,7 @@ _VALUES = (
 
 
 def inferred_type(node: exp.Expr, describe: Describe) -> pg.Type | None:
-    """None if the node is no value of its own. The operands are stood in for, so that like expressions ask once."""
+    """DuckDB's type for the node, or None if it is no value. Operands become placeholders, so that answers recur."""
     if isinstance(node, _TESTS):
         return pg.BOOL
     is_branch = isinstance(node, exp.If) and isinstance(node.parent, exp.Case)

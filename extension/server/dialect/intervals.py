@@ -68,7 +68,7 @@ def read(text: str) -> Interval:
 
 
 def scaled(interval: Interval, factor: float, divide: bool) -> Interval:
-    """A fraction of a month passes down to the days, and a fraction of a day to the time."""
+    """Multiply or divide an interval. A fraction of a month passes down to the days, and one of a day to the time."""
     months, days, microseconds = (part / factor if divide else part * factor for part in interval)
     spare_days = round(months % (1 if months >= 0 else -1) * _DAYS_IN_MONTH, 6)
     spare_seconds = round((days - int(days) + spare_days - int(spare_days)) * 86_400, 6)
@@ -96,7 +96,7 @@ def _amounts(words: str) -> list[tuple[str, Decimal]]:
 
 
 def _unit(word: str | None, rest: str) -> str:
-    """A bare number counts days before a clock time, and seconds at the end."""
+    """The unit of an amount. A bare number counts days before a clock time, and seconds at the end."""
     if word:
         return UNITS.get(word, "")
     if re.match(r"[-+]?\d+:", rest):

@@ -30,6 +30,7 @@ from oddduck.server.guard import names_a_table, split_name
 from oddduck.server.inventory import Inventory
 from oddduck.server.settings import Settings
 from oddduck.udfs.columns.selection import folded
+from oddduck.udfs.sqlgen.literals import quoted
 
 _KEYWORDS: dict[type[exp.Expr], str] = {
     exp.CurrentCatalog: "current_database",
@@ -131,7 +132,7 @@ class Naming:
         else:
             return value.copy()  # for the guard to refuse
         path = self.real_path(parts, scope) or parts
-        return string(".".join(exp.to_identifier(part, quoted=True).sql("duckdb") for part in path))
+        return string(".".join(map(quoted, path)))
 
     def _function(self, name: str, arguments: list[exp.Expr]) -> exp.Expr | None:
         if name in _CLOCKS:

@@ -45,7 +45,7 @@ def cast(value: exp.Expr, kind: Type) -> exp.Expr:
 
 
 def stored_as(value: exp.Expr, kind: Type) -> exp.Expr:
-    """As `cast`, but only where the stored type changes."""
+    """Cast the value, unless it is stored as that type already."""
     return typed(value, kind) if type_of(value).stored == kind.stored else cast(value, kind)
 
 
@@ -58,6 +58,15 @@ def each_item(items: exp.Expr, change: Callable[[exp.Expr], exp.Expr]) -> exp.Ex
     changed = change(item)
     function = exp.Lambda(this=changed, expressions=[exp.to_identifier("item")])
     return typed(call("list_transform", items, function), type_of(changed).array)
+
+
+def bare_table(table: exp.Table) -> exp.Table:
+    """A copy of a table or table function, without its alias and joins."""
+    return exp.Table(**{key: table.args[key].copy() for key in ("this", "db", "catalog") if table.args.get(key)})
+
+
+def all_of(source: exp.Expr) -> exp.Select:
+    return exp.Select(expressions=[exp.Star()], from_=exp.From(this=source.copy()))
 
 
 def rewrite(node: exp.Expr, rule: Callable[[exp.Expr], exp.Expr | None]) -> exp.Expr:
@@ -77,14 +86,14 @@ def rewrite(node: exp.Expr, rule: Callable[[exp.Expr], exp.Expr | None]) -> exp.
 
 
 def constant_text(node: exp.Expr) -> str | None:
-    """Drivers cast even the constants that are needed before the query runs."""
+    """The text of a string constant, also under the casts that drivers add. None for anything else."""
     while isinstance(node, exp.Paren) or (isinstance(node, exp.Cast) and node.to.is_type("text", "varchar")):
         node = node.this
     return node.name if node.is_string else None
 
 
 def required_text(node: exp.Expr, what: str, example: str = "") -> str:
-    """The example stands in for a parameter whose value has not come yet."""
+    """The text of what must be a constant. `example` stands in for a parameter whose value has not come yet."""
     if any(each.meta.get("is_awaited") for each in node.find_all(exp.Null)):
         return example
     text = constant_text(node)
@@ -104,7 +113,7 @@ def constant_integer(node: exp.Expr) -> int | None:
 
 @lru_cache(1024)
 def _data_type(stored: str) -> exp.DataType:
-    """Written as DuckDB spelt it, since sqlglot does not know all of DuckDB's types."""
+    """A node for a type as DuckDB spells it, since sqlglot does not know all of DuckDB's types."""
     if stored == "VARCHAR":
         return exp.DataType.build("text")
     return exp.DataType(this=exp.DType.USERDEFINED, kind=stored)

@@ -16,19 +16,6 @@ Value = str | list[Any] | None  # in Postgres's text form
 _MOST_PARAMETERS = 32_767
 
 
-class _Awaited:
-    """A parameter without a value or a type yet. The place where it is used tells its type."""
-
-    def __init__(self, types: list[int], index: int) -> None:
-        self._types, self._index = types, index
-
-    def __call__(self, kind: pg.Type) -> None:
-        self._types[self._index] = self._types[self._index] or kind.oid
-
-    def __deepcopy__(self, memo: object) -> "_Awaited":
-        return self
-
-
 def declared_types(query: exp.Expr, declared: Sequence[int]) -> list[int]:
     """A type for each parameter, or 0 where the client named none."""
     count = max((_index(node) + 1 for node in query.find_all(exp.Parameter)), default=0)
@@ -36,15 +23,19 @@ def declared_types(query: exp.Expr, declared: Sequence[int]) -> list[int]:
 
 
 def bind(query: exp.Expr, types: list[int], values: Sequence[Value] | None) -> exp.Expr:
-    """Without values, translating the result fills in the missing `types`."""
+    """A copy of the query with its parameters in place. Without values, translating it fills in missing `types`."""
     if values is not None and len(values) != len(types):
         raise PgError("08P01", f"The statement takes {len(types)} parameters, but {len(values)} were given.")
 
     def constant_for(node: exp.Expr) -> exp.Expr:
         index = _index(node)
         constant = _constant(None if values is None else values[index])
-        if values is None:
-            constant.meta.update(is_awaited=True, learn_type=_Awaited(types, index))
+
+        def learn_type(kind: pg.Type) -> None:
+            types[index] = types[index] or kind.oid
+
+        if values is None:  # the place where it is used tells its type
+            constant.meta.update(is_awaited=True, learn_type=learn_type)
         kind = pg.BY_OID.get(types[index])
         if kind is None or kind.is_text:  # a plain string takes the type that its place needs
             return constant

@@ -62,7 +62,7 @@ def parse(statement: str) -> exp.Expr:
 
 
 def render(query: exp.Expr) -> str:
-    """Uses `query` up."""
+    """Write the tree as DuckDB's SQL, changing it on the way."""
     for node in query.find_all(exp.IgnoreNulls):  # sqlglot writes it only in the calls that it knows
         if isinstance(node.this, exp.Anonymous):
             node.set("this", exp.func(node.this.name, *node.this.expressions, dialect="duckdb", copy=False))
@@ -75,7 +75,7 @@ def render(query: exp.Expr) -> str:
 
 
 def _separate_arguments(distinct: exp.Distinct) -> None:
-    """sqlglot takes all the arguments of `string_agg(DISTINCT x, ',' ORDER BY x)` for one row."""
+    """Undo sqlglot's taking all the arguments of `string_agg(DISTINCT x, ',' ORDER BY x)` for one row."""
     if len(distinct.expressions) < 2:
         return
     first, *others = distinct.expressions
@@ -97,7 +97,7 @@ def _tokens(text: str) -> list[Token]:
 
 
 def _words(tokens: list[Token]) -> list[str]:
-    """In lower case, and empty for a string. Some spare ones at the end allow a look ahead."""
+    """Each token in lower case, or empty for a string. Some spare ones at the end allow a look ahead."""
     return [token.text.lower() if token.token_type not in _STRINGS else "" for token in tokens] + [""] * 6
 
 

@@ -33,7 +33,7 @@ class _Group:
 
 
 def _re2(pattern: str, flags: str = "", span_matters: bool = False) -> str:
-    """Where a pattern can match in several ways, Postgres takes the longest, and RE2 the first."""
+    """Translate a pattern for RE2. Of several ways to match, Postgres takes the longest and RE2 the first."""
     if set(flags) - set("gic"):
         raise unsupported("Of the flags of a regular expression, g, i and c are supported.")
     tokens = _TOKEN.findall(pattern)
@@ -81,7 +81,7 @@ def _alternatives(branches: list[list[str]], ignores_case: bool) -> str:
 
 
 def _first_characters(branch: list[str], ignores_case: bool) -> set[str]:
-    """Every character, where it cannot be told."""
+    """The characters with which a branch can start, or all where that cannot be told."""
     first, following, *_ = *branch, "", ""
     if not first or first.startswith("(") or "[:" in first or following.startswith(("*", "?", "{0")):
         return set(_SOME_CHARACTERS)
@@ -114,7 +114,7 @@ def _flags(flags: exp.Expr | None) -> str:
 
 
 def _subject(value: exp.Expr) -> exp.Expr:
-    """A pattern sees the padding of a `character`."""
+    """The text to match, with the padding of a `character`."""
     return text_of(value) if type_of(value).is_text else convert(value, pg.TEXT)
 
 
@@ -173,7 +173,7 @@ def _regexp_split(value: exp.Expr, pattern: exp.Expr, flags: exp.Expr | None = N
 
 
 def _like(node: exp.Like | exp.ILike) -> exp.Expr | None:
-    """A backslash escapes by default."""
+    """Translate LIKE, in which a backslash escapes by default."""
     node.set("this", _subject(node.this))
     if isinstance(node.expression, exp.Any | exp.All):
         return _like_each(node)

@@ -17,7 +17,7 @@ _MINUS, _POINT, _ZERO = b"-.0"
 
 
 def quotient(dividends: pa.ChunkedArray, divisors: pa.ChunkedArray) -> pa.Array:
-    """NULL where a divisor is zero."""
+    """The text of each quotient, or NULL where the divisor is zero."""
     operands = [each.combine_chunks().cast(pa.large_binary()) for each in (dividends, divisors)]
     text = np.empty(_MOST_CHARACTERS * len(dividends), np.uint8)
     ends = np.zeros(len(dividends) + 1, np.int64)
@@ -43,7 +43,7 @@ def _divide_all(
 
 @bare_subroutine
 def _divide(dividend: Text, divisor: Text, out: Text) -> int:
-    """Returns the length of the text, which is 0 if there is none."""
+    """Write one quotient into `out`. Returns its length, which is 0 if there is none."""
     dividend_scale, dividend_place, dividend_group = _survey(dividend)
     divisor_scale, divisor_place, divisor_group = _survey(divisor)
     if not divisor_group or not len(dividend):
@@ -70,7 +70,7 @@ def _divide(dividend: Text, divisor: Text, out: Text) -> int:
 
 @bare_subroutine
 def _survey(number: Text) -> tuple[int, int, int]:
-    """Its scale, and the place and value of its first digit in base 10,000."""
+    """A number's scale, and the place and value of its first digit in base 10,000."""
     point = len(number)
     for at in range(len(number)):
         if number[at] == _POINT:
@@ -122,7 +122,7 @@ def _round_off_last(digits: Text) -> None:
 
 @bare_subroutine
 def _write(digits: Text, scale: int, is_negative: bool, out: Text) -> int:
-    """The digits lie further on in `out`, and move forward."""
+    """Turn digits into text with a sign and a point. They lie further on in `out`, and move forward."""
     first = 0
     while first < len(digits) and not digits[first]:
         first += 1

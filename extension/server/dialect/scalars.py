@@ -12,7 +12,7 @@ import duckdb
 from oddduck.server import datatypes as pg
 from oddduck.server.dialect import intervals, literals
 from oddduck.server.dialect.quotients import quotient
-from oddduck.server.errors import PgError
+from oddduck.server.errors import PgError, unsupported
 
 _NAME_PART = r'\s*("(?:[^"]|"")+"|[^\W\d][\w$]*)\s*'
 
@@ -20,7 +20,7 @@ _NAME_PART = r'\s*("(?:[^"]|"")+"|[^\W\d][\w$]*)\s*'
 def define(
     connection: duckdb.DuckDBPyConnection, function: Callable[..., Any], parameters: list[str], result: str
 ) -> None:
-    """The function takes a row at a time. It is not called on a NULL, but may return one."""
+    """Make a strict UDF of a function that takes a row at a time: it is not called on a NULL, but may return one."""
 
     @wraps(function)
     def strict(*arguments: Any) -> Any:
@@ -54,7 +54,7 @@ def read(text: str, oid: int) -> str:
 def array_items(text: str) -> list[Any]:
     items = literals.array_items(text)
     if any(isinstance(item, list) for item in items):
-        raise PgError("0A000", "An array of several dimensions must be a constant on this server.")
+        raise unsupported("An array of several dimensions must be a constant on this server.")
     return items
 
 

@@ -1,6 +1,6 @@
 """Translates what stands after FROM and JOIN, and finds its columns."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
@@ -10,23 +10,21 @@ from oddduck.server.dialect.documents import key_and_value
 from oddduck.server.dialect.headings import heading
 from oddduck.server.dialect.inference import Describe
 from oddduck.server.dialect.naming import Naming
-from oddduck.server.dialect.nodes import OWN, call, rewrite, stored_as, type_of, typed
+from oddduck.server.dialect.nodes import OWN, all_of, bare_table, call, rewrite, stored_as, type_of, typed
 from oddduck.server.dialect.parsing import render
 from oddduck.server.dialect.scopes import Column, Scope, Source, renamed
 from oddduck.server.errors import unsupported
 from oddduck.server.inventory import Inventory
 from oddduck.udfs.columns.selection import folded
 
+if TYPE_CHECKING:
+    from oddduck.server.dialect.translation import Translation
+
 _POSTGRES_S = {"generate_series", "repeat"}  # DuckDB has other table functions of these names
 
 
-class Translator(Protocol):
-    def query(self, node: exp.Expr, outer: Scope) -> list[Column]: ...
-    def value(self, root: exp.Expr, scope: Scope) -> exp.Expr: ...
-
-
 class Sources:
-    def __init__(self, translator: Translator, inventory: Inventory, naming: Naming, describe: Describe) -> None:
+    def __init__(self, translator: "Translation", inventory: Inventory, naming: Naming, describe: Describe) -> None:
         self._translator = translator
         self._inventory = inventory
         self._naming = naming
@@ -50,7 +48,7 @@ class Sources:
         else:
             raise unsupported("This kind of source is not supported.")
         if node.args.get("pivots"):
-            columns = self.described(_all_of(node), node)
+            columns = self.described(all_of(node), node)
         source = Source(node.alias_or_name, renamed(columns, node))
         if isinstance(node, exp.Values):  # DuckDB numbers their columns otherwise
             node.set("alias", _alias(source.name or "values", [column.name for column in source.columns]))
@@ -92,7 +90,7 @@ class Sources:
     def _merged_first(
         self, star: exp.Expr, select: exp.Select, joins: list[exp.Join], columns: list[Column]
     ) -> list[Column]:
-        """Postgres puts the columns of USING first, where DuckDB leaves them in their places."""
+        """Expand `*` with the columns of USING first, where DuckDB would leave them in their places."""
         described = self.described(exp.Select(expressions=[star.copy()], **_from_clause(select)), select)
         names = [folded(column.name) for column in columns]
         merged = [folded(each.name) for join in reversed(joins) for each in join.args.get("using") or []]
@@ -114,7 +112,7 @@ class Sources:
         for key, part in zip(("catalog", "db", "this"), path, strict=True):
             node.set(key, exp.to_identifier(part, quoted=True))
         bare = exp.table_(path[2], path[1], path[0], quoted=True)
-        return self._naming.catalog_columns(path, self._describe(render(_all_of(bare))) or [])
+        return self._naming.catalog_columns(path, self._describe(render(all_of(bare))) or [])
 
     def _is_duckdb_s(self, function: exp.Expr) -> bool:
         name = folded(function.name)
@@ -134,12 +132,12 @@ class Sources:
         for argument in list(function.expressions):
             is_named = isinstance(argument, exp.Kwarg | exp.PropertyEQ)
             self._translator.value(argument.expression if is_named else argument, scope)
-        bare = exp.Table(**{key: node.args[key].copy() for key in ("this", "db", "catalog") if node.args.get(key)})
+        bare = bare_table(node)
         bare.set("ordinality", node.args.get("ordinality"))
-        return self.described(_all_of(bare), node)
+        return self.described(all_of(bare), node)
 
     def _function_rows(self, node: exp.Expr, scope: Scope) -> tuple[exp.Expr, list[Column]]:
-        """In Postgres any function can be a source. Its alias also names its one column."""
+        """Make a subquery of a function that is used as a source. Its alias also names its one column."""
         if isinstance(node, exp.Unnest):
             calls, ordinality = [call("unnest", each) for each in node.expressions], node.args.get("offset")
         else:
@@ -208,10 +206,6 @@ def _without_lateral(node: exp.Expr) -> exp.Expr:
 def _alias(name: str, columns: list[str]) -> exp.TableAlias:
     table, *others = (exp.to_identifier(each, quoted=True) for each in [name, *columns])
     return exp.TableAlias(this=table, columns=others)
-
-
-def _all_of(source: exp.Expr) -> exp.Select:
-    return exp.Select(expressions=[exp.Star()], from_=exp.From(this=source.copy()))
 
 
 def _from_clause(select: exp.Select) -> dict[str, object]:

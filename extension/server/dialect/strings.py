@@ -61,7 +61,7 @@ def _format(template: exp.Expr, *values: exp.Expr) -> exp.Expr | None:
 
 
 def _substring(value: exp.Expr, start: exp.Expr, length: exp.Expr | None = None) -> exp.Expr:
-    """Postgres counts on past the front of the text, where DuckDB would count from its end."""
+    """Translate `substr`, which counts on past the front of the text where DuckDB would count from its end."""
     if type_of(value).among(pg.BYTEA):
         raise unsupported("substring takes text on this server.")
     value, start = convert(value, pg.TEXT), adopt(start, pg.INT4)
@@ -81,7 +81,7 @@ def _substring_syntax(node: exp.Substring) -> exp.Expr:
 
 
 def _trim(function: str, value: exp.Expr, characters: exp.Expr | None = None) -> exp.Expr:
-    """DuckDB would trim every kind of space."""
+    """Translate `trim`, which by default takes plain spaces alone. DuckDB would trim every kind."""
     return typed(call(function, convert(value, pg.TEXT), characters or " "), pg.TEXT)
 
 

@@ -184,7 +184,7 @@ class Translation:
         return [Column(f"column{number}", unify(values)) for number, values in enumerate(zip(*rows, strict=True), 1)]
 
     def _set_operation(self, node: exp.SetOperation, scope: Scope, first: list[Column] | None = None) -> list[Column]:
-        """`first` are the columns of a recursive query's first part, which is translated already."""
+        """Translate UNION and its like. `first` are the columns of a recursive query's translated first part."""
         left = self.query(node.this, scope) if first is None else first
         right = self.query(node.expression, scope)
         if node.args.get("by_name") or len(left) != len(right):

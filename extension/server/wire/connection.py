@@ -186,7 +186,7 @@ class Connection:
         self.stream.write(messages.row_description(columns, portal.binary) if columns else messages.NO_DATA)
 
     async def _send_rows(self, portal: Portal, most: float) -> None:
-        """The next rows are made only when the last have all but left."""
+        """Send up to `most` rows. The next are made only when the last have all but left."""
         result, sent = portal.result, 0
         try:
             while sent < most:

@@ -105,7 +105,7 @@ def _csv_field(column: pa.Array) -> pa.Array:
 
 
 def _sizes(column: pa.Array) -> NDArray[np.int64]:
-    """-1 for NULL."""
+    """The bytes of each value, or -1 for NULL."""
     sizes = np.diff(buffers(column)[0])
     return np.where(column.is_null().to_numpy(zero_copy_only=False), -1, sizes) if column.null_count else sizes
 

@@ -75,7 +75,7 @@ async def read_startup(stream: Stream, tls: ssl.SSLContext | None) -> dict[str, 
 
 
 async def authenticate(stream: Stream, user: str, verifier: Verifier) -> None:
-    """An unknown user goes through the same steps, and fails at the same one."""
+    """Check the client's password. An unknown user goes through the same steps, and fails at the same one."""
     stream.write(message("R", _MECHANISMS, "SCRAM-SHA-256", ""))
     payload = await _read_answer(stream)
     mechanism = payload.text()
@@ -120,7 +120,7 @@ def _signed(key: bytes, data: bytes) -> bytes:
 
 
 def _normalised(password: str) -> str:
-    """As clients do (SASLprep, RFC 4013): normalised if it can be, else as it is."""
+    """The password after SASLprep (RFC 4013), or as it is where that fails, as clients do."""
     mapped = "".join(" " if stringprep.in_table_c12(c) else "" if stringprep.in_table_b1(c) else c for c in password)
     text = unicodedata.normalize("NFKC", mapped)
     is_forbidden = any(unicodedata.category(c).startswith("C") or stringprep.in_table_a1(c) for c in text)

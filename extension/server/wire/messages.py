@@ -43,7 +43,7 @@ class Payload:
 
 
 def for_each(formats: list[bool], count: int) -> list[bool]:
-    """No format means text, and a single one holds for all."""
+    """A format for each of `count` values. None given means text, and a single one holds for all."""
     if len(formats) not in (0, 1, count):
         raise PgError("08P01", f"The message has {len(formats)} formats for {count} values.")
     return formats if len(formats) == count else [any(formats)] * count
@@ -57,7 +57,7 @@ def decoded(data: bytes) -> str:
 
 
 def message(tag: str, *fields: bytes | str | int) -> bytes:
-    """A string is ended by a zero, and an integer takes four bytes."""
+    """Build a message from its fields. A string is ended by a zero, and an integer takes four bytes."""
     body = b"".join(map(_field, fields))
     return tag.encode() + (len(body) + 4).to_bytes(4) + body
 

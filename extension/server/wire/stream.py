@@ -43,7 +43,7 @@ class Stream(asyncio.Protocol):
             await self.read(min(_PIECE_BYTES, size - start))
 
     def write(self, data: bytes | memoryview) -> None:
-        """Small messages leave together, at the latest when the client's next one is awaited."""
+        """Queue bytes to send. Small messages leave together, at the latest when the client's next is awaited."""
         self._unsent += data
         if len(self._unsent) >= _PIECE_BYTES:
             self.flush()
