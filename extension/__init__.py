@@ -9,7 +9,6 @@ oddduck.report("orders.csv", "orders.html")
 
 from oddduck.api.annotate import annotate
 from oddduck.api.calling import ReadingWarning
-from oddduck.api.cursors import for_cursors
 from oddduck.api.functions import (
     cube_counts,
     cube_outliers,
@@ -28,9 +27,10 @@ from oddduck.api.functions import (
 )
 from oddduck.api.pictures import plot_cubes, plot_periods, plot_row, plot_scores, report
 from oddduck.api.tables import tables
+from oddduck.connection.cursors import for_cursors
+from oddduck.connection.registration import connect, register
 from oddduck.cube_search import search_cubes
 from oddduck.files.file import File
-from oddduck.registration import connect, register
 from oddduck.udfs.errors import OddduckError
 
 __all__ = [

@@ -5,7 +5,7 @@ import pytest
 
 import oddduck
 
-FUNCTIONS = [name for name in oddduck.__all__ if (oddduck.registration.SQL_FOLDER / f"{name}.sql").exists()]
+FUNCTIONS = [name for name in oddduck.__all__ if (oddduck.connection.registration.SQL_FOLDER / f"{name}.sql").exists()]
 
 
 @pytest.fixture

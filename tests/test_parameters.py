@@ -8,7 +8,7 @@ import pytest
 
 import oddduck
 from oddduck.api.options import defaults
-from oddduck.registration import SQL_FOLDER
+from oddduck.connection.registration import SQL_FOLDER
 from oddduck.udfs.bridge.replaced import other_than
 from oddduck.udfs.bridge.schemas import FUNCTIONS
 

@@ -3,7 +3,7 @@
 from dbt.adapters.duckdb.plugins import BasePlugin
 from duckdb import DuckDBPyConnection
 
-from oddduck.registration import register
+from oddduck.connection.registration import register
 
 
 class Plugin(BasePlugin):

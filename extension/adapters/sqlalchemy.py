@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Engine, event
 from sqlalchemy.engine import URL, CreateEnginePlugin
 
-from oddduck import registration
+from oddduck.connection import registration
 from oddduck.udfs.errors import OddduckError
 
 

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
-from oddduck.registration import SQL_FOLDER
+from oddduck.connection.registration import SQL_FOLDER
 from oddduck.udfs.bridge.parameters import Options, parse
 from oddduck.udfs.errors import OddduckError, suggestion
 

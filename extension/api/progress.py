@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from oddduck.registration import registration_of
+from oddduck.connection.registration import registration_of
 from oddduck.udfs.bridge import calls
 from oddduck.workspace import Workspace
 

@@ -8,10 +8,10 @@ import duckdb
 
 from oddduck.api.calling import stored
 from oddduck.api.several import SharedParameters
+from oddduck.connection.registration import registration_of
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded
 from oddduck.files.reading import load
-from oddduck.registration import registration_of
 from oddduck.reporting.profile import ColumnRole
 from oddduck.udfs.bridge import calls
 from oddduck.workspace import Workspace, cause

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import duckdb
 
-from oddduck.registration import register, registration_of
+from oddduck.connection.registration import register, registration_of
 from oddduck.server import guard
 from oddduck.server.cache import Cache
 from oddduck.server.catalog import Catalog

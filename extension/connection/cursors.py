@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from duckdb import DuckDBPyConnection
 
-from oddduck.registration import register
+from oddduck.connection.registration import register
 
 
 class _RegistersCursors:

@@ -1,0 +1,1 @@
+"""A DuckDB connection that has the SQL functions."""
