@@ -15,8 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oddduck
-from oddduck.udfs.bridge import replay, spool
+from oddduck.udfs.bridge import replay
 from oddduck.udfs.bridge.call import Call
+from oddduck.udfs.runtime import spool
 
 CALLS = [
     "outliers('t')",

@@ -10,13 +10,13 @@ from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.batch import Batch, concatenated, in_source_order
 from oddduck.udfs.columns.column import Column
 from oddduck.udfs.columns.groups import Groups, Key, by_group
-from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.errors import OddduckError, listed
 from oddduck.udfs.profile.survey import Survey
 from oddduck.udfs.profile.uses import Use
 from oddduck.udfs.runtime.work import each, spans
 
 _BATCHES_AT_ONCE = 24
+_BYTES_PER_VALUE, _BYTES_PER_ROW = 16, 40
 
 
 @dataclass(frozen=True)
@@ -39,34 +39,41 @@ class NumericTable:
     def rows(self) -> int:
         return self.values.shape[1]
 
-    def refuse_as_too_small(self, k: int, is_default: bool) -> None:
-        """Say why there are no k complete rows to judge a row by. A lone row under the default k just scores NULL."""
-        is_finite = np.isfinite(self.values)
-        rows = int((is_finite.any(axis=0) & ~np.isinf(self.values).any(axis=0)).sum())
-        if rows > k:
-            nulls = np.isnan(self.values).sum(axis=1)
-            worst = [self.names[index] for index in np.argsort(-nulls, kind="stable") if nulls[index]]
-            raise OddduckError(
-                f"Only {is_finite.all(axis=0).sum():,} of {self.rows:,} rows have no NULL, and k = {k} needs {k + 1}. "
-                f"Leave out the columns with the most NULLs, first to last: exclude => {listed(worst)}."
-            )
-        if self.rows and not is_default:
-            raise OddduckError(
-                f"k = {k:,} needs {k + 1:,} rows with finite values, and there are {rows:,}. Lower k or leave it out."
-            )
+
+def working_bytes(batch: Batch) -> int:
+    """What an in-memory method needs for these rows: their features, a working copy and its results."""
+    return max(batch.nbytes, _BYTES_PER_VALUE * batch.rows * len(batch.columns)) + _BYTES_PER_ROW * batch.rows
 
 
-def numeric_table(source: Iterable[Batch], selection: Selection, keep_originals: bool = False) -> NumericTable:
-    survey, groups = Survey(selection), Groups()
-    batches: list[Batch] = []
-    for batch in source:
-        survey.add(batch)
-        batches.append(batch)
-    batches = in_source_order(batches)
+def refuse_as_too_small(parts: Iterable[Floats], uses: Sequence[Use], k: int, is_default: bool) -> None:
+    """Say why there are no k complete rows to judge a row by. A lone row under the default k just scores NULL."""
+    rows = judged = complete = 0
+    nulls = np.zeros(len(uses), np.int64)
+    for values in parts:
+        is_finite = np.isfinite(values)
+        rows += values.shape[1]
+        judged += (is_finite.any(axis=0) & ~np.isinf(values).any(axis=0)).sum()
+        complete += is_finite.all(axis=0).sum()
+        nulls += np.isnan(values).sum(axis=1)
+    if judged > k:
+        worst = [uses[index].field.name for index in np.argsort(-nulls, kind="stable") if nulls[index]]
+        raise OddduckError(
+            f"Only {complete:,} of {rows:,} rows have no NULL, and k = {k} needs {k + 1}. "
+            f"Leave out the columns with the most NULLs, first to last: exclude => {listed(worst)}."
+        )
+    if rows and not is_default:
+        raise OddduckError(
+            f"k = {k:,} needs {k + 1:,} rows with finite values, and there are {judged:,}. Lower k or leave it out."
+        )
+
+
+def numeric_table(batches: list[Batch], survey: Survey, keep_originals: bool = False) -> NumericTable:
+    """Of all the surveyed batches, which it empties."""
+    selection, groups = survey.selection, Groups()
+    batches[:] = in_source_order(batches)
     uses = survey.numeric_uses()
     is_finite = all(survey.is_finite_throughout(use.field) for use in uses)
-    del survey
-    rows = sum(batch.rows for batch in batches)
+    rows = survey.rows
 
     order, starts = None, np.array([0, rows] if rows else [0])
     keys: list[Key] = [()] if rows else []

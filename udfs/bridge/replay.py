@@ -1,13 +1,14 @@
 """A source that is passed over many times. It crosses from SQL once, and is held in memory or else spooled to disk."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from oddduck.udfs.arrays import Ints, Words
 from oddduck.udfs.bridge.source import Source
-from oddduck.udfs.bridge.spool import Spool
 from oddduck.udfs.columns.batch import Batch, joined
+from oddduck.udfs.runtime.spool import Spool
 from oddduck.udfs.runtime.work import checkpoint
 
 _MOST_BYTES_HELD = 1 << 30
@@ -16,9 +17,10 @@ _MOST_BYTES_HELD = 1 << 30
 class Replay:
     """Each iteration is a pass, and gives the same batches. The first must run to its end."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, spools_itself: bool = True) -> None:
         self._source = source
-        self._batches: list[Batch] | Spool = []
+        self._room = min(_MOST_BYTES_HELD, source.memory_limit // 8) if spools_itself else math.inf
+        self._batches: list[Batch] | Spool[Batch] = []
         self._is_complete = False
 
     @property
@@ -48,21 +50,25 @@ class Replay:
             if start < stop:
                 yield batch.take(np.flatnonzero(np.isin(batch.positions, wanted[start:stop])))
 
+    def spool(self) -> Spool[Batch]:
+        """Keep the rows on disk from now on."""
+        if isinstance(self._batches, list):
+            held, self._batches = self._batches, Spool(self._source.temp_directory)
+            for batch in held:
+                self._batches.append(batch, batch.nbytes)
+        return self._batches
+
     def _first_pass(self) -> Iterator[Batch]:
-        room = min(_MOST_BYTES_HELD, self._source.memory_limit // 8)
         for batch in self._source.batches():
-            if isinstance(self._batches, list) and (room := room - batch.nbytes) < 0:
-                self._batches = self._spooled(self._batches)
-            self._batches.append(batch)
+            self._room -= (size := batch.nbytes)
+            if self._room < 0:
+                self._source.release_rows(self.spool())
+            if isinstance(self._batches, list):
+                self._batches.append(batch)
+            else:
+                self._batches.append(batch, size)
             yield batch
         self._is_complete = True
-
-    def _spooled(self, held: list[Batch]) -> Spool:
-        spool = Spool(self._source.temp_directory)
-        self._source.release_rows(spool)
-        for batch in held:
-            spool.append(batch)
-        return spool
 
 
 def places_among(positions: Ints, wanted: Ints) -> Ints:

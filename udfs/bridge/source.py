@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from oddduck.udfs.bridge.call import Call
-from oddduck.udfs.bridge.numeric_table import NumericTable, numeric_table
+from oddduck.udfs.bridge.numeric_table import NumericTable, numeric_table, working_bytes
 from oddduck.udfs.columns.batch import Batch, Batcher
 from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.errors import OddduckError, size_text
+from oddduck.udfs.profile.survey import Survey
 
 POSITION = "__oddduck_row"  # the field in which each row carries its place in the source
-# An in-memory method holds its features, a working copy and its results.
-_BYTES_PER_VALUE = 16
-_BYTES_PER_ROW = 40
 # A batch costs a round of Python for each column and each group, so wide or grouped rows come in longer runs.
 _RUN_BYTES_PER_COLUMN = 1 << 17
 _LONGEST_RUN_BYTES = 1 << 25
@@ -81,22 +79,18 @@ class Source:
             self._call.needs_rows_kept = False
 
     def numeric_table(self, keep_originals: bool = False) -> NumericTable:
-        return numeric_table(self._within_memory(), self.selection, keep_originals)
-
-    def _within_memory(self) -> Iterator[Batch]:
-        rows = size = 0
+        survey, batches, size = Survey(self.selection), [], 0
         for batch in self.batches():
-            rows += batch.rows
-            size += max(batch.nbytes, _BYTES_PER_VALUE * batch.rows * len(batch.columns))
-            size += _BYTES_PER_ROW * batch.rows
-            if size > self.memory_limit:
-                raise self.too_large(
-                    f"This method works in memory, and the first {rows:,} rows of {len(batch.columns):,} columns"
-                )
-            yield batch
+            survey.add(batch)
+            batches.append(batch)
+            if (size := size + working_bytes(batch)) > self.memory_limit:
+                shape = f"{survey.rows:,} rows of {len(batch.columns):,} columns"
+                raise self.too_large(f"This method works in memory, and the first {shape}")
+        return numeric_table(batches, survey, keep_originals)
 
     def too_large(self, what: str) -> OddduckError:
         return OddduckError(
             f"{what} already need more than the memory_limit of {size_text(self.memory_limit)}. Raise the limit, "
-            "or use what streams: outliers with top, fit_outliers with score_outliers, or oddduck.search_cubes."
+            "or use what streams: outliers or knn_outliers with top, fit_outliers with score_outliers, "
+            "or oddduck.search_cubes."
         )

@@ -1,14 +1,23 @@
 """knn_outliers: scores each row by the distance to its k-th neighbour."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated
 
+from oddduck.udfs.bridge.numeric_table import NumericTable, numeric_table, working_bytes
 from oddduck.udfs.bridge.parameters import OneOf
+from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.bridge.source import Source
+from oddduck.udfs.errors import OddduckError, size_text
+from oddduck.udfs.functions.knn_spooled import SpooledSearch
 from oddduck.udfs.functions.neighbours import NeighbourOptions, census_and_ks, ranked
 from oddduck.udfs.neighbors.knn import METHODS, Request, find_neighbours
 from oddduck.udfs.neighbors.metrics import METRICS
+from oddduck.udfs.neighbors.search import MOST_FEATURES_FOR_PARTITION
+from oddduck.udfs.profile.survey import Survey
+
+_MOST_BYTES_HELD = 1 << 29  # beyond this, partitions on disk are as fast as one tree, and spare the memory
 
 
 @dataclass(frozen=True)
@@ -17,7 +26,28 @@ class Options(NeighbourOptions):
 
 
 def run(source: Source, options: Options) -> RowResults:
-    table = source.numeric_table()
-    rows, ks = census_and_ks(table, options)
     request = Request(options.scale, METRICS.index(options.metric), options.method, options.top)
-    return ranked(table, find_neighbours(table.values, rows, ks, request), options)
+    if not options.top:
+        return _in_memory(source.numeric_table(), options, request)
+    replay, survey, size = Replay(source, spools_itself=False), Survey(source.selection), 0
+    for batch in replay:
+        survey.add(batch)
+        size += working_bytes(batch)
+        is_narrow = len(batch.columns) <= MOST_FEATURES_FOR_PARTITION
+        if size > min(source.memory_limit, _MOST_BYTES_HELD if is_narrow else math.inf):
+            replay.spool()
+    if not replay.is_held:
+        if results := SpooledSearch(source, survey, options, request).results(replay.spool()):
+            return results
+        if size > source.memory_limit:
+            raise OddduckError(
+                f"The bounds leave too many of the {survey.rows:,} rows in reach of the top {options.top:,}: their "
+                "distances tie or are much alike, as they become with many columns. Use fewer columns or a smaller "
+                f"top, or raise the memory_limit to {size_text(size)} for a search in memory."
+            )
+    return _in_memory(numeric_table(list(replay), survey), options, request)
+
+
+def _in_memory(table: NumericTable, options: Options, request: Request) -> RowResults:
+    found = find_neighbours(table.values, *census_and_ks(table, options), request)
+    return ranked(table, found.scores, found.blame, options)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Ints
+from oddduck.udfs.bridge.numeric_table import refuse_as_too_small
 from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Top, Whole
 from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import AddedColumn, RowResults
@@ -41,7 +42,7 @@ def run(source: Source, options: Options) -> RowResults:
     if planned.stacks:
         _refuse_if_too_large(planned.stacks[0], len(table.uses), source.memory_limit)
     elif not options.per:
-        table.refuse_as_too_small(options.k or 1, is_default=not options.k)
+        refuse_as_too_small([table.values], table.uses, options.k or 1, is_default=not options.k)
     verdicts = judge(table.values, planned, options.top)
 
     ranking = rank(verdicts.scores, table.starts, options.top)

@@ -18,4 +18,5 @@ def run(source: Source, options: Options) -> RowResults:
         raise source.too_large(f"This method works in memory, and {k:,} neighbours for each of {table.rows:,} rows")
     # A row's factor depends on its neighbours' neighbours, so `top` spares no search.
     request = Request(options.scale, METRICS.index(options.metric), "index", top=None)
-    return ranked(table, find_neighbours(table.values, rows, ks, request, outlier_factors), options)
+    found = find_neighbours(table.values, rows, ks, request, outlier_factors)
+    return ranked(table, found.scores, found.blame, options)

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints
-from oddduck.udfs.columns.scaling import scaling
+from oddduck.udfs.columns.scaling import Scaling
+from oddduck.udfs.neighbors.census import Census
 from oddduck.udfs.neighbors.coordinates import Frame, frame
 from oddduck.udfs.neighbors.duplicates import first_equals
 from oddduck.udfs.neighbors.metrics import EUCLIDEAN, Space, space_of
@@ -27,23 +28,16 @@ class Index:
     frame: Frame
     firsts: Ints  # for each row, the equal row that stands for it
     complete: Tree
-    incomplete: Tree | None  # rows with NULLs, which ask for neighbours and are nobody's
+    asking: list[Tree]  # of the rows to search for: `complete`, and those with NULLs, which are nobody's neighbours
     screen: Screen | None  # of `complete`
 
 
 def index_rows(
-    values: Floats,
-    starts: Ints,
-    is_complete: Array | None,
-    is_asked: Array | None,
-    scale: str,
-    metric: int,
-    uses_boxes: bool,
-    measures_all: bool,
+    values: Floats, marks: Census, scaled: Scaling, metric: int, uses_boxes: bool, measures_all: bool, queries: int = 0
 ) -> Index:
-    """Index the rows marked in `is_asked`. None marks every row."""
-    scaled = scaling(values, starts, scale)
-    firsts = first_equals(values, starts)
+    """Index the rows that `marks` asks for. If there are `queries`, those first rows alone are searched for."""
+    starts, is_asked, is_complete = marks.starts, marks.is_asked, marks.is_complete
+    firsts = first_equals(values, np.insert(starts, 1, queries) if queries else starts)
     copies = np.bincount(firsts, minlength=len(firsts)).astype(np.uint32)
     if is_asked is not None:
         copies *= is_asked
@@ -69,12 +63,14 @@ def index_rows(
         del complete
         chosen = frame(scaled, np.float64)
         complete = tree_of(chosen, rows, copies)
-    incomplete = tree_of(chosen, with_nulls, np.ones(len(with_nulls), np.uint32)) if len(with_nulls) else None
-    may_screen = is_wide and metric == EUCLIDEAN and chosen.dtype is np.float32
+    asking = [] if queries else [complete]
+    if len(with_nulls):
+        asking.append(tree_of(chosen, with_nulls, np.ones(len(with_nulls), np.uint32)))
+    may_screen = is_wide and not queries and metric == EUCLIDEAN and chosen.dtype is np.float32
     largest_group = np.bincount(complete.groups, complete.sizes).max()
     screen = screen_of(complete) if may_screen and largest_group >= _LEAST_ROWS_TO_SCREEN else None
     by_row = measures_all and is_wide and values.nbytes <= MOST_BYTES_HELD_TWICE
-    return Index(space_of(values, scaled.half_unit, metric, by_row), chosen, firsts, complete, incomplete, screen)
+    return Index(space_of(values, scaled.half_unit, metric, by_row), chosen, firsts, complete, asking, screen)
 
 
 def _is_blurred(tree: Tree, chosen: Frame) -> bool:

@@ -25,9 +25,8 @@ def outlier_factors(index: Index, ks: Ints, request: Request) -> tuple[Floats, I
     search(index, ks, answers, request.method, top=None, needs_all=True)
     _spread_piles(index, ks, answers)
 
-    trees = list(filter(None, (index.complete, index.incomplete)))
-    rows = np.concatenate([tree.rows[tree.rows >= 0] for tree in trees])  # near ones together, for the cache
-    groups = np.concatenate([np.repeat(tree.groups, tree.sizes) for tree in trees])
+    rows = np.concatenate([tree.rows[tree.rows >= 0] for tree in index.asking])  # near ones together, for the cache
+    groups = np.concatenate([np.repeat(tree.groups, tree.sizes) for tree in index.asking])
     parts = [slice(*span) for span in spans(len(rows), _VALUES_AT_ONCE // (most * index.space.features) + 1)]
     reaches, factors = np.zeros(count), np.zeros(count)
     each(lambda part: _mean_reaches(index.space, answers, rows[part], groups[part], ks, np.empty(most), reaches), parts)

@@ -18,21 +18,24 @@ from oddduck.udfs.runtime.work import checkpoint, each, spans, threads
 
 MOST_COMPARISONS = 1e15  # of one value with another: hours on a few cores
 _LEAVES_TRIED = 8
-_MOST_FEATURES_FOR_PARTITION = 12
+MOST_FEATURES_FOR_PARTITION = 12
 _WAVE_GROWTH = 3
 _TASKS_PER_THREAD = 10  # so that the threads finish together
 _MOST_LEAVES_AT_ONCE = 128
 _LEAVES_RANKED_AT_ONCE = 1 << 14
 
 
-def search(index: Index, ks: Ints, answers: Answers, method: str, top: int | None, needs_all: bool = False) -> None:
-    """Fill in `answers`: with `top`, at least for the rows that rank that well."""
+def search(
+    index: Index, ks: Ints, answers: Answers, method: str, top: int | None, floor: float = 0.0, needs_all: bool = False
+) -> None:
+    """Fill in `answers`: with `top`, at least for the rows that rank that well and reach `floor`."""
     frame = index.frame
     if method == "auto":
-        method = "partition" if top and len(frame.features) <= _MOST_FEATURES_FOR_PARTITION else "index"
+        method = "partition" if top and len(frame.features) <= MOST_FEATURES_FOR_PARTITION else "index"
     leaders = Leaders(top or 0, len(ks))
-    for asking in filter(None, (index.complete, index.incomplete)):
-        groups, has_nulls = asking.groups, asking is index.incomplete
+    leaders.cutoffs[:] = floor
+    for asking in index.asking:
+        groups, has_nulls = asking.groups, asking is not index.complete
         cutoffs, ceilings = np.zeros(len(ks)), np.full(len(groups), np.inf)
         if method == "partition" and not has_nulls:
             lower, ceilings, counts = partitions.bounds(asking, index.space.metric, frame.rounding, ks)

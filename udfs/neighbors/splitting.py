@@ -14,7 +14,7 @@ NO_CHILD = -1
 
 _SAMPLE = 32
 _LOOKAHEAD = 32
-_LEAST_LEAF = 16
+LEAST_LEAF = 16
 _LEAVES_TO_FILL = 6  # nodes of up to this many leaves are cut so that their leaves are full
 _DEEPEST_BY_MEAN = 80
 _MOST_ROWS_AT_ONCE = 1 << 19
@@ -29,7 +29,7 @@ def split(points: Array, starts: Ints, leaf_size: int, by_position: bool) -> tup
 
     def grow(roots: Ints, most_rows: int) -> Ints:
         rows = int((roots[:, STOP] - roots[:, START]).sum())
-        nodes = np.empty((2 * (len(roots) + rows // _LEAST_LEAF), 5), np.int64)
+        nodes = np.empty((2 * (len(roots) + rows // LEAST_LEAF), 5), np.int64)
         nodes[: len(roots)] = roots
         scratch = np.empty((2, points.shape[1])), np.empty(_LEAVES_TO_FILL * leaf_size, points.dtype)
         count = _grow(points, order, spare, nodes, len(roots), most_rows, leaf_size, by_position, *scratch)
@@ -94,7 +94,7 @@ def _grow(
                         left += keys[index] <= mean
             if by_position or size <= len(keys):
                 left = _filling_leaves(left, size, leaf_size)
-            left = min(max(left, _LEAST_LEAF), size - _LEAST_LEAF)
+            left = min(max(left, LEAST_LEAF), size - LEAST_LEAF)
             if not by_position and size <= len(keys) and depth < _DEEPEST_BY_MEAN:
                 select(keys[:size], order[start:stop], left)
             nodes[node, LEFT], nodes[node, AXIS] = count, axis

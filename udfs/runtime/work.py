@@ -88,9 +88,28 @@ def each(task: Callable[[Item], Result], items: Sequence[Item], stage: str = "")
     return [results[index] for index in range(len(items))]
 
 
-def streamed(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `each`, for more items than should be held at once."""
+def streamed(task: Callable[[Item], Result], items: Iterable[Item], per_thread: int = 4) -> Iterator[Result]:
+    """Like `each`, for more items than should be held at once. Those of a `Lazy` are fetched on all threads."""
+    if isinstance(items, Lazy):
+        yield from streamed(lambda index: task(items[index]), range(len(items)), per_thread)
+        return
     waiting = iter(items)
-    while some := list(islice(waiting, 4 * threads())):
+    while some := list(islice(waiting, per_thread * threads())):
         yield from each(task, some)
         some.clear()  # before the next ones are fetched
+
+
+class Lazy(Sequence[Result]):
+    """`function` of each item, worked out anew whenever it is read."""
+
+    def __init__(self, function: Callable[[Item], Result], items: Sequence[Item]) -> None:
+        self._function, self._items = function, items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: int) -> Result:  # type: ignore[override]  # no slices
+        return self._function(self._items[index])
+
+    def __iter__(self) -> Iterator[Result]:
+        return map(self._function, self._items)
