@@ -14,6 +14,7 @@ SECTIONS = (
         "lof",
         "knn_shapes",
         "knn_methods",
+        "knn_large",
         "cubes",
         "lesod",
         "groups",
