@@ -268,6 +268,22 @@ def test_text_stays_text_in_the_terminal_and_in_a_spreadsheet():
     assert {row["change"] for row in written} == {"-1.5"}
 
 
+@pytest.mark.parametrize(
+    ("value", "written"),
+    [
+        ("'a;=1+1'", "a;'=1+1"),
+        ("""'a;"@b' || chr(10) || ' +c'""", "a;'\"@b\n' +c"),
+        ("'\uff1d1+1'", "'\uff1d1+1"),
+        ("['a;-b']", "[a;'-b]"),
+        ("'a; b=1'", "a; b=1"),
+    ],
+)
+def test_a_formula_is_defused_wherever_a_spreadsheet_may_start_a_cell(value, written):
+    run("sql", f"SELECT {value} AS x", "--output", "out.csv")
+    with open("out.csv", newline="", encoding="utf-8") as file:
+        assert list(csv.reader(file)) == [["x"], [written]]
+
+
 def test_sql_prints_each_statements_rows():
     query = "CREATE TABLE t AS FROM 'orders.csv'; SELECT price, NULL::TEXT AS n FROM outliers('t', top => 1);"
     assert run("sql", query).stdout == " price  n\n------  ----\n9000.5  NULL\n"

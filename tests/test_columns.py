@@ -120,7 +120,19 @@ def test_lists_of_different_lengths_are_refused(con):
         (["1,200.00", "3.5", "1,000,000"], [1200, 3.5, 1e6]),
         (["1", "NA", " 7 ", "", "12", "n/a"], [1, np.nan, 7, np.nan, 12, np.nan]),
         (["$1,200.50", "($3.25)", "-$7.00", "4.00-"], [1200.5, -3.25, -7, -4]),
-        (["1 200,5", "3,25 €", "12%"], [1200.5, 3.25, 12]),
+        (["1 200,5", "3,25 €", "12"], [1200.5, 3.25, 12]),
+        (["12%", "7.5 %", "(3%)", "0.51"], [12, 7.5, -3, np.nan]),
+        (["0.51", "0.2", "0.9", "58%"], [0.51, 0.2, 0.9, np.nan]),
+        (["50.1 kg", "7kg", "12", "9 kg", "300 g"], [50.1, 7, 12, 9, np.nan]),
+        (["700000", "650000", "12", "7 million"], [7e5, 6.5e5, 12, np.nan]),
+        (["10.25", "3.00", "7.10", "60.50 CR"], [10.25, 3, 7.1, np.nan]),
+        (["1 day", "3 days", "12 days"], [1, 3, 12]),
+        (["1.5", "2.25", "7.75", "15,00"], [1.5, 2.25, 7.75, np.nan]),
+        (["1,5", "2,25", "7,75", "15.00"], [1.5, 2.25, 7.75, np.nan]),
+        (["987", "1.002", "2.635"], [987, 1.002, 2.635]),
+        (["2.635", "1.435"] * 15 + ["7.125", "1,5"], [2.635, 1.435] * 15 + [7.125, np.nan]),
+        (["17", "25"] * 15 + ["3", "1,200"], [17, 25] * 15 + [3, np.nan]),
+        (["\uff11\uff0e\uff15", "\uff13", "7"], [1.5, 3, 7]),
         (["0.125", "1.250", "2e3", "1E-2"], [0.125, 1.25, 2000, 0.01]),
         (["1.5", "2.5", "9.5", "pending"], [1.5, 2.5, 9.5, np.nan]),
     ],
@@ -134,14 +146,23 @@ def test_text_with_one_reading_is_read_as_numbers(con, values, numbers):
 
 
 @pytest.mark.parametrize("function", ["outliers", "knn_outliers", "lof_outliers", "lesod_outliers", "fit_outliers"])
-@pytest.mark.parametrize(("values", "example"), [(["1,200", "3,400", "17"], "1,200"), (["1,5", "2.5", "3"], "1,5")])
-def test_text_with_two_readings_is_refused(con, function, values, example):
+def test_text_with_two_readings_is_refused(con, function):
+    values, example = ["1,200", "3,400", "17"], "1,200"
     texts(con, values)
     with pytest.raises(duckdb.Error, match=f"Column 'x' holds numbers as text.*'{example}'.*Convert it"):
         rows(con, f"FROM {function}('t')")
 
 
-@pytest.mark.parametrize("values", [["02134", "90210", "10001"], ["1001", "1002", "10A3"]])
+@pytest.mark.parametrize(
+    "values",
+    [["407 Broadway", "12 Broadway"], ["7 million", "3 million"], ["60.50 CR", "3.10 CR"], ["2 weeks", "3 months"]],
+)
+def test_a_word_that_is_no_unit_is_not_dropped(con, values):
+    texts(con, values * 20)
+    assert profile(con)["x"][0] == "category"
+
+
+@pytest.mark.parametrize("values", [["02134", "90210", "10001"], ["1001", "1002", "10A3"], ["+49 151 234", "+4917"]])
 def test_leading_zeros_and_letters_make_a_code(con, values):
     texts(con, values * 20)
     assert "mark it as a code" in profile(con)["x"][1]

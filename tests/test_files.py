@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import oddduck
 from oddduck import File, OddduckError
 from oddduck.files import delimited
-from oddduck.files.reading import read_file
+from oddduck.files.reading import load, read_file
 from oddduck.workspace import workspace
 
 NAMES = ["id", "day", "seen", "city", "zip", "views", "price", "change", "paid"]
@@ -149,7 +149,6 @@ def test_nested_json_becomes_columns(read):
     [
         ('a,b\n"1,234",x\n5,y\n', "'1,234' of column 'a'.*--decimal", {"decimal": "."}, [1234, 5]),
         ("a;b\n1.234;x\n5;y\n", "'1.234' of column 'a'.*--decimal", {"decimal": ","}, [1234, 5]),
-        ("a;b\n1,5;x\n2.5;y\n", "two ways.*--decimal", {"decimal": ","}, [1.5, None]),
         ("a,b\n01/02/2024,1\n", "'01/02/2024'.*--dates", {"dates": "day-first"}, [date(2024, 2, 1)]),
         ("a,b\n01-02-24,1\n", "'01-02-24'.*--dates", {"dates": "month-first"}, [date(2024, 1, 2)]),
         ("a,b\n€ Zürich,1\n".encode("cp1252"), "not utf-8.*--encoding", {"encoding": "cp1252"}, ["€ Zürich"]),
@@ -161,6 +160,33 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, words
     with pytest.raises(OddduckError, match=words):
         read(content)
     assert [row[0] for row in read(content, **options)] == values
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "values"),
+    [
+        ("a;b\n1.234;x\n2.500;y\nsome;z\n", {"decimal": ","}, ["1234", "2500", "some"]),
+        ("a;b\n1,234;1,5\n2,500;2,5\nsome;3\n", {}, ["1.2340", "2.5000", "some"]),
+        ("a,b\n01/02/2024,1\n03/02/2024,2\nsoon,3\n", {"dates": "day-first"}, ["2024-02-01", "2024-02-03", "soon"]),
+    ],
+)
+def test_a_doubt_stays_settled_in_a_column_that_stays_text(read, content, options, values):
+    assert [row[0] for row in read(content, **options)] == values
+
+
+def test_a_json_number_is_not_read_again_as_text(read):
+    assert read('[{"a": 2.635}, {"a": "1,5"}, {"a": "2,5"}]', "t.json") == [(2.635,), (1.5,), (2.5,)]
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [("Sales\n\na,b\n1,2\n,\n3,4\n\n", [4, 6]), ("a,b\n1,2\n3,4", [2, 3]), ('a,b\n"x\ny",2\nz,4\n', None)],
+)
+def test_a_rows_line_is_given_only_if_it_is_known(con, tmp_path, content, lines):
+    (tmp_path / "t.csv").write_text(content)
+    with workspace(con) as space:
+        found = load(space, File(tmp_path / "t.csv")).lines
+    assert lines == (None if found is None else found.tolist())
 
 
 def test_json_dates_are_not_guessed(read):
@@ -198,6 +224,14 @@ def test_a_broken_row_is_never_dropped(read, content, words):
         ("a,b\n12345678901234567890123,1e-300\n", ["a", "b"], [(12345678901234567890123, 1e-300)]),
         ("a,b\n1.234,x\n2.345,y\n", ["a", "b"], [(1.234, "x"), (2.345, "y")]),
         ("a,b\n", ["a", "b"], []),
+        ("land,2023,2022\nEU,3,4\n", ["land", "2023", "2022"], [("EU", 3, 4)]),
+        ("land,2023\nEU,3\n", ["land", "2023"], [("EU", 3)]),
+        ("region,2024-01\nEU,3\n", ["region", "2024-01"], [("EU", 3)]),
+        ("region,31/01/2024\nEU,3\n", ["region", "31/01/2024"], [("EU", 3)]),
+        ("# of units,price\n1,2\n3,4\n", ["# of units", "price"], [(1, 2), (3, 4)]),
+        ("# made by hand, twice\na,b\n1,2\n", ["a", "b"], [(1, 2)]),
+        ("Ann,1990\nBo,1985\n", ["column0", "column1"], [("Ann", 1990), ("Bo", 1985)]),
+        ("2024-01-31,1\n2024-02-01,2\n", ["column0", "column1"], [(date(2024, 1, 31), 1), (date(2024, 2, 1), 2)]),
     ],
 )
 def test_look_alikes_are_left_alone(read, content, names, rows):
@@ -223,6 +257,13 @@ def test_look_alikes_are_left_alone(read, content, names, rows):
         ("a", ["1" * 50, "2"], None),
         ("a", ["1.000000000000000056e-01", "0.30000000000000004"], [0.1, 0.1 + 0.2]),
         ("a", ["NA", "DE", "FR"], None),
+        ("a", ["700000", "650000", "7 million"], None),
+        ("a", ["10.25", "3.00", "60.50 CR"], None),
+        ("a", ["0.51", "0.2", "58%"], None),
+        ("a", ["407 Broadway", "12 Broadway"], None),
+        ("a", ["Spain", "Spain ", "Peru"], None),
+        ("a", ["2024-01-01 10:00:00", "2024-01-02 10:00:00", "2024-01-03 10:00:00+02:00"], None),
+        ("a", ["25:00:00", "-2:00:30"], [timedelta(hours=25), -timedelta(hours=2, seconds=30)]),
     ],
 )
 def test_a_reading_keeps_all_that_a_value_says(read, name, texts, values):
@@ -261,9 +302,9 @@ def test_the_object_around_json_records_may_be_huge(read):
     assert [row[0] for row in read(json.dumps({"data": records}), "t.json")] == list(range(4700))
 
 
-def test_a_slip_far_down_does_not_turn_numbers_into_text(read):
-    assert read("a,b\n" + "1,2\n" * 30_000 + "1.5,#DIV/0!\n")[-1] == (1.5, None)
-    assert read.notes == ["Column 'b' has 1 value that cannot be read, such as '#DIV/0!', taken as NULL."]
+def test_a_slip_far_down_stays_as_it_is_written(read):
+    assert read("a,b\n" + "1,2\n" * 30_000 + "1.5,#DIV/0!\n")[-2:] == [(1, "2"), (1.5, "#DIV/0!")]
+    assert read.notes == ["Column 'b' stays text, as 1 of its values cannot be read, such as '#DIV/0!'."]
 
 
 @pytest.mark.parametrize(
@@ -272,7 +313,7 @@ def test_a_slip_far_down_does_not_turn_numbers_into_text(read):
         ("a,b\n1 kg,1\n300 g,2\n", "mixes units"),
         ("a,b\n1.1,1\n1.10,2\n", "both '1.1' and '1.10'"),
         ("date,b\n45292,1\n", "serial dates"),
-        ("a,b\n1,1\n2,1\n3A,1\n", "as a code"),
+        ('a,b,c\n1,"x,2\n3,y,4\n5,y,6\n7,z",8\n9,y,1\n', "takes 3 more lines into its cell"),
     ],
 )
 def test_doubtful_numbers_get_a_note(read, content, note):

@@ -92,10 +92,9 @@ def test_a_missing_or_retyped_column_is_an_error(con, sales, change, message):
         scored(con, f"SELECT {change} FROM sales")
 
 
-def test_text_in_another_notation_is_an_error(con):
+def test_text_in_another_notation_is_flagged(con):
     con.execute("CREATE TABLE t AS SELECT i || '.5' AS x FROM range(30) r(i); CREATE TABLE m AS FROM fit_outliers('t')")
-    with pytest.raises(duckdb.InvalidInputException, match=r"'x' holds '1,5', but its decimal mark is '\.'"):
-        scored(con, "SELECT '1,5' AS x", wanted="*")
+    assert scored(con, "SELECT unnest(['7.5', '15,00']) AS x", wanted="is_outlier") == [(False,), (True,)]
 
 
 @pytest.mark.parametrize("name", ["region", "method"])

@@ -60,7 +60,7 @@ def test_whole_numbers_on_both_sides_of_a_thousand(con):
     np.testing.assert_array_equal(scores(con, KNN), [15, 15, 975, 1498])
 
 
-@pytest.mark.parametrize("values", [["987", "1.002"], ["987", "1500", "1,002"], ["2", "1,125"]])
+@pytest.mark.parametrize("values", [["987", "1500", "1,002"], ["2", "1,125"]])
 def test_a_mark_with_two_sensible_readings_is_refused(con, values):
     texts(con, values)
     with pytest.raises(duckdb.Error, match="decimals or for thousands"):
@@ -85,6 +85,11 @@ def test_a_mark_with_two_sensible_readings_is_refused(con, values):
         "%-d %B %Y",
         "%b %d, %Y",
         "%B %-d, %Y",
+        "%d/%m/%y",
+        "%-d-%b-%y",
+        "%Y.%m.%d",
+        "%m/%d/%Y, %H:%M",
+        "%Y-%m-%d %I:%M %p",
     ],
 )
 def test_text_that_holds_dates_is_read_as_dates(con, form):
@@ -128,9 +133,8 @@ def test_the_order_of_day_and_month_is_not_guessed(con, values):
         rows(con, "FROM outliers('t', roles => {'x': 'time'})")
 
 
-@pytest.mark.parametrize("values", [["1.2.3", "1.2.4", "1.10.0"], ["17/03/55", "18/03/55", "19/03/55"]])
-def test_versions_and_dates_without_a_century_stay_text(con, values):
-    texts(con, values * 5)
+def test_versions_stay_text(con):
+    texts(con, ["1.2.3", "1.2.10", "1.10.11"] * 5)
     assert "dates" not in profile(con)["x"][1]
 
 

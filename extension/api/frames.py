@@ -1,9 +1,14 @@
-"""What pandas needs: a frame's index names its rows, and may hold their time."""
+"""What data frames need: types that DuckDB knows, and a pandas index, which may hold the rows' time."""
 
+import re
 import sys
 from typing import Any
 
+import pyarrow as pa
+
 from oddduck.udfs.columns.selection import folded
+
+_REFUSED_IN_PANDAS = "period|interval|complex|Sparse|float128|halffloat|decimal256|>"  # the last is big-endian
 
 
 def loaded(module: str, name: str) -> tuple[type, ...]:
@@ -16,6 +21,45 @@ def as_frame(data: Any) -> Any:
     if isinstance(data, loaded("pandas", "Series") + loaded("polars", "Series")):
         data = data.to_frame("value" if data.name in (None, "") else data.name)  # type: ignore[attr-defined]
     return data
+
+
+def with_known_types(data: Any) -> Any:
+    """A frame or Arrow table in which each column of a type that DuckDB refuses has the nearest that it knows."""
+    frame: Any = data
+    if isinstance(data, loaded("pandas", "DataFrame")):
+        for place, dtype in enumerate(frame.dtypes):
+            if re.match(_REFUSED_IN_PANDAS, str(dtype.categories.dtype if dtype == "category" else dtype)):
+                frame = frame.copy(deep=False)
+                frame.isetitem(place, _known_to_pandas(frame.iloc[:, place]))
+    elif isinstance(data, loaded("polars", "DataFrame")):
+        refused = [name for name, dtype in frame.schema.items() if re.search("Int128|Float16|Object", str(dtype))]
+        frame = frame.with_columns(_known_to_polars(frame[name]) for name in refused)
+    elif isinstance(data, pa.Table):
+        for place, each in enumerate(data.schema):
+            if known := {"halffloat": pa.float32(), "decimal256": pa.string()}.get(str(each.type).partition("(")[0]):
+                frame = frame.set_column(place, each.name, data.column(place).cast(known))
+    return frame
+
+
+def _known_to_pandas(column: Any) -> Any:
+    name = str(column.dtype)
+    if name.startswith("period"):
+        return column.dt.to_timestamp()
+    if name.startswith("Sparse"):
+        return column.sparse.to_dense()
+    if column.dtype.kind in "fiu":
+        return column.astype(f"{column.dtype.kind}8")
+    return column.astype(object).map(str, na_action="ignore")
+
+
+def _known_to_polars(column: Any) -> Any:
+    polars = sys.modules["polars"]
+    if column.dtype.is_float():
+        return column.cast(polars.Float32)
+    if column.dtype.is_integer() and max(column.max() or 0, -(column.min() or 0)) < 10**38:
+        return column.cast(polars.Decimal(38, 0))
+    texts = [None if value is None else str(value) for value in column.to_list()]
+    return polars.Series(column.name, texts, polars.String)
 
 
 def extendable(frame: Any) -> Any:

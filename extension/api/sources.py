@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.api.arrays import array_as_table
-from oddduck.api.frames import as_frame, loaded
+from oddduck.api.frames import as_frame, loaded, with_known_types
 from oddduck.files.file import File
 from oddduck.files.reading import matching, read_file
 from oddduck.udfs.errors import OddduckError
@@ -56,7 +56,7 @@ def source_name(space: Workspace, data: Data, has_connection: bool) -> str:
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):
         data = data.collect()  # or each pass over the source would run the plan again
     if _can_be_read_again(data):
-        return space.attach(data)
+        return space.attach(with_known_types(data))
     if isinstance(data, loaded("pyarrow.dataset", "Scanner")):
         data = data.to_reader()  # type: ignore[union-attr]
     if hasattr(data, "__arrow_c_stream__"):

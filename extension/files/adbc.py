@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import pyarrow as pa
 from adbc_driver_manager import Error, dbapi
 
 from oddduck.files.file import File
@@ -25,7 +26,21 @@ class Remote:
     def copied(self, query: str, into: str) -> str:
         """A scratch table of what the query `into` makes of the rows, which it finds under the name `{}`."""
         with self._running(query) as cursor:
-            return self._space.table(into.replace("{}", self._space.attach(cursor.fetch_record_batch()), 1))
+            batches = cursor.fetch_record_batch()
+            decoded = (pa.record_batch(list(map(self._decoded, each.columns)), each.schema) for each in batches)
+            rows = self._space.attach(pa.RecordBatchReader.from_batches(batches.schema, decoded))
+            return self._space.table(into.replace("{}", rows, 1))
+
+    def _decoded(self, values: pa.Array) -> pa.Array:
+        """SQLite stores whatever bytes it is given as text."""
+        try:
+            values.validate(full=True)
+        except (pa.ArrowInvalid, UnicodeError):
+            note = "Some text is not UTF-8. Each of its foreign bytes is read as \ufffd."
+            self._space.notes += [note] * (note not in self._space.notes)
+            texts = values.view(pa.binary()).to_pylist()
+            return pa.array([text and text.decode(errors="replace") for text in texts], values.type)
+        return values
 
     @contextmanager
     def _running(self, query: str) -> Iterator[dbapi.Cursor]:

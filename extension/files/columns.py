@@ -1,109 +1,181 @@
-"""Gives the text columns of a file their types.
+"""Gives a type to one column of text, by the reader that text in SQL goes through."""
 
-A column with two readings follows the file's other columns. If they do not settle it, reading stops.
-"""
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-
-from oddduck.files import spellings
 from oddduck.files.file import File, excerpt, option
-from oddduck.files.spellings import IS_MISSING
-from oddduck.files.text_column import Reading, TextColumn
+from oddduck.udfs.columns.column import Column, Field
 from oddduck.udfs.columns.roles import name_words
-from oddduck.udfs.errors import OddduckError, listed
+from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.profile.dates import DateNotation, last_short_year
+from oddduck.udfs.profile.notations import TextNotation
+from oddduck.udfs.profile.numbers import Notation
+from oddduck.udfs.profile.tally import TextTally
+from oddduck.udfs.profile.verdict import Verdict
 from oddduck.udfs.sqlgen.literals import string
 from oddduck.workspace import Workspace
 
+# The point of a number that the source stores as a number, among text. Unicode keeps this character for such uses.
+STORED_POINT = "\ufdd0"
 _DATE_WORDS = frozenset({"date", "day", "datetime", "timestamp", "datum", "fecha"})
-_EXAMPLES = {"decimal": ("'.'", "','"), "dates": spellings.DATE_ORDERS}
-_DOUBTS = {
-    "decimal": "the mark may stand for decimals or for thousands",
-    "dates": "the day or the month may come first",
-}
+_DOUBLE_DIGITS, _BIGINT_DIGITS, _DECIMAL_DIGITS = 15, 18, 38  # that each type always holds
+_CELLS_AT_ONCE = 200_000
 
 
-@dataclass(frozen=True)
-class Conversion:
-    sql: str  # gives the value of a cell `_cell`
-    is_lossy: bool
+@dataclass(eq=False)
+class TextColumn:
+    space: Workspace
+    table: str
+    name: str
+    cell: str  # SQL for its text
+    stored: int = 0  # cells with a STORED_POINT
+    is_lossy: bool = False  # its text says more than its values, such as a unit or a time zone
 
+    @cached_property
+    def tally(self) -> TextTally:
+        return TextTally(Field(self.name, "VARCHAR"))
 
-def _settle(name: str, reading: Reading, others: Sequence[Reading], file: File) -> str:
-    if len(reading.ways) == 1:
-        return next(iter(reading.ways.values()))
-    remedy = f"Say which with {option(reading.option, *_EXAMPLES[reading.option])}."
-    given = getattr(file, reading.option)
-    if len(reading.proofs) == 1:
-        return reading.ways[next(iter(reading.proofs))]
-    if given:
-        return reading.ways[given]
-    if reading.proofs:
-        both = " and ".join(map(excerpt, reading.proofs.values()))
-        raise OddduckError(f"Column '{name}' is written in two ways, as in {both}. {remedy}")
-    if reading.doubt is None:
-        return next(iter(reading.ways.values()))
-    proven = {way for other in others if other.option == reading.option for way in other.proofs}
-    if len(proven) == 1:
-        return reading.ways[proven.pop()]
-    if reading.usual and not proven:
-        return reading.ways[reading.usual]
-    raise OddduckError(f"In {excerpt(reading.doubt)} of column '{name}', {_DOUBTS[reading.option]}. {remedy}")
+    @cached_property
+    def verdict(self) -> Verdict[TextNotation] | None:
+        """None for labels and codes."""
+        verdict = self.tally.verdict()
+        return None if verdict and verdict.holds_numbers and self.tally.code_example() else verdict
 
+    def spelled(self, point: str = ".") -> str:
+        """SQL for its text, with this mark in stored numbers."""
+        return f"replace({self.cell}, '{STORED_POINT}', '{point}')" if self.stored else self.cell
 
-def conversions(
-    space: Workspace, table: str, names: Sequence[str], file: File, delimiter: str, exact: Collection[str]
-) -> dict[str, Conversion]:
-    """For those of the text columns `names` that need one.
+    def first(self, condition: str) -> str | None:
+        """A value that meets the condition. The scan ends there."""
+        markers = ", ".join(map(string, ["", *self.tally.numbers.markers]))
+        where = f"{self.cell} NOT IN ({markers}) AND ({condition})"
+        return self.space.value(f"SELECT {self.spelled()} FROM {self.table} WHERE {where} LIMIT 1")
 
-    The columns in `exact` hold numbers that were stored as such, so their point is a decimal point.
-    """
-    columns = [TextColumn(space, table, name) for name in names]
-    readings = {column: reading for column in columns if (reading := column.reading(delimiter))}
-    chosen = {}
-    for column, reading in readings.items():
-        others = [] if column.name in exact else list(readings.values())
-        sql = _settle(column.name, reading, others, file)
-        has_unread = not reading.is_complete and _note_unread(column, sql)
-        chosen[column.name] = Conversion(sql, reading.is_lossy or has_unread)
-        if _DATE_WORDS & set(name_words(column.name)) and reading.option != "dates":
-            _note_serial_dates(column)
-    texts = [column for column in columns if column not in readings]
-    if texts and file.null is None:
-        chosen |= _blanked(space, texts, {marker for column in readings for marker in column.markers()})
-    return chosen
+    def note(self, remark: str) -> None:
+        self.space.notes.append(f"Column '{self.name}' {remark}")
 
+    def notation(self, file: File, proven: Collection[str], delimiter: str) -> TextNotation:
+        """In doubt it follows the options, and then the ways that the file's other columns have `proven`."""
+        verdict = self.verdict
+        assert verdict
+        given = file.decimal if verdict.holds_numbers else file.dates
+        if given and given in verdict.ways and (verdict.doubt or given in verdict.shown):
+            return verdict.ways[given]
+        followed = [notation for way, notation in verdict.ways.items() if way in proven]
+        if verdict.doubt and len(followed) == 1:
+            return followed[0]
+        # A file has semicolons because commas are decimal marks there, so a point may not be.
+        is_suspect = verdict.doubt and (followed or (delimiter == ";" and "." in verdict.doubt))
+        notation = verdict.notation
+        if notation is None or is_suspect:
+            doubt = "the day or the month may come first", option("dates", *verdict.ways)
+            if verdict.holds_numbers:
+                doubt = "the mark may stand for decimals or for thousands", option("decimal", "'.'", "','")
+            raise OddduckError(
+                f"In {excerpt(verdict.doubt or '')} of column '{self.name}', {doubt[0]}. Say which with {doubt[1]}."
+            )
+        if isinstance(notation, Notation) and notation.point == "," and 2 * self.stored > verdict.readable:
+            return replace(notation, point=".", group="")  # the few with a comma were typed wrongly
+        return notation
 
-def _blanked(space: Workspace, texts: Sequence[TextColumn], markers: set[str]) -> dict[str, Conversion]:
-    """A marker that the file writes among its numbers counts in text too. But among codes, NA is Namibia."""
-    chosen, used = {}, set()
-    for column in texts if markers else ():
-        found = markers & column.markers()
-        if found and (column.share(spellings.matches("[A-Z]{2,5}")) or 0) > 0.5:
-            found -= {"NA", "NAN", "NIL"}
-        if found:
-            sql = f"CASE WHEN _cell NOT IN ({', '.join(map(string, sorted(found)))}) THEN _cell END"
-            chosen[column.name] = Conversion(sql, is_lossy=True)
-            used |= found
-    if chosen:
-        space.notes.append(
-            f"{' or '.join(map(excerpt, sorted(used)))} marks a missing number, "
-            f"so it counts as missing in the text of {listed(chosen)} too."
+    def typed(self, notation: TextNotation) -> str | None:
+        """SQL for its values, with NULL for what cannot be read. None if no type holds them."""
+        if isinstance(notation, Notation):
+            return self._numbers(notation)
+        sql, count = notation.sql(self.cell), self.tally.dates.count
+        if notation is DateNotation.ISO_WITH_ZONE:
+            self.is_lossy = count(notation, "in UTC") < count(notation)
+            return f"CASE WHEN {sql} IS NOT NULL THEN {self.cell}::TIMESTAMPTZ END"
+        if notation is DateNotation.ISO and count(notation, "nanoseconds"):
+            return f"CASE WHEN {sql} IS NOT NULL THEN TRY_CAST({self.cell} AS TIMESTAMP_NS) END"
+        is_doubtful = f"year({sql}) NOT BETWEEN 2000 AND {date.today().year}"
+        if "%y" in notation.value and (example := self.first(is_doubtful)):
+            last = last_short_year()
+            self.note(f"has two-digit years, as in {excerpt(example)}. They are read as {last - 99} to {last}.")
+            self.is_lossy = True
+        return sql if count(notation, "clock") else f"({sql})::DATE"
+
+    def _numbers(self, notation: Notation) -> str | None:
+        digits = notation.digits_sql(self.spelled(notation.point))
+        shapes = self.tally.numbers.read_by(notation).values()
+        self.is_lossy = bool(notation.unit) or (notation.point == "." and self._has_telling_zeros(shapes))
+        # A spreadsheet counts days from 1900, so these run from 1982 to 2064.
+        is_no_serial = f"TRY_CAST({digits} AS DOUBLE) NOT BETWEEN 30000 AND 60000"
+        if _DATE_WORDS.intersection(name_words(self.name)) and not self.first(is_no_serial):
+            self.note("may hold a spreadsheet's serial dates. They are judged as numbers.")
+        longest = max(map(len, shapes), default=0)
+        if not self.stored and all(shape.lstrip("+-").isdecimal() for shape in shapes):
+            for sql in (f"TRY_CAST({digits} AS BIGINT)", f"TRY_CAST({digits} AS HUGEINT)"):
+                if longest <= _BIGINT_DIGITS or not self.first(f"{digits} IS NOT NULL AND {sql} IS NULL"):
+                    return sql
+        if longest <= _DOUBLE_DIGITS or not self.first(_is_cut_by_double(digits)):
+            return f"({digits})::DOUBLE"
+        [(whole, scale, has_exponent)] = self.space.rows(
+            f"""SELECT max(length(ltrim(split_part(n, '.', 1), '-+0'))), max(length(split_part(n, '.', 2))),
+                bool_or(regexp_matches(n, '[^-+.0-9]'))
+            FROM (SELECT {digits} AS n FROM {self.table})"""
         )
-    return chosen
+        fits = not has_exponent and whole + scale <= _DECIMAL_DIGITS
+        return f"({digits})::DECIMAL({_DECIMAL_DIGITS}, {scale})" if fits else None
+
+    def _has_telling_zeros(self, shapes: Iterable[str]) -> bool:
+        """Programs pad all numbers of a column alike, or none. So 1.10 beside 1.9 may not mean 1.1."""
+        fractions = {shape.partition(".")[2] for shape in shapes} - {""}
+        if len(set(map(len, fractions))) < 2 or not any(re.fullmatch(r"\d+0", each) for each in fractions):
+            return False
+        padded = self.first(rf"regexp_matches({self.cell}, '[.]\d+0$')") or ""
+        if shorter := self.first(f"{self.cell} = {string(padded.rstrip('0'))}"):
+            self.note(f"has both {excerpt(shorter)} and {excerpt(padded)}, which are judged as one number.")
+        return True
+
+    def as_text(self, notation: TextNotation) -> str:
+        """SQL for text in which the detector finds the same values, though it knows nothing of the file.
+
+        The cells stay as they are written, unless it would then take them for another notation.
+        """
+        alone = TextColumn(self.space, self.table, self.name, self.spelled())
+        verdict = (tallied([alone])[0] if self.stored else self).tally.verdict()
+        own = verdict and verdict.notation
+        if isinstance(notation, DateNotation):
+            iso = f"regexp_replace(({notation.sql(self.cell)})::VARCHAR, ' 00:00:00$', '')"
+            return alone.cell if own is notation else f"coalesce({iso}, {alone.cell})"
+        if isinstance(own, Notation) and own.point == notation.point and not (self.stored and own.point == ","):
+            return alone.cell
+        digits = notation.digits_sql(self.spelled(notation.point))
+        return rf"coalesce(regexp_replace({digits}, '([.]\d{{3}})$', '\10'), {alone.cell})"  # 1.2340 is no thousand
 
 
-def _note_serial_dates(column: TextColumn) -> None:
-    """A spreadsheet counts days from 1900, so these run from 1982 to 2064."""
-    if column.first("NOT " + spellings.matches(r"[345]\d{4}([.,]\d+)?")) is None:
-        column.note("may hold a spreadsheet's serial dates. They are judged as numbers.")
-
-
-def _note_unread(column: TextColumn, sql: str) -> bool:
-    [(count, example)] = column.space.rows(
-        f"SELECT count(*), min(_cell) FROM {column.cells} WHERE ({sql}) IS NULL AND NOT {IS_MISSING}"
+def tallied(columns: Sequence[TextColumn]) -> Sequence[TextColumn]:
+    """Fills the tallies of columns of one table, in one pass. A stored number shows nothing of how text is written."""
+    cells = (
+        f"if(contains({each.cell}, '{STORED_POINT}'), '1', {each.cell})" if each.stored else each.cell
+        for each in columns
     )
-    if count:
-        values = "1 value" if count == 1 else f"{count:,} values"
-        column.note(f"has {values} that cannot be read, such as {excerpt(example)}, taken as NULL.")
-    return count > 0
+    texts = columns[0].space.connection.sql(f"SELECT {', '.join(cells)} FROM {columns[0].table}")
+    for batch in texts.to_arrow_reader(max(_CELLS_AT_ONCE // len(columns), 2048)):
+        for column, values in zip(columns, batch.columns, strict=True):
+            column.tally.add(Column(column.tally.field, values))
+    for column in columns:
+        column.tally.settle()
+    return columns
+
+
+def number_in(space: Workspace, table: str, cell: str) -> str | None:
+    """SQL for the numbers in a column of text, if it holds them."""
+    verdict = tallied([TextColumn(space, table, "", cell)])[0].verdict
+    return verdict.notation.sql(cell) if verdict and verdict.holds_numbers and verdict.notation else None
+
+
+def _is_cut_by_double(number: str) -> str:
+    """SQL for whether the text `number` has digits that its nearest double does not give back."""
+
+    def digits(text: str) -> str:
+        return rf"trim(regexp_replace({text}, '[eE].*|\D', '', 'g'), '0')"
+
+    double, written = f"TRY_CAST({number} AS DOUBLE)", digits(number)
+    as_long = f"printf('%.' || greatest(least(length({written}), 60) - 1, 0) || 'e', {double})"
+    return f"""CASE WHEN length({number}) <= {_DOUBLE_DIGITS} OR {double}::VARCHAR = {number} THEN false
+        ELSE {written} NOT IN ({digits(as_long)}, {digits(f"{double}::VARCHAR")}) END"""

@@ -6,12 +6,12 @@ from contextlib import closing
 from pathlib import Path
 
 from oddduck.files.file import File, excerpt, option
-from oddduck.files.grid import data_rows, places, read_rows
+from oddduck.files.grid import LINE, data_rows, places, read_rows
 from oddduck.files.layout import HEAD_LINES, Layout, find_layout
 from oddduck.files.loaded import Loaded
 from oddduck.files.text import lines_of, plain_copy
 from oddduck.udfs.errors import OddduckError, size_text
-from oddduck.udfs.sqlgen.literals import string
+from oddduck.udfs.sqlgen.literals import quoted, string
 from oddduck.workspace import Workspace
 
 _MOST_STRAY_LINES = 10_000
@@ -22,16 +22,16 @@ _LAST_LINE = '\n"\0"\n'
 
 def read_delimited(space: Workspace, paths: Sequence[Path], file: File) -> Loaded:
     parts = [_rows(space, path, file) for path in paths]
-    rows, layout = parts[0]
+    rows, layout, has_lines = parts[0]
     if len(parts) > 1:
-        rows = space.table(" UNION ALL BY NAME ".join(f"FROM {each}" for each, _ in parts))
-        for each, _ in parts:
+        rows = space.table(" UNION ALL BY NAME ".join(f"FROM {each}" for each, _, _ in parts))
+        for each, _, _ in parts:
             space.rows(f"DROP TABLE {each}")
-    return read_rows(space, rows, layout, file)
+    return read_rows(space, rows, layout, file, has_lines and len(parts) == 1)
 
 
-def _rows(space: Workspace, path: Path, file: File) -> tuple[str, Layout]:
-    """A table of the file's data rows, as text."""
+def _rows(space: Workspace, path: Path, file: File) -> tuple[str, Layout, bool]:
+    """A table of the file's data rows as text, its layout, and whether each row is one line, with none skipped."""
     with closing(lines_of(path, file.encoding)) as lines:
         head = list(itertools.islice(lines, HEAD_LINES + (file.skip or 0)))
         if head and 4 * head[0].count("\0") > len(head[0]):
@@ -42,6 +42,7 @@ def _rows(space: Workspace, path: Path, file: File) -> tuple[str, Layout]:
         space.notes += layout.notes
         rejects, scans = space.reserve(), space.reserve()
         with plain_copy(itertools.chain(head[layout.skip :], lines, [_LAST_LINE])) as copy:
+            last_line = layout.skip + _filled_lines(copy)
             longest = min(copy.stat().st_size + 1000, _LONGEST_LINE)
             # A second thread would have to guess where a row starts, and may take a cell's lines for rows.
             grid = f"""read_csv(
@@ -52,8 +53,34 @@ def _rows(space: Workspace, path: Path, file: File) -> tuple[str, Layout]:
                 rejects_table = '{rejects}', rejects_scan = '{scans}', rejects_limit = {_MOST_STRAY_LINES}
             )"""
             rows = data_rows(space, grid, layout)
-    _check_rejects(space, rejects, path, layout, space.value(f"SELECT count(*) FROM {rows}"))
-    return rows, layout
+    [(count, last_row)] = space.rows(f"SELECT count(*), max({LINE}) FROM {rows}")
+    _check_rejects(space, rejects, path, layout, count)
+    if last_row != last_line:
+        _note_stray_quotes(space, rows, layout)
+    return rows, layout, last_row == last_line
+
+
+def _filled_lines(copy: Path) -> int:
+    """How many lines come before the blank ones at the end, and _LAST_LINE."""
+    with copy.open("rb") as stored:
+        breaks = sum(block.count(b"\n") for block in iter(lambda: stored.read(1 << 20), b""))
+        stored.seek(max(stored.tell() - 4096, 0))
+        tail = stored.read()
+    return breaks + 1 - tail[len(tail.rstrip(b'\n"\0,;\t ')) :].count(b"\n")
+
+
+def _note_stray_quotes(space: Workspace, rows: str, layout: Layout) -> None:
+    """Two stray quotes make one cell of the lines between them. It then has a row's delimiters for each line."""
+    cells = f"SELECT unnest([{', '.join(map(quoted, layout.names))}]) AS cell FROM {rows}"
+    breaks, marks = (f"length(cell) - length(replace(cell, {string(each)}, ''))" for each in ("\n", layout.delimiter))
+    holds_rows = f"{marks} = ({breaks}) * {len(layout.names) - 1} AND {marks} > 2"
+    [(lines, example)] = space.rows(
+        f"SELECT sum({breaks}), min(cell) FROM ({cells}) WHERE contains(cell, chr(10)) AND {holds_rows}"
+    )
+    if lines:
+        space.notes.append(
+            f"A quote before {excerpt(example)} takes {lines:,} more lines into its cell. Is it a stray?"
+        )
 
 
 def _check_rejects(space: Workspace, rejects: str, path: Path, layout: Layout, rows_read: int) -> None:

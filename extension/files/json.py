@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
+from oddduck.files.columns import STORED_POINT
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded, typed
 from oddduck.files.text import lines_of, plain_copy
@@ -81,5 +82,6 @@ def _leaves(parents: list[str], name: str, sql_type: DuckDBPyType) -> Iterator[s
         return
     value = f"record.{quoted(path[0])}" + "".join(f"[{string(each)}]" for each in path[1:])
     if str(sql_type) == "JSON":  # a field that mixes numbers and text
-        value = f"{value} ->> '$'"
+        text = f"({value} ->> '$')"
+        value = f"if(json_type({value}) = 'DOUBLE', replace({text}, '.', '{STORED_POINT}'), {text})"
     yield f"{value} AS {quoted('.'.join(path))}"

@@ -7,7 +7,7 @@ a single column, and the decimal commas in 1,5;2,5 for delimiters, all without a
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,6 +18,8 @@ from oddduck.udfs.profile.numbers import MISSING
 HEAD_LINES = 200
 _DELIMITERS = "\t;|,"  # commas last, since they also stand within numbers
 _FIGURE = re.compile(r"\W*\d[\W\dTZeE]*")  # a number, date or time
+_DATE = re.compile(r"\d{4}[-/]\d|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[-/]\d{4}$")
+_YEAR = re.compile(r"(1[89]|20)\d\d$")
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,18 @@ class Layout:
 
     @property
     def names(self) -> list[str]:
-        """A different name for every column."""
-        names: dict[str, str] = {}
-        for index, cell in enumerate(self.header):
-            name = " ".join(cell.replace("\0", "").split()) or f"column{index}"
-            while folded(name) in names:
-                name += f"_{index}"
-            names[folded(name)] = name
-        return list(names.values())
+        return unique_names(" ".join(cell.replace("\0", "").split()) for cell in self.header)
+
+
+def unique_names(written: Iterable[str]) -> list[str]:
+    """A name for every column that DuckDB tells from the others."""
+    names: dict[str, str] = {}
+    for index, name in enumerate(written):
+        name = name or f"column{index}"
+        while folded(name) in names:
+            name += f"_{index}"
+        names[folded(name)] = name
+    return list(names.values())
 
 
 def find_layout(lines: Sequence[str], file: File) -> Layout | None:
@@ -113,11 +119,14 @@ def _header_place(rows: Sequence[Row]) -> int:
     usual = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     width = min(width, usual)
 
-    def is_wide(row: Row) -> bool:
+    def is_wide(index: int) -> bool:
+        row, below = rows[index], rows[min(index + 1, len(rows) - 1)]
+        # A comment starts with "# ", but so does "# of units", which stands right above the figures.
+        is_comment = row.cells[0].startswith("# ") and (below.cells[0].startswith("#") or not below.figures)
         unnamed_index = not row.cells[0]
-        return 2 * (row.filled + unnamed_index) > width and not row.cells[0].startswith("# ")
+        return 2 * (row.filled + unnamed_index) > width and not is_comment
 
-    place = next((index for index, row in enumerate(rows) if is_wide(row)), 0)
+    place = next(filter(is_wide, range(len(rows))), 0)
     names_above_figures = any(row.figures for row in rows[place + 1 :])
     for index in range(place + 1, len(rows) - 1):
         if rows[place].filled >= width or not names_above_figures:
@@ -137,17 +146,22 @@ def _figure_columns(rows: Sequence[Row]) -> set[int]:
 
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
-    """True if it has figures wherever the rows below do, unless they count up, as years and positions do."""
-    columns = sorted(_figure_columns(below))
-    cells = [row.cells[index] for index in columns if index < len(row.cells) and row.cells[index]]
-    if not cells or not all(_FIGURE.fullmatch(cell) or re.match(MISSING, cell) for cell in cells):
+    """True if it has figures wherever the rows below do, unless they are names: periods, or positions from 0."""
+    cells = {index: row.cells[index] for index in sorted(_figure_columns(below) & set(range(len(row.cells))))}
+    figures = {index: cell for index, cell in cells.items() if not re.match(MISSING, cell)}
+    if not figures or not figures.keys() <= row.figures:
         return False
-    counted = [int(cell) for cell in cells if cell.isdecimal() and len(cell) <= 4]
-    if len(counted) < len(cells) or not (counted[0] == 0 or 1800 <= counted[0] <= 2200):
-        return bool(row.figures)
-    if counted[0]:
-        return len(counted) < 2 or counted != sorted(set(counted)) or counted[-1] > 2200
-    return counted != list(range(len(counted)))
+
+    def is_period(index: int) -> bool:
+        """A date or a year, above values that are none."""
+        form = _YEAR if _YEAR.match(figures[index]) else _DATE
+        alike = sum(bool(form.match(cell)) for each in below for cell in each.cells[index : index + 1])
+        return bool(form.match(figures[index])) and 2 * alike < len(below)
+
+    written = list(figures.values())
+    are_years = len(written) > 1 and all(map(_YEAR.match, written)) and written == sorted(set(written))
+    are_positions = written == [str(place) for place in range(len(written))]
+    return not (are_years or are_positions or all(map(is_period, figures)))
 
 
 def _is_units(row: Row, below: Sequence[Row]) -> bool:

@@ -1,14 +1,21 @@
-"""A table that was read from text, together with that text."""
+"""Gives types to a table that was read as text, and keeps that text.
 
+A column gets a type only if every cell can be read. Otherwise it stays text, and the detector flags those cells.
+"""
+
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from oddduck.files.columns import conversions
-from oddduck.files.file import File
-from oddduck.files.spellings import applied, tidied
+from oddduck.files.columns import STORED_POINT, TextColumn, tallied
+from oddduck.files.file import File, excerpt
+from oddduck.udfs.arrays import Ints
 from oddduck.udfs.columns.selection import ADDED_COLUMNS, folded
-from oddduck.udfs.sqlgen.literals import quoted
+from oddduck.udfs.errors import listed
+from oddduck.udfs.sqlgen.literals import quoted, string
 from oddduck.workspace import Workspace
+
+_COLUMNS_AT_ONCE = 16  # DuckDB plans a query in time with the square of its aggregates
 
 
 @dataclass(frozen=True)
@@ -17,35 +24,113 @@ class Loaded:
     written: str | None = None  # the same rows in the same order, as the source spells them
     texts: Sequence[str] = ()  # the columns that were read from text
     intact: Collection[str] = ()  # those of them whose typed values say all that their text does
+    lines: Ints | None = None  # each row's own number in its sheet or file, counted from 1, if that is known
 
 
 def typed(
-    space: Workspace,
-    written: str,
-    file: File,
-    texts: Sequence[str] | None = None,
-    *,
-    delimiter: str = "",
-    exact: Collection[str] = (),
+    space: Workspace, written: str, file: File, texts: Sequence[str] | None = None, delimiter: str = ""
 ) -> Loaded:
     """Give types to the columns `texts`, which by default are all that hold text."""
     if texts is None:
         texts = [name for name, sql_type in space.types(written).items() if sql_type == "VARCHAR"]
     if not texts:
         return Loaded(written)
-    # Tidying is slow and seldom needed, and each column is about to be read several times.
-    tidy = {name: tidied(quoted(name), file.null) for name in texts}
-    changes = ", ".join(f"bool_or({sql} IS DISTINCT FROM {quoted(name)})" for name, sql in tidy.items())
-    [is_untidy] = space.rows(f"SELECT {changes} FROM {written}")
-    cells = _replaced(written, {name: tidy[name] for name, needs in zip(texts, is_untidy, strict=True) if needs})
-    chosen = conversions(space, f"({cells})", texts, file, delimiter, exact)
-    table = space.table(_replaced(f"({cells})", {name: applied(each.sql, name) for name, each in chosen.items()}))
-    return Loaded(table, written, texts, {name for name, each in chosen.items() if not each.is_lossy})
+    columns = tallied(_tidied(space, written, texts, file.null))
+    proven = {each.verdict.proven for each in columns if each.verdict and each.verdict.proven}
+    notations = {each: each.notation(file, proven, delimiter) for each in columns if each.verdict}
+    values = {each: sql for each, notation in notations.items() if (sql := each.typed(notation))}
+    values |= {each: f"TRY_CAST({each.cell} AS BOOLEAN)" for each in columns if _holds_booleans(each)}
+    labels = [each for each in columns if each not in values]
+    for each in labels:
+        if units := each.tally.numbers.mixed_units():
+            each.note(f"mixes units, such as {units}, so it stays text.")
+    markers = {marker for each in values for marker in each.tally.numbers.markers}
+    chosen = {each.name: each.spelled() for each in labels} | {each.name: sql for each, sql in values.items()}
+    chosen |= _blanked(space, labels, markers) if file.null is None else {}
+    table = space.table(_replaced(written, chosen))
+
+    [counts] = space.rows(f"SELECT {', '.join(f'count({quoted(name)})' for name in texts)} FROM {table}")
+    unread = {each: each.tally.numbers.present - count for each, count in zip(columns, counts, strict=True)}
+    if faulty := [each for each in notations if each in values and unread[each] > 0]:
+        for each in faulty:
+            example = excerpt(each.first(f"({values.pop(each)}) IS NULL") or "")
+            each.note(f"stays text, as {unread[each]:,} of its values cannot be read, such as {example}.")
+            chosen[each.name] = _without(each.as_text(notations[each]), each.tally.numbers.markers)
+        space.rows(f"CREATE OR REPLACE TEMP TABLE {table} AS {_replaced(written, chosen)}")
+    if stored := [each.name for each in columns if each.stored]:
+        spelled = {name: f"replace({quoted(name)}, '{STORED_POINT}', '{file.decimal or '.'}')" for name in stored}
+        written = space.view(_replaced(written, spelled))
+    return Loaded(table, written, texts, {each.name for each in values if not each.is_lossy})
+
+
+def _tidied(space: Workspace, table: str, names: Sequence[str], null: str | None) -> list[TextColumn]:
+    """The columns without NULs and blank cells, and without the padding and loose accents that are their custom.
+
+    Where only a few cells have those, they are faults for the detector to find.
+    """
+    conditions = (
+        "true",
+        "contains({0}, chr(0))",
+        "prefix({0}, ' ')",
+        "suffix({0}, ' ')",
+        "strlen({0}) != length({0})",
+        "nfc_normalize({0}) != {0}",
+        f"contains({{0}}, '{STORED_POINT}')",
+    )
+    counts = ", ".join(f"count_if({{0}} != '' AND {condition})" for condition in conditions)
+    lists = [f"[{counts}]".format(quoted(name)) for name in names]
+    found: list[list[int]] = []
+    for start in range(0, len(lists), _COLUMNS_AT_ONCE):
+        found += space.rows(f"SELECT {', '.join(lists[start : start + _COLUMNS_AT_ONCE])} FROM {table}")[0]
+    columns = []
+    for name, figures in zip(names, found, strict=True):
+        filled, with_nul, led, trailed, foreign, loose, stored = (figure or 0 for figure in figures)
+        cell = f"replace({quoted(name)}, chr(0), '')" if with_nul else quoted(name)
+        cell = f"ltrim({cell}, ' ')" if 2 * led > filled else cell
+        cell = f"rtrim({cell}, ' ')" if 2 * trailed > filled else cell
+        cell = f"nfc_normalize({cell})" if 2 * loose > foreign else cell
+        is_null = f"trim({cell}, ' ') IN ('', {string(null or '')})" if led or null else f"{cell} = ''"
+        columns.append(TextColumn(space, table, name, f"if({is_null}, NULL, {cell})", stored))
+    return columns
+
+
+def _labels(column: TextColumn, most: int) -> set[str]:
+    """Some of its values, but no markers."""
+    values = column.tally.values
+    return set() if values is None else set(values[:most].to_pylist()) - column.tally.numbers.markers
+
+
+def _holds_booleans(column: TextColumn) -> bool:
+    labels = {label.lower() for label in _labels(column, 20)}
+    return bool(labels) and labels <= {"true", "false"}
+
+
+def _without(cell: str, markers: Collection[str]) -> str:
+    return f"if({cell} IN ({', '.join(map(string, sorted(markers)))}), NULL, {cell})" if markers else cell
+
+
+def _blanked(space: Workspace, labels: Sequence[TextColumn], markers: set[str]) -> dict[str, str]:
+    """A marker that the file writes among its numbers counts in text too. But among codes, NA is Namibia."""
+    chosen, used = {}, set()
+    for column in labels:
+        found = markers & column.tally.numbers.markers
+        some = _labels(column, 1000) if found else ()
+        if 2 * sum(bool(re.fullmatch("[A-Z]{2,5}", label)) for label in some) > len(some):
+            found -= {"NA", "NAN", "NIL"}
+        if found:
+            chosen[column.name] = _without(column.spelled(), found)
+            used |= found
+    if chosen:
+        space.notes.append(
+            f"{' or '.join(map(excerpt, sorted(used)))} marks a missing number, "
+            f"so it counts as missing in the text of {listed(chosen)} too."
+        )
+    return chosen
 
 
 def _replaced(table: str, values: dict[str, str]) -> str:
     changed = ", ".join(f"{sql} AS {quoted(name)}" for name, sql in values.items())
-    return f"SELECT * REPLACE ({changed}) FROM {table}" if values else f"FROM {table}"
+    return f"SELECT * REPLACE ({changed}) FROM {table}"
 
 
 def as_written(space: Workspace, loaded: Loaded, result: str, keep_types: bool) -> str:

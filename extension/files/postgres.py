@@ -8,6 +8,7 @@ from adbc_driver_postgresql import dbapi
 
 from oddduck.files.adbc import Remote
 from oddduck.files.file import File
+from oddduck.files.layout import unique_names
 from oddduck.files.loaded import Loaded, typed
 from oddduck.files.store import by_shortest_name
 from oddduck.udfs.sqlgen.literals import quoted, string
@@ -20,24 +21,30 @@ _PREAMBLE = (
     "SET LOCAL standard_conforming_strings = on",
     "SET LOCAL client_encoding = UTF8",
 )
-# Partitions are read through their parent, and an extension's own tables are none of the user's data.
+# Unless one is named, partitions are read through their parent. And an extension's tables are not the user's.
 _TABLES = r"""SELECT nspname::text, relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND (NOT relispartition OR {})
         AND nspname NOT LIKE 'pg\_%' AND nspname != 'information_schema'
         AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
         AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = c.tableoid AND objid = c.oid AND deptype = 'e')
     ORDER BY 1, 2"""
-_COLUMNS = """SELECT attname::text,
-        format_type(coalesce(nullif(typbasetype, 0), atttypid), greatest(atttypmod, typtypmod))
-    FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
-    WHERE attrelid = {}::regclass AND attnum > 0 AND NOT attisdropped
-        AND has_column_privilege(attrelid, attnum, 'SELECT')
-    ORDER BY attnum"""
+# A domain, or an array of one, counts as the type that it rests on in the end.
+_COLUMNS = """WITH RECURSIVE layers(place, name, id, modifier, brackets, depth) AS (
+        SELECT attnum, attname::text, atttypid, atttypmod, '', 0 FROM pg_attribute
+        WHERE attrelid = {}::regclass AND attnum > 0 AND NOT attisdropped
+            AND has_column_privilege(attrelid, attnum, 'SELECT')
+        UNION ALL
+        SELECT place, name, coalesce(nullif(typbasetype, 0), typelem), greatest(modifier, typtypmod),
+            CASE WHEN typbasetype = 0 THEN brackets || '[]' ELSE brackets END, depth + 1
+        FROM layers JOIN pg_type ON pg_type.oid = id WHERE typbasetype != 0 OR typcategory = 'A' AND typelem != 0
+    )
+    SELECT DISTINCT ON (place) name, format_type(id, modifier) || brackets FROM layers ORDER BY place, depth DESC"""
 _NUMBERS = "smallint|integer|bigint|real|double precision"
 _SENT_AS_IS = re.compile(f"{_NUMBERS}|boolean|bytea")
-_NUMBER_ARRAY = re.compile(rf"({_NUMBERS})\[\]")
+_NUMBER_ARRAY = re.compile(rf"({_NUMBERS}|numeric(\(.*\))?)\[\]")
 _SAME_IN_DUCKDB = re.compile(r"date|uuid|interval|time(stamp)? with(out)? time zone")
-_DECIMAL = re.compile(r"numeric\((\d+),(\d+)\)")
+_DECIMAL = re.compile(r"numeric\((\d+),(\d+)\)(\[\])?")
+_ANY_DIGITS = re.compile(r"money|numeric(\(.*\))?")
 _SETTINGS = re.compile(r"(\?[a-z_]{4,}=.*)", re.DOTALL)  # a mere ? may be part of a password
 
 
@@ -45,37 +52,41 @@ class Postgres:
     def __init__(self, space: Workspace, file: File) -> None:
         self._space, self._file = space, file
         self._remote = Remote(space, file, partial(dbapi.connect, _for_libpq(str(file.path))), *_PREAMBLE)
-        self._tables = by_shortest_name(self._remote.rows(_TABLES), "public")
+        self._tables = by_shortest_name(self._remote.rows(_TABLES.format(file.table is not None)), "public")
 
     def tables(self) -> list[str]:
         return list(self._tables)
 
     def read(self, table: str) -> Loaded:
         source = ".".join(map(quoted, self._tables[table]))
-        types: dict[str, str] = dict(self._remote.rows(_COLUMNS.format(string(source))))
-        if not types:
+        found = self._remote.rows(_COLUMNS.format(string(source)))
+        if not found:
             return Loaded(self._space.view("SELECT NULL AS nothing WHERE false"))
-        sent = ", ".join(f"{_sent(quoted(name), each)} AS c{place}" for place, (name, each) in enumerate(types.items()))
+        sent = ", ".join(f"{_sent(quoted(name), each)} AS c{place}" for place, (name, each) in enumerate(found))
+        types = dict(zip(unique_names(name for name, _ in found), (each for _, each in found), strict=True))
         named = ", ".join(f"c{place} AS {quoted(name)}" for place, name in enumerate(types))
         copy = self._remote.copied(f"SELECT {sent} FROM {source}", into=f"FROM {{}} SELECT {named}")
         restored = {name: self._restored(copy, quoted(name), each) for name, each in types.items()}
         values = ", ".join(f"{sql or quoted(name)} AS {quoted(name)}" for name, sql in restored.items())
-        numbers = [name for name, each in types.items() if each.startswith(("numeric", "money")) and not restored[name]]
+        numbers = [name for name, each in types.items() if _ANY_DIGITS.fullmatch(each) and not restored[name]]
         rows = self._space.view(f"SELECT {values} FROM {copy}")
-        return typed(self._space, rows, File(self._file.path), numbers, exact=numbers)
+        return typed(self._space, rows, File(self._file.path), numbers)
 
     def _restored(self, copy: str, column: str, sql_type: str) -> str | None:
         """SQL that gives the column its type back, if DuckDB has that type and it holds every value."""
         if decimal := _DECIMAL.fullmatch(sql_type):
             is_known = int(decimal[2]) <= int(decimal[1]) <= 38
         else:
-            sql_type = re.sub(r"\(\d\)", "", sql_type)
+            sql_type = re.sub(r"\(\d\)|(?<=^interval) [a-z ]+(?=$|\()", "", sql_type)
             is_known = bool(_SAME_IN_DUCKDB.fullmatch(sql_type) or _NUMBER_ARRAY.fullmatch(sql_type))
         if not is_known:
             return None
+        fits = f"NOT starts_with({column}, '[[')"
+        if sql_type.startswith("numeric") and not decimal:  # an array of numbers of any length
+            sql_type, fits = "DOUBLE[]", rf"{fits} AND NOT regexp_matches({column}, '[1-9][0-9.]{{15,}}[1-9]')"
         text = rf"regexp_replace({column}, '^(\S+)(.*) BC$', '\1 (BC)\2')"
         cast = f"""TRY_CAST(replace({text}, ' +', ' ') AS {sql_type})"""  # an interval's parts may bear that sign
-        is_held = f"{column} IS NULL OR {cast} IS NOT NULL AND NOT starts_with({column}, '[[')"
+        is_held = f"{column} IS NULL OR {cast} IS NOT NULL AND {fits}"
         return None if self._space.rows(f"FROM {copy} WHERE NOT ({is_held}) LIMIT 1") else cast
 
 

@@ -1,11 +1,13 @@
 """Reads a SQLite file, in which any column may hold values of any type."""
 
+import os
 from functools import partial
 from pathlib import Path
 
 from adbc_driver_sqlite import dbapi
 
 from oddduck.files.adbc import Remote
+from oddduck.files.columns import STORED_POINT
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded, typed
 from oddduck.udfs.sqlgen.literals import quoted, string
@@ -23,20 +25,26 @@ _CLASSES = f"""total(DISTINCT CASE typeof({{0}})
 class SQLiteFile:
     def __init__(self, space: Workspace, path: Path, file: File) -> None:
         self._space, self._file = space, file
-        self._remote = Remote(space, file, partial(dbapi.connect, f"{path.resolve().as_uri()}?mode=ro"))
+        path = path.resolve()
+        # To read a file in WAL mode, SQLite makes two more beside it. Without a log, nothing is lost by not doing so.
+        is_fixed = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists() and _is_in_wal_mode(path)
+        self._remote = Remote(space, file, partial(dbapi.connect, f"{path.as_uri()}?mode=ro&immutable={is_fixed:d}"))
 
     def tables(self) -> list[str]:
         return [name for (name,) in self._remote.rows(_TABLES)]
 
     def read(self, table: str) -> Loaded:
         names = [name for (name,) in self._remote.rows(f"SELECT name FROM pragma_table_xinfo({string(table)})")]
-        surveys = ", ".join(_CLASSES.format(quoted(name)) for name in names)
+        columns = [f"{quoted(name)} COLLATE BINARY" for name in names]  # only its application knows any other
+        surveys = ", ".join(map(_CLASSES.format, columns))
         classes = [int(each) for each in self._remote.rows(f"SELECT {surveys} FROM {quoted(table)}")[0]]
         sent: list[tuple[str, str]] = []
         joined = []
-        for name, found in zip(names, classes, strict=True):
-            parts = _parts(quoted(name), found)
-            received = [f"c{len(sent) + place}{'::VARCHAR' if len(parts) > 1 else ''}" for place in range(len(parts))]
+        for name, column, found in zip(names, columns, classes, strict=True):
+            parts = _parts(column, found)
+            received = [f"c{len(sent) + place}" for place in range(len(parts))]
+            if len(parts) > 1:
+                received[0] = f"replace({received[0]}::VARCHAR, '.', '{STORED_POINT}')"
             joined.append(f"coalesce({', '.join(received)}) AS {quoted(name)}")
             sent += parts
         # The driver takes its types from the first rows, so a made-up row goes first.
@@ -45,8 +53,12 @@ class SQLiteFile:
             f"SELECT {first_row} UNION ALL SELECT {', '.join(sql for _, sql in sent)} FROM {quoted(table)}",
             into=f"FROM {{}} SELECT {', '.join(joined)} OFFSET 1",
         )
-        exact = [name for name, found in zip(names, classes, strict=True) if found & _REAL]
-        return typed(self._space, written, self._file, exact=exact)
+        return typed(self._space, written, self._file)
+
+
+def _is_in_wal_mode(path: Path) -> bool:
+    with path.open("rb") as stored:
+        return stored.read(20)[18:] == b"\2\2"
 
 
 def _parts(column: str, classes: int) -> list[tuple[str, str]]:

@@ -14,8 +14,9 @@ from oddduck.udfs.sqlgen.literals import HUGE_INTEGERS, quoted, string
 from oddduck.workspace import Workspace
 
 TABLE_SUFFIXES = (".csv", ".parquet")
-# Spreadsheets run a cell that starts so as a formula. A leading apostrophe makes it text.
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+# Spreadsheets run a cell that starts so as a formula, and an apostrophe before it makes it text. One that expects
+# another delimiter starts a cell after each semicolon, tab or line break, whatever the quotes.
+_FORMULA = r'(^|[;\t\r\n])([\s\x{3000}"]*[-=+@\x{ff0d}\x{ff1d}\x{ff0b}\x{ff20}])|^([\t\r])'
 # A number, an amount or a phone number names no function and no cell, and is written as it came.
 _FIGURE = r" *[-+]([\d .,'()/%$€£¥₹\x{a0}\x{202f}-]*|[\d.,]+([eE][-+]?\d+)? ?[\pL°]*|(?i:inf(inity)?))"
 # Parquet's intervals are whole milliseconds in 32 bits, and have no sign.
@@ -87,12 +88,12 @@ def _inert(space: Workspace, table: str) -> str:
     """A query for the table in which no text, header included, can act as a formula."""
 
     def defused(text: str) -> str:
-        marked = rf"regexp_replace({text}, {string(_FORMULA)}, '''\1')"
+        marked = rf"regexp_replace({text}, {string(_FORMULA)}, '\1''\2\3', 'g')"
         return f"if(regexp_full_match({text}, {string(_FIGURE)}), {text}, {marked})"
 
     values = []
     for name, sql_type in space.types(table).items():
-        is_text = sql_type.startswith(("VARCHAR", "ENUM", "BLOB", "JSON", "UNION", "VARIANT"))
+        is_text = re.search("VARCHAR|ENUM|BLOB|JSON|UNION|VARIANT|STRUCT", sql_type)
         value = defused(f"{quoted(name)}::VARCHAR") if is_text else quoted(name)
         values.append(f"{value} AS {quoted(space.value(f'SELECT {defused(string(name))}'))}")
     return f"SELECT {', '.join(values)} FROM {table}"

@@ -7,8 +7,7 @@ import numpy as np
 from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
-from oddduck.files import spellings
-from oddduck.files.text_column import TextColumn
+from oddduck.files.columns import number_in
 from oddduck.reporting.style import label
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Field, Kind
@@ -201,10 +200,8 @@ def position_of(value: str, kind: Kind) -> str | None:
 
 
 def _as_number(space: Workspace, table: str, field: Field) -> str | None:
-    if field.sql_type == "VARCHAR" and (reading := TextColumn(space, table, field.column).reading("")):
-        way = reading.ways[next(iter(reading.proofs or reading.ways))]
-        if reading.option == "decimal" or way == spellings.INTEGER:
-            return f"({spellings.applied(way, field.column)})::DOUBLE"
+    if field.sql_type == "VARCHAR":
+        return number_in(space, table, identifier(field))
     return position_of(identifier(field), field.kind)
 
 

@@ -195,7 +195,7 @@ def test_rows_that_change_between_reads_are_refused(spark):
         ("1 AS x, array(1) AS g", {"per": ["g"]}, "per cannot take column 'g'"),
         ("sequence(0, id % 3) AS v", {"columns": ["v"]}, "differ in length"),
         ("map(1, id) AS m", {}, "None of the columns"),
-        ("if(id < 50001, '1,5', '1.5') AS x", {}, "two notations"),
+        ("if(id < 50001, '1,500', '15') AS x", {}, "decimals or for thousands"),
         ("id / 3 AS x, id AS g", {"per": ["g"]}, "more than 100,000 groups"),
     ],
 )

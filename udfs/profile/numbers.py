@@ -1,169 +1,317 @@
-"""Recognises and reads text columns that hold numbers."""
+"""Reads numbers in text, and finds the notation in which a column writes them.
 
+The patterns mean the same to RE2, which DuckDB and Arrow use, and to Python.
+"""
+
+import re
 from collections import Counter
-from enum import Enum
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Floats
-from oddduck.udfs.columns.column import Column
-from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.columns.column import Column, Kind
 from oddduck.udfs.profile.patterns import regex
+from oddduck.udfs.profile.verdict import LEAST_PROOF, Verdict
 
-MISSING = r"(?i)^\s*(|-+|–|—|\?+|\.|na|n/a|n\.a\.|#n/a|nan|null|none|nil|missing|unknown|\\n)\s*$"  # noqa: RUF001
-# Marks around or within a number that do not change its size. The patterns here are RE2, as in DuckDB.
-DECORATION = r"[\s\x{a0}\x{202f}\x{2009}'’$€£¥₹%+]"  # noqa: RUF001
-ACCOUNTING_NEGATIVE = r"^\((.*)\)$|^([^-]+)-$|^−(.*)$"  # noqa: RUF001
-_NEGATIVE = r"-\1\2\3"
-_SPACED_DIGITS = r"\d[\s\x{a0}\x{202f}\x{2009}](\d{1,2}(\D|$)|\d{4})|\d{4}\s\d"
-_LEADING_ZERO = r"^-?0\d"
-_TOO_LONG_TO_MEASURE = r"^-?\d{16,}$"  # a double cannot tell such numbers apart
-_INFINITY = r"(?i:inf(inity)?)"
-_NUMBER_CHARACTERS = rf"^([-−\d.,()eE]|{DECORATION})*$|^.?{_INFINITY}$"  # noqa: RUF001
-_LONGEST_NUMBER = 120  # bytes
-# Fewer values with letters than this, among numbers with decimals, are slips rather than a coding scheme.
-_CODE_SHARE = 0.05
-_REMEDY = "Convert it in a CTE, as with replace(x, ',', '')::DOUBLE, or list it in exclude."
+MISSING = r"(?i)^\s*(|[$€£]? *-+|–|—|\?+|\.|na|n/a|n\.a\.|#n/a|nan|null|none|nil|missing|unknown|\\n)\s*$"  # noqa: RUF001
+_BLANKS = " \t\xa0\u202f\u2009"
+_BLANK = f"[{_BLANKS}]"
+_SPACERS = _BLANKS + "'\u2019"  # may separate thousands in any notation
+_MARKS = {".": ",", ",": "."}  # for decimals, and then for thousands
+_NARROW = "0123456789.,-"
+_WIDE = "".join(chr(ord(each) + 0xFEE0) for each in _NARROW)
+_INFINITY = "(?i:inf(inity)?)"
+_NEGATIVE = (f"^\\((.*)\\)$|^([^-]+)-$|^[-\u2212]{_BLANK}*(.*)$", r"-\1\2\3")
+_CURRENCY = "[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL"
+# Letters that touch a number make it a code, unless they are a common unit.
+_TOUCHING_UNIT = r"%|\+|°[CF]?|kg|mg|km|cm|mm|ms|ml|kWh|[KMG]B"
+_WORD = "[A-Za-zµ°à-ÿ][A-Za-z°à-ÿ/²³.]{0,11}"
+_UNIT = re.compile(rf"({_CURRENCY})|(?:({_TOUCHING_UNIT})|(?<=[\d.]){_BLANK}+({_WORD}))[-)\s]*$")
+# A word that changes the number's size or sign is no unit, and neither is a name, as in 407 Broadway.
+_NO_UNIT = re.compile(r"(?i:k|mn?|bn?|mio|mrd|thousand|[a-z]+illion|lakh|crore|[cd]r)\.?(?<!^m)|[A-Z][A-Za-z]{3,}.*")
+_FIGURES = f"[-+\u2212().,0-9eE{_SPACERS}{_WIDE}]"
+NUMBER_LIKE = f"^({_FIGURES}|{_CURRENCY})+({_TOUCHING_UNIT}|{_BLANK}{_WORD})?[-){_BLANKS}]*$|^[-+]?{_INFINITY}$"
+CODE_LIKE = r"^[A-Za-z0-9]*([A-Za-z][0-9]|[0-9][A-Za-z])[A-Za-z0-9]*$"
+LONGEST_NUMBER = 120  # characters
+_MOST_SHAPES = 20_000  # real columns of numbers have a few hundred
+_MOST_IN_OTHER_UNITS = 0.2  # beyond this share, as with '2 weeks' and '3 months', the values are labels
+# Fewer codes than this share are slips. Whole numbers are often identifiers, so less is needed among them.
+_CODES_AMONG_WHOLE, _CODES_AMONG_DECIMALS = 0.01, 0.05
+_CODE_WORDS = re.compile("version|ver|release|build|firmware|sku|code|zip|postcode|plz|cep|phone|mobile|tel|fax")
 
 
-class Notation(Enum):
-    """How numbers are written, as (decimal mark, thousands mark)."""
+@dataclass(frozen=True)
+class Notation:
+    """How a column writes numbers.
 
-    POINT = (".", ",")
-    COMMA = (",", ".")
+    >>> [Notation(",", ".", "kg").digits(text) for text in ("1.200,5 kg", "(3)", "300 g", "1.5")]
+    ['1200.5', '-3', None, None]
+    """
+
+    point: str = "."
+    group: str = ""  # the mark between thousands
+    unit: str | None = ""  # a value may lack it, unless it is %. None takes any sign, as older models do.
+    is_wide: bool = False  # it has full-width digits
+
+    sql_type = "DOUBLE"
 
     @property
+    def name(self) -> str:
+        """What a model stores."""
+        if self.unit is None:
+            return "POINT" if self.point == "." else "COMMA"
+        return "|".join([self.point, self.group, self.unit, "wide" * self.is_wide])
+
+    @cached_property
+    def _suffix(self) -> str:
+        """Matches the unit after a number, in the singular too."""
+        if not self.unit or re.fullmatch(_CURRENCY, self.unit):
+            return ""
+        unit = re.sub("[.+]", r"[\g<0>]", self.unit) + "s?" * self.unit.isalpha()
+        return f"{_BLANK}*%" if unit == "%" else f"({_BLANK}*{unit})?"
+
+    @cached_property
+    def _undressing(self) -> list[tuple[str, str]]:
+        """Replacements that leave a number without padding or currency, and with any minus in front."""
+        if self == Notation():
+            return []
+        if self.unit is None:
+            return [(f"[\\s{_SPACERS}$€£¥₹%+]", ""), _NEGATIVE]
+        currency = f"|{_BLANK}*{self.unit.replace('$', '[$]')}{_BLANK}*" if self.unit and not self._suffix else ""
+        return [(f"^{_BLANK}*[+]|^{_BLANK}+|{_BLANK}+${currency}", ""), _NEGATIVE]
+
+    @cached_property
     def pattern(self) -> str:
-        """Matches a whole number in this notation once its decoration is gone."""
-        point, group = (f"[{mark}]" for mark in self.value)
-        whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}}"
-        return rf"^-?((({whole})({point}\d*)?|{point}\d+)([eE]-?\d+)?|{_INFINITY})$"
+        """Matches a number that is undressed."""
+        point, group = f"[{self.point}]", f"[{self.group}{_SPACERS}]"
+        grouped = rf"|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}}" * bool(self.group)
+        number = rf"((\d+{grouped})({point}\d*)?|{point}\d+)([eE][-+]?\d+)?{self._suffix}|{_INFINITY}"
+        return f"^-?({number})$" if self._undressing else f"^ *[-+]?({number}) *$"
 
-    @property
-    def sql_type(self) -> str:
-        return "DOUBLE"
+    @cached_property
+    def _ungrouping(self) -> list[tuple[str, str]]:
+        """Replacements that turn such a number into one that a cast reads."""
+        suffix = f"{self._suffix.removesuffix('?')}$|" * bool(self._suffix)
+        steps = [(f"{suffix}[{self.group}{_SPACERS}]", "")] if self._undressing else []
+        return steps + [(",", ".")] * (self.point == ",")
+
+    def digits(self, text: str) -> str | None:
+        """The number in a text of narrow digits, as a program writes it."""
+        for pattern, replacement in self._undressing:
+            text = re.sub(pattern, replacement, text)
+        if not re.match(self.pattern, text):
+            return None
+        for pattern, replacement in self._ungrouping:
+            text = re.sub(pattern, replacement, text)
+        return text.strip()
 
     def digits_sql(self, text: str) -> str:
-        """SQL for what `read` does: the number in the expression `text` as DuckDB writes it, still as text, or NULL."""
-        bare = f"regexp_replace({text}, {regex(DECORATION)}, '', 'g')"
-        bare = f"regexp_replace({bare}, {regex(ACCOUNTING_NEGATIVE)}, '{_NEGATIVE}', 'g')"
-        point, group = self.value
-        digits = f"replace({bare}, '{group}', '')"
-        digits = digits if point == "." else f"replace({digits}, '{point}', '.')"
-        return f"CASE WHEN regexp_matches({bare}, {regex(self.pattern)}) THEN {digits} END"
+        """SQL for the `digits` of the expression `text`."""
+
+        def replaced(text: str, steps: Iterable[tuple[str, str]]) -> str:
+            for pattern, replacement in steps:
+                text = f"regexp_replace({text}, {regex(pattern)}, '{replacement}', 'g')"
+            return text
+
+        bare = replaced(f"translate({text}, '{_WIDE}', '{_NARROW}')" if self.is_wide else text, self._undressing)
+        return f"CASE WHEN regexp_matches({bare}, {regex(self.pattern)}) THEN {replaced(bare, self._ungrouping)} END"
+
+    def sql(self, text: str) -> str:
+        """The number that the expression `text` holds, or NULL."""
+        return f"CAST({self.digits_sql(text)} AS DOUBLE)"
+
+    def read(self, column: Column) -> Floats:
+        """The numbers in a text column, NaN where there is none."""
+        indices, texts = column.distinct_texts()
+        texts = _narrowed(texts) if self.is_wide else texts
+        if self._undressing:  # replacing is slow, and most values need none
+            is_dressed = pc.invert(pc.match_substring_regex(texts, r"^-?[\d.,]*$"))
+            texts = pc.replace_with_mask(texts, is_dressed, _replaced(texts.filter(is_dressed), self._undressing))
+        texts = _replaced(pc.if_else(pc.match_substring_regex(texts, self.pattern), texts, None), self._ungrouping)
+        numbers = pc.ascii_trim(texts, " +").cast(pa.float64())
+        return np.append(numbers.to_numpy(zero_copy_only=False), np.nan)[indices]
 
     def typed(self, numbers: Floats) -> pa.Array:
         return pa.array(numbers)
 
-    def read(self, column: Column) -> Floats:
-        """The numbers in a text column, NaN where there is none."""
-        indices, distinct = column.distinct_texts()
-        bare = _undecorated(distinct)
-        is_number = {each: pc.match_substring_regex(bare, each.pattern) for each in Notation}
-        point, group = self.value
-        foreign = distinct.filter(pc.and_not(pc.or_(*is_number.values()), is_number[self]))
-        if len(foreign):
-            raise OddduckError(
-                f"Column '{column.field.name}' holds '{foreign[0]}', but its decimal mark is '{point}'. {_REMEDY}"
-            )
-        plain = pc.replace_substring(pc.replace_substring(bare, group, ""), point, ".")
-        numbers = pc.if_else(is_number[self], plain, None).cast(pa.float64())
-        return np.append(numbers.to_numpy(zero_copy_only=False), np.nan)[indices]
+
+def _replaced(texts: pa.Array, steps: Iterable[tuple[str, str]]) -> pa.Array:
+    for pattern, replacement in steps:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
 
 
-def _undecorated(texts: pa.Array) -> pa.Array:
-    is_decorated = pc.invert(pc.match_substring_regex(texts, r"^-?[\d.,]*$"))  # replacing is slow, and most need none
-    bare = pc.replace_substring_regex(texts.filter(is_decorated), DECORATION, "")
-    return pc.replace_with_mask(texts, is_decorated, pc.replace_substring_regex(bare, ACCOUNTING_NEGATIVE, _NEGATIVE))
+def _narrowed(texts: pa.Array) -> pa.Array:
+    return _replaced(texts, zip(_WIDE, _NARROW, strict=True))
 
 
-def _where(holds: pa.Array, *arrays: pa.Array) -> list[pa.Array]:
-    return list(arrays) if holds.true_count == len(holds) else [array.filter(holds) for array in arrays]
+def _shapes_of(texts: pa.Array) -> pa.Array:
+    """Each digit becomes 1, but for a 0 at either end of a run. Texts of one shape are read alike.
+
+    >>> _shapes_of(pa.array(["2,005.50", "0407"], pa.large_string())).to_pylist()
+    ['1,011.10', '0111']
+    """
+    _, offsets, data = texts.buffers()
+    codes = np.frombuffer(data, np.uint8)
+    is_digit = (codes >= ord("0")) & (codes <= ord("9"))
+    joins = np.zeros(len(codes) + 1, bool)  # whether a digit stands on both sides of each boundary
+    joins[1:-1] = is_digit[1:] & is_digit[:-1]
+    joins[np.frombuffer(offsets, np.int64, texts.offset + len(texts) + 1)] = False
+    becomes_one = is_digit & ((codes != ord("0")) | (joins[1:] & joins[:-1]))
+    shapes = pa.py_buffer(np.where(becomes_one, np.uint8(ord("1")), codes))
+    return pa.Array.from_buffers(pa.large_string(), len(texts), [None, offsets, shapes], offset=texts.offset)
+
+
+def _unit_of(shape: str) -> str:
+    found = _UNIT.search(shape)
+    return re.sub("(?<=[a-z]{3})s$", "", found[found.lastindex or 0]) if found else ""
 
 
 class NumberTally:
-    """Counts the ways in which a text column's values could be numbers."""
+    """Counts a text column's values by their shapes, which show whether and how they are numbers."""
 
     def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
+        self.present = 0  # values that are no markers
+        self.markers: set[str] = set()  # those that stand for a missing value
+        self._counts: Counter[str] = Counter()  # by shape; all codes have the shape 'A1'
         self._examples: dict[str, str] = {}
+        self._is_wide = False
 
     def add(self, distinct: pa.Array, counts: pa.Array) -> None:
-        self._note("present", distinct, counts, pc.invert(pc.match_substring_regex(distinct, MISSING)))
-        is_short = pc.less_equal(pc.binary_length(distinct), _LONGEST_NUMBER)
-        distinct, counts = _where(is_short, distinct, counts)
-        distinct, counts = _where(pc.match_substring_regex(distinct, rf"\d|^.?{_INFINITY}$"), distinct, counts)
-        is_foreign = pc.invert(pc.match_substring_regex(distinct, _NUMBER_CHARACTERS))
-        words, word_counts = _where(is_foreign, distinct, counts)
-        self._note("letters", words, word_counts, pc.match_substring_regex(words, r"\pL"))
-        distinct, counts = _where(pc.invert(is_foreign), distinct, counts)
-        if not len(distinct):
-            return
-        bare = _undecorated(distinct)
-        grouped_well = pc.invert(pc.match_substring_regex(distinct, _SPACED_DIGITS))
-        point, comma = (pc.and_(grouped_well, pc.match_substring_regex(bare, each.pattern)) for each in Notation)
-        number, marked = pc.or_(point, comma), pc.match_substring_regex(bare, "[.,]")
-        for label, holds in {
-            "number": number,
-            "marked": pc.and_(number, marked),
-            "point": pc.and_not(point, comma),
-            "comma": pc.and_not(comma, point),
-            "either": pc.and_(pc.and_(point, comma), marked),
-            "either point": pc.and_(pc.and_(point, comma), pc.match_substring(bare, ".")),
-            "hundreds": pc.match_substring_regex(bare, r"^-?\d{3}$"),
-            "ungrouped": pc.match_substring_regex(bare, r"^-?\d{4,}$"),
-            "long": pc.match_substring_regex(bare, _TOO_LONG_TO_MEASURE),
-            "zero": pc.and_(number, pc.match_substring_regex(bare, _LEADING_ZERO)),
-            "letters": pc.and_not(pc.match_substring_regex(bare, "[eE]"), number),
-        }.items():
-            self._note(label, distinct, counts, holds)
+        is_short = pc.less_equal(pc.binary_length(distinct), LONGEST_NUMBER)
+        self.present += pc.sum(counts, min_count=0).as_py()
+        distinct, counts = distinct.filter(is_short), counts.filter(is_short)
+        is_missing = pc.match_substring_regex(distinct, MISSING)
+        self.present -= pc.sum(counts.filter(is_missing), min_count=0).as_py()
+        self.markers.update(distinct.filter(is_missing).to_pylist())
+        is_number = pc.and_not(pc.match_substring_regex(distinct, NUMBER_LIKE), is_missing)
+        others, other_counts = distinct.filter(pc.invert(is_number)), counts.filter(pc.invert(is_number))
+        if len(others) and (is_code := pc.match_substring_regex(others, CODE_LIKE)).true_count:
+            self._note("A1", pc.min(others.filter(is_code)).as_py(), pc.sum(other_counts.filter(is_code)).as_py())
+        if is_number.true_count and len(self._counts) <= _MOST_SHAPES:
+            self._add_numbers(distinct.filter(is_number), counts.filter(is_number))
+
+    def _add_numbers(self, texts: pa.Array, counts: pa.Array) -> None:
+        is_wide = pc.string_is_ascii(texts).false_count and pc.match_substring_regex(texts, f"[{_WIDE}]").true_count
+        self._is_wide |= bool(is_wide)
+        table = pa.table({"shape": _shapes_of(_narrowed(texts) if is_wide else texts), "text": texts, "count": counts})
+        shapes = table.group_by("shape", use_threads=False).aggregate([("text", "min"), ("count", "sum")])
+        for shape in shapes.to_pylist():
+            self._note(shape["shape"], shape["text_min"], shape["count_sum"])
+
+    def _note(self, shape: str, example: str, count: int) -> None:
+        self._counts[shape] += count
+        self._examples[shape] = min(example, self._examples.get(shape, example))
 
     def merge(self, other: "NumberTally") -> None:
-        self.counts.update(other.counts)
-        for label, example in other._examples.items():
-            self._examples[label] = min(example, self._examples.get(label, example))
+        self.present += other.present
+        self.markers |= other.markers
+        self._is_wide |= other._is_wide
+        for shape, count in other._counts.items():
+            self._note(shape, other._examples[shape], count)
 
-    def _note(self, label: str, distinct: pa.Array, counts: pa.Array, holds: pa.Array) -> None:
-        if holds.true_count:
-            distinct, counts = _where(holds, distinct, counts)
-            example = pc.min(distinct).as_py()
-            self.counts[label] += pc.sum(counts).as_py()
-            self._examples[label] = min(example, self._examples.get(label, example))
+    def _total(self, shapes: Iterable[str]) -> int:
+        return sum(self._counts[shape] for shape in shapes)
 
-    @property
-    def mostly_numbers(self) -> bool:
-        return 2 * self.counts["number"] > self.counts["present"]
+    def _example(self, shapes: Iterable[str]) -> str | None:
+        return min((self._examples[shape] for shape in shapes), default=None)
 
-    def code_example(self) -> str | None:
-        """A value that shows these numbers to be codes, such as postcodes or SKUs."""
-        counts = self.counts
-        if counts["zero"]:
-            return self._examples["zero"]
-        if 2 * counts["long"] > counts["number"]:
-            return self._examples["long"]
-        if counts["letters"] and (not counts["marked"] or counts["letters"] >= _CODE_SHARE * counts["present"]):
-            return self._examples["letters"]
-        return None
+    def _like(self, pattern: str) -> list[str]:
+        return [shape for shape in self._counts if re.fullmatch(pattern, shape.strip())]
 
-    @property
-    def commas_group_thousands(self) -> bool:
-        """As in 987 and 1,002: whole numbers run up to a thousand, and all beyond it have the comma."""
-        counts = self.counts
-        return bool(counts["hundreds"] and not counts["ungrouped"] and not counts["either point"])
+    def read_by(self, notation: Notation) -> dict[str, str]:
+        """The shapes that a notation reads, with their digits."""
+        return {shape: digits for shape in self._counts if (digits := notation.digits(shape))}
 
-    def notation(self, name: str) -> Notation:
-        """The one notation that reads every number in the column."""
-        counts, examples = self.counts, self._examples
-        if counts["point"] and counts["comma"]:
-            raise OddduckError(
-                f"Column '{name}' holds numbers as text in two notations, such as '{examples['point']}' "
-                f"and '{examples['comma']}'. {_REMEDY}"
-            )
-        if counts["either"] and not counts["point"] and not counts["comma"] and not self.commas_group_thousands:
-            raise OddduckError(
-                f"Column '{name}' holds numbers as text, and in '{examples['either']}' the mark may stand "
-                f"for decimals or for thousands. {_REMEDY}"
-            )
-        return Notation.COMMA if counts["comma"] else Notation.POINT
+    def _units(self) -> Counter[str]:
+        """How many values have each unit or currency; '' stands for none."""
+        units: Counter[str] = Counter()
+        for shape in sorted(self._counts.keys() - {"A1"}):
+            units[_unit_of(shape)] += self._counts[shape]
+        return units
+
+    def _unit(self) -> str | None:
+        """That of most values, or else the commonest currency, or ''. None if too many have another."""
+        units = self._units()
+        if 2 * units.total() <= self.present or len(self._counts) > _MOST_SHAPES:
+            return None
+        fitting = (
+            unit
+            for unit, count in units.most_common()
+            if unit and (re.fullmatch(_CURRENCY, unit) or (count > units[""] and not _NO_UNIT.fullmatch(unit)))
+        )
+        unit = next(fitting, "")
+        others = units.total() - sum(units[each] for each in {unit, unit if unit == "%" else ""})
+        return unit if others <= max(_MOST_IN_OTHER_UNITS * units.total(), units.total() > 2) else None
+
+    def mixed_units(self) -> str | None:
+        """Two of its units, if there being several is all that keeps it from being read."""
+        units = self._units()
+        real = [unit for unit, _ in units.most_common() if not _NO_UNIT.fullmatch(unit)]
+        is_mixed = 2 * sum(units[unit] for unit in real) > self.present and self._unit() is None
+        return " and ".join(repr(unit) if unit else "none" for unit in real[:2]) if is_mixed and real[1:] else None
+
+    def verdict(self) -> Verdict[Notation] | None:
+        """None unless most of the values are numbers."""
+        if (unit := self._unit()) is None:
+            return None
+        ways = {point: Notation(point, group, unit, self._is_wide) for point, group in _MARKS.items()}
+        read = {point: self.read_by(notation) for point, notation in ways.items()}
+        numbers = self._total(read["."] | read[","])
+        if 2 * numbers <= self.present:
+            return None
+        doubtful = [shape for shape, digits in read["."].items() if read[","].get(shape, digits) != digits]
+        proofs = {point: read[point].keys() - read[ways[point].group].keys() for point in ways}
+        point = max(ways, key=lambda each: self._total(proofs[each]))
+        group = ways[point].group
+        # Taking a mark for thousands multiplies by a thousand, so one stray value is not proof enough.
+        at_stake = self._total(shape for shape in doubtful if group in shape)
+        has_groups = any(group in shape for shape in proofs[point])
+        is_settled = has_groups or self._total(proofs[point]) >= max(LEAST_PROOF * at_stake, 1)
+        notation = ways[point] if is_settled else self._unproven(ways["."], doubtful, numbers)
+        if notation == Notation(".", ",") and all(map(Notation().digits, read["."])):
+            notation = Notation()  # its SQL is short and quick
+        digits = self.read_by(notation or ways["."])
+        return Verdict(
+            notation,
+            Kind.NUMBER if any(re.search("[.a-zA-Z]", each) for each in digits.values()) else Kind.INTEGER,
+            self._total(digits),
+            ways,
+            shown=[each for each in ways if proofs[each]],
+            proven=point if self._total(proofs[point]) >= LEAST_PROOF * numbers else None,
+            doubt=None if is_settled else self._example(doubtful),
+        )
+
+    def _unproven(self, usual: Notation, doubtful: list[str], numbers: int) -> Notation | None:
+        """A point alone is a decimal point, as programs write it. A comma alone may be either."""
+        commas = self._total(shape for shape in doubtful if "," in shape)
+        whole = [shape for shape in self.read_by(usual) if not re.search("[.,]", shape)]
+        longest = max((len(re.sub(r"\D", "", shape)) for shape in whole), default=0)
+        # As in 987 and 1,002: whole numbers run up to a thousand, and all beyond it have the comma.
+        if not commas or (longest == 3 and commas == self._total(doubtful)):
+            return usual
+        return replace(usual, group="") if commas < LEAST_PROOF * numbers else None
+
+    def code_example(self, last_word: str) -> str | None:
+        """A value that shows these numbers to be codes, given the last word of the column's name."""
+        decimals = self._like(".*[.,].*")
+        if _CODE_WORDS.fullmatch(last_word) and (odd := self._like(r".*[.]\d+0|.*\d[ ]\d.*|[+(].*|A1")):
+            return self._example(odd)  # version 1.10, phone 555 123
+        padded, lettered = self._like(r"-?0\d.*"), self._like(r"A1|\d+[A-Za-z]+")
+        lettered = [shape for shape in lettered if not _unit_of(shape)]
+        if decimals:
+            is_scheme = self._total(padded + lettered) >= _CODES_AMONG_DECIMALS * self.present
+            return self._example(padded + lettered) if is_scheme else None
+        signed = [] if self._like("-.*") else self._like(r"[+][\d ]{4,}|\d+[eE]\d+")  # phone +4915, SKU 11E2
+        is_scheme = self._total(lettered + signed) >= _CODES_AMONG_WHOLE * self.present
+        return self._example(padded + (lettered + signed) * is_scheme)
+
+    def long_example(self) -> str | None:
+        """If most values are integers that a double cannot tell apart, one of them."""
+        long = self._like(r"-?\d{16,}")
+        return self._example(long) if 2 * self._total(long) > self.present else None

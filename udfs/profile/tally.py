@@ -8,8 +8,11 @@ import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Words
 from oddduck.udfs.columns.column import EXACT_INTEGERS, Column, Field, Kind
+from oddduck.udfs.columns.roles import name_words
 from oddduck.udfs.profile.dates import DateTally
+from oddduck.udfs.profile.notations import TextNotation
 from oddduck.udfs.profile.numbers import NumberTally
+from oddduck.udfs.profile.verdict import Verdict
 
 MOST_CATEGORIES = 100_000
 _MOST_CATEGORY_BYTES = 1 << 24  # of a column's different values together
@@ -209,6 +212,14 @@ class TextTally:
         if self.values is not None:
             merged = pc.unique(pa.concat_arrays([self.values, distinct]))
             self.values = merged if len(merged) <= MOST_CATEGORIES and merged.nbytes <= _MOST_CATEGORY_BYTES else None
+
+    def verdict(self) -> Verdict[TextNotation] | None:
+        """How to read the values, if most are numbers, dates or times."""
+        return self.numbers.verdict() or self.dates.verdict(self.numbers.present)
+
+    def code_example(self) -> str | None:
+        """A value that shows its numbers to be codes, such as postcodes or phone numbers."""
+        return self.numbers.code_example("".join(name_words(self.field.name)[-1:]))
 
     @property
     def distinct(self) -> int | None:

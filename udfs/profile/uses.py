@@ -9,6 +9,7 @@ from oddduck.udfs.columns.roles import LABEL_ROLES, MEASURED_ROLES, UNUSED_ROLES
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.profile.notations import TextNotation
 from oddduck.udfs.profile.tally import NumericTally, Tally, TextTally
+from oddduck.udfs.profile.verdict import Verdict
 
 _KEY_WORDS = frozenset({"id", "uuid", "guid", "key", "pk", "fk", "rowid"})
 _SERIAL_WORDS = frozenset({"no", "nr", "num", "number", "ref", "code", "index", "idx", "serial", "seq", "row"})
@@ -62,16 +63,14 @@ def _given_use(tally: Tally, role: Role) -> Use:
         return use
     if isinstance(tally, NumericTally):
         return replace(use, origin=tally.origin)
-    if _holds_dates(tally):
-        if not tally.dates.is_order_clear(tally.dates.commonest()):
-            raise OddduckError(f"roles makes '{tally.field.name}' a {role}, but {_UNCLEAR_ORDER}.")
-        return _read_as_dates(use, tally)
-    if not tally.numbers.mostly_numbers:
+    if (verdict := tally.verdict()) is None:
         raise OddduckError(
             f"roles makes '{tally.field.name}' a {role}, but most of its text is neither a number nor a date. "
             "Convert it in a CTE."
         )
-    return _read_as_numbers(use, tally)
+    if verdict.notation is None and not verdict.holds_numbers:
+        raise OddduckError(f"roles makes '{tally.field.name}' a {role}, but {_UNCLEAR_ORDER}.")
+    return _read_by(use, tally, verdict)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -106,44 +105,36 @@ def _numeric_role(tally: NumericTally, named: bool) -> tuple[Role, str]:
 
 
 def _text_use(tally: TextTally, named: bool) -> Use:
-    field, numbers, distinct = tally.field, tally.numbers, tally.distinct
-
-    if not numbers.counts["present"] and field.sql_type != "UUID" and (distinct or 0) < 2:
+    field, distinct = tally.field, tally.distinct
+    if not tally.numbers.present and field.sql_type != "UUID" and (distinct or 0) < 2:
         return Use(field, Role.EMPTY, "every value is NULL or blank", tally.present, named)
     is_key = not named and _is_named_as(field, _KEY_WORDS)
     is_serial = not named and _is_named_as(field, _SERIAL_WORDS) and distinct in (None, tally.present)
-    code = numbers.code_example() if numbers.mostly_numbers else None
-    holds_numbers = numbers.mostly_numbers and code is None and not is_key and not is_serial
-    holds_dates = _holds_dates(tally)
-    if holds_numbers or (holds_dates and tally.dates.is_order_clear(tally.dates.commonest())):
-        why = f"it is text that holds {'numbers' if holds_numbers else 'dates'}"
-        measured = Use(field, Role.NUMBER, why, tally.present, named)
-        read = _read_as_numbers(measured, tally) if holds_numbers else _read_as_dates(measured, tally)
-        return replace(read, role=Role.CONSTANT, why="every value is the same") if tally.constant else read
-    label = _label_use(tally, named, is_key, code)
-    return replace(label, why=f"{label.why}; {_UNCLEAR_ORDER}") if holds_dates else label
+    if (verdict := tally.verdict()) is None:
+        return _label_use(tally, named, is_key)
+    holds_numbers = verdict.holds_numbers
+    if holds_numbers and ((code := tally.code_example() or tally.numbers.long_example()) or is_key or is_serial):
+        return _label_use(tally, named, is_key, code)
+    if not holds_numbers and verdict.notation is None:
+        label = _label_use(tally, named, is_key)
+        return replace(label, why=f"{label.why}; {_UNCLEAR_ORDER}")
+    held = "numbers" if holds_numbers else "dates" if verdict.kind in (Kind.DATE, Kind.TIMESTAMP) else "times"
+    use = _read_by(Use(field, Role.NUMBER, f"it is text that holds {held}", tally.present, named), tally, verdict)
+    return replace(use, role=Role.CONSTANT, why="every value is the same") if tally.constant else use
 
 
-def _holds_dates(tally: TextTally) -> bool:
-    return 2 * tally.dates.counts[tally.dates.commonest()] > tally.numbers.counts["present"]
+def _read_by(use: Use, tally: TextTally, verdict: Verdict[TextNotation]) -> Use:
+    if verdict.notation is None:
+        raise OddduckError(
+            f"Column '{use.field.name}' holds numbers as text, and in '{verdict.doubt}' the mark may stand for "
+            "decimals or for thousands. Convert it in a CTE, as with replace(x, ',', '')::DOUBLE, or exclude it."
+        )
+    unread = tally.numbers.present - verdict.readable
+    why = f"{use.why}; {unread:,} of its values cannot be read" if unread else use.why
+    return replace(use, why=why, present=verdict.readable, notation=verdict.notation, text_kind=verdict.kind)
 
 
-def _read_as_numbers(use: Use, tally: TextTally) -> Use:
-    return _read_by(use, tally, tally.numbers.notation(use.field.name), Kind.NUMBER, tally.numbers.counts["number"])
-
-
-def _read_as_dates(use: Use, tally: TextTally) -> Use:
-    notation = tally.dates.commonest()
-    return _read_by(use, tally, notation, tally.dates.kind(notation), tally.dates.counts[notation])
-
-
-def _read_by(use: Use, tally: TextTally, notation: TextNotation, kind: Kind, readable: int) -> Use:
-    unread = tally.numbers.counts["present"] - readable
-    why = f"{use.why}; {unread:,} other values count as NULL" if unread else use.why
-    return replace(use, why=why, present=readable, notation=notation, text_kind=kind)
-
-
-def _label_use(tally: TextTally, named: bool, is_key: bool, code: str | None) -> Use:
+def _label_use(tally: TextTally, named: bool, is_key: bool, code: str | None = None) -> Use:
     distinct = tally.distinct
 
     def use(role: Role, why: str) -> Use:
@@ -160,4 +151,6 @@ def _label_use(tally: TextTally, named: bool, is_key: bool, code: str | None) ->
             return use(Role.IDENTIFIER, "it has too many different values to form peer groups")
     if is_key:
         return use(Role.KEY, "its name marks it as an identifier, and its values repeat")
+    if units := tally.numbers.mixed_units():
+        return use(Role.CATEGORY, f"it mixes units, such as {units}")
     return use(Role.CATEGORY, f"values such as '{code}' mark it as a code" if code else "it is text that repeats")

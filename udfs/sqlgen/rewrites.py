@@ -11,6 +11,7 @@ import numpy as np
 from sqlglot import exp, parse_one
 
 from oddduck.udfs.profile.patterns import portable
+from oddduck.udfs.sqlgen import postgres_dates
 
 Rewrite = Callable[[Any, str], Any]
 
@@ -86,7 +87,18 @@ def _try_cast(node: exp.TryCast, dialect: str) -> Any:
     if dialect == "postgres" and node.to.is_type(*exp.DataType.REAL_TYPES):
         is_number = exp.RegexpLike(this=node.this.copy(), expression=_pattern(_PLAIN_NUMBER, dialect))
         return exp.case().when(is_number, exp.cast(node.this, node.to))
+    if dialect == "postgres" and node.to.sql("duckdb").startswith("TIMESTAMP"):
+        return postgres_dates.guarded_cast(node.this, node.to)
+    if dialect == "postgres" and node.to.is_type("time", "interval"):  # their patterns let only real ones through
+        return exp.cast(node.this, node.to)
     return node
+
+
+def _try_strptime(node: exp.Anonymous, dialect: str) -> Any:
+    if dialect != "postgres" or node.name.lower() != "try_strptime":
+        return node
+    text, formats = node.expressions
+    return postgres_dates.parsed(text, formats.expressions[0].name)
 
 
 def _pattern(pattern: str, dialect: str) -> exp.Literal:
@@ -151,6 +163,7 @@ REWRITES: dict[type, Rewrite] = {
     exp.Literal: _whole_number,
     exp.Cast: _cast,
     exp.TryCast: _try_cast,
+    exp.Anonymous: _try_strptime,
     exp.Collate: lambda node, dialect: node.this,  # only ever "binary", which is every dialect's default for =
     exp.IsNan: _by_template(_IS_NAN),
     exp.IsInf: _by_template(_IS_INFINITE),

@@ -46,21 +46,19 @@ class Subject:
         if self.field.sql_type.startswith("ENUM"):
             name = f"CAST({name} AS VARCHAR)"
         if isinstance(self.notation, DateNotation):
-            return self._date_sql(self.notation, name, dialect)
-        if self.is_plain_text and dialect != "postgres":  # which has no TRY_CAST
+            is_iso = self.notation in (DateNotation.ISO, DateNotation.ISO_WITH_ZONE)
+            if not is_iso and dialect not in (DUCKDB, "postgres"):
+                raise OddduckError(
+                    f"Column '{self.field.name}' holds dates as text of the form {self.notation.value}, which oddduck "
+                    f"cannot read in SQL for {dialect}. Convert it to a date first, or list it in exclude."
+                )
+        elif self.is_plain_text and dialect != "postgres":  # which has no TRY_CAST
             return f"TRY_CAST({name} AS DOUBLE)"
-        return f"CAST({self.notation.digits_sql(name)} AS DOUBLE)"
-
-    def _date_sql(self, notation: DateNotation, name: str, dialect: str) -> str:
-        if dialect != DUCKDB and notation not in (DateNotation.ISO, DateNotation.ISO_WITH_ZONE):
-            raise OddduckError(
-                f"Column '{self.field.name}' holds dates as text of the form {notation.value}, which oddduck cannot "
-                f"read in SQL for {dialect}. Convert it to a date first, or list it in exclude."
-            )
-        return notation.sql(name)
+        return self.notation.sql(name)
 
 
 def is_plain(texts: pa.Array) -> bool:
+    """Whether all are numbers as programs write them, or markers of a missing value."""
     distinct = pc.unique(texts)
     is_read = pc.or_(*(pc.match_substring_regex(distinct, each) for each in (_PLAIN_NUMBER, MISSING)))
     return pc.all(is_read, min_count=0).as_py()

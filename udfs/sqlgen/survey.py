@@ -10,7 +10,7 @@ from oddduck.udfs.columns.batch import Batcher
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import Selection, declared_width
 from oddduck.udfs.profile import dates
-from oddduck.udfs.profile.numbers import DECORATION, MISSING
+from oddduck.udfs.profile.numbers import CODE_LIKE, LONGEST_NUMBER, MISSING, NUMBER_LIKE
 from oddduck.udfs.profile.patterns import regex
 from oddduck.udfs.profile.survey import Survey
 from oddduck.udfs.profile.tally import MOST_CATEGORIES, LongIntegers, NumericTally, TextTally
@@ -19,9 +19,7 @@ from oddduck.udfs.sqlgen.database import Database, fetch
 from oddduck.udfs.sqlgen.literals import identifier
 from oddduck.udfs.sqlgen.subjects import Subject, is_plain
 
-_NUMBER_LIKE = rf"^([-−().,\deE]|{DECORATION})*(?i:inf(inity)?)?([-()]|{DECORATION})*$"  # noqa: RUF001
-# Texts that cannot be numbers differ to a NumberTally only in these.
-_OTHER_TRAITS = (MISSING, r"^.{0,60}\d.{0,60}$", r"\d.*\pL|\pL.*\d")
+_ZEROS = (r"^\D*0", "0$")  # the only digits that matter to a NumberTally
 
 
 def chosen_subjects(database: Database, selection: Selection) -> list[Subject]:
@@ -115,12 +113,11 @@ class _TextTally(TextTally):
             WHERE t IS NOT NULL
             GROUP BY
                 CASE
-                    WHEN length(t) < 200 AND regexp_matches(t, {regex(_NUMBER_LIKE)})
-                    THEN regexp_replace(t, '\d', '1', 'g')
-                    ELSE {_traits(_OTHER_TRAITS)}
+                    WHEN length(t) <= {LONGEST_NUMBER} AND regexp_matches(t, {regex(NUMBER_LIKE)})
+                    THEN concat(regexp_replace(t, '\d', '1', 'g'), {_traits(_ZEROS)})
+                    ELSE {_traits((MISSING, CODE_LIKE))}
                 END,
-                CASE WHEN regexp_matches(t, {regex(dates.DATE_LIKE)}) THEN {_traits(dates.TRAITS)} END,
-                regexp_matches(t, '^\D*0')
+                CASE WHEN regexp_matches(t, {regex(dates.DATE_LIKE)}) THEN {_traits(dates.TRAITS)} END
             """,
         )
         examples = shapes["least_text"].combine_chunks().cast(pa.large_string())
@@ -134,7 +131,7 @@ class _TextTally(TextTally):
     @cached_property
     def distinct(self) -> int | None:
         """Exact for a column of numbers. Any other is no feature, however many values it has."""
-        if len(self._examples) < 2 or not self.numbers.mostly_numbers:
+        if len(self._examples) < 2 or not self.numbers.verdict():
             return len(self._examples)
         count = _count_distinct(self._database, self.field)
         return count if count <= MOST_CATEGORIES else None
