@@ -2,7 +2,8 @@
 
 from benchmarks.harness import connect, duration, header, row, sql_seconds
 
-_OPTIONS = "{time_column: NULL, every: 'day', columns: NULL, exclude: NULL, per: NULL}"
+_OPTIONS = "{time_column: NULL, every: 'day', columns: NULL, exclude: NULL, per: NULL, roles: NULL}"
+_HOW = "{size: 256, is_thin: false, may_draw: false}"
 
 
 def run() -> None:
@@ -21,7 +22,7 @@ def run() -> None:
     header("10,000,000 x 5, in 365 days", "time", "period_outliers over it")
     row("`period_outliers`", duration(taken), "")
     for title, query in (
-        ("its GROUP BY alone", f"FROM __oddduck_summaries('t', {_OPTIONS})"),
+        ("its GROUP BY alone", f"FROM __oddduck_summaries('t', {_OPTIONS}, {_HOW})"),
         (
             "a GROUP BY of counts, distinct counts, means and deviations",
             """SELECT placed::DATE, count(*), count(COLUMNS(*)), count(DISTINCT order_id), histogram(country),

@@ -56,8 +56,8 @@ def test_each_function_gives_what_sql_gives(con, name):
 
 def test_typed_parameters_are_those_of_the_macros(con):
     macros = "SELECT function_name, parameters FROM duckdb_functions() WHERE database_name = 'temp'"
-    public = {name: set(parameters[1:]) for name, parameters in rows(con, macros) if name[0] != "_"}
-    assert public.keys() == {*CALLS, "period_outliers", "score_outliers"}
+    public = {name: set(parameters[1:]) - {"old"} for name, parameters in rows(con, macros) if name[0] != "_"}
+    assert public.keys() == {*CALLS, "outlier_changes", "period_outliers", "score_outliers"}
     for name in public:
         [typed] = get_args(get_type_hints(getattr(oddduck, name))["parameters"])
         named = inspect.signature(getattr(oddduck, name)).parameters.keys() & {"model"}

@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "neighbors": {"columns"},
     "lesod": {"columns"},
     "series": set(),
-    "periods": {"columns", "profile", "series"},
+    "periods": {"columns", "detector", "series", "sqlgen"},
     "sqlgen": {"columns", "profile", "cubes"},
     "detector": {"columns", "profile", "cubes", "neighbors", "series", "sqlgen"},
     "bridge": {"columns", "profile"},

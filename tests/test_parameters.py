@@ -29,7 +29,9 @@ def python_types(function):
     hints = get_type_hints(getattr(oddduck, function))
     types = get_type_hints(get_args(hints.pop("parameters"))[0]) if "parameters" in hints else {}
     return {
-        name: hint for name, hint in (hints | types).items() if name not in ("data", "model", "connection", "return")
+        name: hint
+        for name, hint in (hints | types).items()
+        if name not in ("data", "new", "old", "model", "connection", "return")
     }
 
 

@@ -13,6 +13,10 @@ import oddduck
 WEDNESDAY = datetime(2024, 2, 21)
 LAST = datetime(2024, 3, 23)
 THAT_DAY = f"placed::DATE = '{WEDNESDAY:%F}'"
+YESTERDAY_AGAIN = f"""
+    FROM orders WHERE NOT {THAT_DAY} UNION ALL
+    SELECT * REPLACE (order_id + 1000 AS order_id, placed + INTERVAL 1 DAY AS placed) FROM orders
+    WHERE placed::DATE = '2024-02-20'"""
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +69,8 @@ def test_ordinary_days_closed_sundays_and_new_months_are_not_flagged(shop):
         (changed("amount", "NULL"), "amount", "nulls: amount", "amount is NULL in 100% of the rows"),
         (changed("amount", "'NaN'"), "amount", "nulls: amount", "amount is NULL in 100% of the rows"),
         (changed("email", "if(order_id % 2, email, NULL)"), "email", "nulls: email", "email is NULL in 5"),
+        (changed("amount", "'inf'"), "amount", "infinity: amount", "amount is infinite in 100% of the rows"),
+        (YESTERDAY_AGAIN, "row_count", "repeated period", "rows repeat those of 2024-02-20"),
         (changed("amount", "amount * 100"), "amount", "level: amount", "amount is typically 2,0"),
         (changed("amount", "-amount"), "amount", "signs: amount", "amount is 0 or less in 100%"),
         (changed("margin", "margin * 10"), "margin", "spread: margin", "standard deviation of 5"),
@@ -190,6 +196,122 @@ def test_no_rows_give_no_periods(shop):
 
 
 @pytest.mark.parametrize(
+    "source",
+    ["FROM orders LIMIT 0", "FROM orders WHERE placed > '2024-03-01'", "SELECT NULL::DATE AS placed, shop FROM orders"],
+)
+@pytest.mark.parametrize("per", ["NULL", "'shop'"])
+def test_a_table_without_rows_up_to_until_fails(shop, source, per):
+    found = flagged(shop, source, f", until => '2024-02-21', per => {per}", "period, row_count, outlier_severity")
+    assert found == [(WEDNESDAY, 0, "error")]
+
+
+@pytest.mark.parametrize("other", ["NULL", "strftime(placed, '%d/%m/%y')", "'infinity'"])
+def test_a_last_load_without_times_is_flagged(shop, other):
+    source = f"SELECT * REPLACE (if(placed > '{LAST}', {other}, placed::VARCHAR) AS placed) FROM orders"
+    [(lost,)] = rows(shop, f"SELECT count(*) FROM orders WHERE placed > '{LAST}'")
+    [(period, reason)] = flagged(shop, source, ", 'placed'", "period, outlier_reason")
+    assert period == LAST - timedelta(1)
+    assert f"placed is NULL or no date in {lost} rows" in reason
+    assert flagged(shop, source, ", 'placed', accept => 'nulls: placed'") == []
+
+
+def test_too_little_history_scores_null_and_says_why(shop):
+    query = """WITH t AS (FROM orders WHERE placed < '2024-01-10')
+        SELECT DISTINCT outlier_score, outlier_rank, is_outlier, outlier_severity, outlier_reason
+        FROM period_outliers('t', min_severity => '{}')"""
+    reason = "It cannot be judged yet: that takes 12 days with rows."
+    assert rows(shop, query.format("warning")) == [(None, None, False, "note", reason)]
+    assert rows(shop, query.format("note")) == [(None, None, True, "note", reason)]
+
+
+def test_clock_changes_raise_no_alarm_but_an_outage_does(con):
+    con.execute("SET TimeZone = 'America/New_York'")
+    source = """SELECT to_timestamp(1704085200 + 120 * i) AS seen FROM range(30 * 24 * 330) AS r(i)
+        WHERE date_trunc('hour', seen) <> '2024-06-05 02:00'"""
+    assert flagged(con, source, ", every => 'hour'", "period") == [(datetime(2024, 6, 5, 2),)]
+
+
+@pytest.mark.parametrize("skip", ["[DATE '2024-02-21']", "'2024-02-21'", "(SELECT list(TIMESTAMP '2024-02-21 10:00'))"])
+def test_skip_excuses_one_day_and_no_other(shop, skip):
+    source = f"FROM orders WHERE NOT {THAT_DAY} AND placed::DATE <> '2024-03-06'"
+    assert flagged(shop, source, f", skip => {skip}, min_severity => 'note'", "period") == [(datetime(2024, 3, 6),)]
+
+
+def test_nothing_is_learned_from_a_skipped_day(shop):
+    query = "WITH t AS ({}) SELECT * EXCLUDE (row_count) FROM period_outliers('t', skip => ['2024-02-21'])"
+    without = rows(shop, query.format(f"FROM orders WHERE NOT {THAT_DAY}"))
+    assert rows(shop, query.format(changed("amount", "-amount"))) == without
+    assert [row[1] for row in without if row[0] == WEDNESDAY] == [None]
+
+
+def test_a_skipped_date_covers_all_its_hours(shop):
+    query = "SELECT period::DATE, count(*) FROM period_outliers('orders', every => 'hour', skip => ['2024-02-21'])"
+    assert rows(shop, f"{query} WHERE outlier_score IS NULL GROUP BY ALL") == [(WEDNESDAY.date(), 24)]
+
+
+@pytest.mark.parametrize(
+    ("source", "severity"),
+    [
+        (f"FROM orders WHERE NOT {THAT_DAY}", "error"),
+        (f"FROM orders WHERE NOT {THAT_DAY} OR order_id % 3 = 0", "error"),
+        (f"FROM orders WHERE NOT {THAT_DAY} OR order_id % 3 > 0", "warning"),
+        (f"FROM orders UNION ALL FROM orders WHERE {THAT_DAY}", "error"),
+        (changed("amount", "amount * 100"), "error"),
+        (changed("amount", "amount * 1.6"), "warning"),
+        (changed("amount", "if(order_id % 9, amount, NULL)"), "error"),
+        (changed("email", "NULL"), "error"),
+        (changed("email", "if(order_id % 2, email, NULL)"), "warning"),
+    ],
+)
+def test_min_severity_says_what_flags(shop, source, severity):
+    found = f"""WITH t AS ({source}) SELECT period, outlier_severity, is_outlier
+        FROM period_outliers('t', min_severity => 'error') WHERE outlier_severity IS NOT NULL"""
+    assert rows(shop, found) == [(WEDNESDAY, severity, severity == "error")]
+
+
+@pytest.mark.parametrize(
+    ("source", "segment"),
+    [
+        (changed("amount", "if(country = 'Spain', 60, 1) * amount"), "\"country\" = 'Spain'"),
+        (changed("amount", "if(is_gift, NULL, amount)"), '"is_gift" = true'),
+        (changed("margin", "if(shop = 'north', 60, 1) * margin"), "\"shop\" = 'north'"),
+        (f"FROM orders WHERE NOT ({THAT_DAY} AND shop = 'south')", "\"shop\" = 'south'"),
+        (changed("amount", "60 * amount"), None),
+        (changed("amount", "if(hash(order_id) % 3, 1, 60) * amount"), None),
+        (f"FROM orders WHERE NOT {THAT_DAY} OR hash(order_id) % 2 = 0", None),
+    ],
+)
+def test_the_segment_is_the_label_that_was_broken(shop, source, segment):
+    [(segments, reason)] = flagged(shop, source, shown="[each.segment for each in outlier_details], outlier_reason")
+    assert set(segments) - {None} == {segment} - {None}
+    assert (f"mostly where {segment}".replace('"', "") in reason) if segment else "mostly" not in reason
+
+
+def test_columns_that_move_together_are_one_event(shop):
+    lost = f"{THAT_DAY} AND hash(order_id) % 2 = 0"
+    source = f"SELECT * REPLACE (if({lost}, NULL, amount) AS amount, if({lost}, NULL, margin) AS margin) FROM orders"
+    [(_, columns, reason)] = flagged(shop, source)
+    assert columns == ["amount", "margin"]
+    assert reason.endswith("have 0%; margin moves with it.")
+
+
+@pytest.mark.parametrize(("value", "words"), [("51002", "order_id repeats in"), ("NULL", "order_id is NULL in")])
+def test_one_fault_in_a_unique_column_is_an_error(shop, value, words):
+    source = f"SELECT * REPLACE (if(order_id = 51001, {value}, order_id) AS order_id) FROM orders"
+    assert flagged(shop, source) == []
+    options = ", roles => {'ORDER_ID': 'unique'}, min_severity => 'error'"
+    [(period, _, reason)] = flagged(shop, source, options)
+    assert (period, words in reason) == (WEDNESDAY, True)
+
+
+def test_a_group_sees_its_own_repeats(shop):
+    source = changed("order_id", "if(shop = 'north' AND order_id % 20 = 1, order_id + 2, order_id)")
+    assert flagged(shop, source, ", per => 'shop'", "shop, period, outlier_columns") == [
+        ("north", WEDNESDAY, ["order_id"])
+    ]
+
+
+@pytest.mark.parametrize(
     ("source", "options", "words"),
     [
         ("SELECT amount FROM orders", "", "no date or timestamp column"),
@@ -197,6 +319,12 @@ def test_no_rows_give_no_periods(shop):
         ("FROM orders", ", time_column => 'plcaed'", "Did you mean 'placed'"),
         ("FROM orders", ", time_column => 'amount'", "has type DOUBLE"),
         ("FROM orders", ", time_column => 'country'", "No value of time_column 'country'"),
+        ("SELECT strftime(placed, '%d/%m/%y') AS day FROM orders", ", 'day'", "year first. Convert it with strptime"),
+        ("FROM orders", ", until => '21/02/24'", "until must be a date"),
+        ("FROM orders", ", skip => ['Easter']", "skip must be a list of dates"),
+        ("FROM orders", ", accept => ['nulls: amuont']", "Did you mean 'nulls: amount'"),
+        ("FROM orders", ", accept => ['empty periods']", "Did you mean 'empty period'"),
+        ("FROM orders", ", min_severity => 'fatal'", "min_severity must be one of"),
         ("FROM orders", ", every => 'fortnight'", "every must be one of"),
         ("FROM orders", ", until => 'soon'", "until must be a date or a timestamp, not 'soon'"),
         ("FROM orders", ", per => ['shpo']", "Did you mean 'shop'"),
@@ -211,7 +339,7 @@ def test_what_cannot_be_done_is_named(shop, source, options, words):
 
 def test_python_gives_the_periods_and_draws_them(shop):
     frame = shop.sql(changed("amount", "NULL")).to_arrow_table()
-    result = oddduck.period_outliers(frame, until=date(2024, 3, 25))
+    result = oddduck.period_outliers(frame, until=date(2024, 3, 25), skip=[date(2024, 1, 2)])
     counts, lanes = oddduck.plot_periods(result).axes
     assert counts.get_title("left") == "2 of 85 periods flagged"
     assert [each.get_text() for each in lanes.get_yticklabels()] == ["amount", "row_count"]

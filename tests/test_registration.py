@@ -15,7 +15,7 @@ QUERY = "WITH t AS (FROM unnest([0, 1, 2, 10]) AS r(x)) SELECT x FROM knn_outlie
 PUBLIC = [
     *("outliers", "knn_outliers", "lof_outliers", "lesod_outliers", "cube_outliers", "sparse_cubes"),
     *("equidepth_ranges", "cube_counts", "outlier_profile", "fit_outliers", "score_outliers", "period_outliers"),
-    *("outlier_cells", "outlier_findings"),
+    *("outlier_cells", "outlier_changes", "outlier_findings"),
 ]
 
 

@@ -90,7 +90,8 @@ def stored(space: Workspace, function: str, source: str, parameters: Mapping[str
 def _run(
     space: Workspace, verb: str, function: str, sources: Sequence[str], parameters: Mapping[str, Any]
 ) -> duckdb.DuckDBPyRelation:
-    """Run the function's macro on `sources`: the data's name and, if there is one, the model's."""
-    arguments = ["?", "model => ?"][: len(sources)] + [f"{quoted(name)} => ?" for name in parameters]
+    """Run the function's macro on `sources`: the data's name and, if there is one, the model's or the old table's."""
+    second = "model => ?" if "model" in defaults(function) else "?"
+    arguments = ["?", second][: len(sources)] + [f"{quoted(name)} => ?" for name in parameters]
     values = [*sources, *plain(function, parameters).values()]
     return space.connection.sql(f"{verb} {function}({', '.join(arguments)})", params=values)

@@ -85,8 +85,20 @@ def period_outliers(
         time_column: The date or timestamp that makes the periods, if the data has several.
         every: The length of a period.
         until: The last period to expect, such as today.
+        skip: Periods, such as holidays, that are neither learned from nor flagged.
     """
     return call("period_outliers", connection, parameters, data)
+
+
+def outlier_changes(
+    new: Data, old: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Changes]
+) -> DuckDBPyRelation:
+    """Compare two tables, and list the changes that matter, gravest first.
+
+    Gives finding, severity, column_name, old_value, new_value, segment, score and summary.
+    `new` and `old` are given as `data` is in `outliers`, whose other arguments it shares.
+    """
+    return call("outlier_changes", connection, parameters, new, old)
 
 
 def knn_outliers(

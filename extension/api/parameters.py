@@ -56,6 +56,13 @@ class Findings(Outliers, total=False):
 class Periods(InTime, total=False):
     every: Literal["minute", "hour", "day", "week", "month", "quarter", "year"]
     until: date | str | None
+    skip: Sequence[date | str] | None
+    min_severity: Literal["error", "warning", "note"]
+
+
+class Changes(Columns, Accepting, total=False):
+    roles: Mapping[str, str] | None
+    min_severity: Literal["error", "warning", "note"]
 
 
 class Lof(Ranked, total=False):

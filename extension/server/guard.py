@@ -69,7 +69,7 @@ def split_name(text: str) -> list[str]:
 def names_a_table(parameters: list[str], position: int, name: str | None) -> bool:
     """Whether an argument, passed by position or else by name, is one that a function reads rows from."""
     parameter = folded(name) if name else parameters[min(position, len(parameters) - 1)]
-    return parameter in (parameters[0], "model")
+    return parameter in (parameters[0], "model", "old")
 
 
 def _nodes(parsed: Node) -> Iterator[tuple[Node, frozenset[str]]]:

@@ -1,59 +1,74 @@
--- What period_outliers keeps of one column in one period. udfs/periods/summaries.py reads it.
--- Each part has a bounded size, and none depends on the order of the rows.
+-- What is kept of one column in one period or table. udfs/periods/summaries.py reads it. Each part has a bounded size.
+-- DuckDB drops the aggregates of a branch that `how` rules out:
+--   size: of a sample
+--   is_thin: there may be very many small periods, so set no room aside, and sample only one row or value in 16
+--   may_draw: where most rows repeat, and a sample by hash would hold only a few different ones, draw it at random
 
--- The share of repeats among the values of least hash. Equal values hash alike, so they are sampled together.
-CREATE OR REPLACE TEMP MACRO __oddduck_repeats(hashed) AS
-    1 - list_unique(min(hashed, 256)) / len(min(hashed, 256));
+-- Samples take the least lots. A FILTER on each aggregate would take time with the square of the columns.
+CREATE OR REPLACE TEMP MACRO __oddduck_lot(x, how) AS
+    CASE WHEN x IS NOT NULL AND (NOT how['is_thin'] OR hash(x) & 15 = 0) THEN (hash(x) >> 1)::BIGINT END;
 
--- Logarithms give a level that one huge value hardly moves. Values whose squares could overflow are left out.
-CREATE OR REPLACE TEMP MACRO __oddduck_moments(x) AS {
-    count: count(x),
-    sum: sum(x),
-    squares: sum(x * x),
-    positive: count_if(x > 0)::BIGINT,
-    logs: sum(ln(CASE WHEN x > 0 THEN x END)),
-    squared_logs: sum(ln(CASE WHEN x > 0 THEN x END) * ln(CASE WHEN x > 0 THEN x END))
-};
+-- A sample of values, and how many of them differ. Equal values draw the same lot, so they are sampled together.
+CREATE OR REPLACE TEMP MACRO __oddduck_repeats(lot, how) AS
+    {count: least(count(lot), how['size']), different: list_unique(min_by(lot, lot, how['size']))};
 
--- Labels are counted by a short hash, and named from a sample of the rows. The commonest are kept.
-CREATE OR REPLACE TEMP MACRO __oddduck_bucket(label) AS (hash(label) & 1023)::SMALLINT;
-CREATE OR REPLACE TEMP MACRO __oddduck_labels(label, row_hash) AS list_transform(
-    [{
-        counts: map_entries(histogram(CASE WHEN label IS NOT NULL THEN __oddduck_bucket(label) END)),
-        names: list_sort(list_distinct(min_by(label, row_hash, 128)), 'ASC')
-    }],
-    lambda __oddduck_all: {
-        counts: list_sort(list_transform(
-            __oddduck_all['counts'], lambda __oddduck_each: {count: __oddduck_each['value'], bucket: __oddduck_each['key']}
-        ), 'DESC')[:48],
-        names: list_transform(
-            __oddduck_all['names'],
-            lambda __oddduck_each: {bucket: __oddduck_bucket(__oddduck_each), name: left(__oddduck_each, 200)}
-        )
-    }
-)[1];
+CREATE OR REPLACE TEMP MACRO __oddduck_checksum(x) AS sum((hash(x) >> 40)::BIGINT)::DOUBLE;
+
+-- Labels are counted by a short hash, so that free text takes bounded room. The sample names them.
+CREATE OR REPLACE TEMP MACRO __oddduck_bucket(label) AS CASE WHEN label IS NOT NULL THEN (hash(label) & 1023)::SMALLINT END;
+
+-- DuckDB 2 makes a join of each DISTINCT and plain histogram, even in a branch that is ruled out. It can spill those, but
+-- is slow to plan many. So an overload chooses, by the type of this value: BOOLEAN if thin, else INTEGER.
+CREATE OR REPLACE TEMP MACRO __oddduck_if_thin(how) AS struct_extract({'true': true, 'false': 0}, how['is_thin']::VARCHAR);
+CREATE OR REPLACE TEMP MACRO __oddduck_counts(if_thin, bucket) AS histogram(bucket);
+
+-- The values of the same rows in every column, so `x` may not be NULL.
+CREATE OR REPLACE TEMP MACRO __oddduck_sample(x, lot, draw, how) AS CASE
+    WHEN how['may_draw'] AND 2 * __oddduck_repeats(lot, how)['different'] < __oddduck_repeats(lot, how)['count']
+        THEN min_by(x, draw, how['size'])
+    ELSE min_by(x, lot, how['size'])
+END;
+CREATE OR REPLACE TEMP MACRO __oddduck_numbers(x, lot, draw, how) AS
+    __oddduck_sample(coalesce(x::DOUBLE, 'NaN'), lot, draw, how);
+
+-- Logarithms give a level that one huge value hardly moves.
+CREATE OR REPLACE TEMP MACRO __oddduck_sums(x) AS {count: count(x), sum: sum(x), squares: sum(x * x)};
+CREATE OR REPLACE TEMP MACRO __oddduck_moments(x) AS
+    {plain: __oddduck_sums(x), logs: __oddduck_sums(ln(CASE WHEN x > 0 THEN x END))};
 
 -- `probe` picks the overload. DuckDB cannot create a macro over overloads before it knows the types, so they come last.
-CREATE OR REPLACE TEMP MACRO __oddduck_summary_as(probe, x, row_hash) AS x;
-CREATE OR REPLACE TEMP MACRO __oddduck_summary(x, row_hash) AS __oddduck_summary_as(x, x, row_hash);
-CREATE OR REPLACE TEMP MACRO __oddduck_summary_as(probe, x, row_hash) AS {present: count(x)},
-    (probe VARIANT, x, row_hash) AS {present: count(x)},
-    (probe BOOLEAN, x, row_hash) AS {present: count(x), trues: count_if(x)::BIGINT},
-    (probe HUGEINT, x, row_hash) AS {
-        present: count(x),
-        moments: __oddduck_moments(x::DOUBLE),
-        repeats: __oddduck_repeats(CASE WHEN x IS NOT NULL THEN hash(x) END)
+CREATE OR REPLACE TEMP MACRO __oddduck_summary_as(probe, x, lot, draw, how) AS x;
+CREATE OR REPLACE TEMP MACRO __oddduck_summary(x, lot, draw, how) AS __oddduck_summary_as(x, x, lot, draw, how);
+CREATE OR REPLACE TEMP MACRO __oddduck_summary_as(probe, x, lot, draw, how) AS
+    {present: count(x), sample: __oddduck_numbers(CASE WHEN x IS NOT NULL THEN 0 END, lot, draw, how)},
+    (probe VARIANT, x, lot, draw, how) AS
+        {present: count(x), sample: __oddduck_numbers(CASE WHEN x IS NOT NULL THEN 0 END, lot, draw, how)},
+    (probe BOOLEAN, x, lot, draw, how) AS
+        {present: count(x), sample: __oddduck_numbers(x, lot, draw, how), trues: count_if(x)::BIGINT},
+    (probe HUGEINT, x, lot, draw, how) AS {
+        present: count(x), sample: __oddduck_numbers(x, lot, draw, how), checksum: __oddduck_checksum(x),
+        repeats: __oddduck_repeats(__oddduck_lot(x, how), how), moments: __oddduck_moments(x::DOUBLE)
     },
-    (probe DOUBLE, x, row_hash) AS {
-        present: count_if(NOT isnan(x::DOUBLE))::BIGINT,
-        moments: __oddduck_moments(CASE WHEN abs(x::DOUBLE) < 1e140 THEN x::DOUBLE END)
+    -- Values whose squares could overflow count as infinite.
+    (probe DOUBLE, x, lot, draw, how) AS {
+        present: count_if(NOT isnan(x::DOUBLE))::BIGINT, sample: __oddduck_numbers(x, lot, draw, how),
+        checksum: __oddduck_checksum(x), moments: __oddduck_moments(CASE WHEN abs(x::DOUBLE) < 1e140 THEN x::DOUBLE END)
     },
-    (probe UUID, x, row_hash) AS {
-        present: count(x),
-        repeats: __oddduck_repeats(CASE WHEN x IS NOT NULL THEN hash(x) END)
+    (probe UUID, x, lot, draw, how) AS {
+        present: count(x), sample: __oddduck_numbers(CASE WHEN x IS NOT NULL THEN 0 END, lot, draw, how),
+        checksum: __oddduck_checksum(x), repeats: __oddduck_repeats(__oddduck_lot(x, how), how)
     },
-    (probe VARCHAR, x, row_hash) AS {
-        present: count(x),
-        labels: __oddduck_labels(x::VARCHAR, row_hash),
-        repeats: __oddduck_repeats(CASE WHEN x IS NOT NULL THEN hash(x) END)
+    (probe VARCHAR, x, lot, draw, how) AS {
+        present: count(x), sample: __oddduck_numbers(__oddduck_bucket(x::VARCHAR), lot, draw, how),
+        checksum: __oddduck_checksum(x::VARCHAR), repeats: __oddduck_repeats(__oddduck_lot(x::VARCHAR, how), how),
+        counts: map_entries(__oddduck_counts(__oddduck_if_thin(how), __oddduck_bucket(x::VARCHAR))),
+        labels: list_transform(
+            __oddduck_sample(coalesce(x::VARCHAR, ''), lot, draw, how), lambda __oddduck_each: left(__oddduck_each, 200)
+        )
     };
+CREATE OR REPLACE TEMP MACRO __oddduck_counts(if_thin BOOLEAN, bucket) AS histogram(bucket),
+    (if_thin INTEGER, bucket) AS histogram_exact(bucket, range(1024)::SMALLINT[]);
+CREATE OR REPLACE TEMP MACRO __oddduck_row_repeats(if_thin BOOLEAN, hashed, how) AS
+    {count: count(*), different: count(DISTINCT hashed)},
+    (if_thin INTEGER, hashed, how) AS __oddduck_repeats(__oddduck_lot(hashed, how), how);
+CREATE OR REPLACE TEMP MACRO __oddduck_different(x) AS count(DISTINCT x), (x BOOLEAN) AS (max(x)::INTEGER - min(x)::INTEGER + 1);

@@ -132,12 +132,13 @@ def test_the_time_zone_is_each_connection_s_own(server):
 
 with oddduck.connect() as _con:
     FUNCTIONS = sorted(Inventory(_con, "memory").functions)
-NEEDED = {"cube_counts": ", columns => ['amount']", "score_outliers": ", 'model'"}
+NEEDED = {"cube_counts": ", columns => ['amount']", "score_outliers": ", 'model'", "outlier_changes": ", 'model'"}
 WITH_OPTIONS = [
     "outliers('sales', roles => {'customer': 'number', 'weight': 'category'}, time_column => 'sold', top => 3)",
     "outlier_cells('sales', model => 'model', accept => ['no such finding'])",
     "outlier_findings('sales', model => NULL, dialect => 'postgres')",
     "period_outliers('sales', every => 'year', until => current_date)",
+    "period_outliers('sales', skip => ARRAY[DATE '2024-03-01'], min_severity => 'note')",
     "period_outliers('sales', time_column => 'sold', until => DATE '2024-03-31' + 7 / 7, per => ['customer'])",
 ]
 

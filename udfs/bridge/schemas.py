@@ -31,7 +31,31 @@ RANKED = pa.schema([_SCORE, ("outlier_rank", pa.int64()), _COLUMNS])
 WITH_SUBSPACE = RANKED.append(pa.field("outlier_subspace", _NAMES))
 WITH_RULE = RANKED.append(pa.field("outlier_rule", pa.string()))
 WITH_VERDICT = pa.schema([*RANKED, *_VERDICT])
-PERIODS = pa.schema([("period", pa.timestamp("us")), ("row_count", pa.int64()), *WITH_VERDICT])
+PERIOD_EXPLANATION = pa.schema(
+    {
+        "outlier_columns": _NAMES,
+        "is_outlier": pa.bool_(),
+        "outlier_reason": pa.string(),
+        "outlier_details": pa.list_(pa.struct([*_DETAIL, ("segment", pa.string())])),
+        "outlier_severity": pa.string(),
+    }
+)
+PERIODS = pa.schema(
+    [
+        ("period", pa.timestamp("us")),
+        ("row_count", pa.int64()),
+        _SCORE,
+        ("outlier_rank", pa.int64()),
+        *PERIOD_EXPLANATION,
+    ]
+)
+CHANGES = pa.schema(
+    {
+        **dict.fromkeys(["finding", "severity", "column_name", "old_value", "new_value", "segment"], pa.string()),
+        "score": pa.float64(),
+        "summary": pa.string(),
+    }
+)
 SCORED = pa.schema([_SCORE, _COLUMNS, *_VERDICT])
 CELLS = pa.schema(
     {
@@ -91,6 +115,7 @@ ADDED_TO_ROWS = {
 ADDED_TO_CHUNKS = {"score_outliers": SCORED}
 OWN_TABLES = {
     "fit_outliers": MODEL,
+    "outlier_changes": CHANGES,
     "outlier_findings": FINDINGS,
     "outlier_profile": PROFILE,
     "sparse_cubes": CUBES,

@@ -13,6 +13,7 @@ class Role(StrEnum):
     CONSTANT = "constant"
     EMPTY = "empty"
     # Only the detector and the user tell these apart.
+    UNIQUE = "unique"  # an identifier that may neither repeat nor be missing
     FLAG = "flag"
     CODE = "code"
     CALENDAR = "calendar"
@@ -23,7 +24,7 @@ class Role(StrEnum):
 
 MEASURED_ROLES = (Role.NUMBER, Role.CALENDAR, Role.TIME, Role.CLOCK, Role.ANGLE)
 LABEL_ROLES = (Role.CATEGORY, Role.KEY, Role.CODE, Role.FLAG)
-UNUSED_ROLES = (Role.IDENTIFIER, Role.FREE_TEXT)
+UNUSED_ROLES = (Role.IDENTIFIER, Role.UNIQUE, Role.FREE_TEXT)
 GIVEN_ROLES = (*MEASURED_ROLES, *LABEL_ROLES, *UNUSED_ROLES)  # those that `roles` accepts
 
 

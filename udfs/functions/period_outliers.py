@@ -1,102 +1,139 @@
 """period_outliers: the database sums up each period, and those summaries are judged in time."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time
 from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Bools, Ints
-from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Name, Names, OneOf, Top
+from oddduck.udfs.arrays import Ints
+from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Name, OneOf, Top
 from oddduck.udfs.bridge.ranking import rank
-from oddduck.udfs.bridge.results import PickedRows, only_for
-from oddduck.udfs.bridge.schemas import EXPLANATION, PERIODS
+from oddduck.udfs.bridge.results import PickedRows
+from oddduck.udfs.bridge.schemas import PERIOD_EXPLANATION, PERIODS
 from oddduck.udfs.bridge.source import POSITION, Source
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import Selection, folded
 from oddduck.udfs.detector.calibrate import scores_of
 from oddduck.udfs.errors import OddduckError, listed, suggestion
-from oddduck.udfs.periods.alerts import Alerts
-from oddduck.udfs.periods.columns import numbers, watches
+from oddduck.udfs.functions.gating import GateOptions
+from oddduck.udfs.periods.alerts import Watch
+from oddduck.udfs.periods.figures import figures
 from oddduck.udfs.periods.grid import UNITS, Grid, period_numbers
-from oddduck.udfs.periods.loads import REPEATED_ROWS, load_alerts
+from oddduck.udfs.periods.keys import Accepted
+from oddduck.udfs.periods.loads import empty_table, stray_periods, undated_rows, watch_loads
+from oddduck.udfs.periods.reasons import explain, is_unjudged
+from oddduck.udfs.periods.summaries import Summaries, numbers, parts_of
+from oddduck.udfs.series.ragged import Ragged
 
 _TIMES = (Kind.DATE, Kind.TIMESTAMP)
 
 
 class _Moment:
-    """The macro gives it as text, in the session's time zone."""
+    """Text, a date or a timestamp, as the session's clocks show it."""
 
     wanted = "a date or a timestamp"
 
     def accept(self, value: Any) -> datetime | None:
         try:
-            return datetime.fromisoformat(value)
+            return datetime.fromisoformat(str(value)).replace(tzinfo=None) if isinstance(value, str | date) else None
         except ValueError:
             return None
 
 
+class _Spans:
+    """The first and the last moment of each entry. A date stands for its whole day."""
+
+    wanted = "a list of dates or timestamps, such as [DATE '2024-12-25']"
+
+    def accept(self, value: Any) -> list[tuple[datetime, datetime]] | None:
+        spans = []
+        for each in value if isinstance(value, list) else [value]:
+            if (first := _Moment().accept(each)) is None:
+                return None
+            spans.append((first, first if ":" in str(each) else datetime.combine(first, time.max)))
+        return spans
+
+
 @dataclass(frozen=True)
-class Options(FeatureOptions):
+class Options(FeatureOptions, GateOptions):
     time_column: Annotated[str | None, Name()]
     every: Annotated[str, OneOf(*UNITS)]
     until: Annotated[datetime | None, _Moment()]
+    skip: Annotated[Sequence[tuple[datetime, datetime]] | None, _Spans()]
+    time_zone: Annotated[str, Name()]  # the session's
     top: Top
     explain: Explain
-    accept: Annotated[tuple[str, ...] | None, Names()]
 
 
 @np.errstate(all="ignore")
 def run(source: Source, options: Options) -> PickedRows:
     time_field = _time_field(source.selection, options.time_column)
-    summaries = _dated(source.summaries(), time_field)
-    if not len(summaries):
+    accepted = Accepted(options.accept, source.selection.schema)
+    sent = source.summaries()
+    watch, members = _watched(sent, source.selection, time_field, accepted, options)
+    if watch is None:
         return PickedRows(np.empty(0, np.int64), PERIODS.empty_table())
-    rows = numbers(summaries["rows"], "count")
-    until = None if options.until is None else int(period_numbers(np.array(options.until, "M8[s]"), options.every))
-    periods = period_numbers(summaries["period"].to_numpy(), options.every)
-    _, groups = np.unique(summaries["group"].to_numpy(), return_inverse=True)
-    grid = Grid.of(options.every, groups, periods, rows, until)
 
-    alerts = [
-        each
-        for each in _alerts(source.selection, time_field, summaries, grid)
-        if each.finding not in (options.accept or ())
-    ]
-    severity = np.zeros(grid.size)
-    for each in alerts:
-        severity[each.cells] = np.maximum(severity[each.cells], each.severity)
-    is_outlier = severity > 1
-    ranking = rank(
-        scores_of(severity),
-        np.arange(grid.groups + 1) * len(grid.numbers),
-        options.top,
-    )
+    grid = watch.grid
+    scores = np.where(is_unjudged(watch), np.nan, scores_of(watch.excess) * (watch.excess > 0))
+    ranking = rank(scores, np.arange(grid.groups + 1) * len(grid.numbers), options.top)
     cells = np.arange(grid.size) if ranking.rows is None else ranking.rows
-    explained = np.union1d(cells[is_outlier[cells]], ranking.to_explain(options.explain, np.asarray, is_outlier))
-    explanation = _explained(alerts, explained, is_outlier)
+    has_finding = watch.excess > 1
+    told = np.union1d(cells[has_finding[cells]], ranking.to_explain(options.explain, np.asarray, has_finding))
+    explanations, entries = explain(watch, told, options.least_severity)
 
     order = np.arange(len(cells)) if options.top is None else np.lexsort((cells, -ranking.scores, ranking.ranks))
     cells = cells[order]
-    row_counts = np.zeros(grid.size, np.int64)
-    row_counts[grid.filled] = rows
+    explanation = pa.Table.from_pylist(explanations, PERIOD_EXPLANATION).take(entries[cells])
     added = {
         "period": grid.starts[grid.periods_of(cells)].astype("M8[us]"),
-        "row_count": row_counts[cells],
-        "outlier_score": ranking.scores[order],
-        "outlier_rank": ranking.ranks[order],
-        "is_outlier": is_outlier[cells],
-        **{
-            name: only_for(explained, explanation[name].combine_chunks(), grid.size)(cells)
-            for name in EXPLANATION.names
-        },
+        "row_count": grid.row_counts[cells],
+        "outlier_score": pa.array(ranking.scores[order], from_pandas=True),
+        "outlier_rank": pa.array(ranking.ranks[order], mask=ranking.ranks[order] == 0),
+        **{name: explanation[name] for name in explanation.column_names},
     }
-    # Any summary of a group has its key.
-    members = summaries[POSITION].to_numpy()[grid.summaries.firsts]
     return PickedRows(members[cells // len(grid.numbers)], pa.table(added, PERIODS))
+
+
+def _watched(
+    sent: pa.Table, selection: Selection, time_field: Field, accepted: Accepted, options: Options
+) -> tuple[Watch | None, Ints]:
+    """Judge the summaries that the macro has sent. Also gives the position of one in each group, for its key."""
+    until = None if options.until is None else period_numbers(np.array([options.until], "M8[s]"), options.every)
+    is_dated = sent["period"].is_valid().to_numpy() if len(sent) else np.zeros(0, bool)
+    if not is_dated.any():
+        if time_field.kind is Kind.TEXT and len(sent):
+            raise OddduckError(
+                f"No value of time_column '{time_field.name}' reads as a date, year first. Convert it with strptime."
+            )
+        if until is None:
+            return None, np.empty(0, np.int64)
+        grid = Grid.of(options.every, np.array([0]), until, np.zeros(1), None)
+        watch = Watch(grid, Summaries(sent, Ragged.of_runs(np.zeros(0, bool)), selection), accepted)
+        watch.add(empty_table(grid))
+        return watch, np.array([-1])
+
+    parts, ranks = parts_of(sent["summary"]), sent["group"].to_numpy()
+    rows, periods = numbers(parts["rows"], "present"), period_numbers(sent["period"].to_numpy(), options.every)
+    dated = np.flatnonzero(is_dated)[np.lexsort((periods[is_dated], ranks[is_dated]))]
+    listed_ranks, firsts, groups = np.unique(ranks[dated], return_index=True, return_inverse=True)
+    grid = Grid.of(options.every, groups, periods[dated], rows[dated], None if until is None else int(until[0]))
+    grid = grid.skipping(options.skip or (), options.time_zone)
+
+    is_judged = grid.is_judged[np.searchsorted(grid.numbers, periods[dated])]
+    by_group = Ragged.of_runs(np.diff(groups[is_judged], prepend=-1) > 0)
+    others = replace(selection, schema=[field for field in selection.schema if field != time_field])
+    watch = Watch(grid, Summaries(parts.take(dated[is_judged]), by_group, others), accepted)
+    if is_judged.any():
+        watch_loads(watch)
+        for figure in figures(watch.summaries):
+            watch.judge(figure)
+    watch.add(stray_periods(grid, time_field.name))
+    watch.add(undated_rows(grid, time_field.name, np.bincount(ranks, rows * ~is_dated)[listed_ranks]))
+    return watch, sent[POSITION].to_numpy()[dated[firsts]]
 
 
 def _time_field(selection: Selection, name: str | None) -> Field:
@@ -120,50 +157,3 @@ def _time_field(selection: Selection, name: str | None) -> Field:
     if field.kind not in (*_TIMES, Kind.TEXT):
         raise OddduckError(f"time_column '{field.name}' has type {field.sql_type}. Cast it to a date or a timestamp.")
     return field
-
-
-def _dated(summaries: pa.Table, time_field: Field) -> pa.Table:
-    """Those that have a period, by group and period."""
-    if not len(summaries):
-        return summaries
-    dated = summaries.filter(summaries["period"].is_valid())
-    if time_field.kind is Kind.TEXT and not len(dated):
-        raise OddduckError(f"No value of time_column '{time_field.name}' reads as a date. Convert it with strptime.")
-    return dated.sort_by([("group", "ascending"), ("period", "ascending")])
-
-
-def _alerts(selection: Selection, time_field: Field, summaries: pa.Table, grid: Grid) -> Iterator[Alerts]:
-    loads, columns = summaries["rows"].combine_chunks(), summaries["columns"].combine_chunks()
-    yield from load_alerts(loads, time_field.name, grid)
-    for field in sorted(selection.schema, key=lambda field: field.name):
-        if field != time_field and (part := f"__oddduck_of_{field.column}") in columns.type.names:
-            for watch in watches(
-                field, selection.given_role(field), columns.field(part), numbers(loads, "count"), grid
-            ):
-                yield watch.alerts(grid)
-
-
-def _explained(alerts: Sequence[Alerts], cells: Ints, is_outlier: Bools) -> pa.Table:
-    """Of a flagged period, each column's strongest alert; of another, the strongest of all.
-
-    Repeated rows come first, as they are the cause of repeated keys.
-    """
-    found: dict[int, list[tuple[float, Alerts, int]]] = defaultdict(list)
-    for each in alerts:
-        for entry in np.flatnonzero(
-            np.isin(each.cells, cells) & ((each.severity > 1) | ~is_outlier[each.cells])
-        ).tolist():
-            found[each.cells[entry]].append((each.severity[entry], each, entry))
-    explanations = []
-    for cell in cells:
-        ranked = sorted(found[cell], key=lambda hit: (hit[0] <= 1 or hit[1].finding != REPEATED_ROWS, -hit[0]))
-        by_column: dict[str, dict[str, Any]] = {}
-        for _, each, entry in ranked if is_outlier[cell] else ranked[:1]:
-            if each.column not in by_column:
-                told = each.tell(entry)._asdict()
-                by_column[each.column] = told | {"column": each.column, "finding": each.finding, "evidence": "time"}
-        reason = ". Also, ".join(detail["text"] for detail in by_column.values()) + "."
-        explanations.append(
-            dict(zip(EXPLANATION.names, (list(by_column), reason, list(by_column.values())), strict=True))
-        )
-    return pa.Table.from_pylist(explanations, EXPLANATION)

@@ -1,1 +1,1 @@
-"""Judges the summaries of a table's periods: days, say, of each `per` group."""
+"""Judges what the database has summed up: of the periods of one table, or of two tables."""

@@ -1,13 +1,18 @@
 """The periods of a result, with and without rows."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Bools, Floats, Ints
 from oddduck.udfs.errors import OddduckError
+from oddduck.udfs.series.cycles import DAY
 from oddduck.udfs.series.ragged import Ragged
 
 # NumPy's unit, how many of it make a period, and how many lie between 1970 and the start of one.
@@ -37,13 +42,14 @@ def period_numbers(moments: Array, every: str) -> Ints:
 
 @dataclass(frozen=True)
 class Grid:
-    """A cell for each group and period, group by group. `filled` cells have rows, and so have a summary."""
+    """A cell for each group and period, group by group."""
 
     every: str
     numbers: Ints  # of the periods, ascending
     is_stray: Bools  # for each period: it lies far from all the others, as 1970-01-01 does
+    is_skipped: Bools  # for each period
     groups: int
-    filled: Ints  # ascending
+    row_counts: Ints  # for each cell
 
     @classmethod
     def of(cls, every: str, groups: Ints, numbers: Ints, row_counts: Floats, until: int | None) -> Self:
@@ -59,8 +65,34 @@ class Grid:
                 + ". Use a longer period, fewer groups or less history."
             )
         listed = np.union1d(present, np.arange(first, last + 1))
-        filled = groups * len(listed) + np.searchsorted(listed, numbers)
-        return cls(every, listed, (listed < first) | (listed > last), group_count, filled)
+        counts = np.zeros(group_count * len(listed), np.int64)
+        counts[groups * len(listed) + np.searchsorted(listed, numbers)] = row_counts
+        return cls(every, listed, (listed < first) | (listed > last), np.zeros(len(listed), bool), group_count, counts)
+
+    def skipping(self, spans: Iterable[tuple[datetime, datetime]], time_zone: str) -> Self:
+        """Skip the periods from each first moment to its last, and an hour that the clocks leave out or repeat."""
+        is_skipped = np.zeros(len(self.numbers), bool)
+        for span in spans:
+            first, last = period_numbers(np.array(span, "M8[s]"), self.every)
+            is_skipped |= (first <= self.numbers) & (self.numbers <= last)
+        if self.step < DAY:
+            with suppress(ZoneInfoNotFoundError):  # DuckDB knows some more names
+                zone = ZoneInfo(time_zone)
+                at = np.flatnonzero(~self.is_stray)
+                is_skipped[at] |= [
+                    zone.utcoffset(t) != zone.utcoffset(t.replace(fold=1)) for t in self.starts[at].tolist()
+                ]
+        return replace(self, is_skipped=is_skipped)
+
+    @cached_property
+    def is_judged(self) -> Bools:
+        """For each period."""
+        return ~self.is_stray & ~self.is_skipped
+
+    @cached_property
+    def filled(self) -> Ints:
+        """The cells that have rows, in periods that are judged."""
+        return np.flatnonzero(self.row_counts.reshape(self.groups, -1) * self.is_judged)
 
     @property
     def size(self) -> int:
@@ -83,11 +115,6 @@ class Grid:
 
     def times(self, cells: Ints) -> Floats:
         return self.starts[self.periods_of(cells)].astype(np.int64).astype(float)
-
-    @cached_property
-    def summaries(self) -> Ragged:
-        """Those of each group."""
-        return Ragged.of_lengths(np.bincount(self.filled // len(self.numbers)))
 
 
 def _main_stretch(present: Ints, row_counts: Array) -> tuple[int, int]:

@@ -1,0 +1,73 @@
+"""outlier_changes: the database sums up two tables, and the summaries are compared."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+import pyarrow as pa
+
+from oddduck.udfs.bridge.parameters import Names, Roles
+from oddduck.udfs.bridge.schemas import CHANGES
+from oddduck.udfs.bridge.source import Source
+from oddduck.udfs.columns.column import Field
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.columns.selection import Selection, folded, select
+from oddduck.udfs.detector.calibrate import scores_of
+from oddduck.udfs.functions.gating import GateOptions
+from oddduck.udfs.periods.changes import Change, column_changes, figure_changes, size_changes
+from oddduck.udfs.periods.keys import Accepted
+from oddduck.udfs.periods.summaries import Summaries, numbers, parts_of
+
+
+@dataclass(frozen=True)
+class Options(GateOptions):
+    columns: Annotated[tuple[str, ...] | None, Names()]
+    exclude: Annotated[tuple[str, ...] | None, Names()]
+    roles: Annotated[Mapping[str, Role] | None, Roles()]
+    old_names: Annotated[tuple[str, ...], Names()]
+    old_types: Annotated[tuple[str, ...], Names()]
+
+    @property
+    def old_schema(self) -> list[Field]:
+        return list(map(Field, self.old_names, self.old_types))
+
+    def selection(self, schema: Sequence[Field]) -> Selection:
+        """Of the new table. The parameters may also name a column that only the old one has."""
+        either = {folded(field.name): field for field in (*self.old_schema, *schema)}
+        return replace(select(list(either.values()), self.columns, self.exclude, None, self.roles), schema=schema)
+
+    def chosen(self, schema: Sequence[Field]) -> list[Field]:
+        named, excluded = ({folded(name) for name in names or ()} for names in (self.columns, self.exclude))
+        return [each for each in schema if folded(each.name) in (named or {folded(each.name)}) - excluded]
+
+
+@np.errstate(all="ignore")
+def run(source: Source, options: Options) -> pa.Table:
+    accepted = Accepted(options.accept, [*options.old_schema, *source.selection.schema])
+    sent = source.summaries()
+    old, new = options.chosen(options.old_schema), options.chosen(source.selection.schema)
+    parts = [parts_of(sent[side]) for side in ("old", "new")]
+    old_rows, new_rows = (np.nan_to_num(numbers(each["rows"], "present"))[0] for each in parts)
+    changes = [*column_changes(old, new), *size_changes(old_rows, new_rows)]
+    if old_rows and new_rows:
+        changes += figure_changes(Summaries.of_pair(parts[0], parts[1], source.selection))
+
+    gravest: dict[str, Change] = {}
+    for change in sorted(changes, key=lambda change: (-change.severity, -change.excess, change.column)):
+        if change.severity >= options.least_severity and not accepted.has(change.kind, change.column):
+            gravest.setdefault(change.kind.format(change.column), change)
+    rows = [
+        {
+            "finding": key,
+            "severity": str(change.severity),
+            "column_name": change.column,
+            "old_value": change.old,
+            "new_value": change.new,
+            "segment": change.segment,
+            "score": None if np.isnan(change.excess) else scores_of(np.array([change.excess]))[0],
+            "summary": change.text + ".",
+        }
+        for key, change in gravest.items()
+    ]
+    return pa.Table.from_pylist(rows, CHANGES)
