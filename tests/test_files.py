@@ -79,6 +79,7 @@ SAME = {
     "dots": dated("%d.%m.%Y"),
     "month names": dated("%b %d, %Y"),
     "separate accents": CLEAN.replace("ü", "u\u0308"),
+    "trailing delimiter and space": CLEAN.replace("\n", ", \n"),
     "padded with NUL": CLEAN.replace("Oslo", "Oslo\0\0"),
     "sep line": "sep=;\n" + written(";"),
     "code fence": f"```csv\n{CLEAN}```\n",

@@ -81,7 +81,7 @@ def test_columns_match_by_name(con, sales):
     [
         ("* RENAME (total AS totals)", "needs column 'total', which these rows lack. Did you mean 'totals'"),
         ("* EXCLUDE (region)", "needs column 'region'"),
-        ("* REPLACE (total::VARCHAR AS total)", "'total' is VARCHAR, but the model was fitted on DOUBLE"),
+        ("* REPLACE (total > 0 AS total)", "'total' is BOOLEAN, but the model was fitted on DOUBLE"),
         ("* REPLACE (1 AS day)", "'day' is INTEGER, but the model was fitted on DATE"),
         ("* REPLACE ([1]::FLOAT[1] AS place)", r"needs 'place\[2\]'"),
         ("* REPLACE ([1]::FLOAT[] AS place)", r"needs 'place\[2\]'"),

@@ -44,6 +44,16 @@ FAULTS = [
 ]
 
 
+def table_of(amounts, days):
+    random = np.random.default_rng(0)
+    return {
+        "amount": [AMOUNTS[amounts](each) for each in random.normal(1000, 100, ROWS)],
+        "day": [f"{date(2022, 1, 1) + timedelta(int(each)):{days}}" for each in random.integers(0, 365, ROWS)],
+        "country": random.choice(["Spain", "France", "Peru"], ROWS).tolist(),
+        "opens": [f"{each // 60:02}:{each % 60:02}" for each in random.integers(420, 600, ROWS)],
+    }
+
+
 def saved(folder, columns):
     lines = [list(columns), *zip(*columns.values(), strict=True)]
     with (folder / "t.csv").open("w", newline="") as target:
@@ -65,13 +75,7 @@ def saved(folder, columns):
     faults=st.lists(st.sampled_from(FAULTS), min_size=1, max_size=3, unique_by=lambda fault: fault[0]),
 )
 def test_every_source_gives_the_same_cells(con, tmp_path, amounts, days, faults):
-    random = np.random.default_rng(0)
-    columns = {
-        "amount": [AMOUNTS[amounts](each) for each in random.normal(1000, 100, ROWS)],
-        "day": [f"{date(2022, 1, 1) + timedelta(int(each)):{days}}" for each in random.integers(0, 365, ROWS)],
-        "country": random.choice(["Spain", "France", "Peru"], ROWS).tolist(),
-        "opens": [f"{each // 60:02}:{each % 60:02}" for each in random.integers(420, 600, ROWS)],
-    }
+    columns = table_of(amounts, days)
     for row, (name, text) in enumerate(faults, 50):
         columns[name][row] = text
     wanted = "outlier_row, outlier_column, outlier_finding"
@@ -81,6 +85,25 @@ def test_every_source_gives_the_same_cells(con, tmp_path, amounts, days, faults)
     for path in saved(tmp_path, columns):
         with warnings.catch_warnings(action="ignore", category=oddduck.ReadingWarning):
             assert sorted(oddduck.outlier_cells(path, connection=con).project(wanted).fetchall()) == expected, path
+
+
+@pytest.mark.filterwarnings("ignore::oddduck.ReadingWarning")
+@pytest.mark.parametrize(("amounts", "days"), [("plain", DAYS[0]), ("comma", DAYS[1])])
+@pytest.mark.parametrize("history", ["clean", "faulty"])
+def test_a_model_judges_files_with_and_without_faulty_cells(con, tmp_path, amounts, days, history):
+    columns = table_of(amounts, days)
+    columns["amount"][9] = AMOUNTS[amounts](1e6)
+    pd.DataFrame(columns).to_csv(tmp_path / "clean.csv", index=False)
+    columns["amount"][4], columns["day"][5], columns["opens"][6] = "twelve", "2022-02-30", "25:61"
+    pd.DataFrame(columns).to_csv(tmp_path / "faulty.csv", index=False)
+    model = oddduck.fit_outliers(tmp_path / f"{history}.csv", connection=con).to_arrow_table()
+    for name, expected in [("clean", [9]), ("faulty", [4, 5, 6, 9])]:
+        scored = oddduck.score_outliers(tmp_path / f"{name}.csv", model, connection=con).df()
+        assert np.flatnonzero(scored.is_outlier).tolist() == expected
+    assert scored.outlier_reason[4].startswith("amount is 'twelve', which is not a number")
+    con.register("faulty", pa.table(table_of("plain", DAYS[0]) | {"amount": ["twelve"] + ["1000"] * (ROWS - 1)}))
+    findings = oddduck.outlier_findings("faulty", model=model, connection=con).filter("finding = 'format: amount'")
+    assert rows(con, f"SELECT count(*) FROM faulty WHERE {findings.project('rule').fetchall()[0][0]}") == [(1,)]
 
 
 @pytest.mark.parametrize(

@@ -32,8 +32,9 @@ def opened(
     connection: duckdb.DuckDBPyConnection | None, *sources: Data, function: str | None = None
 ) -> Iterator[tuple[Workspace, list[str]]]:
     """A workspace in which the sources have names, with progress shown while it is open."""
+    for_model = function == "fit_outliers" or len(sources) > 1
     with workspace(connection, function) as space, showing_progress(space):
-        yield space, [source_name(space, data, connection is not None) for data in sources]
+        yield space, [source_name(space, data, connection is not None, for_model) for data in sources]
     for note in space.notes:
         warnings.warn(note, ReadingWarning, stacklevel=_depth_of_caller())
 

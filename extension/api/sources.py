@@ -45,9 +45,9 @@ def as_file(data: Data, has_connection: bool) -> File | None:
     return data if isinstance(data, File) else None
 
 
-def source_name(space: Workspace, data: Data, has_connection: bool) -> str:
+def source_name(space: Workspace, data: Data, has_connection: bool, for_model: bool = False) -> str:
     if file := as_file(data, has_connection):
-        return read_file(space, file)
+        return read_file(space, file, for_model)
     if isinstance(data, str):
         return data
     if isinstance(data, duckdb.DuckDBPyRelation):

@@ -131,21 +131,24 @@ class TextColumn:
             self.note(f"has both {excerpt(shorter)} and {excerpt(padded)}, which are judged as one number.")
         return True
 
-    def as_text(self, notation: TextNotation) -> str:
-        """SQL for text in which the detector finds the same values, though it knows nothing of the file.
+    def plainly(self, notation: TextNotation) -> str:
+        """SQL for its text, with the cells that can be read written as programs write them."""
+        if isinstance(notation, Notation):  # 1.2340 cannot be taken for a thousand
+            plain = rf"regexp_replace({notation.digits_sql(self.spelled(notation.point))}, '([.]\d{{3}})$', '\10')"
+        elif notation.sql_type == "TIMESTAMP" and notation not in (DateNotation.ISO, DateNotation.ISO_WITH_ZONE):
+            plain = f"regexp_replace(({notation.sql(self.cell)})::VARCHAR, ' 00:00:00$', '')"
+        else:
+            return self.spelled()
+        return f"coalesce({plain}, {self.spelled()})"
 
-        The cells stay as they are written, unless it would then take them for another notation.
-        """
-        alone = TextColumn(self.space, self.table, self.name, self.spelled())
-        verdict = (tallied([alone])[0] if self.stored else self).tally.verdict()
-        own = verdict and verdict.notation
-        if isinstance(notation, DateNotation):
-            iso = f"regexp_replace(({notation.sql(self.cell)})::VARCHAR, ' 00:00:00$', '')"
-            return alone.cell if own is notation else f"coalesce({iso}, {alone.cell})"
-        if isinstance(own, Notation) and own.point == notation.point and not (self.stored and own.point == ","):
-            return alone.cell
-        digits = notation.digits_sql(self.spelled(notation.point))
-        return rf"coalesce(regexp_replace({digits}, '([.]\d{{3}})$', '\10'), {alone.cell})"  # 1.2340 is no thousand
+    def as_text(self, notation: TextNotation) -> str:
+        """SQL for its text as it is written, unless the detector would misread that for want of the options."""
+        alone = tallied([TextColumn(self.space, self.table, self.name, self.spelled())])[0] if self.stored else self
+        own = alone.verdict and alone.verdict.notation
+        is_alike = own == notation
+        if isinstance(own, Notation) and isinstance(notation, Notation):
+            is_alike = own.point == notation.point and not (self.stored and own.point == ",")
+        return self.spelled() if is_alike else self.plainly(notation)
 
 
 def tallied(columns: Sequence[TextColumn]) -> Sequence[TextColumn]:

@@ -25,6 +25,7 @@ class Loaded:
     texts: Sequence[str] = ()  # the columns that were read from text
     intact: Collection[str] = ()  # those of them whose typed values say all that their text does
     lines: Ints | None = None  # each row's own number in its sheet or file, counted from 1, if that is known
+    plain: str | None = None  # for a model: `table` with numbers and dates that stay text in one notation
 
 
 def typed(
@@ -51,16 +52,19 @@ def typed(
 
     [counts] = space.rows(f"SELECT {', '.join(f'count({quoted(name)})' for name in texts)} FROM {table}")
     unread = {each: each.tally.numbers.present - count for each, count in zip(columns, counts, strict=True)}
-    if faulty := [each for each in notations if each in values and unread[each] > 0]:
-        for each in faulty:
-            example = excerpt(each.first(f"({values.pop(each)}) IS NULL") or "")
-            each.note(f"stays text, as {unread[each]:,} of its values cannot be read, such as {example}.")
-            chosen[each.name] = _without(each.as_text(notations[each]), each.tally.numbers.markers)
+    plain = {}
+    for each in [each for each in notations if each in values and unread[each] > 0]:
+        example = excerpt(each.first(f"({values.pop(each)}) IS NULL") or "")
+        each.note(f"stays text, as {unread[each]:,} of its values cannot be read, such as {example}.")
+        chosen[each.name] = _without(each.as_text(notations[each]), each.tally.numbers.markers)
+        plain[each.name] = _without(each.plainly(notations[each]), each.tally.numbers.markers)
+    if plain:
         space.rows(f"CREATE OR REPLACE TEMP TABLE {table} AS {_replaced(written, chosen)}")
+    for_model = space.view(_replaced(written, chosen | plain)) if plain else None
     if stored := [each.name for each in columns if each.stored]:
         spelled = {name: f"replace({quoted(name)}, '{STORED_POINT}', '{file.decimal or '.'}')" for name in stored}
         written = space.view(_replaced(written, spelled))
-    return Loaded(table, written, texts, {each.name for each in values if not each.is_lossy})
+    return Loaded(table, written, texts, {each.name for each in values if not each.is_lossy}, plain=for_model)
 
 
 def _tidied(space: Workspace, table: str, names: Sequence[str], null: str | None) -> list[TextColumn]:
@@ -69,28 +73,31 @@ def _tidied(space: Workspace, table: str, names: Sequence[str], null: str | None
     Where only a few cells have those, they are faults for the detector to find.
     """
     conditions = (
-        "true",
+        "{0} IS NOT NULL",
+        "CASE WHEN {0} < '!' THEN trim(replace({0}, chr(0), '')) = '' END",
         "contains({0}, chr(0))",
-        "prefix({0}, ' ')",
-        "suffix({0}, ' ')",
+        "CASE WHEN prefix({0}, ' ') OR prefix({0}, chr(160)) THEN trim({0}) != '' END",
+        "CASE WHEN suffix({0}, ' ') OR suffix({0}, chr(160)) THEN trim({0}) != '' END",
         "strlen({0}) != length({0})",
         "nfc_normalize({0}) != {0}",
         f"contains({{0}}, '{STORED_POINT}')",
     )
-    counts = ", ".join(f"count_if({{0}} != '' AND {condition})" for condition in conditions)
+    counts = ", ".join(f"count_if({condition})" for condition in conditions)
     lists = [f"[{counts}]".format(quoted(name)) for name in names]
     found: list[list[int]] = []
     for start in range(0, len(lists), _COLUMNS_AT_ONCE):
         found += space.rows(f"SELECT {', '.join(lists[start : start + _COLUMNS_AT_ONCE])} FROM {table}")[0]
     columns = []
     for name, figures in zip(names, found, strict=True):
-        filled, with_nul, led, trailed, foreign, loose, stored = (figure or 0 for figure in figures)
+        cells, blank, with_nul, led, trailed, foreign, loose, stored = (figure or 0 for figure in figures)
+        filled = cells - blank
         cell = f"replace({quoted(name)}, chr(0), '')" if with_nul else quoted(name)
-        cell = f"ltrim({cell}, ' ')" if 2 * led > filled else cell
-        cell = f"rtrim({cell}, ' ')" if 2 * trailed > filled else cell
+        cell = f"ltrim({cell})" if 2 * led > filled else cell
+        cell = f"rtrim({cell})" if 2 * trailed > filled else cell
         cell = f"nfc_normalize({cell})" if 2 * loose > foreign else cell
-        is_null = f"trim({cell}, ' ') IN ('', {string(null or '')})" if led or null else f"{cell} = ''"
-        columns.append(TextColumn(space, table, name, f"if({is_null}, NULL, {cell})", stored))
+        if blank or null:
+            cell = f"CASE WHEN trim({cell}) NOT IN ('', {string(null or '')}) THEN {cell} END"
+        columns.append(TextColumn(space, table, name, cell, stored))
     return columns
 
 

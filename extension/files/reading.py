@@ -36,8 +36,9 @@ def tables_in(space: Workspace, file: File) -> list[File]:
     return [file]
 
 
-def read_file(space: Workspace, file: File) -> str:
-    return load(space, file).table
+def read_file(space: Workspace, file: File, for_model: bool = False) -> str:
+    loaded = load(space, file)
+    return loaded.plain if for_model and loaded.plain else loaded.table
 
 
 def load(space: Workspace, file: File) -> Loaded:

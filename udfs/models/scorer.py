@@ -15,6 +15,7 @@ from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.errors import OddduckError, suggestion
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.explanations import explanation_columns, reasons_of
+from oddduck.udfs.models.retyping import retyped, with_readings
 from oddduck.udfs.models.table_model import Judged, TableModel
 
 _MAGNITUDES = {Kind.INTEGER, Kind.NUMBER}
@@ -25,6 +26,8 @@ class Scorer:
 
     def __init__(self, model: TableModel, schema: Sequence[Field], accepted: Collection[str] = ()) -> None:
         by_name = {folded(field.column): field for field in schema}
+        found = (by_name.get(folded(each.field.column), each.field) for each in model.readings)
+        model = with_readings(model, list(map(retyped, model.readings, found)))
         self._fields = [_field_for(each, by_name) for each in model.readings]
         self.model = model.without({index for index, field in enumerate(self._fields) if field is None})
         self._accepted = accepted

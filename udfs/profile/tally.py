@@ -174,7 +174,11 @@ class TextTally:
 
     def add(self, column: Column) -> None:
         """Values wait for `settle`, so that one which comes in every batch is seldom examined."""
-        counted = column.texts().drop_null().value_counts()
+        texts = column.texts().drop_null()
+        if self.values is None:  # too few repeat for counting to pay
+            counted = pa.StructArray.from_arrays([texts, pa.array(np.ones(len(texts), np.int64))], ["values", "counts"])
+        else:
+            counted = texts.value_counts()
         self._waiting += [counted] * bool(len(counted))
         self._bytes_waiting += counted.get_total_buffer_size() + _BYTES_PER_ARRAY
         if self._bytes_waiting > _MOST_BYTES_WAITING:
