@@ -1,11 +1,13 @@
-CREATE OR REPLACE TEMP MACRO score_outliers(source, model, accept := NULL) AS TABLE
+CREATE OR REPLACE TEMP MACRO score_outliers(source, model, accept := NULL, min_severity := 'warning') AS TABLE
 -- In place of a number, each row has a list that DuckDB cannot fold. It keeps the rows in order, as in judge.sql.
 WITH __oddduck_source AS NOT MATERIALIZED (
     SELECT [random()] AS __oddduck_row, * FROM query_table(__oddduck_source_name(source))
 ),
 __oddduck_started AS MATERIALIZED (
     SELECT *, 0 AS __oddduck_rows_sent
-    FROM __oddduck_open('score_outliers', {accept: accept, seed: 0}, model := (FROM __oddduck_model(model)))
+    FROM __oddduck_open(
+        'score_outliers', {accept: accept, min_severity: min_severity, seed: 0}, model := (FROM __oddduck_model(model))
+    )
 )
 SELECT COLUMNS(__oddduck_unreplaced('score_outliers')), __oddduck_added.*
 FROM (

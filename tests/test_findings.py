@@ -34,15 +34,17 @@ def trips(con):
 
 
 def counts(con, arguments=""):
-    return dict(rows(con, f"SELECT finding, row_count FROM outlier_findings('t'{arguments})"))
+    return dict(rows(con, f"SELECT finding, sum(row_count) FROM outlier_findings('t'{arguments}) GROUP BY ALL"))
 
 
 def assert_rules_are_exact(con, arguments="", source="t"):
     """Returns how many findings have one."""
-    found = rows(con, f"SELECT finding, row_count, summary, rule FROM outlier_findings('{source}'{arguments})")
-    grouped = (
-        f"SELECT outlier_finding, list(DISTINCT outlier_row - 1) FROM outlier_cells('{source}'{arguments}) GROUP BY 1"
+    found = rows(
+        con, f"SELECT (finding, severity), row_count, summary, rule FROM outlier_findings('{source}'{arguments})"
     )
+    cells = "SELECT outlier_finding, outlier_row, min(outlier_severity) AS gravest"
+    cells += f" FROM outlier_cells('{source}'{arguments})"
+    grouped = f"SELECT (outlier_finding, gravest), list(outlier_row - 1) FROM ({cells} GROUP BY ALL) GROUP BY ALL"
     places = {key: sorted(own) for key, own in rows(con, grouped)}
     assert {key: count for key, count, _, _ in found} == {key: len(own) for key, own in places.items()}
     for key, count, summary, rule in found:
@@ -120,7 +122,7 @@ def test_keys_stay_across_seeds_added_rows_and_a_model(con, trips):
 def test_an_accepted_finding_flags_nothing_but_other_errors_stay(con, trips, call):
     con.execute("CREATE TABLE m AS FROM fit_outliers('t')")
     before = flagged_rows(con, call.format(""))
-    accepting = call.format(f", accept => ['{PLACEHOLDER}', 'range: fare too low', 'no such finding']")
+    accepting = call.format(f", accept => ['{PLACEHOLDER}', 'range: fare too low', 'range: temp too high']")
     assert flagged_rows(con, accepting) == [row for row in before if row == 51 or not (row % 50 == 1 or 10 <= row < 20)]
     assert rows(con, f"SELECT outlier_columns[1], len(outlier_details) FROM {accepting} WHERE id = 51") == [
         ("total", 1)

@@ -24,7 +24,7 @@ MAY_IMPORT = {
     "sqlgen": {"columns", "profile", "cubes"},
     "detector": {"columns", "profile", "cubes", "neighbors", "series", "sqlgen"},
     "bridge": {"columns", "profile"},
-    "models": {"bridge", "columns", "profile", "detector", "sqlgen"},
+    "models": {"bridge", "columns", "profile", "detector", "series", "sqlgen"},
     "functions": {"bridge", "columns", "profile", "detector", "models", "periods", "sqlgen", *METHODS},
 }
 MODULES = sorted(path for path in (ROOT / "udfs").rglob("*.py") if path != ROOT / "udfs" / "__init__.py")

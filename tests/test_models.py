@@ -124,7 +124,7 @@ def test_the_model_does_not_depend_on_row_order(con):
     con.execute(f"CREATE TABLE t AS {SALES.format(60_000)}; CREATE TABLE u AS FROM t ORDER BY hash(id)")
     checksum = "SELECT texts FROM fit_outliers('{}', per => ['method'], seed => {}) WHERE part = 'checksum'"
     assert (
-        rows(con, checksum.format("t", 0)) == rows(con, checksum.format("u", 0)) != rows(con, checksum.format("u", 1))
+        rows(con, checksum.format("t", 0)) == rows(con, checksum.format("u", 0)) == rows(con, checksum.format("u", 1))
     )
 
 
@@ -173,7 +173,7 @@ def test_too_few_rows_to_hide_give_a_model_that_judges_nothing(con):
     load(con, [[1.5, 7.25], [2.5, 9.75]])
     con.execute("CREATE TABLE m AS FROM fit_outliers('t')")
     assert rows(con, "SELECT DISTINCT outlier_score, is_outlier FROM score_outliers('t', 'm')") == [(None, False)]
-    assert not rows(con, "FROM m WHERE part LIKE 'evidence/%' OR texts::VARCHAR SIMILAR TO '.*(7.25|9.75).*'")
+    assert not rows(con, "FROM m WHERE len(numbers) > 2 OR texts::VARCHAR SIMILAR TO '.*(7.25|9.75).*'")
 
 
 def test_new_rows_need_no_identifier(con, sales):
@@ -221,7 +221,7 @@ def test_a_kind_that_a_model_lacks_is_empty_and_a_newer_one_is_refused(con, sale
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ("UPDATE m SET format_version = 3", "format version 3, and this oddduck reads up to 2. Upgrade"),
+        ("UPDATE m SET format_version = 4", "format version 4, and this oddduck reads up to 3. Upgrade"),
         ("UPDATE m SET format_version = NULL", "damaged"),
         ("DELETE FROM m WHERE group_number = 2", "damaged .rows are missing or changed"),
         ("DELETE FROM m WHERE part = 'checksum'", "damaged .'checksum' is missing"),

@@ -10,7 +10,8 @@ import numpy as np
 from helpers import flagged_rows, rows, store
 
 from oddduck.udfs.detector import check, detector
-from oddduck.udfs.models.storage import format_2
+from oddduck.udfs.detector.decide import gate
+from oddduck.udfs.models.storage import current
 
 PAGE = (Path(__file__).parents[1] / "docs" / "contributing.md").read_text()
 
@@ -22,8 +23,9 @@ def test_the_example_kind(con, monkeypatch):
         textwrap.dedent(re.search(r"```python\n(.*?) *```", PAGE.partition("Adding a kind")[2], re.DOTALL)[1]),
         vars(kind),
     )
-    for module in (detector, format_2):
+    for module in (detector, current):
         monkeypatch.setattr(module, "KINDS", (*module.KINDS, kind))
+    monkeypatch.setattr(gate, "KINDS_OF_KEY", (*gate.KINDS_OF_KEY, "lottery"))
     store(con, seat=np.arange(200) % 50)
     con.execute("CREATE TABLE m AS FROM fit_outliers('t')")
     assert flagged_rows(con) == flagged_rows(con, "score_outliers('t', 'm')") == [13, 63, 113, 163]

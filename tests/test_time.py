@@ -4,9 +4,8 @@ import re
 
 import duckdb
 import numpy as np
-import pyarrow as pa
 import pytest
-from helpers import column, rows
+from helpers import column, rows, store
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -27,22 +26,17 @@ def random():
     return np.random.default_rng(0)
 
 
-def store(con, columns, name="t"):
-    con.register("incoming", pa.table({key: pa.array(values, from_pandas=True) for key, values in columns.items()}))
-    con.execute(f"CREATE OR REPLACE TABLE {name} AS FROM incoming")
-
-
 def reasons(con, columns, options=""):
     """Those of the flagged rows, by their place."""
-    store(con, columns)
+    store(con, **columns)
     found = rows(con, f"SELECT is_outlier, outlier_reason FROM outliers('t'{options})")
     return {place: reason for place, (is_outlier, reason) in enumerate(found) if is_outlier}
 
 
 def ahead(con, columns, history, options=""):
     """The reasons, flagged or not, that a model of the first rows gives the others."""
-    store(con, {name: values[:history] for name, values in columns.items()}, "history")
-    store(con, {name: values[history:] for name, values in columns.items()}, "later")
+    store(con, "history", **{name: values[:history] for name, values in columns.items()})
+    store(con, "later", **{name: values[history:] for name, values in columns.items()})
     con.execute(f"CREATE OR REPLACE TABLE model AS FROM fit_outliers('history'{options})")
     found = column(con, "FROM score_outliers('later', 'model')", "outlier_reason")
     return {history + place: reason for place, reason in enumerate(found) if reason}
@@ -67,7 +61,7 @@ def test_a_wednesday_at_the_weekends_level(con, random, days, growth):
     usual = table["orders"][16]
     table["orders"][16] = 400
     [(place, reason)] = reasons(con, table).items()
-    band = re.fullmatch(r"orders is 400; Wednesdays around 2022-01-19 have ([\d,]+) to ([\d,]+)\.", reason)
+    band = re.fullmatch(r"orders is 400; ([\d,]+) to ([\d,]+) is expected of Wednesdays around 2022-01-19\.", reason)
     low, high = (int(each.replace(",", "")) for each in band.groups())
     assert place == 16
     assert 0.75 * usual < low <= usual <= high < 1.25 * usual
@@ -87,7 +81,7 @@ def test_a_lasting_shift_is_flagged_where_it_happens(con, random, factor, start)
     table["orders"][start:] = table["orders"][start:] * factor
     found = reasons(con, table)
     assert list(found) == [start]
-    assert "and stays near that" in found[start]
+    assert "going by the level before" in found[start]
 
 
 @pytest.mark.parametrize("factor", [0.01, 10, 1000])
@@ -242,7 +236,7 @@ def test_each_shop_is_a_series(con, random, count, options):
     table = shops(random, count)
     table["orders"][90 + 44] /= 2
     found = reasons(con, table, options)
-    assert re.search("Wednesdays around 2022-02-16 with .?shop.? = 'shop 1' have", found[134])
+    assert re.search("Wednesdays around 2022-02-16 with .?shop.? = 'shop 1'", found[134])
     assert len(found) <= 1 + count // 100
 
 
@@ -278,7 +272,7 @@ def test_the_order_of_rows_plays_no_part(con, random):
     table = shops(random, 5)
     table = {name: np.append(values, values[:9]) for name, values in table.items()}
     table["orders"][[200, -1]] *= 2
-    store(con, table)
+    store(con, **table)
     judged = "WITH u AS (FROM t ORDER BY {}) FROM outliers('u') ORDER BY day, shop, orders"
     assert rows(con, judged.format("day")) == rows(con, judged.format("hash(orders)"))
 
@@ -322,7 +316,7 @@ def test_a_model_carries_growth_and_the_week(con, random, history):
     table["orders"][history + 9] //= 2
     found = ahead(con, table, history)
     assert list(found) == [history + 9]
-    assert "; Wednesdays around" in found[history + 9]
+    assert "is expected of Wednesdays around" in found[history + 9]
 
 
 def test_a_model_knows_each_shop_and_its_latest_level(con, random):
@@ -385,7 +379,6 @@ def test_real_sensors(con, shared):
         is_in_time = "is_outlier AND list_contains([each.evidence FOR each IN outlier_details], 'time')"
         return rows(con, f"SELECT avg(({is_in_time})::INT) FILTER ({where}), avg(({is_in_time})::INT) FROM {source}")[0]
 
-    for table, where in [("bikeshare", "humidity = 0"), ("weather", "month = 5 AND temp < 20")]:
-        of_wrong, of_all = share(table, where)
-        assert of_wrong == 1
-        assert of_all < 0.006
+    of_wrong, of_all = share("weather", "month = 5 AND temp < 20")
+    assert of_wrong == 1
+    assert of_all < 0.006

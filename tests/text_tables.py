@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
+from helpers import store
 
 
 class Cell(NamedTuple):
@@ -24,16 +24,10 @@ def orders(rows=3000, seed=0):
     }
 
 
-def store(con, columns, name="t"):
-    con.register("loaded", pa.table(columns))
-    con.execute(f"CREATE OR REPLACE TABLE {name} AS FROM loaded")
-    con.unregister("loaded")
-
-
 def cells(con, columns=None, arguments=""):
     """By row, counted from 0, and column."""
     if columns is not None:
-        store(con, columns)
+        store(con, **columns)
     fields = ", ".join(f"outlier_{each}" for each in ("column", *Cell._fields))
     found = con.sql(f"SELECT outlier_row - 1, {fields} FROM outlier_cells('t'{arguments})").fetchall()
     return {(row, column): Cell(*rest) for row, column, *rest in found}
@@ -44,15 +38,16 @@ def suggestions(found):
 
 
 def new_cells(con, history, new):
-    store(con, history, "history")
+    store(con, "history", **history)
     con.execute("CREATE OR REPLACE TABLE model AS FROM fit_outliers('history')")
     return cells(con, new, ", model => 'model'")
 
 
 def assert_rules_select_their_rows(con):
-    findings = con.sql("SELECT finding, rule FROM outlier_findings('t')").fetchall()
+    findings = con.sql("SELECT finding, severity, rule FROM outlier_findings('t')").fetchall()
     assert findings
-    for finding, rule in findings:
-        query = "SELECT DISTINCT outlier_row - 1 FROM outlier_cells('t') WHERE outlier_finding = ? ORDER BY 1"
+    for finding, severity, rule in findings:
+        query = "SELECT DISTINCT outlier_row - 1 FROM outlier_cells('t')"
+        query += " WHERE (outlier_finding, outlier_severity) = (?, ?) ORDER BY 1"
         selected = con.sql(f"SELECT rowid FROM t WHERE {rule} ORDER BY 1").fetchall()
-        assert selected == con.execute(query, [finding]).fetchall(), rule
+        assert selected == con.execute(query, [finding, severity]).fetchall(), rule

@@ -19,7 +19,8 @@ def outliers(
 ) -> DuckDBPyRelation:
     """Score every row, flag those that are wrong or odd, and give the reason.
 
-    Adds outlier_score, outlier_rank, outlier_columns, is_outlier, outlier_reason and outlier_details.
+    Adds outlier_score, outlier_rank, outlier_columns, is_outlier, outlier_reason, outlier_details and
+    outlier_severity.
 
     Args:
         data: A DataFrame, Arrow table, relation, path or `File`; with `connection`, also a table's name.
@@ -27,13 +28,15 @@ def outliers(
         top: Keep only the rows of this rank or better, best first.
         contamination: Flag this share of the rows, rather than those with strong evidence.
         accept: Findings that are fine, and so flag nothing, as `outlier_findings` names them.
+        min_severity: The least severity that flags a row: "error", "warning" or "note".
+        since: Learn from all rows, but flag none before this time.
         time_column: The date or timestamp in which to judge, if there are several.
         roles: Settles how columns are used, as in {"store": "category"}.
         explain: How many unflagged rows get a reason too.
         columns: Judge by these columns alone.
         exclude: Leave these columns out.
         per: Judge each group of these columns alone.
-        seed: Chooses the samples.
+        seed: Chooses the samples of the three published methods. It changes nothing here.
 
     Raises:
         OddduckError: With the cause in one line.
@@ -50,7 +53,8 @@ def outlier_findings(
 ) -> DuckDBPyRelation:
     """List each kind of problem once, most important first.
 
-    Gives finding, evidence, columns, row_count, score, summary and rule. Other arguments are as in `outliers`.
+    Gives finding, evidence, columns, row_count, score, summary, rule, severity, examples and accept_keys.
+    Other arguments are as in `outliers`.
 
     Args:
         model: Judge by this one from `fit_outliers`, rather than by the data itself.
@@ -69,7 +73,7 @@ def outlier_cells(
     """List each wrong cell of each flagged row, with the value that it should have where the evidence points to one.
 
     Adds outlier_row, outlier_column, outlier_value, outlier_suggestion, outlier_evidence, outlier_finding,
-    outlier_score and outlier_reason. Arguments are as in `outlier_findings`.
+    outlier_score, outlier_reason and outlier_severity. Arguments are as in `outlier_findings`.
     """
     return call("outlier_cells", connection, parameters, data, model)
 

@@ -35,10 +35,11 @@ class Fit(Profile, total=False):
 
 class Accepting(TypedDict, total=False):
     accept: Sequence[str] | None
+    min_severity: Literal["error", "warning", "note"]
 
 
 class Reported(Fit, Accepting, total=False):
-    pass
+    since: date | str | None
 
 
 class InTime(Ranked, Accepting, total=False):
@@ -47,6 +48,7 @@ class InTime(Ranked, Accepting, total=False):
 
 class Outliers(InTime, total=False):
     contamination: float | None
+    since: date | str | None
 
 
 class Findings(Outliers, total=False):
@@ -57,12 +59,10 @@ class Periods(InTime, total=False):
     every: Literal["minute", "hour", "day", "week", "month", "quarter", "year"]
     until: date | str | None
     skip: Sequence[date | str] | None
-    min_severity: Literal["error", "warning", "note"]
 
 
 class Changes(Columns, Accepting, total=False):
     roles: Mapping[str, str] | None
-    min_severity: Literal["error", "warning", "note"]
 
 
 class Lof(Ranked, total=False):

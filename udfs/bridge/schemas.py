@@ -24,13 +24,14 @@ EXPLANATION = pa.schema(
     {"outlier_columns": _NAMES, "outlier_reason": pa.string(), "outlier_details": pa.list_(_DETAIL)}
 )
 _SCORE = pa.field("outlier_score", pa.float64())
+_SEVERITY = pa.field("outlier_severity", pa.string())
 _COLUMNS, *_REASON = EXPLANATION
 _VERDICT = [pa.field("is_outlier", pa.bool_()), *_REASON]
 
 RANKED = pa.schema([_SCORE, ("outlier_rank", pa.int64()), _COLUMNS])
 WITH_SUBSPACE = RANKED.append(pa.field("outlier_subspace", _NAMES))
 WITH_RULE = RANKED.append(pa.field("outlier_rule", pa.string()))
-WITH_VERDICT = pa.schema([*RANKED, *_VERDICT])
+WITH_VERDICT = pa.schema([*RANKED, *_VERDICT, _SEVERITY])
 PERIOD_EXPLANATION = pa.schema(
     {
         "outlier_columns": _NAMES,
@@ -56,7 +57,7 @@ CHANGES = pa.schema(
         "summary": pa.string(),
     }
 )
-SCORED = pa.schema([_SCORE, _COLUMNS, *_VERDICT])
+SCORED = pa.schema([_SCORE, _COLUMNS, *_VERDICT, _SEVERITY])
 CELLS = pa.schema(
     {
         "outlier_row": pa.int64(),
@@ -67,6 +68,7 @@ CELLS = pa.schema(
         "outlier_finding": pa.string(),
         "outlier_score": pa.float64(),
         "outlier_reason": pa.string(),
+        "outlier_severity": pa.string(),
     }
 )
 FINDINGS = pa.schema(
@@ -78,6 +80,9 @@ FINDINGS = pa.schema(
         "score": pa.float64(),
         "summary": pa.string(),
         "rule": pa.string(),
+        "severity": pa.string(),
+        "examples": _NAMES,
+        "accept_keys": _NAMES,
     }
 )
 PROFILE = pa.schema({"column_name": pa.string(), "role": pa.string(), "why": pa.string()})

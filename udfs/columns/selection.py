@@ -25,6 +25,7 @@ ADDED_COLUMNS = frozenset(
         "outlier_suggestion",
         "outlier_evidence",
         "outlier_finding",
+        "outlier_severity",
         "is_outlier",
     }
 )

@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.columns.column import Kind
+from oddduck.udfs.detector.columns.characters import matches
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.reading import Texts, text_codes
 from oddduck.udfs.detector.counts import Counts
-from oddduck.udfs.detector.rows import Rows
-from oddduck.udfs.profile.tally import MOST_CATEGORIES
+from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.profile.tally import MOST_CATEGORIES, TextTally
 
 LONGEST_LABEL = 300  # bytes; longer text is prose, which is not worth holding
 
@@ -131,6 +132,18 @@ def rows_with(rows: Rows, feature: Feature, is_chosen: Bools) -> tuple[Ints, Int
     indices = texts_in(rows, feature).indices
     found = np.flatnonzero(np.append(is_chosen, False)[indices])
     return found, indices[found]
+
+
+def rows_matching(rows: Rows, feature: Feature, regex: str) -> Ints:
+    return rows_with(rows, feature, matches(texts_in(rows, feature).distinct, regex))[0]
+
+
+def all_texts(sample: Sample, feature: Feature) -> pa.Array:
+    """A text column's different values: those of the whole table if they were few enough to keep, else the sample's."""
+    tally = sample.tallies[feature.index]
+    if isinstance(tally, TextTally) and tally.values is not None:
+        return tally.values
+    return sample.texts(feature).distinct if feature.reading.is_hashed else pa.array([], pa.large_string())
 
 
 def is_written_freely(feature: Feature) -> bool:

@@ -2,17 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from oddduck.udfs.arrays import Bools, Floats, Ints
+from oddduck.udfs.arrays import Array, Bools, Floats, Ints
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.decide.grounds import Basis, Grounds
+from oddduck.udfs.detector.decide.ruling import Ruling
+from oddduck.udfs.detector.decide.severity import Severity
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Row, Rows, Sample
 
-FLAG_SCORE = 4.0  # a hit that scores more flags its row; chance gives a clean table next to none
+FLAG_SCORE = 4.0  # a check objects to a row by scoring it higher; chance gives a clean table next to no such row
 
 
 class Precedence(IntEnum):
@@ -21,6 +25,7 @@ class Precedence(IntEnum):
     CELL = auto()  # the value is wrong as it stands: a placeholder, a misspelling
     LAW = auto()  # it breaks what holds exactly in the other rows: a sum, an ordering, a dependency
     RANGE = auto()  # it is far from the rest of its column
+    BACKSTOP = auto()  # the same, as told by a check that knows less of the column
     CONTEXT = auto()  # it is far from what other cells, or other times, lead one to expect
     ROW = auto()  # no cell is to blame, but the row as a whole
 
@@ -31,6 +36,10 @@ class Hits(NamedTuple):
     rows: Ints
     scores: Floats
     facts: Sequence[Any] = ()  # arrays with an entry for each hit, which the check gets back in `Hit.facts`
+    severities: Array = np.empty(0, np.int8)  # set by `decide`, with 0 for a near miss; empty if all are
+
+    def take(self, places: Ints) -> "Hits":
+        return Hits(self.rows[places], self.scores[places], [np.asarray(each)[places] for each in self.facts])
 
 
 NO_HITS = Hits(np.empty(0, np.int64), np.empty(0))
@@ -41,33 +50,12 @@ class Hit(NamedTuple):
     row: Row
     score: float
     facts: Sequence[Any]
+    severity: Severity | None = None  # None for a near miss
 
 
 class Cells(NamedTuple):
     suspects: Sequence[Feature]  # one of these is wrong: the first, unless other hits point to another
     witnesses: Sequence[Feature] = ()  # these merely expose it
-
-
-class Finding(NamedTuple):
-    """The kind of problem that a hit is an instance of."""
-
-    key: str  # the same across seeds, added rows and a stored model: 'placeholder: temp = -999'
-    claim: str  # true of every such row; it completes "In 12 rows, ..."
-    rule: str | None = None  # in DuckDB's SQL, the rows that this check flags in this way
-
-
-class Clause(NamedTuple):
-    """One part of a reason, and the same facts for programs."""
-
-    text: str
-    expected: str | None = None
-    peer_group: str | None = None  # a predicate over the source
-    peer_count: int | None = None
-    low: float | None = None
-    high: float | None = None
-    matching: int | None = None
-    formula: str | None = None
-    suggestion: str | None = None  # text that casts to the column's type
 
 
 class Summary(Protocol):
@@ -76,10 +64,14 @@ class Summary(Protocol):
     def merge(self, other: Self) -> None: ...
 
 
+@dataclass(frozen=True, eq=False)
 class Check(ABC):
-    """Judges each row by its values alone. It is a frozen dataclass with `eq=False`; a model stores its fields."""
+    """Measures how far each row departs from a rule, by the row's values alone. A model stores its fields."""
+
+    rulings: tuple[Ruling, ...] = field(default=(), kw_only=True)  # what `decide` made of its training rows
 
     evidence: ClassVar[str]  # its name in results
+    basis: ClassVar[Basis] = Basis.TENDENCY
     is_always_told: ClassVar[bool] = False  # score_outliers gives its hits a reason, flagged or not
     is_chance: ClassVar[bool] = False  # even its low scores are -log10 of a share of the rows, so they do not fade
 
@@ -95,18 +87,27 @@ class Check(ABC):
     @abstractmethod
     def judge(self, rows: Rows) -> Hits: ...
 
+    def grounds(self, rows: Rows, hits: Hits) -> Grounds:
+        """What `decide` needs to know of some hits that score above FLAG_SCORE."""
+        return Grounds(self.basis)
+
+    @property
+    def needs_review(self) -> bool:
+        """Whether its training rows may hold hits of which `decide` has questions to ask."""
+        return self.basis is not Basis.DAMAGE
+
     def cells(self, hit: Hit) -> Cells:
         return Cells(self.reads[:1], self.reads[1:])
 
     @abstractmethod
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
-        """`cell` is the suspect that was blamed. This may be called before `tallied`."""
+        """Name the kind of problem. `cell` is the suspect that was blamed. This may be called before `tallied`."""
 
     @abstractmethod
     def describe(self, hit: Hit, cell: Feature | None) -> Clause: ...
 
     def blind_spots(self, hit: Hit, feature: Feature) -> Sequence[float]:
-        """Values that it saw as NULL, and that the rule of this hit's finding might yet select."""
+        """The values that it saw as NULL, and that the rule of this hit's finding might yet select."""
         return (*feature.placeholders, *feature.open_codes)
 
     def remark(self, row: Row) -> Clause | None:
@@ -115,12 +116,17 @@ class Check(ABC):
 
     @property
     def moving(self) -> Sequence[Feature]:
-        """Columns that it knows to move with time, so that being far from their other values means nothing."""
+        """The columns that it knows to move with time, so that being far from their other values means nothing."""
         return ()
 
-    def supersedes(self, other: "Check") -> bool:
-        """True if `other` would be misled by what this check knows, and so must be dropped."""
+    @property
+    def is_fitted_to_context(self) -> bool:
+        """Whether it is one of the fitted checks, of which some always object a little if there are many."""
         return False
+
+    def amended(self, other: "Check") -> "Check | None":
+        """Another check, changed or dropped where it would be misled by what this one knows."""
+        return other
 
     def new_tally(self) -> Any:
         """An empty Summary of the figures that reasons quote, if they need to leave out flagged rows."""
@@ -133,44 +139,49 @@ class Check(ABC):
         raise NotImplementedError
 
     def stored(self) -> "Check | None":
-        """The form that a model may hold, without training rows or rare text; None if it needs the whole table."""
+        """The form that a model may hold, without training rows or private text; None if it needs the whole table."""
         return self
+
+
+class Unchecked(NamedTuple):
+    """A check that was left out, which the user is told of in a note."""
+
+    what: str  # 'spelling of city'
+    why: str  # completes "Not checked, because ..."
+    features: tuple[Feature, ...] = ()
+
+
+Settlement = Sequence[Check | Unchecked]
 
 
 class Proposal(ABC):
     """A check that the sample suggests, and that the whole table has yet to bear out."""
 
-    @abstractmethod
     def new_summary(self) -> Any:
-        """An empty Summary."""
+        """An empty Summary; None if it needs nothing more of the whole table."""
+        return None
 
-    @abstractmethod
     def measure(self, rows: Rows, summary: Any) -> None:
         """Add some rows to a summary, which no other thread is using."""
+        raise NotImplementedError
 
     @abstractmethod
-    def settle(self, summary: Any, earlier: Sequence[Check]) -> Sequence[Check]:
+    def settle(self, summary: Any, sample: Sample, earlier: Sequence[Check]) -> Settlement:
         """The checks that all rows bear out. `earlier` are those of the kinds that are listed before this one."""
 
     def screen(self, rows: Rows) -> dict[Feature, Bools]:
-        """Cells so far off that later kinds must not learn from them."""
+        """The cells that are so far off that later kinds must not learn from them."""
         return {}
 
 
 @dataclass(frozen=True)
 class Settled(Proposal):
-    """A check that needs nothing more of the whole table."""
+    """What the sample alone settles."""
 
-    check: Check
+    outcome: Check | Unchecked
 
-    def new_summary(self) -> None:
-        return None
-
-    def measure(self, rows: Rows, summary: None) -> None:
-        pass
-
-    def settle(self, summary: None, earlier: Sequence[Check]) -> Sequence[Check]:
-        return [self.check]
+    def settle(self, summary: None, sample: Sample, earlier: Sequence[Check]) -> Settlement:
+        return [self.outcome]
 
 
 class EvidenceKind(Protocol):
@@ -186,6 +197,6 @@ class EvidenceKind(Protocol):
 
     @property
     def CHECKS(self) -> Sequence[type[Check]]:
-        """The classes that its proposals settle into."""
+        """The classes of its checks that a model may hold."""
 
     def propose(self, sample: Sample) -> Sequence[Proposal]: ...

@@ -1,4 +1,4 @@
-"""The steps that all kinds of evidence take together: propose, measure, settle, judge and tally."""
+"""The steps that all kinds of evidence take together: propose, measure, settle, review, judge and tally."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from oddduck.udfs.arrays import Bools
-from oddduck.udfs.detector.bands.check import BandCheck
+from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import onset_among
-from oddduck.udfs.detector.check import Check, Hits, Precedence, Proposal
+from oddduck.udfs.detector.check import Check, Hits, Precedence, Proposal, Unchecked
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.echoes import Echoes, Overlaps
+from oddduck.udfs.detector.decide.events import Echoes, Overlaps
+from oddduck.udfs.detector.decide.grading import graded
+from oddduck.udfs.detector.decide.review import Review
 from oddduck.udfs.detector.evidence import KINDS
 from oddduck.udfs.detector.rows import Rows, Sample
 from oddduck.udfs.runtime.work import checkpoint
@@ -38,11 +40,20 @@ class Detector:
     features: Sequence[Feature]
     checks: Sequence[Check]
     echoes: Echoes = field(default_factory=Echoes)
+    unchecked: Sequence[Unchecked] = ()
+
+    @quietly
+    def review(self, rows: Rows, review: Review) -> None:
+        review.add(self.checks, rows)
+
+    @quietly
+    def reviewed(self, review: Review, sample: Sample) -> "Detector":
+        return replace(self, checks=review.ruled(self.checks, sample))
 
     @quietly
     def judge(self, rows: Rows) -> list[Hits]:
-        """Each check's."""
-        return [check.judge(rows) for check in self.checks]
+        """Find each check's hits, with their severities."""
+        return [graded(check, check.judge(rows), rows) for check in self.checks]
 
     def new_tallies(self) -> Summaries:
         return Summaries([Overlaps(), *(check.new_tally() for check in self.checks)])
@@ -63,11 +74,11 @@ class Detector:
         return replace(self, checks=checks, echoes=overlaps.echoes())
 
     def stored(self) -> "Detector":
-        """What a model may hold."""
+        """The detector as a model may hold it."""
         return self._with([check.stored() for check in self.checks])
 
     def without(self, features: Collection[int]) -> "Detector":
-        """Without the checks that read these. The overall distance takes them for NULL."""
+        """Drop the checks that read these features. The overall distance takes them for NULL."""
 
         def is_kept(check: Check) -> bool:
             return check.precedence is Precedence.ROW or not any(each.index in features for each in check.reads)
@@ -79,10 +90,13 @@ class Detector:
         return replace(self, checks=[check for check in checks if check], echoes=self.echoes.among(kept))
 
     @cached_property
+    def is_blank(self) -> bool:
+        """Whether it has learned nothing, for want of rows."""
+        return all(feature.role is Role.EMPTY for feature in self.features)
+
+    @cached_property
     def onset(self) -> float:
-        return onset_among(
-            sum(isinstance(each, BandCheck) and each.precedence is Precedence.CONTEXT for each in self.checks)
-        )
+        return onset_among(sum(check.is_fitted_to_context for check in self.checks))
 
     @cached_property
     def places(self) -> dict[Check, int]:
@@ -114,28 +128,34 @@ class Draft:
         for of_kind in self.proposals:
             checkpoint()
             for proposal in of_kind:
-                proposal.measure(rows, next(parts))
+                if (summary := next(parts)) is not None:
+                    proposal.measure(rows, summary)
             rows = rows.without(_screened(of_kind, rows))
 
     @quietly
-    def settle(self, summaries: Summaries) -> Detector:
+    def settle(self, summaries: Summaries, sample: Sample) -> Detector:
         parts = iter(summaries.parts)
         checks: list[Check] = []
+        unchecked: list[Unchecked] = []
         for of_kind in self.proposals:
             checkpoint()
-            checks += [check for proposal in of_kind for check in proposal.settle(next(parts), checks)]
-        superseding = [check for check in checks if type(check).supersedes is not Check.supersedes]
-        return Detector(self.features, [each for each in checks if not any(by.supersedes(each) for by in superseding)])
+            outcomes = [each for proposal in of_kind for each in proposal.settle(next(parts), sample, checks)]
+            checks += [each for each in outcomes if isinstance(each, Check)]
+            unchecked += [each for each in outcomes if isinstance(each, Unchecked)]
+        for knowing in [check for check in checks if check.moving]:
+            checks = list(filter(None, map(knowing.amended, checks)))
+        return Detector(self.features, checks, unchecked=unchecked)
 
 
 @quietly
-def propose(sample: Sample) -> Draft:
+def propose(sample: Sample) -> tuple[Draft, Sample]:
+    """Draft a detector. The sample comes back without the cells that the proposals screen."""
     proposals = []
     for kind in KINDS:
         checkpoint()
         proposals.append(kind.propose(sample))
         sample = sample.without(_screened(proposals[-1], sample))
-    return Draft(sample.features, proposals)
+    return Draft(sample.features, proposals), sample
 
 
 def _screened(proposals: Sequence[Proposal], rows: Rows) -> dict[Feature, Bools]:

@@ -1,16 +1,21 @@
 """Says in one sentence why a row is flagged or, if it is not, what is least usual in it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from oddduck.udfs.detector.check import FLAG_SCORE, Clause, Hit, Precedence
+from oddduck.udfs.detector.check import Hit, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.combine import Cause, cause_of, causes_of, faded
+from oddduck.udfs.detector.decide.causes import Cause, cause_of, causes_of
+from oddduck.udfs.detector.decide.gate import Gate
+from oddduck.udfs.detector.decide.grading import population_for
+from oddduck.udfs.detector.decide.severity import Severity
 from oddduck.udfs.detector.detector import Detector
+from oddduck.udfs.detector.findings import Clause
 from oddduck.udfs.detector.rows import Row
+from oddduck.udfs.detector.scoring import faded
 
 _NOTABLE = 1.0  # a row that scores less is ordinary
 _OVERALL_LEAD = 0.75  # a check explains better than the overall distance, even with only this share of its score
@@ -38,10 +43,10 @@ class Reason(NamedTuple):
     causes: list[Told]
 
 
-def reason_for(detector: Detector, hits: Sequence[Hit], accepted: Collection[str]) -> Reason:
-    """From the hits of one row."""
-    causes = main_causes(detector, hits, accepted)
-    news = [_cause(hit) for hit in hits if hit.check.is_always_told and hit.score <= FLAG_SCORE]
+def reason_for(detector: Detector, hits: Sequence[Hit], gate: Gate) -> Reason:
+    """Word the hits of one row."""
+    causes = main_causes(detector, hits, gate)
+    news = [_cause(hit) for hit in hits if hit.check.is_always_told and not hit.severity]
     news = [each for each in news if all(each.cell is not cause.cell for cause in causes)]
     texts, statements, told = [], [], []
     for cause in causes + news:
@@ -55,14 +60,16 @@ def reason_for(detector: Detector, hits: Sequence[Hit], accepted: Collection[str
     return Reason(f"{text}.", list(dict.fromkeys(names)), statements, told[: len(causes)])
 
 
-def main_causes(detector: Detector, hits: Sequence[Hit], accepted: Collection[str]) -> list[Cause]:
-    """Those that flag a row; if none does, the strongest of what is left."""
-    flagging = causes_of(detector, hits)
-    if not flagging:
-        return _weak_causes(hits, detector.onset)
-    causes = [each for each in flagging if each.finding.key not in accepted]
-    known = {each.cell for each in flagging}  # what an accepted finding accounts for is no news
-    return causes or _weak_causes([hit for hit in hits if known.isdisjoint(hit.check.reads)], detector.onset)
+def main_causes(detector: Detector, hits: Sequence[Hit], gate: Gate) -> list[Cause]:
+    """Find the causes that flag a row. If there are none, its notes; or else the strongest of its near misses."""
+    found = causes_of(detector, hits)
+    causes = [each for each in found if not gate.accepts(each.finding)]
+    known = {each.cell for each in found}  # what an accepted finding accounts for is no news
+    return (
+        [each for each in causes if each.severity >= gate.least]
+        or causes
+        or _weak_causes([hit for hit in hits if known.isdisjoint(hit.check.reads) and not hit.severity], detector.onset)
+    )
 
 
 def _weak_causes(hits: Sequence[Hit], onset: float) -> list[Cause]:
@@ -84,6 +91,8 @@ def _statements(detector: Detector, cause: Cause) -> tuple[str, list[Statement]]
     if cause.hit.check.precedence is not Precedence.ROW:
         if cause.effects and clause.suggestion is None:
             clause = clause._replace(suggestion=_suggestion(cause))
+        if cause.severity is Severity.NOTE:
+            clause = clause._replace(text="; ".join(filter(None, [clause.text, excuse_of(cause)])), suggestion=None)
         return clause.text, [Statement(cause, cause.cell, clause)]
     is_ordinary = cause.score < _NOTABLE
     remarks = []
@@ -93,6 +102,14 @@ def _statements(detector: Detector, cause: Cause) -> tuple[str, list[Statement]]
         return "Nothing stands out" if is_ordinary else clause.text, [Statement(cause, None, clause)]
     opening = "Nothing stands out; least usual" if is_ordinary else clause.text
     return f"{opening}: " + "; also, ".join([each.clause.text for each in remarks]), remarks
+
+
+def excuse_of(cause: Cause) -> str:
+    """The clause that says which population makes a cause a mere note, if one does."""
+    population = population_for(cause.hit) if cause.severity is Severity.NOTE else None
+    if population and population.has(cause.hit.row.rows)[cause.hit.row.place]:
+        return f"but that is usual where {population.condition.words}"
+    return ""
 
 
 def _remark(detector: Detector, feature: Feature, row: Row) -> Clause:
@@ -105,7 +122,7 @@ def _remark(detector: Detector, feature: Feature, row: Row) -> Clause:
 def _suggestion(cause: Cause) -> str | None:
     """Another check that suspects the same cell may know its value."""
     for hit in cause.effects:
-        if hit.check.precedence is not Precedence.RANGE and cause.cell in hit.check.cells(hit).suspects:
+        if hit.severity is not Severity.NOTE and cause.cell in hit.check.cells(hit).suspects:
             suggestion = hit.check.describe(hit, cause.cell).suggestion
             if suggestion is not None:
                 return suggestion

@@ -9,6 +9,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, read_only
 from oddduck.udfs.columns.column import EXACT_INTEGERS, Kind
+from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.reading import Texts
 from oddduck.udfs.detector.columns.wording import Condition, all_of
@@ -76,7 +77,6 @@ class Rows:
 class Purpose:
     """What the caller wants of a detector."""
 
-    seed: int = 0
     for_new_rows: bool = False  # it will be stored
     time_column: str | None = None  # a feature's name
 
@@ -119,6 +119,26 @@ class Sample(Rows):
 
         return self if count >= self.count else self.memo(("first", count), cut)
 
+    def label(self, feature: Feature, code: float) -> str | None:
+        """The text of a label that the sample has."""
+        if code != code:
+            return None
+        if not feature.reading.is_hashed or (feature.field.kind is Kind.INTEGER and abs(code) < 2**31):
+            return feature.wording.text(code, 17)
+        texts = self.texts(feature)
+        return texts.distinct[texts.indices[(self.raw[feature.index] == code).argmax()]].as_py()
+
+    def distinct_count(self, feature: Feature) -> int:
+        ordered = self.ordered(feature)
+        return self.memo(
+            ("distinct", feature.index), lambda: int(np.count_nonzero(np.diff(ordered))) + bool(len(ordered))
+        )
+
+    def of_role(self, *roles: Role) -> list[Feature]:
+        """The columns that vary and have one of these roles."""
+        varying = (each for each in self.features if not each.is_constant and each is not self.group)
+        return [each for each in varying if each.role in roles]
+
     def ordered(self, feature: Feature) -> Floats:
         """The values, sorted and without NULLs."""
         return self.memo(("ordered", feature.index), lambda: sorted_values(self.values[feature.index]))
@@ -159,6 +179,13 @@ class Row:
     def says(self, feature: Feature) -> str:
         """How a clause opens: "temp is 13"."""
         return f"{feature.name} is {self.quoted(feature)}"
+
+    def instance(self, feature: Feature) -> str:
+        """How a narrow key names this cell's value; nothing for a secret, whose whole finding is then accepted."""
+        text = self.text(feature)
+        if feature.is_secret:
+            return ""
+        return "is NULL" if text is None else f"= '{text}'" if feature.field.kind is Kind.TEXT else f"= {text}"
 
     def peer_group(self, *conditions: Condition) -> Condition:
         """With the `per` group, which all peers share."""

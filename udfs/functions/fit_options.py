@@ -1,14 +1,12 @@
 """The parameters of a fit, and the steps that every function takes to fit a model to its source."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 from oddduck.udfs.bridge.parameters import Between, FeatureOptions, Name
 from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.columns.batch import Batch
-from oddduck.udfs.columns.column import Kind
-from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.detector.rows import Purpose
@@ -29,14 +27,12 @@ class FitOptions(FeatureOptions):
         survey, readings = census.survey, census.readings(keep_constants=for_new_rows)
         if not readings and survey.rows and survey.selection.named is None:
             raise survey.nothing_to_judge()
-        return readings, Purpose(self.seed, for_new_rows, self._time_name(readings) if survey.rows else None)
+        return readings, Purpose(for_new_rows, self.time_name(readings) if survey.rows else None)
 
-    def _time_name(self, readings: list[Reading]) -> str | None:
+    def time_name(self, readings: Sequence[Reading]) -> str | None:
         if self.time_column is None:
             return None
-        times = [
-            each.field.name for each in readings if each.kind in (Kind.DATE, Kind.TIMESTAMP) or each.role is Role.TIME
-        ]
+        times = [each.field.name for each in readings if each.is_time]
         for name in times:
             if folded(name) == folded(self.time_column):
                 return name

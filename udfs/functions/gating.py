@@ -1,9 +1,12 @@
 """The parameters that say which findings flag a row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 from oddduck.udfs.bridge.parameters import Keys, OneOf
+from oddduck.udfs.columns.column import Field
+from oddduck.udfs.detector.decide.gate import Gate, check_keys
 from oddduck.udfs.detector.decide.severity import Severity
 
 
@@ -15,3 +18,8 @@ class GateOptions:
     @property
     def least_severity(self) -> Severity:
         return Severity[self.min_severity.upper()]
+
+    def gate(self, schema: Sequence[Field]) -> Gate:
+        """The gate for the rows of a source with these columns."""
+        check_keys(self.accept or (), [each.column for each in schema])
+        return Gate(frozenset(self.accept or ()), self.least_severity)

@@ -1,24 +1,27 @@
 """What outliers, outlier_cells and outlier_findings share: fit a model or load one, then score, rank and flag."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Annotated
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Bools, Ints
-from oddduck.udfs.bridge.parameters import Explain, Keys, Rows, Top
+from oddduck.udfs.bridge.parameters import Explain, Rows, Top
 from oddduck.udfs.bridge.ranking import Ranking, rank
 from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.groups import by_group
-from oddduck.udfs.detector.check import FLAG_SCORE
+from oddduck.udfs.detector.decide.gate import Gate, Since
+from oddduck.udfs.detector.decide.severity import Severity
 from oddduck.udfs.detector.detector import Summaries
 from oddduck.udfs.detector.reasons import Reason
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.functions.fit_options import FitOptions, fitted
+from oddduck.udfs.functions.gating import GateOptions
 from oddduck.udfs.functions.shortlist import Scored, Shortlist
 from oddduck.udfs.models.census import Census
 from oddduck.udfs.models.encoding import Encoded
@@ -28,6 +31,7 @@ from oddduck.udfs.models.profile import profile_of
 from oddduck.udfs.models.quotas import within_quota
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.models.storage import from_rows
+from oddduck.udfs.models.table_model import Judged
 from oddduck.udfs.runtime.work import spans, streamed
 
 _BYTES_PER_ROW = 48  # while all rows are ranked
@@ -35,21 +39,33 @@ _ROWS_ALWAYS_RANKED = 100_000_000  # a low limit is meant to make the rows spill
 _ROWS_AT_ONCE = 1 << 14  # are explained
 
 
+class _Moment:
+    """The rule for what sql/bridge/moment.sql sends."""
+
+    wanted = "a date or a timestamp"
+
+    def accept(self, value: Any) -> Since:
+        if value["clock"] is None:
+            raise OddduckError(f"since must be {self.wanted}, not '{value['written']}'.")
+        return Since(value["clock"], value["instant"])
+
+
 @dataclass(frozen=True)
-class Options(FitOptions):
+class Options(FitOptions, GateOptions):
     top: Top
     explain: Explain
-    accept: Annotated[tuple[str, ...] | None, Keys()]
+    since: Annotated[Since | None, _Moment()]
     model: Annotated[pa.Table | None, Rows()]
 
 
 class Judgement:
-    """`positions`, `scores` and `is_outlier` are of the rows that were kept, to which `ranking` refers."""
+    """The verdicts on a source. `positions`, `scores`, `severities` and `is_outlier` are of
+    the rows that were kept, to which `ranking` refers."""
 
     def __init__(self, source: Source, options: Options, top: int | None, flagged_only: bool) -> None:
-        self._accepted = frozenset(options.accept or ())
+        self.gate = options.gate(source.selection.schema)
         self._flags_by_quota = options.contamination is not None
-        self._scorer = None if options.model is None else _scorer(source, options)
+        self._scorer = None if options.model is None else _scorer(source, options, self.gate)
         self.census = None if self._scorer else Census(source.selection)
         self.replay = Replay(source)
         self._unreadable: set[str] = set()  # columns with a NaN or an infinity, which a rule has to pass over
@@ -57,83 +73,119 @@ class Judgement:
         first_pass = self.replay if top or flagged_only else _within_memory(source, self.replay)
         shortlist = self._scored(first_pass, options, top, flagged_only)
 
-        self.positions, self.scores, groups = shortlist.rows()
-        self._flagged_count = shortlist.rows_flagged
-        starts = np.array([0, len(groups)])
+        self._flagged_count, scored = shortlist.rows_flagged, shortlist.rows()
+        starts = np.array([0, len(scored.groups)])
         if self.model.per:
-            order, starts = by_group(groups, len(self.model.thresholds))
-            self.positions, self.scores, groups = self.positions[order], self.scores[order], groups[order]
+            order, starts = by_group(scored.groups, len(self.model.thresholds))
+            scored = scored.only(order)
+        self.positions, self.scores, groups, self.severities, self.is_outlier = scored
         self.ranking: Ranking = rank(self.scores, starts, top)
         returned = slice(None) if self.ranking.rows is None else self.ranking.rows
-        self.is_outlier: Bools = np.zeros(len(groups), bool)
+        is_wanted = np.zeros(len(groups), bool)
         if options.contamination is None:
-            self.is_outlier[returned] = self.ranking.scores > self.model.thresholds[groups[returned]]
+            is_wanted[returned] = True
+            self.is_outlier &= is_wanted
         else:
             ranks, rows = self.ranking.ranks, shortlist.rows_scored
-            self.is_outlier[returned] = within_quota(ranks, groups[returned], rows, options.contamination)
+            is_wanted[returned] = within_quota(ranks, groups[returned], rows, options.contamination)
+            self.severities, is_flagged = self.gate.flags(self._without_passed(is_wanted), self.severities)
+            self.is_outlier = is_flagged & is_wanted
+
+    def _without_passed(self, is_in_quota: Bools) -> Bools:
+        """Take out of a quota the rows that are old, and those whose every cause is accepted."""
+        if self.gate.accepted or self.gate.since:
+            kept = np.flatnonzero(is_in_quota)
+            for place, reason in zip(kept.tolist(), self.reasons(kept), strict=True):
+                is_in_quota[place] = not (
+                    reason and all(self.gate.accepts(each.cause.finding) for each in reason.causes)
+                )
+            is_old = [each.is_before(self.gate.since) for each in self._rows_at(self.positions[kept])]
+            is_in_quota[kept[np.concatenate([np.empty(0, bool), *is_old])]] = False
+        return is_in_quota
 
     def reasons(self, kept: Ints) -> list[Reason | None]:
-        """For some of the rows that were kept."""
+        """Word the reasons of some of the rows that were kept."""
         found: list[Reason | None] = []
         for encoded in self._rows_at(self.positions[kept]):
             parts = self.model.judged(encoded, self.model.grouping.groups_of(encoded))
-            found += reasons_of(self.model, encoded, parts, np.ones(encoded.batch.rows, bool), self._accepted)
+            found += reasons_of(self.model, encoded, parts, np.ones(encoded.batch.rows, bool), self.gate)
         return found
 
-    def findings(self, dialect: str = "duckdb") -> pa.Table:
-        """Of all rows of the source, or under a quota of those that were kept."""
-        findings = Findings(self.model, self._accepted, self._unreadable)
+    def findings(self, dialect: str = "duckdb", with_notes: bool = False) -> pa.Table:
+        """Sum up all rows of the source, or under a quota those that were kept."""
+        gate = replace(self.gate, least=Severity.NOTE) if with_notes else self.gate
+        findings = Findings(self.model, gate, self._unreadable)
         in_quota = self.positions[self.is_outlier]
-        for encoded in self._rows_at(np.union1d(np.concatenate(self._evident), in_quota)):
+        # A note that is not listed matters only to the rule of a check that flags other rows.
+        wanted = [
+            each
+            for check, own in self._objected.items()
+            if gate.least is Severity.NOTE or check in self._flagging
+            for each in own
+        ]
+        for encoded in self._rows_at(np.unique(np.concatenate([in_quota, *wanted]))):
             findings.add(encoded, np.isin(encoded.batch.positions, in_quota) if self._flags_by_quota else None)
         return findings.table(dialect)
 
     @property
     def flagged_count(self) -> int:
-        """Of all rows, whatever `top` keeps."""
+        """The flagged rows, whatever `top` keeps."""
         return int(self.is_outlier.sum()) if self._flags_by_quota else self._flagged_count
 
     def profile(self) -> pa.Table:
-        """As outlier_profile gives it, but by the first `per` group."""
+        """The roles as outlier_profile gives them, but of the first `per` group."""
         assert self.census
         return profile_of(self.census.survey, self.model.detectors[0])
 
     def _scored(self, first_pass: Iterable[Batch], options: Options, top: int | None, flagged_only: bool) -> Shortlist:
-        self._evident = [np.empty(0, np.int64)]  # the rows that evidence flags, accepted or not
+        self._objected: dict[tuple[int, int], list[Ints]] = defaultdict(list)  # the positions, by detector and check
+        self._flagging: set[tuple[int, int]] = set()  # those of the checks that give more than notes
         if self.census is None:
             assert self._scorer
             self.model = self._scorer.model
+            self._apply_since(options)
             shortlist = Shortlist(self.model, top, flagged_only)
             for scored in streamed(lambda batch: self._judge(self._encoded(batch)), first_pass):
                 shortlist.add(scored)
             return shortlist
         self.model, passes = fitted(first_pass, self.replay, self.census, options, for_new_rows=False)
+        self._apply_since(options)
         shortlist = Shortlist(self.model, top, flagged_only)
+        if not self.gate.accepted:
+            self.model = self.model.tallied(passes.fold(self.model.new_tallies, self._tally, shortlist.add))
+            return shortlist
         # A row's finding depends on what the tally shows, so `accept` takes a pass of its own.
-        receive = (lambda scored: None) if self._accepted else shortlist.add
-        self.model = self.model.tallied(passes.fold(self.model.new_tallies, self._tally, receive))
-        for scored in passes.map(self._judge) if self._accepted else ():
+        self.model = self.model.tallied(passes.fold(self.model.new_tallies, self.model.tally))
+        for scored in passes.map(self._judge):
             shortlist.add(scored)
         return shortlist
 
+    def _apply_since(self, options: Options) -> None:
+        if options.since is None or not self.model.readings:
+            return
+        if not any(each.is_time for each in self.model.readings):
+            raise OddduckError("since needs a date or timestamp, and no column in use is one. Cast one in a CTE.")
+        since = options.since._replace(time_column=options.time_name(self.model.readings))
+        self.gate = replace(self.gate, since=since)
+
     def _tally(self, tallies: Summaries, encoded: Encoded) -> Scored:
-        scores = self.model.tally(tallies, encoded)
-        self._note(encoded, scores > FLAG_SCORE)
-        return Scored(encoded.batch.positions, scores, self.model.grouping.groups_of(encoded).astype(np.int32))
+        return self._verdicts(encoded, self.model.grouping.groups_of(encoded), self.model.tally(tallies, encoded))
 
     def _judge(self, encoded: Encoded) -> Scored:
         groups = self.model.grouping.groups_of(encoded)
-        parts = list(self.model.judged(encoded, groups))
-        if self._scorer:
-            self._note(
-                encoded, self.model.scores_from(encoded, parts, ()) > self.model.thresholds[groups].clip(max=FLAG_SCORE)
-            )
-        scores = self.model.scores_from(encoded, parts, self._accepted)
-        return Scored(encoded.batch.positions, scores, groups.astype(np.int32))
+        return self._verdicts(encoded, groups, self.model.judged(encoded, groups))
 
-    def _note(self, encoded: Encoded, is_evident: Bools) -> None:
-        self._evident.append(encoded.batch.positions[is_evident])
+    def _verdicts(self, encoded: Encoded, groups: Ints, parts: Sequence[Judged]) -> Scored:
+        positions = encoded.batch.positions
+        scores, severities, is_outlier = self.model.verdicts(encoded, groups, parts, self.gate)
         self._unreadable.update(encoded.unreadable())
+        for part in parts:
+            for place, hits in enumerate(part.hits):
+                if len(hits.severities):
+                    self._objected[part.number, place].append(positions[part.chosen][hits.rows[hits.severities > 0]])
+                    if hits.severities.max() > Severity.NOTE:
+                        self._flagging.add((part.number, place))
+        return Scored(positions, scores, groups.astype(np.int32), severities, is_outlier)
 
     def _rows_at(self, positions: Ints) -> Iterator[Encoded]:
         batch = self.replay.rows_at(positions) if len(positions) else None
@@ -145,12 +197,12 @@ class Judgement:
         return self._scorer.encode(batch) if self._scorer else Encoded(batch, self.model.readings)
 
 
-def _scorer(source: Source, options: Options) -> Scorer:
+def _scorer(source: Source, options: Options, gate: Gate) -> Scorer:
     for name in ("columns", "exclude", "per", "roles", "time_column", "seed"):
-        if getattr(options, name):
+        if getattr(options, name) and not (name == "time_column" and options.since):
             raise OddduckError(f"With model, {name} is that of the fit. Give it to fit_outliers instead.")
     assert options.model is not None
-    scorer = Scorer(from_rows(options.model), source.selection.schema)
+    scorer = Scorer(from_rows(options.model), source.selection.schema, gate)
     source.reselect(scorer.selection)
     return scorer
 

@@ -35,4 +35,5 @@ def _cells(position: int, reason: Reason | None) -> Iterator[tuple[Any, ...]]:
     for cause, text, suggestion in reason.causes if reason else ():
         cell, hit = cause.cell, cause.hit
         name, value = (cell.name, hit.row.text(cell)) if cell else (None, None)
-        yield position + 1, name, value, suggestion, hit.check.evidence, cause.finding.key, cause.score, f"{text}."
+        verdict = cause.finding.key, cause.score, f"{text}.", str(cause.severity)
+        yield position + 1, name, value, suggestion, hit.check.evidence, *verdict

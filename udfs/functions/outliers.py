@@ -6,7 +6,7 @@ import pyarrow as pa
 from oddduck.udfs.bridge.results import AddedColumn, RowResults, only_for
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.functions.judging import Judgement, Options
-from oddduck.udfs.models.explanations import explanation_columns
+from oddduck.udfs.models.explanations import explanation_columns, severity_names
 
 __all__ = ["Options", "run"]
 
@@ -27,5 +27,6 @@ def run(source: Source, options: Options) -> RowResults:
         "is_outlier": lambda rows: pa.array(is_outlier[rows]),
         "outlier_reason": reason,
         "outlier_details": details,
+        "outlier_severity": lambda rows: severity_names(judged.severities[rows]),
     }
     return RowResults(judged.ranking, positions, added)

@@ -13,22 +13,25 @@ class Scored(NamedTuple):
     positions: Ints
     scores: Floats
     groups: Array
+    severities: Array
+    is_outlier: Bools
 
-    def only(self, is_kept: Bools) -> "Scored":
-        return Scored(self.positions[is_kept], self.scores[is_kept], self.groups[is_kept])
+    def only(self, is_kept: Bools | Ints) -> "Scored":
+        return Scored(*[np.asarray(each)[is_kept] for each in self])
 
 
 class Shortlist:
     def __init__(self, model: TableModel, top: int | None, flagged_only: bool) -> None:
-        self._thresholds, self._flagged_only = model.thresholds, flagged_only
+        self._flagged_only = flagged_only
         self._leaders = Leaders(top, len(model.thresholds)) if top else None
-        self._parts = [Scored(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int32))]
+        self._parts = [
+            Scored(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int32), np.empty(0, np.int8), np.empty(0, bool))
+        ]
         self.rows_scored = np.zeros(len(model.thresholds), np.int64)  # in each group
         self.rows_flagged = 0
 
     def add(self, scored: Scored) -> None:
-        _, scores, groups = scored
-        is_flagged = scores > self._thresholds[groups]
+        _, scores, groups, _, is_flagged = scored
         self.rows_scored += np.bincount(groups[scores == scores], minlength=len(self.rows_scored))
         self.rows_flagged += int(np.count_nonzero(is_flagged))
         if self._flagged_only:

@@ -34,8 +34,8 @@ class Tickets(NamedTuple):
 class Drawing:
     """There are up to two lotteries: one within each group that has its own detector, and one of all rows."""
 
-    def __init__(self, readings: Sequence[Reading], grouping: Grouping, seed: int) -> None:
-        self.readings, self.grouping, self.seed = readings, grouping, seed
+    def __init__(self, readings: Sequence[Reading], grouping: Grouping) -> None:
+        self.readings, self.grouping = readings, grouping
         # Constants take no part in the draw, so keeping them changes no sample.
         varying = [index for index, each in enumerate(readings) if each.role is not Role.CONSTANT]
         self.hashed = varying or list(range(len(readings)))
@@ -52,9 +52,9 @@ class Drawing:
         if self._draws_within:
             groups = self.grouping.groups_of(encoded)
             known = rows[groups[rows] < len(self.grouping.keys)] if encoded.batch.keys else rows
-            found.append(Tickets(known, row_hashes(values, self.seed)[known], groups[known]))
+            found.append(Tickets(known, row_hashes(values, 0)[known], groups[known]))
         if self._draws_all:
-            hashes = row_hashes([*values, encoded.keys.astype(np.float64)], self.seed)
+            hashes = row_hashes([*values, encoded.keys.astype(np.float64)], 0)
             found.append(Tickets(rows, hashes[rows], np.zeros(len(rows), np.int64)))
         return found
 
@@ -117,7 +117,7 @@ def _in_unitless_order(sample: Drawn, drawing: Drawing) -> Drawn:
     for start, stop in spans(len(scored), _RANKED_AT_ONCE):
         for index in scored[start:stop]:
             features.append(values[index] if drawing.readings[index].is_hashed else _dense_ranks(values[index]))
-        hashes = row_hashes(features, drawing.seed)
+        hashes = row_hashes(features, 0)
         if np.diff(np.sort(hashes)).all():
             break
         features = [hashes.view(np.int64).astype(float)]

@@ -11,7 +11,9 @@ from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.column import Column, Field, Kind
 from oddduck.udfs.columns.roles import UNUSED_ROLES, Role
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.placeholders import are_telltale_times
 from oddduck.udfs.detector.columns.reading import Reading, Texts
+from oddduck.udfs.detector.decide.gate import Since
 from oddduck.udfs.detector.rows import Rows
 from oddduck.udfs.models.census import group_keys
 
@@ -67,6 +69,17 @@ class Encoded:
                 break
             has_value |= self.values[index] == self.values[index]
         return has_value
+
+    def is_before(self, since: Since | None) -> Bools:
+        """Whether each row's time is known, and earlier than `since`."""
+        if since is None:
+            return np.zeros(self.batch.rows, bool)
+        ahead = np.full(self.batch.rows, np.nan)
+        for reading, values in zip(self._readings, self.values, strict=True):
+            if reading.is_time and since.time_column in (None, reading.field.name):
+                start = since.instant if "ZONE" in reading.field.sql_type else since.clock
+                ahead = np.fmax(ahead, np.where(are_telltale_times(values), np.nan, values - start))
+        return ahead < 0
 
     def unreadable(self) -> list[str]:
         """The columns that hold a NaN or an infinity."""

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, read_only
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.check import FLAG_SCORE
-from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
-from oddduck.udfs.detector.columns.reading import Reading
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
+from oddduck.udfs.detector.columns.privacy import with_private, with_secrets
+from oddduck.udfs.detector.columns.reading import NO_TEXTS, Reading, Texts
 from oddduck.udfs.detector.columns.roles import features_of
-from oddduck.udfs.detector.detector import Draft, Summaries, propose, quietly
+from oddduck.udfs.detector.decide.review import Review
+from oddduck.udfs.detector.detector import Detector, Draft, Summaries, propose, quietly
+from oddduck.udfs.detector.evidence import infinity
 from oddduck.udfs.detector.rows import Purpose, Sample
 from oddduck.udfs.models.census import Census
 from oddduck.udfs.models.drawing import Draw, Drawing
@@ -25,17 +29,29 @@ from oddduck.udfs.models.table_model import TableModel
 from oddduck.udfs.runtime.work import each
 
 
-def fit(passes: Passes, census: Census, readings: Sequence[Reading], purpose: Purpose) -> TableModel:
-    """Its flags are final, but its reasons lack their figures until it has `tallied` all rows."""
-    census.check_group_count()
-    grouping = grouping_of(*census.groups.items(), purpose.for_new_rows)
-    drafts = _drafts(passes, census, Drawing(readings, grouping, purpose.seed), purpose)
+class _Drafted(NamedTuple):
+    draft: Draft
+    sample: Sample
+    screened: Sample
 
-    def start() -> Summaries:
+
+def fit(passes: Passes, census: Census, readings: Sequence[Reading], purpose: Purpose) -> TableModel:
+    """Fit a model. Its flags are final, but its reasons lack their figures until it has `tallied` all rows."""
+    grouping = grouping_of(*census.groups.items(), purpose.for_new_rows)
+    drafted = _drafts(passes, census, Drawing(readings, grouping), purpose)
+    drafts, numbers = [each.draft for each in drafted], range(len(drafted))
+
+    def new_summaries() -> Summaries:
         return Summaries([draft.new_summaries() for draft in drafts])
 
-    summaries = passes.fold(start, partial(_measure, drafts, grouping))
-    detectors = each(lambda pair: pair[0].settle(pair[1]), list(zip(drafts, summaries.parts, strict=True)))
+    def new_reviews() -> Summaries:
+        return Summaries([Review() for _ in numbers])
+
+    summaries = passes.fold(new_summaries, partial(_measure, drafts, grouping)).parts
+    detectors = each(lambda number: drafts[number].settle(summaries[number], drafted[number].screened), numbers)
+    if any(check.needs_review for detector in detectors for check in detector.checks):
+        reviews = passes.fold(new_reviews, partial(_review, detectors, grouping)).parts
+        detectors = each(lambda number: detectors[number].reviewed(reviews[number], drafted[number].sample), numbers)
     thresholds = np.full(len(grouping.judges), FLAG_SCORE)
     return TableModel(readings, list(census.survey.selection.per), grouping, detectors, thresholds)
 
@@ -49,18 +65,22 @@ def for_storing(passes: Passes, model: TableModel, rows: int, shares: float | Fl
     return replace(model, thresholds=counts.thresholds(shares))
 
 
-def _drafts(passes: Passes, census: Census, drawing: Drawing, purpose: Purpose) -> list[Draft]:
+def _drafts(passes: Passes, census: Census, drawing: Drawing, purpose: Purpose) -> list[_Drafted]:
     if not drawing.readings:
-        return [Draft([], [])] * drawing.grouping.detector_count
+        nothing = Sample([], [], lambda index: NO_TEXTS, 0, purpose, [], None)
+        return [_Drafted(Draft([], []), nothing, nothing)] * drawing.grouping.detector_count
     draw, screens = passes.draw(drawing)
     samples = list(enumerate(draw.samples(drawing, screens)))
 
-    def draft(numbered: tuple[int, Drawn]) -> Draft:
+    def draft(numbered: tuple[int, Drawn]) -> _Drafted:
         number, drawn = numbered
         sample = _sample(drawn, draw, census, drawing, purpose, has_groups=drawing.grouping.is_shared and not number)
         # A model of fewer rows would give them away.
-        is_enough = drawn.population >= (FEWEST_PEERS if purpose.for_new_rows else 1)
-        return propose(sample) if is_enough else Draft([replace(each, role=Role.EMPTY) for each in sample.features], [])
+        if drawn.population >= (FEWEST_PEERS if purpose.for_new_rows else 1):
+            draft, screened = propose(sample)
+            return _Drafted(draft, sample, screened)
+        unknown = [Feature(each.index, each.reading, Role.EMPTY) for each in sample.features]
+        return _Drafted(Draft(unknown, [infinity.propose(sample)]), sample, sample)
 
     return each(draft, samples, "fitting")
 
@@ -71,17 +91,21 @@ def _sample(drawn: Drawn, draw: Draw, census: Census, drawing: Drawing, purpose:
     raw = [read_only(values) for values in drawn.values[: len(readings)]]
     tallies = [None if each is GROUP else census.survey.tallies[each.field] for each in readings]
     features = features_of(readings, raw, tallies, drawn.population - len(raw[0]), census.survey.rows)
-    return Sample(
-        features,
-        raw,
-        lambda index: draw.texts(index, raw[index]),
-        drawn.population,
-        purpose,
-        tallies,
-        features[-1] if has_groups else None,
-    )
+
+    def texts(index: int) -> Texts:
+        return NO_TEXTS if readings[index] is GROUP else draw.texts(index, raw[index])
+
+    features = with_secrets(features, raw, texts)
+    if purpose.for_new_rows:
+        features = with_private(features, raw)
+    return Sample(features, raw, texts, drawn.population, purpose, tallies, features[-1] if has_groups else None)
 
 
 def _measure(drafts: Sequence[Draft], grouping: Grouping, summaries: Summaries, encoded: Encoded) -> None:
     for number, chosen in grouping.training(encoded, ~encoded.has_infinity if encoded.infinite else None):
         drafts[number].measure(encoded.rows(drafts[number].features, chosen), summaries.parts[number])
+
+
+def _review(detectors: Sequence[Detector], grouping: Grouping, reviews: Summaries, encoded: Encoded) -> None:
+    for number, chosen in grouping.training(encoded):
+        detectors[number].review(encoded.rows(detectors[number].features, chosen), reviews.parts[number])

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Ints, Words
 from oddduck.udfs.columns.groups import by_group
-from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS
 from oddduck.udfs.detector.counts import KeyIndex
 from oddduck.udfs.models.encoding import Encoded
 

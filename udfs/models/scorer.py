@@ -1,6 +1,6 @@
 """Applies a stored model to rows with a given schema."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +12,10 @@ from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.roles import UNUSED_ROLES
 from oddduck.udfs.columns.selection import declared_width, element_of, folded, select
 from oddduck.udfs.detector.columns.reading import Reading
+from oddduck.udfs.detector.decide.gate import Gate
 from oddduck.udfs.errors import OddduckError, suggestion
 from oddduck.udfs.models.encoding import Encoded
-from oddduck.udfs.models.explanations import explanation_columns, reasons_of
+from oddduck.udfs.models.explanations import explanation_columns, reasons_of, severity_names
 from oddduck.udfs.models.retyping import retyped, with_readings
 from oddduck.udfs.models.table_model import Judged, TableModel
 
@@ -24,13 +25,13 @@ _MAGNITUDES = {Kind.INTEGER, Kind.NUMBER}
 class Scorer:
     """Safe to call from several threads."""
 
-    def __init__(self, model: TableModel, schema: Sequence[Field], accepted: Collection[str] = ()) -> None:
+    def __init__(self, model: TableModel, schema: Sequence[Field], gate: Gate) -> None:
         by_name = {folded(field.column): field for field in schema}
         found = (by_name.get(folded(each.field.column), each.field) for each in model.readings)
         model = with_readings(model, list(map(retyped, model.readings, found)))
         self._fields = [_field_for(each, by_name) for each in model.readings]
         self.model = model.without({index for index, field in enumerate(self._fields) if field is None})
-        self._accepted = accepted
+        self._gate = gate
         per = [_counterpart(field, by_name, is_measured=False).name for field in model.per]
         self.selection = select(schema, [field.name for field in self._fields if field] or None, None, per)
         self._batcher = Batcher(self.selection)
@@ -45,18 +46,22 @@ class Scorer:
         """The columns that score_outliers adds."""
         model, encoded = self.model, self.encode(self._batcher.read(rows))
         groups = model.grouping.groups_of(encoded)
-        parts = list(model.judged(encoded, groups))
-        scores = model.scores_from(encoded, parts, self._accepted)
-        is_outlier = scores > model.thresholds[groups]
+        parts = model.judged(encoded, groups)
+        scores, severities, is_outlier = model.verdicts(encoded, groups, parts, self._gate)
         has_reason = is_outlier | self._holds_news(parts, len(rows)) & (scores == scores)
         if has_reason.any():
-            columns, reason, details = explanation_columns(
-                reasons_of(model, encoded, parts, has_reason, self._accepted)
-            )
+            columns, reason, details = explanation_columns(reasons_of(model, encoded, parts, has_reason, self._gate))
         else:
             columns, reason, details = (pa.nulls(len(rows), field.type) for field in EXPLANATION)
         return pa.StructArray.from_arrays(
-            [pa.array(scores, mask=np.isnan(scores)), columns, pa.array(is_outlier), reason, details],
+            [
+                pa.array(scores, mask=np.isnan(scores)),
+                columns,
+                pa.array(is_outlier),
+                reason,
+                details,
+                severity_names(severities),
+            ],
             SCORED.names,
         )
 

@@ -6,15 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddduck.udfs.arrays import Bools, Floats, Ints
+from oddduck.udfs.arrays import Array, Bools, Floats, Ints
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.groups import distinct_keys
 from oddduck.udfs.detector.check import FLAG_SCORE, Hit, Hits
 from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.detector.columns.wording import Condition
-from oddduck.udfs.detector.combine import ORDINARY_SCORE, causes_of, hits_by_row, row_scores
+from oddduck.udfs.detector.decide.causes import causes_of, hits_by_row
+from oddduck.udfs.detector.decide.gate import Gate
 from oddduck.udfs.detector.detector import Detector, Summaries, quietly
+from oddduck.udfs.detector.reasons import main_causes
 from oddduck.udfs.detector.rows import Row, Rows
+from oddduck.udfs.detector.scoring import ORDINARY_SCORE, row_scores, row_severities
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.grouping import Grouping
 from oddduck.udfs.runtime.work import checkpoint
@@ -29,6 +32,15 @@ class Judged(NamedTuple):
     rows: Rows
     hits: Sequence[Hits]
     scores: Floats
+    severities: Array  # each row's gravest, or 0
+
+
+class Outcome(NamedTuple):
+    """What is said of each row of a batch, once the gate has let pass what it accepts."""
+
+    scores: Floats  # NaN for a row that cannot be judged
+    severities: Array
+    is_outlier: Bools
 
 
 class RowHits(NamedTuple):
@@ -48,27 +60,31 @@ class TableModel:
     is_stored: bool = False  # so the rows that it judges are new to it
     is_sampled: bool = False  # it has seen only a sample of its training rows
 
-    def scores(self, encoded: Encoded, groups: Ints, accepted: Collection[str] = ()) -> Floats:
-        """NaN for a row with no values."""
-        return self.scores_from(encoded, self.judged(encoded, groups), accepted)
+    def scores(self, encoded: Encoded, groups: Ints) -> Floats:
+        return self.verdicts(encoded, groups, self.judged(encoded, groups), Gate()).scores
 
-    def judged(self, encoded: Encoded, groups: Ints) -> Iterator[Judged]:
-        return (self._judged(encoded, *each) for each in self.grouping.split(groups))
+    def judged(self, encoded: Encoded, groups: Ints) -> list[Judged]:
+        return [self._judged(encoded, *each) for each in self.grouping.split(groups)]
 
     @quietly
-    def scores_from(self, encoded: Encoded, parts: Iterable[Judged], accepted: Collection[str]) -> Floats:
-        scores = np.full(encoded.batch.rows, np.nan)
+    def verdicts(self, encoded: Encoded, groups: Ints, parts: Iterable[Judged], gate: Gate) -> Outcome:
+        scores, severities = np.full(encoded.batch.rows, np.nan), np.zeros(encoded.batch.rows, np.int8)
+        thresholds, is_old = self.thresholds[groups], encoded.is_before(gate.since)
         for part in parts:
-            scores[part.chosen] = part.scores
-            for place, detector, _, hits in self.row_hits(encoded, part, part.scores > FLAG_SCORE) if accepted else ():
-                causes = causes_of(detector, hits)
-                left = [cause.score for cause in causes if cause.finding.key not in accepted]
+            scores[part.chosen], severities[part.chosen] = part.scores, part.severities
+            is_open = ((part.severities > 0) | (part.scores > thresholds[part.chosen])) & ~is_old[part.chosen]
+            for place, detector, _, hits in self.row_hits(encoded, part, is_open) if gate.accepted else ():
+                causes = causes_of(detector, hits) or main_causes(detector, hits, Gate())
+                left = [cause for cause in causes if not gate.accepts(cause.finding)]
                 if len(left) < len(causes):
-                    scores[place] = max(left, default=ORDINARY_SCORE)
-        return scores
+                    scores[place] = max((cause.score for cause in left), default=ORDINARY_SCORE)
+                    severities[place] = max((cause.severity for cause in left), default=0)
+        if is_old.any():
+            scores[is_old], severities[is_old] = np.minimum(scores[is_old], ORDINARY_SCORE), 0
+        return Outcome(scores, *gate.flags(scores > thresholds, severities))
 
     def row_hits(self, encoded: Encoded, part: Judged, is_wanted: Bools) -> Iterator[RowHits]:
-        """For some of a detector's rows."""
+        """Gather the hits on some of a detector's rows."""
         wanted = np.flatnonzero(is_wanted)
         places = np.arange(encoded.batch.rows)[part.chosen][wanted]
         groups = (
@@ -94,14 +110,12 @@ class TableModel:
     def new_tallies(self) -> Summaries:
         return Summaries([detector.new_tallies() for detector in self.detectors])
 
-    def tally(self, tallies: Summaries, encoded: Encoded) -> Floats:
-        """Count the figures of reasons in some training rows, which also gives their scores."""
-        scores = np.full(encoded.batch.rows, np.nan)
-        for number, chosen in self.grouping.training(encoded):
-            part = self._judged(encoded, number, chosen)
-            self.detectors[number].tally(part.rows, part.hits, part.scores > FLAG_SCORE, tallies.parts[number])
-            scores[part.chosen] = part.scores
-        return scores
+    def tally(self, tallies: Summaries, encoded: Encoded) -> list[Judged]:
+        """Count the figures of reasons in some training rows, which judges them too."""
+        parts = [self._judged(encoded, *each) for each in self.grouping.training(encoded)]
+        for number, _, rows, hits, scores, _ in parts:
+            self.detectors[number].tally(rows, hits, scores > FLAG_SCORE, tallies.parts[number])
+        return parts
 
     def tallied(self, tallies: Summaries) -> "TableModel":
         return replace(self, detectors=list(map(Detector.tallied, self.detectors, tallies.parts)))
@@ -110,7 +124,7 @@ class TableModel:
         return replace(self, detectors=[detector.stored() for detector in self.detectors], is_stored=True)
 
     def without(self, features: Collection[int]) -> "TableModel":
-        """Without the checks that read these."""
+        """Drop the checks that read these features."""
         return replace(self, detectors=[each.without(features) for each in self.detectors]) if features else self
 
     @quietly
@@ -118,9 +132,7 @@ class TableModel:
         detector, places = self.detectors[number], slice(None) if chosen is None else chosen
         rows = encoded.rows(detector.features, chosen)
         hits = detector.judge(rows)
-        if not hits:
-            return Judged(number, places, rows, hits, np.where(encoded.has_infinity[places], np.inf, np.nan))
-        scores = row_scores(detector, hits, rows.count)
-        if not encoded.has_value.all():
-            scores[~encoded.has_value[places] & (scores <= FLAG_SCORE)] = np.nan
-        return Judged(number, places, rows, hits, scores)
+        scores, severities = row_scores(detector, hits, rows.count), row_severities(hits, rows.count)
+        if not encoded.has_value.all() or detector.is_blank:
+            scores[(~encoded.has_value[places] | detector.is_blank) & (severities == 0)] = np.nan
+        return Judged(number, places, rows, hits, scores, severities)

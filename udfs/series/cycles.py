@@ -32,6 +32,18 @@ def _day_of_month(days: Ints) -> Ints:
     return np.where(is_last, 30, day)
 
 
+def _working_day(days: Ints) -> Ints:
+    """1 for the first working day of a month, 2 for its last, and else 0."""
+    first, last = days.min(), days.max()
+    if last - first + 1 < len(days):
+        return _working_day(np.arange(first, last + 1))[days - first]
+    dates = days.astype("M8[D]")
+    months = dates.astype("M8[M]")
+    opening = np.busday_offset(months.astype("M8[D]"), 0, "forward")
+    closing = np.busday_offset((months + 1).astype("M8[D]") - 1, 0, "backward")
+    return (dates == opening) + 2 * (dates == closing)
+
+
 def _day_of_year(days: Ints) -> Ints:
     month, day, _ = _dates(days)
     return 31 * month + day
@@ -45,6 +57,7 @@ class Cycle:
     day: Callable[[Ints], Ints]  # the kind of each day since 1970
     longest_step: float
     least_turns: float
+    has_plain_days: bool = False  # the first kind is that of all other days, to which the cycle adds nothing
 
     def slot_count(self, steps: Floats) -> Ints:
         return np.ceil(self.days * DAY / _slot_seconds(steps)).astype(np.int64)
@@ -62,10 +75,13 @@ def _slot_seconds(steps: Floats) -> Floats:
     return np.where(steps > 27 * DAY, MONTH, steps)
 
 
+BY_DATE = Cycle("month", MONTH, 31, _day_of_month, DAY, 3)
+BY_WORKING_DAY = Cycle("month", MONTH, 3, _working_day, DAY, 3, has_plain_days=True)
 CYCLES = (
     Cycle("day", DAY, 1, np.zeros_like, DAY / 2, 4),
     Cycle("week", WEEK, 7, lambda days: (days + 3) % 7, DAY, 3.5),
-    Cycle("month", MONTH, 31, _day_of_month, DAY, 3),
+    BY_DATE,
+    BY_WORKING_DAY,
     Cycle("year", YEAR, 12 * 31, _day_of_year, 3 * MONTH, 2.5),
 )
 
@@ -90,15 +106,15 @@ def cycle_effect(cycle: Cycle, series: Ragged, times: Floats, steps: Floats, val
     turn = np.minimum(cycle.seconds, np.maximum(MONTH, 12 * steps))
     swings = values - series.running_median(values, np.round(turn / steps).astype(np.int64))
     slots = Ragged.of_lengths(cycle.slot_count(steps))
-    by_slot, order = Ragged.by_slot(
-        series.each(slots.firsts) + cycle.slots(times, series.each(steps)), slots.starts[-1]
-    )
+    own_slots = cycle.slots(times, series.each(steps))
+    by_slot, order = Ragged.by_slot(series.each(slots.firsts) + own_slots, slots.starts[-1])
+    is_marked = (own_slots * series.each(steps) >= DAY * cycle.has_plain_days)[order]
     swings = swings[order]  # each series keeps its span
 
     foretold = by_slot.running_median(swings, _NEARBY_TURNS, leave_out=True)
-    foretold[np.isnan(foretold)] = 0
+    foretold[np.isnan(foretold) | ~is_marked] = 0
     follows[tried] = series.sum(np.abs(swings - foretold)) < (1 - _LEAST_GAIN) * series.sum(np.abs(swings))
     if follows.any():
-        is_known = by_slot.each(by_slot.lengths >= 3) & series.each(follows[tried])
+        is_known = by_slot.each(by_slot.lengths >= 3) & series.each(follows[tried]) & is_marked
         effect[at[order]] = by_slot.running_median(swings, _NEARBY_TURNS) * is_known
     return follows, effect

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats
-from oddduck.udfs.series.cycles import CYCLES, DAY, WEEK, cycle_effect
+from oddduck.udfs.series.cycles import BY_DATE, BY_WORKING_DAY, CYCLES, DAY, WEEK, cycle_effect
+from oddduck.udfs.series.kernels import WIDEST_REACH
 from oddduck.udfs.series.ragged import Ragged
 
 
@@ -59,6 +60,11 @@ def decompose(readings: Readings) -> Decomposition:
     follows, effects = [], []
     for cycle in CYCLES:
         followed, effect = cycle_effect(cycle, series, times, steps, rest)
+        if cycle is BY_DATE:  # a month may go by its working days instead, which then come next
+            rival = cycle_effect(BY_WORKING_DAY, series, times, steps, rest)[1]
+            swings = rest - series.running_median(rest, WIDEST_REACH)
+            followed &= series.sum((swings - effect) ** 2) <= series.sum((swings - rival) ** 2)
+            effect *= series.each(followed)
         rest -= effect
         follows.append(followed)
         effects.append(effect)

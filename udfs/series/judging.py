@@ -14,6 +14,7 @@ import numpy as np
 from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.series import runs
 from oddduck.udfs.series.bars import Bars
+from oddduck.udfs.series.clocks import clock_slips
 from oddduck.udfs.series.cycles import as_bits
 from oddduck.udfs.series.decomposition import Readings
 from oddduck.udfs.series.fit import Fit
@@ -27,9 +28,21 @@ _SEVERITY_OF_UNIT = 4.0  # at least
 
 @np.errstate(all="ignore")
 def judge(readings: Readings) -> Verdicts:
-    """Each series must have FEWEST_READINGS."""
-    series, values = readings.series, readings.values
+    """Judge every reading of some series, each of which must have FEWEST_READINGS."""
     fit = Fit(readings)
+    at, hours = clock_slips(readings, fit.parts.follows[0])
+    if not len(at):
+        return _departures(fit)
+    # Those days bend the cycle of the days around them, so the others are fitted again.
+    is_kept = ~np.isin(np.arange(len(readings.values)), at)
+    kept = Readings(readings.series.where(is_kept), readings.times[is_kept], readings.values[is_kept])
+    verdicts = _departures(Fit(kept)).placed(np.flatnonzero(is_kept), len(is_kept))
+    verdicts.severity[at], verdicts.departure[at], verdicts.expected[at] = _SEVERITY_OF_UNIT, Departure.CLOCK, hours
+    return verdicts
+
+
+def _departures(fit: Fit) -> Verdicts:
+    series, values = fit.readings.series, fit.readings.values
     repeats, stuck = runs.stuck(series, values)
     is_zero = values == 0
     if is_zero.any():

@@ -18,6 +18,8 @@ class Departure(IntEnum):
     SHIFT = 2
     ZERO = 3
     STUCK = 4
+    FALL = 5  # of a running total
+    CLOCK = 6  # the daily cycle comes hours early or late
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Verdicts:
 
     severity: Floats  # how far out it lies; above 1 it is flagged
     departure: Array
-    expected: Floats  # for a shift, by the level before it; for a stuck value, the length of its run
+    expected: Floats  # for a shift, by the level before it; for a stuck value, its run's length; for a clock, hours
     low: Floats
     high: Floats
     cycles: Array  # those that its series follows, as a bit for each of CYCLES

@@ -36,7 +36,8 @@ from oddduck.udfs.runtime.work import Work, working
 def fit_outliers(data: DataFrame, **parameters: Unpack[Fit]) -> DataFrame:
     """Learn what is usual, and give the model as plain rows: those that DuckDB gives for the same data.
 
-    Runs at once, and reads `data` five times, or six with `contamination`. Only summaries and samples reach the driver.
+    Runs at once, and reads `data` up to six times, or seven with `contamination`. Only summaries and samples reach the
+    driver.
 
     Args:
         data: A DataFrame that gives the same rows each time it is read.
@@ -55,6 +56,7 @@ def fit_outliers(data: DataFrame, **parameters: Unpack[Fit]) -> DataFrame:
     census = _census(rows, selection)
     if not census.survey.rows:
         return data.sparkSession.createDataFrame(MODEL.empty_table())
+    census.check_group_count()
     readings, purpose = options.plan(census, for_new_rows=True)
     passes = _Passes(rows, Reader(selection, [each.field for each in readings]), readings)
     with working(Work(threads=os.cpu_count() or 1)):

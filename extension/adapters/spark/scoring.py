@@ -19,8 +19,9 @@ from oddduck.api.sources import Tabular
 from oddduck.udfs.bridge.schemas import SCORED
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import folded
+from oddduck.udfs.detector.decide.gate import Gate
 from oddduck.udfs.errors import OddduckError
-from oddduck.udfs.functions.score_outliers import AcceptOptions
+from oddduck.udfs.functions.gating import GateOptions
 from oddduck.udfs.models import storage
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.models.table_model import TableModel
@@ -40,18 +41,19 @@ def score_outliers(data: DataFrame, model: Model, **parameters: Unpack[Accepting
         data: A DataFrame, which may be a stream.
         model: A Spark, pandas or Polars DataFrame, an Arrow table, a DuckDB relation or a Parquet path.
         accept: Findings that are to flag nothing.
+        min_severity: The least severity that flags a row.
 
     Returns:
-        `data` with outlier_score, outlier_columns, is_outlier, outlier_reason and outlier_details.
+        `data` with outlier_score, outlier_columns, is_outlier, outlier_reason, outlier_details and outlier_severity.
 
     Raises:
         OddduckError: With the cause in one line.
     """
     schema = fields_of(data)
     stored = _model_rows(data.sparkSession, model)
-    accepted = frozenset(checked(AcceptOptions, "score_outliers", parameters).accept or ())
+    gate = checked(GateOptions, "score_outliers", parameters).gate(schema)
     loaded = storage.from_rows(stored)
-    Scorer(loaded, schema)  # a missing or retyped column is said now, and not by a failing task
+    Scorer(loaded, schema, gate)  # a missing or retyped column is said now, and not by a failing task
     schema = _sized_for(loaded, schema)
     used = {folded(field.column) for field in (*loaded.per, *(each.field for each in loaded.readings))}
     places = {field: place for place, field in enumerate(schema) if folded(field.column) in used}
@@ -60,7 +62,7 @@ def score_outliers(data: DataFrame, model: Model, **parameters: Unpack[Accepting
     names, token = list(kept), uuid.uuid4()
 
     def score(arriving: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        scorer = _scorer(token, stored, schema, accepted)
+        scorer = _scorer(token, stored, schema, gate)
         for run in runs(arriving):
             arrays = portable(run, places)
             added = scorer(pa.StructArray.from_arrays(list(arrays.values()), list(arrays)))
@@ -71,10 +73,10 @@ def score_outliers(data: DataFrame, model: Model, **parameters: Unpack[Accepting
     return scored.toDF(*(each.name for each in kept.values()), *SCORED.names)
 
 
-def _scorer(token: uuid.UUID, stored: pa.Table, schema: Sequence[Field], accepted: frozenset[str]) -> Scorer:
+def _scorer(token: uuid.UUID, stored: pa.Table, schema: Sequence[Field], gate: Gate) -> Scorer:
     if (scorer := _last_loaded.get(token)) is None:
         _last_loaded.clear()
-        scorer = _last_loaded[token] = Scorer(storage.from_rows(stored), schema, accepted)
+        scorer = _last_loaded[token] = Scorer(storage.from_rows(stored), schema, gate)
     return scorer
 
 

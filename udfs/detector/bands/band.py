@@ -1,6 +1,6 @@
 """The values that a quantity is expected to take in each peer group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,9 @@ class Band:
     lows: Floats  # the fences, as values of the quantity
     highs: Floats
     onsets: tuple[float, float] = (NOTABLE, NOTABLE)  # of scores below and above, as shares of the fence
+    is_broken: bool = True  # some training rows may lie outside it
+    # The groups that are too small to show where they end, given the long tails that other groups have.
+    doubtful: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
     def __post_init__(self) -> None:
         if not len(self.groups) == len(self.centres) == len(self.lows) == len(self.highs) > 0:

@@ -10,13 +10,16 @@ from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.detector.bands.band import UNFITTED, Band
 from oddduck.udfs.detector.bands.extremes import Extremes, Peers
 from oddduck.udfs.detector.bands.histogram import NO_GROUPS
-from oddduck.udfs.detector.bands.spared import Spared
-from oddduck.udfs.detector.check import Check, Clause, Finding, Hit, Hits
-from oddduck.udfs.detector.columns.axes import Axis, Groups
+from oddduck.udfs.detector.check import Check, Hit, Hits, Precedence
+from oddduck.udfs.detector.columns.axes import Axis, Groups, SeriesScope
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import Condition
 from oddduck.udfs.detector.counts import keys_of
+from oddduck.udfs.detector.decide.grounds import Amounts, Basis, Grounds
+from oddduck.udfs.detector.findings import Clause, Extent, Finding
 from oddduck.udfs.detector.rows import Row, Rows
+
+_BEYOND_DOUBT = 3.0  # times the fence, from which a value is far even for a group that is too small to trust
 
 
 class Place(NamedTuple):
@@ -30,7 +33,7 @@ class Place(NamedTuple):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BandCheck(Check):
     axes: tuple[Axis, ...] = ()
-    spared: Spared | None = None
+    yields_in: SeriesScope | None = None  # another check judges those rows better
     band: Band = UNFITTED
     seen: Extremes = field(default_factory=lambda: Extremes.empty(1))
 
@@ -52,10 +55,7 @@ class BandCheck(Check):
         return [axis.feature for axis in self.axes if not isinstance(axis, Groups)]
 
     def quantities(self, rows: Rows) -> Floats:
-        return rows.memo(self, lambda: self.unspared(rows, self.compute(rows)))
-
-    def unspared(self, rows: Rows, values: Floats) -> Floats:
-        return np.where(self.spared.holds(rows), np.nan, values) if self.spared else values
+        return rows.memo(self, lambda: self.compute(rows))
 
     def group_keys(self, rows: Rows) -> Words:
         if not self.axes:
@@ -66,7 +66,27 @@ class BandCheck(Check):
         return rows.memo((self, "places"), lambda: self.band.places(self.group_keys(rows)))
 
     def judge(self, rows: Rows) -> Hits:
-        return self.band.hits(self.quantities(rows), self.places(rows))
+        hits = self.band.hits(self.quantities(rows), self.places(rows))
+        return hits.take(np.flatnonzero(~self.yields_in.has(rows)[hits.rows])) if self.yields_in else hits
+
+    def grounds(self, rows: Rows, hits: Hits) -> Grounds:
+        ratios, groups, _ = hits.facts
+        thresholds = np.where(ratios > 0, self.band.highs[groups], self.band.lows[groups])
+        amounts = self.amounts(rows, hits.rows, self.band.centres[groups], thresholds)
+        is_doubtful = np.isin(groups, self.band.doubtful) & (np.abs(ratios) < _BEYOND_DOUBT) & self.is_fitted_to_context
+        return Grounds(np.where(is_doubtful, Basis.STYLE, self.basis), (ratios > 0).astype(np.int64), amounts)
+
+    def amounts(self, rows: Rows, places: Ints, centres: Floats, thresholds: Floats) -> Amounts | None:
+        """Some rows' values, and what they would be at these quantities; None unless in the column's unit."""
+        return None
+
+    @property
+    def needs_review(self) -> bool:
+        return self.band.is_broken
+
+    @property
+    def is_fitted_to_context(self) -> bool:
+        return self.precedence is Precedence.CONTEXT
 
     def new_tally(self) -> Extremes:
         return Extremes.empty(len(self.band.groups))
@@ -85,15 +105,11 @@ class BandCheck(Check):
         return self.seen.peers(group, own, row.is_new, row.is_flagged)
 
     def peer_group(self, row: Row, *more: Condition) -> Condition:
-        return row.peer_group(*[axis.condition(row) for axis in self.axes], *self._others, *more)
+        return row.peer_group(*[axis.condition(row) for axis in self.axes], *more)
 
     def rule(self, *conditions: str) -> str | None:
         """There is no short one for fences that differ from group to group."""
-        return None if self.axes else " AND ".join([*conditions, *(each.sql for each in self._others)])
-
-    @property
-    def _others(self) -> list[Condition]:
-        return [self.spared.others] if self.spared else []
+        return None if self.axes or self.yields_in else " AND ".join(conditions)
 
     def fence(self, hit: Hit) -> tuple[float, bool]:
         """The one on the hit's side, and whether it is the upper."""
@@ -107,7 +123,8 @@ def clause_among(text: str, expected: str, among: Condition, peers: Peers, low: 
     return Clause(text, expected, among.sql or None, peers.rows, low, high, peers.rows)
 
 
-def unexpected(cell: Feature, is_high: bool, given: str, rule: str | None = None) -> Finding:
+def unexpected(cell: Feature, is_high: bool, given: str, extent: Extent, rule: str | None = None) -> Finding:
     """Which context shows a value to be off may change with the sample, so the key does not name it."""
     side, comparative = ("high", "higher") if is_high else ("low", "lower")
-    return Finding(f"unexpected: {cell.name} too {side}", f"{cell.name} is far {comparative} than usual {given}", rule)
+    key, claim = f"unexpected: {cell.name} too {side}", f"{cell.name} is far {comparative} than expected"
+    return Finding(key, claim, rule, given, extent)

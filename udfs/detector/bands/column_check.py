@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats
+from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.detector.bands.check import BandCheck, clause_among
 from oddduck.udfs.detector.bands.extremes import Peers
 from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.calibrate import Strictness
-from oddduck.udfs.detector.check import Clause
+from oddduck.udfs.detector.check import Hit
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.decide.grounds import Amounts
+from oddduck.udfs.detector.findings import Clause, Extent, Limit
 from oddduck.udfs.detector.rows import Row, Rows, Sample
 
 _STEPS_PER_SPREAD = 0.7  # at least, so that a value within two steps of the usual one is never flagged
@@ -37,8 +39,19 @@ class ColumnCheck(BandCheck):
 
     def quoted_values(self, rows: Rows) -> Floats:
         feature = self.feature
-        values = rows.levels(feature) if feature.scale.period else rows.values[feature.index]
-        return rows.memo((self, "quoted"), lambda: self.unspared(rows, values))
+        return rows.levels(feature) if feature.scale.period else rows.values[feature.index]
+
+    def amounts(self, rows: Rows, places: Ints, centres: Floats, thresholds: Floats) -> Amounts | None:
+        scale, values = self.feature.scale, rows.values[self.feature.index][places]
+        if scale.period:
+            return None
+        expected, thresholds = (scale.values_at(each, self.is_logarithmic) for each in (centres, thresholds))
+        return Amounts(np.abs(values) if self.is_by_size else values, expected, thresholds)
+
+    def distance(self, hit: Hit) -> Extent:
+        """How far a hit's value is from the centre of its peers."""
+        centre = self.feature.scale.value_at(self.band.centres.item(hit.facts[1]), self.is_logarithmic)
+        return Extent(Limit.OFF_BY, abs(hit.row.value(self.feature) - centre))
 
     def comparison(self, row: Row, group: int) -> Clause:
         """As in "temp is 35; the other 500 rows with month = 6 range from 80 to 90"."""

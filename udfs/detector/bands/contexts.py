@@ -10,8 +10,7 @@ from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.columns.axes import Axis, Cycle, Labels, Ranges, equidepth_edges, is_period, readable
 from oddduck.udfs.detector.columns.distribution import Distribution
-from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.rows import Sample, sorted_values
 from oddduck.udfs.runtime.blas import product
 from oddduck.udfs.runtime.compiled import reordering_kernel
@@ -52,7 +51,7 @@ class _Candidate(NamedTuple):
 
 
 def contexts_of(
-    sample: Sample, quantities: Sequence[Floats], own: Sequence[Collection[Feature]], are_residuals: bool = False
+    sample: Sample, quantities: Sequence[Floats], own: Sequence[Sequence[Feature]], are_residuals: bool = False
 ) -> list[list[Context]]:
     """For each quantity, a few contexts, best first. None uses a column in `own`."""
     candidates = sample.memo("axes", lambda: _candidates(sample))
@@ -63,7 +62,7 @@ def contexts_of(
     scores = _standardised(quantities, sample)
     left, spread_left = _shares_left(sample, candidates, scores)
     is_number = np.array([each.is_number for each in candidates])
-    is_barred = np.array([[each.axis.feature in columns for columns in own] for each in candidates])
+    is_barred = np.array([[_is_barred(each.axis.feature, columns) for columns in own] for each in candidates])
     spread_left[is_number] = spread_left[is_number] if are_residuals else np.inf  # any slope makes both ends look wide
     left[is_number] = _unless_straight(left[is_number], scores, [each for each in candidates if each.is_number])
     merits = np.minimum(left / _MOST_LEFT, spread_left / _MOST_SPREAD_LEFT)
@@ -78,6 +77,11 @@ def contexts_of(
         axes = _axis(sample, candidates[first]), _axis(sample, candidates[second])
         contexts[target].insert(0, Context(axes, contexts[target][0].narrowing * share**0.5))
     return contexts
+
+
+def _is_barred(context: Feature, own: Sequence[Feature]) -> bool:
+    """A model must not hold what a private key fixes, not even as the centre of a peer group."""
+    return context in own or (context.is_private and own[0].is_private)
 
 
 def context_of_misses(sample: Sample, residuals: Floats, features: Collection[Feature]) -> list[Context]:

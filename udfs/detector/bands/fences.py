@@ -15,7 +15,7 @@ _LEAST_ONSET = 4.5  # but not before this: a normal column has one value in 300,
 _TIDY = 8.0  # if they lie beyond this, the groups show a habit and no bound, and being far from them says little
 _TELLING = 0.35  # nor does it where the groups leave more than this share of the spread
 _CLEARANCE = 1.2  # a flagged row is this many times as far out as the last ordinary one of its group
-_FEWEST_FOR_TAIL = 50  # rows of a group
+FEWEST_FOR_TAIL = 50  # rows of a group
 # Rows beyond a fence are their group's own population if they are this many, and this much rarer in other groups,
 _OWN_ROWS, _OWN_LIFT = 3, 5.0
 _OWN_SHARE, _OWN_REPEATS = 0.02, 4  # and are either this share of the group, or have each value this often
@@ -32,8 +32,8 @@ class Side(NamedTuple):
         return Side(self.groups[cells], self.deviations[cells], self.counts[cells])
 
 
-def fences_of(side: Side, sizes: Ints, rows: int, extreme: Floats, policy: Policy) -> tuple[Floats, float]:
-    """With the onset of scores, as a share of the fence.
+def fences_of(side: Side, sizes: Ints, rows: int, extreme: Floats, policy: Policy) -> tuple[Floats, float, bool]:
+    """Find the fences; the onset of scores, as a share of the fence; and whether the tail is tidy.
 
     `side` runs group by group, each from its outermost cell. Beyond its deviation in `extreme`, a group's values
     are among the last of the whole table.
@@ -53,12 +53,12 @@ def fences_of(side: Side, sizes: Ints, rows: int, extreme: Floats, policy: Polic
         _keep_clear(fences, side)
         if policy.spares_populations:
             _spare_populations(fences, side, sizes, rows)
-    return fences, min(onset / shared, NOTABLE) if onset <= _TIDY else NOTABLE
+    return fences, min(onset / shared, NOTABLE) if onset <= _TIDY else NOTABLE, onset <= _TIDY
 
 
 def _heed_own_gaps(fences: Floats, side: Side, sizes: Ints, least: Floats, strictness: Strictness) -> None:
     """Groups with long tails hide a row that stands far apart in a tidy one. No fence comes nearer than `least`."""
-    is_large = sizes >= _FEWEST_FOR_TAIL
+    is_large = sizes >= FEWEST_FOR_TAIL
     gap = strictness.gap + math.log(max(int(is_large.sum()), 1)) / 2  # `least` rules out most of those chances
     own_strictness = strictness._replace(gap=gap, crowd_share=0.0)
     groups = np.unique(side.groups[side.deviations > np.where(is_large, least, np.inf)[side.groups]])

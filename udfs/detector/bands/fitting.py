@@ -4,7 +4,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.detector.bands.band import Band
-from oddduck.udfs.detector.bands.fences import Side, fences_of
+from oddduck.udfs.detector.bands.fences import FEWEST_FOR_TAIL, Side, fences_of
 from oddduck.udfs.detector.bands.histogram import BIN_BITS, Grid
 from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.runtime.compiled import kernel, subroutine
@@ -59,17 +59,22 @@ def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | No
         strictness = policy.strictness._replace(valley_width=LUMPY_VALLEY, stray_share=_LUMPY_STRAYS)
         policy = policy._replace(strictness=strictness, is_lumpy=True)
     offsets = (values - centres[groups]) * is_kept[groups]
-    bounds, onsets = [], []
+    bounds, onsets, is_broken, is_tidy = [], [], False, True
     for sign, spread in zip((-1, 1), spreads, strict=True):
         cells = np.flatnonzero(sign * offsets > 0)[::-sign]  # the outermost of each group first
         side = Side(groups[cells], sign * offsets[cells] / spread[groups[cells]], counts[cells])
         extreme = (_extreme(sign * values, counts) - sign * centres) / spread if len(sizes) > 1 else np.empty(0)
-        fences, onset = fences_of(side, sizes, rows, extreme, policy)
+        fences, onset, has_tidy_tail = fences_of(side, sizes, rows, extreme, policy)
         reach = np.fmax(fences * spread, 2 * sign * (policy.ordinary - centres))
         bounds.append((centres + sign * reach)[is_kept])
         onsets.append(onset)
+        is_tidy &= has_tidy_tail
+        is_broken |= bool((sign * offsets + grid.width > reach[groups]).any())
     hashes = hashes[np.searchsorted(groups, np.flatnonzero(is_kept))]
-    return Band(hashes, centres[is_kept], bounds[0], bounds[1], (onsets[0], onsets[1]))
+    is_firm = is_tidy | (sizes[is_kept] >= FEWEST_FOR_TAIL)
+    return Band(
+        hashes, centres[is_kept], bounds[0], bounds[1], (onsets[0], onsets[1]), is_broken, np.flatnonzero(~is_firm)
+    )
 
 
 def _extreme(values: Floats, counts: Ints) -> float:

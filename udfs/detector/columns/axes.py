@@ -6,15 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats
+from oddduck.udfs.arrays import Bools, Floats, Words
 from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import Condition
+from oddduck.udfs.detector.counts import KeyIndex, keys_of
 from oddduck.udfs.detector.rows import Row, Rows
 from oddduck.udfs.runtime.compiled import kernel
 
 _WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")  # from 1970-01-01
+LATEST_TIME = 1e12  # seconds, which is far beyond the year 9999
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +106,28 @@ class Cycle:
         if self.is_weekly:
             return Condition(f"{wording.name} on a {_WEEKDAYS[place]}", f"dayofweek({utc}) = {(place + 4) % 7}")
         return Condition(f"{wording.name} in hour {place} of the day", f"hour({utc}) = {place}")
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesScope:
+    """The rows that have a time, and belong to one of some series."""
+
+    time: Feature
+    keys: tuple[Feature, ...]  # the labels that tell the series apart
+    series: Words
+
+    def has(self, rows: Rows) -> Bools:
+        def compute() -> Bools:
+            is_timed = np.abs(rows.values[self.time.index]) < LATEST_TIME
+            return is_timed & (KeyIndex(self.series).places(series_keys(rows, self.keys)) >= 0)
+
+        return rows.memo(self, compute)
+
+
+def series_keys(rows: Rows, keys: tuple[Feature, ...]) -> Words:
+    if not keys:
+        return np.zeros(rows.count, np.uint64)
+    return rows.memo(("series", keys), lambda: keys_of([rows.values[key.index] for key in keys]))
 
 
 Axis = Labels | Groups | Ranges | Cycle

@@ -19,10 +19,10 @@ def bytes_of(texts: pa.Array) -> tuple[Array, Ints]:
     return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
 
 
-def translated(texts: pa.Array, table: bytes) -> pa.Array:
+def transliterated(texts: pa.Array, table: bytes) -> pa.Array:
     """With ASCII characters replaced by others, many times faster than by a regular expression.
 
-    >>> translated(pa.array(["a-1", "ü2"], pa.large_string()), bytes.maketrans(b"12", b"99")).to_pylist()
+    >>> transliterated(pa.array(["a-1", "ü2"], pa.large_string()), bytes.maketrans(b"12", b"99")).to_pylist()
     ['a-9', 'ü9']
     """
     data, starts = bytes_of(texts)

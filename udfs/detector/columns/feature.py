@@ -12,6 +12,7 @@ from oddduck.udfs.detector.columns.wording import Condition, Wording
 
 LABELS = frozenset({Role.CATEGORY, Role.KEY, Role.FLAG, Role.CODE})
 MEASURES = frozenset({Role.NUMBER, Role.CLOCK, Role.ANGLE})
+FEWEST_PEERS = 5  # fewer rows are no group, and a stored model may not describe them
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,10 @@ class Feature:
     is_mirrored: bool = False  # negative values are positive ones reversed, as refunds are
     placeholders: tuple[float, ...] = ()  # count as NULL
     open_codes: tuple[float, ...] = ()  # count as NULL too, but are no error: 9999-12-31 for "still running"
+    spread: float = 0.0  # the width of the middle nine tenths of its values
+    is_amount: bool = False  # it counts up from a true zero, so that ratios of its values mean something
+    is_secret: bool = False  # no sentence shows its values
+    is_private: bool = False  # a model holds its values only as hashes
 
     @property
     def field(self) -> Field:
@@ -65,4 +70,4 @@ class Feature:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording(self.reading, self.decimals)
+        return Wording(self.reading, self.decimals, self.is_secret)

@@ -1,37 +1,37 @@
 """What a column's name suggests. The values have the last word."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from oddduck.udfs.columns.roles import name_words
 
+# Each pattern is searched for in the name's words, joined by spaces.
 _CALENDAR_RANGES = {
-    **dict.fromkeys(("month", "mon", "mnth"), (0, 12)),
-    **dict.fromkeys(("weekday", "dow", "dayofweek", "isodow", "wday"), (0, 7)),
-    **dict.fromkeys(("day", "dom"), (0, 31)),
-    **dict.fromkeys(("doy", "dayofyear", "yday"), (0, 366)),
-    **dict.fromkeys(("hour", "hr"), (0, 24)),
-    **dict.fromkeys(("quarter", "qtr"), (1, 4)),
-    "week": (0, 53),
-    "minute": (0, 59),
+    "day of (the )?year|doy$|dayofyear$|yday$": (0, 366),
+    "day of (the )?week|(weekday|dow|dayofweek|isodow|wday)$": (0, 7),
+    "day of |(day|dom)$": (0, 31),
+    "month of |(month|mon|mnth)$": (0, 12),
+    "hour of |(hour|hr)$": (0, 24),
+    "(quarter|qtr)$": (1, 4),
+    "week of |week$": (0, 53),
+    "minute$": (0, 59),
 }
-_RATE_WORDS = frozenset({"per", "count", "n", "total", "last", "this", "next", "a"})  # as in orders_per_day
-_COUNT_WORDS = _RATE_WORDS | {"num", "of", "in", "by"}
-_ANGLE_WORDS = frozenset({"dir", "direction", "angle", "heading", "bearing", "azimuth", "hue", "aspect"})
-_CLOCK_WORDS = frozenset({"time", "hhmm", "clock"})
-_CODE_WORDS = frozenset(
-    {"code", "cd", "zip", "zipcode", "postcode", "type", "status", "category", "class", "kind", "sku", "port"}
-    | {"no", "nr", "number", "ref", "store", "region", "department", "dept", "channel", "group"}
-)
-_END_WORDS = frozenset({"to", "until", "till", "through", "thru", "end", "ends", "expires", "expiry", "expiration"})
 
 
 class Hints(NamedTuple):
     is_angle: bool
     is_clock: bool
     is_code: bool
+    is_key: bool
+    is_zip: bool
     is_year: bool
     is_end: bool  # of a period, which may be open
+    is_total: bool  # that may be a running one
+    is_signed: bool  # 0 is neither its bound nor a stand-in
+    is_optional: bool  # an amount that is often truly 0
+    is_personal: bool
+    degrees: int  # 90 for a latitude, 180 for a longitude, else 0
     legal: tuple[int, int] | None  # the least and greatest value of a part of a date
 
 
@@ -41,19 +41,33 @@ def hints_of(name: str) -> Hints:
     >>> hints_of("day_of_week").legal, hints_of("orders_per_day").legal
     ((0, 7), None)
     """
-    words = tuple(name_words(name)) or ("",)
-    unit = words[0] if words[1:2] == ("of",) else words[-1]
-    if words[-3:] == ("day", "of", "year"):
-        unit = "doy"
-    elif words[-3:] == ("day", "of", "week"):
-        unit = "dow"
-    if _RATE_WORDS.intersection(words):
-        unit = ""
+    words = " ".join(name_words(name))
+
+    def has(pattern: str) -> bool:
+        return bool(re.search(rf"\b(?:{pattern})\b", words))
+
+    is_rate = has("per|count|n|total|last|this|next|a")  # as in orders_per_day
+    is_count = is_rate or has(r"(num|number|no|nr) \w+|of|in|by")
+    is_code = has(
+        r"(\w*(code|zip|num|district)|cd|fips|type|status|category|class|kind|sku|port|no|nr|number|ref|reference"
+        r"|store|region|precinct|ward|tract|department|dept|channel|group|phone|account|invoice|transaction)$"
+        r"|^(block|lot|index|idx|row|(column|unnamed) \d+)$"
+    )
     return Hints(
-        is_angle=not _ANGLE_WORDS.isdisjoint(words),
-        is_clock=not _CLOCK_WORDS.isdisjoint(words),
-        is_code=(words[-1] in _CODE_WORDS or words[-1].endswith(("zip", "code"))) and _COUNT_WORDS.isdisjoint(words),
-        is_year=unit in ("year", "yr"),
-        is_end=not _END_WORDS.isdisjoint(words),
-        legal=_CALENDAR_RANGES.get(unit),
+        is_angle=has("dir|direction|angle|heading|bearing|azimuth|hue|aspect"),
+        is_clock=has("time|hhmm|clock"),
+        is_code=is_code and not is_count,
+        is_key=has("id|key|uuid|guid|pk"),
+        is_zip=has(r"zip\w*"),
+        is_year=has("(year|yr)( ?id)?$|^(year|yr)") and not is_rate,
+        is_end=has("to|until|till|through|thru|end\\w*|expir(es|y|ation)|out|checkout|finish\\w*|stop"),
+        is_total=has(r"total\w*|cum\w*|running|ytd|odometer|meter"),
+        is_signed=has(r"elev\w*|alt|altitude|temp\w*|change|delta|diff\w*|growth|balance|profit|margin|delay|offset"),
+        is_optional=has(
+            r"(fee|tip|toll|tax|discount|bonus|refund|(sur)?charge|fine|extra|incentive|interest|commission)e?s?"
+            r"|penalty|shipping|postage|overtime|other|rain\w*|precip\w*|prcp|snow\w*|gain|loss"
+        ),
+        is_personal=has(r"\w*name|e ?mail|phone|address|patient|customer|client|user|employee|member|person|owner"),
+        degrees=90 * has("lat|latitude") or 180 * has("lon|long|lng|longitude"),
+        legal=None if is_rate else next((span for each, span in _CALENDAR_RANGES.items() if has(each)), None),
     )

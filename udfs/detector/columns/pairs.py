@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.rows import Sample
 
@@ -29,3 +30,10 @@ def ordered_pairs(sample: Sample, features: Sequence[Feature], most_breaking: fl
     upper, lower = np.nonzero(is_ordered & (by_chance >= np.maximum(_LEAST_OVERLAP, 2.5 * below)))
     order = np.argsort((below - by_chance)[upper, lower], kind="stable")
     return [(features[first], features[second]) for first, second in zip(upper[order], lower[order], strict=True)]
+
+
+def comparison_sql(one: Feature, operator: str, other: Feature) -> str:
+    """SQL that compares two columns as the detector does, to which a time without a zone is in UTC."""
+    is_alike = one.role is not Role.TIME or ("ZONE" in one.field.sql_type) == ("ZONE" in other.field.sql_type)
+    left, right = (each.wording.sql if is_alike else each.wording.number_sql for each in (one, other))
+    return f"{left} {operator} {right}"

@@ -21,6 +21,9 @@ class Texts(NamedTuple):
     distinct: pa.Array  # may hold more than these rows use
 
 
+NO_TEXTS = Texts(np.empty(0, np.int64), pa.array([], pa.large_string()))
+
+
 @dataclass(frozen=True)
 class Reading:
     """How a column is read, which is the same for every `per` group."""
@@ -32,6 +35,10 @@ class Reading:
     is_given: bool = False  # the role is the user's
     is_hashed: bool = False  # its values are labels
     origin: int = 0  # what integers too long for doubles are counted from
+
+    @property
+    def is_time(self) -> bool:
+        return not self.is_hashed and (self.kind in (Kind.DATE, Kind.TIMESTAMP) or self.role is Role.TIME)
 
     def values(self, column: Column, texts: Callable[[], Texts]) -> Floats:
         """Numbers, or the code of each label; NaN for NULL. Times are in seconds."""

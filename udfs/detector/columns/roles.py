@@ -10,15 +10,15 @@ from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.columns.distribution import FEWEST_FOR_SHAPE, Distribution
-from oddduck.udfs.detector.columns.explanation import explanation_of
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.hints import hints_of
-from oddduck.udfs.detector.columns.placeholders import is_far_future, is_telltale, is_too_common, placeholders_of
+from oddduck.udfs.detector.columns.placeholders import is_far_future, placeholders_of
 from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.detector.columns.scales import circle_scale, line_scale
 from oddduck.udfs.detector.rows import sorted_values
 from oddduck.udfs.profile.tally import NumericTally, Tally
 
+_MOST_ZEROS = 0.1  # more are a true pile, unless they stand clearly apart or the table writes 0 for unknown
 REFUND_SHARE = 0.01  # so many negative values are refunds or the like, not lost signs
 _COMMON_SHARE = 0.3  # a value of so many rows is a population of its own
 _COMMON_ZEROS = 0.005  # so many zeros are too, where logarithms would put them far from all else
@@ -27,7 +27,7 @@ _UNEVEN = 20  # the longest step between codes, over the shortest
 _MINUTES_PER_DAY, _DEGREES = 1440.0, 360.0
 _WHY = {
     Role.EMPTY: "the sample holds no value",
-    Role.CALENDAR: "by its name and range it is part of a date or time, so it is context",
+    Role.CALENDAR: "it is a date or a part of one, so it is context",
     Role.TIME: "it is context for other columns, and odd in itself only when decades away",
     Role.FLAG: "its two values form peer groups",
     Role.CODE: "its whole numbers behave as codes, which have no magnitude",
@@ -37,6 +37,7 @@ _WHY = {
     Role.CATEGORY: "its values form peer groups",
     Role.KEY: "its values form peer groups",
     Role.IDENTIFIER: "only its form and its repeats are checked",
+    Role.UNIQUE: "any repeat or NULL is an error",
     Role.FREE_TEXT: "only its form and its repeats are checked",
 }
 
@@ -46,13 +47,12 @@ def features_of(
 ) -> list[Feature]:
     """The tallies have counted `rows` of all `per` groups. The sample lacks `unsampled` rows of its own group."""
     shapes = [Distribution(sorted_values(values)) for values in raw]
-    # Labels come first, since they may explain what would pass for a placeholder.
     features = [_feature(index, *each) for index, each in enumerate(zip(readings, shapes, strict=True))]
-    labels = [raw[each.index] for each in features if each.is_label]
+    placeholders = _placeholders(features, shapes, tallies, raw)
     has_periods = sum(each.role is Role.TIME for each in features) > 1
     for index, (shape, tally) in enumerate(zip(shapes, tallies, strict=True)):
         feature, numbers = features[index], tally if isinstance(tally, NumericTally) else None
-        if found := _placeholders(feature, shape, numbers, raw[index], labels):
+        if found := placeholders[index]:
             feature, shape = _with_placeholders(feature, shape, found, has_periods)
         if feature.role is Role.NUMBER:
             # Where all rows can settle the share of zeros, it does not change with the sample.
@@ -65,13 +65,34 @@ def features_of(
 
 
 def _placeholders(
-    feature: Feature, shape: Distribution, tally: NumericTally | None, values: Floats, labels: Sequence[Floats]
-) -> list[float]:
-    if not feature.is_measure and feature.role not in (Role.TIME, Role.CALENDAR):
-        return []
-    extremes = (tally.low, tally.high) if tally and not feature.reading.origin else ()
+    features: Sequence[Feature], shapes: Sequence[Distribution], tallies: Sequence[Tally | None], raw: Sequence[Floats]
+) -> list[list[float]]:
+    """Find each column's placeholders. A doubtful 0 is one where it comes with the sure 0s of other columns."""
+    found = [_standing_apart(*each) for each in zip(features, shapes, tallies, strict=True)]
+    zeros = {
+        index: raw[index] == 0 for index, own in enumerate(found) if 0 in own and features[index].role is not Role.TIME
+    }
+    sure = [index for index, is_zero in zeros.items() if found[index][0] and is_zero.mean() <= _MOST_ZEROS]
+    is_metric = sorted(each.role for each in features) == [Role.NUMBER, Role.TIME]  # its series knows its zeros
+    for index, is_zero in zeros.items():
+        is_narrow = shapes[index].distinct[1] > np.ptp(shapes[index].distinct[1:])  # as heights are
+        is_vouched = sum(is_zero[zeros[other]].mean() > (1 + is_zero.mean()) / 2 for other in sure) > 1
+        if is_metric or not (index in sure or is_narrow or is_vouched):
+            del found[index][0]
+    return [list(own) for own in found]
+
+
+def _standing_apart(feature: Feature, shape: Distribution, tally: Tally | None) -> dict[float, bool]:
+    hints = hints_of(feature.name)
+    if not (
+        feature.is_measure or feature.role in (Role.TIME, Role.CALENDAR) or (feature.role is Role.CODE and hints.is_zip)
+    ):
+        return {}
+    extremes = (tally.low, tally.high) if isinstance(tally, NumericTally) and not feature.reading.origin else ()
     found = placeholders_of(shape, feature.kind, filter(math.isfinite, extremes))
-    return [each for each in found if is_telltale(each, feature.kind) or not explanation_of(values == each, labels)]
+    if feature.scale.period or (hints.is_optional and feature.is_measure):
+        found.pop(0, None)
+    return found
 
 
 def _with_placeholders(
@@ -79,7 +100,7 @@ def _with_placeholders(
 ) -> tuple[Feature, Distribution]:
     """Read again without them, as they would distort its role and scale."""
     is_end = feature.role is Role.TIME and (may_end_period or hints_of(feature.name).is_end)
-    open_codes = [each for each in found if is_too_common(each, shape) or (is_end and is_far_future(each))]
+    open_codes = [each for each in found if is_end and is_far_future(each)]
     rest = Distribution(shape.ordered[~np.isin(shape.ordered, found)])
     wrong = tuple(each for each in found if each not in open_codes)
     return replace(
@@ -101,7 +122,11 @@ def _feature(index: int, reading: Reading, shape: Distribution) -> Feature:
         scale = circle_scale(shape.ordered, _MINUTES_PER_DAY if is_hhmm else SECONDS_PER_DAY, is_hhmm)
     else:
         scale = line_scale(shape.ordered, step, may_bend=role is Role.NUMBER and shape.count >= FEWEST_FOR_SHAPE)
-    return replace(feature, scale=scale, step=step, decimals=shape.decimals)
+    hints = hints_of(reading.field.name)
+    is_level = hints.is_signed or hints.degrees or is_year(reading, shape.ordered)
+    is_amount = role is Role.NUMBER and shape.quantile(0.05) >= 0 and not is_level
+    spread = float(f"{shape.quantile(0.95) - shape.quantile(0.05):.2g}")  # a model is to hold no row's value
+    return replace(feature, scale=scale, step=step, decimals=shape.decimals, spread=spread, is_amount=is_amount)
 
 
 def _role(reading: Reading, shape: Distribution) -> Role:
@@ -135,7 +160,10 @@ def _role_of_numbers(reading: Reading, shape: Distribution) -> Role:
         return Role.CALENDAR
     if hints.is_clock and is_whole and _is_hhmm(shape):
         return Role.CLOCK
-    if hints.is_code and is_whole and not shape.is_bell_shaped:
+    if is_whole and _is_packed_date(shape):
+        return Role.CALENDAR
+    is_zip = hints.is_zip and 10_000 <= shape.quantile(0.5) < 100_000
+    if is_whole and (is_zip or ((hints.is_code or hints.is_key) and not shape.is_bell_shaped)):
         return Role.CODE
     if is_whole and _is_serial(shape):
         return Role.IDENTIFIER
@@ -147,6 +175,15 @@ def _role_of_numbers(reading: Reading, shape: Distribution) -> Role:
 def _is_hhmm(shape: Distribution) -> bool:
     spans_the_day = shape.lies_within(0, 2400) and not shape.lies_within(0, 1200)
     return spans_the_day and shape.strays > 0 and int(np.count_nonzero(shape.ordered % 100 >= 60)) <= shape.strays
+
+
+def _is_packed_date(shape: Distribution) -> bool:
+    """Dates written as 20181231, or months as 201812."""
+    for size in (100, 1):
+        if shape.lies_within(180001 * size, 220000 * size):
+            months, days = shape.ordered // size % 100, shape.ordered % size
+            return int(np.count_nonzero((months < 1) | (months > 12) | (days > 31))) <= shape.strays
+    return False
 
 
 def _is_serial(shape: Distribution) -> bool:

@@ -61,9 +61,21 @@ class Scale:
             return 100.0 * hours + minutes
         return level % self.period if self.period else level / self.factor
 
+    def values_at(self, levels: Floats, is_logarithmic: bool) -> Floats:
+        """The inverse of `levels`, for a column that does not wrap."""
+        if not is_logarithmic:
+            return levels / self.factor
+        sizes = np.abs(levels)
+        return np.copysign(self.knee * np.where(sizes <= 1, sizes, np.exp(sizes - 1)), levels)
+
     def level_of_step(self, step: float, value: float, is_logarithmic: bool) -> float:
         """How far the level moves when `value` moves by `step`."""
         return step / max(abs(value), self.knee) if is_logarithmic else step * self.factor
+
+
+def logarithms(values: Floats) -> Floats:
+    """The logarithms of the positive values, and NaN for the others."""
+    return np.log(np.where(values > 0, values, np.nan))
 
 
 def line_scale(ordered: Floats, step: float, may_bend: bool) -> Scale:

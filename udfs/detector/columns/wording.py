@@ -16,7 +16,7 @@ from oddduck.udfs.sqlgen.subjects import Subject
 
 _DIGITS = 6
 _LONGEST_TEXT = 60
-_MOST_LISTED = 20
+MOST_LISTED = 20  # values in one rule
 _EPOCH = datetime(1970, 1, 1)
 _TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIME, Kind.INTERVAL)
 _UNITS = (("day", SECONDS_PER_DAY), ("hour", 3600.0), ("minute", 60.0), ("second", 1.0))
@@ -32,11 +32,14 @@ def all_of(conditions: Sequence[Condition]) -> Condition:
     return Condition(words, " AND ".join([each.sql for each in conditions if each.sql]))
 
 
-def spoken_list(items: Sequence[str], conjunction: str = "and") -> str:
+def spoken_list(items: Sequence[str], conjunction: str = "and", most: int = 1000) -> str:
+    """List some items as a sentence would.
+
+    >>> spoken_list(["a", "b", "c"]), spoken_list("abcde", most=2)
+    ('a, b and c', 'a, b and 3 more')
     """
-    >>> spoken_list(["a", "b", "c"])
-    'a, b and c'
-    """
+    if len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most:,} more"]
     return f"{', '.join(items[:-1])} {conjunction} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
@@ -68,13 +71,13 @@ def literal(value: float) -> str:
 
 
 class Wording:
-    def __init__(self, reading: Reading, decimals: int | None) -> None:
-        self.name = reading.field.name
+    def __init__(self, reading: Reading, decimals: int | None, is_secret: bool = False) -> None:
+        self.name, self._is_secret = reading.field.name, is_secret
         self._reading, self._field, self._kind, self._decimals = reading, reading.field, reading.kind, decimals
         self.equal = lru_cache(maxsize=1024)(self._equal)
 
-    def __reduce__(self) -> tuple[type["Wording"], tuple[Reading, int | None]]:
-        return Wording, (self._reading, self._decimals)
+    def __reduce__(self) -> tuple[type["Wording"], tuple[Reading, int | None, bool]]:
+        return Wording, (self._reading, self._decimals, self._is_secret)
 
     @cached_property
     def sql(self) -> str:
@@ -96,6 +99,8 @@ class Wording:
         """A cell's text, as a sentence shows it."""
         if text is None:
             return "NULL"
+        if self._is_secret:
+            return "(secret)"
         if self._field.kind is not Kind.TEXT:
             return text
         return "'" + (text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 3] + "...") + "'"
@@ -150,6 +155,11 @@ class Wording:
             return f"{self.number_sql} {operator} {literal(value)}"
         return f"{self.sql} {operator} {self.literal(value)}"
 
+    @property
+    def sides(self) -> tuple[str, str]:
+        """The words for less and for greater."""
+        return ("before", "after") if self._kind in (Kind.DATE, Kind.TIMESTAMP) else ("below", "above")
+
     def beyond(self, bound: float, is_upper: bool) -> Condition:
         """The values past a bound, which is shortened as far as the column's decimals allow."""
         inwards = math.floor if is_upper else math.ceil
@@ -158,7 +168,7 @@ class Wording:
             bound = inwards(bound / unit) * unit
         elif self._decimals is not None and abs(bound) < 1e15 and self._field.sql_type != "FLOAT":
             bound = inwards(bound * 10**self._decimals) / 10**self._decimals
-        words = f"{self.name} is {'above' if is_upper else 'below'} {self.text(bound, 15)}"
+        words = f"{self.name} is {self.sides[is_upper]} {self.text(bound, 15)}"
         return Condition(words, self.compared(">" if is_upper else "<", bound))
 
     def _equal(self, text: str) -> Condition:
@@ -174,7 +184,7 @@ class Wording:
     def one_of(self, texts: Sequence[str]) -> str | None:
         """SQL for the rows of a text column that read as one of these, unless they are too many to read."""
         listed = ", ".join(map(string, sorted(texts)))
-        return f"{key_subject(self._field)[0]} IN ({listed})" if 0 < len(texts) <= _MOST_LISTED else None
+        return f"{key_subject(self._field)[0]} IN ({listed})" if 0 < len(texts) <= MOST_LISTED else None
 
     def within(self, low: float, high: float) -> Condition:
         """From `low` up to, but without, `high`."""

@@ -5,10 +5,12 @@ They propose and settle in this order. A kind does not learn from cells that an 
 
 from oddduck.udfs.detector.check import EvidenceKind
 from oddduck.udfs.detector.evidence import (
+    damage,
     dependency,
     duration,
     format,
     formula,
+    gross,
     hole,
     infinity,
     keys,
@@ -18,6 +20,7 @@ from oddduck.udfs.detector.evidence import (
     placeholder,
     ranges,
     rarity,
+    sequence,
     spelling,
     time,
 )
@@ -29,6 +32,9 @@ KINDS: tuple[EvidenceKind, ...] = (
     dependency,
     infinity,
     placeholder,
+    gross,
+    damage,
+    sequence,
     time,
     ordering,
     ranges,

@@ -14,10 +14,12 @@ from oddduck.udfs.detector.bands.contexts import contexts_of
 from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
 from oddduck.udfs.detector.calibrate import in_context, on_its_own
-from oddduck.udfs.detector.check import Cells, Clause, Finding, Hit, Precedence, Proposal
+from oddduck.udfs.detector.check import Cells, Hit, Precedence, Proposal
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.columns.pairs import ordered_pairs
+from oddduck.udfs.detector.columns.pairs import comparison_sql, ordered_pairs
+from oddduck.udfs.detector.columns.scales import logarithms
 from oddduck.udfs.detector.columns.wording import Condition, duration_text, literal, number_text
+from oddduck.udfs.detector.findings import Clause, Extent, Finding, Limit
 from oddduck.udfs.detector.rows import Row, Rows, Sample, sorted_values
 
 NAME = "duration"
@@ -50,10 +52,10 @@ class Span:
         return row.value(self.end) - row.value(self.start)
 
     def compared(self, operator: str, seconds: float) -> str:
-        return f"{self.end.wording.sql} {operator} {self.start.wording.sql} + INTERVAL '{seconds:.0f}' SECOND"
+        return f"{self.sql} {operator} {seconds:.0f}"
 
     def is_in_order(self, operator: str = ">=") -> Condition:
-        return Condition("", f"{self.end.wording.sql} {operator} {self.start.wording.sql}")
+        return Condition("", comparison_sql(self.end, operator, self.start))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,7 @@ class Duration(BandCheck):
         return np.log(self.span.seconds(rows) + self.shift)
 
     def quoted_values(self, rows: Rows) -> Floats:
-        return rows.memo((self, "seconds"), lambda: self.unspared(rows, self.span.seconds(rows)))
+        return rows.memo((self, "seconds"), lambda: self.span.seconds(rows))
 
     def cells(self, hit: Hit) -> Cells:
         return Cells(self.reads[:2], self.context)
@@ -80,11 +82,13 @@ class Duration(BandCheck):
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         span, (fence, is_upper) = self.span, self.fence(hit)
         key = f"{NAME}: {span.name} too {'long' if is_upper else 'short'}"
-        claim = f"{span.name} lasts far {'longer' if is_upper else 'less long'} than usual"
+        claim = f"the time from {span.name} is far {'longer' if is_upper else 'shorter'} than usual"
         seconds = math.exp(min(fence, 40)) - self.shift
-        if is_upper:
-            return Finding(key, claim, self.rule(span.compared(">", math.floor(seconds))))
-        return Finding(key, claim, self.rule(span.is_in_order().sql, span.compared("<", math.ceil(seconds))))
+        tests = [span.compared(">", math.floor(seconds))]
+        if not is_upper:
+            tests = [span.is_in_order().sql, span.compared("<", math.ceil(seconds))]
+        extent = Extent(Limit.UP_TO if is_upper else Limit.DOWN_TO, span.of(hit.row), span.sql)
+        return Finding(key, claim, self.rule(*tests), extent=extent)
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         assert cell
@@ -111,7 +115,7 @@ class Rate(BandCheck):
         return [self.span.end, self.amount, self.span.start]
 
     def compute(self, rows: Rows) -> Floats:
-        return _logarithms(rows.values[self.amount.index]) - _logarithms(self.span.seconds(rows) / self.unit)
+        return logarithms(rows.values[self.amount.index]) - logarithms(self.span.seconds(rows) / self.unit)
 
     def cells(self, hit: Hit) -> Cells:
         return Cells(self.reads)
@@ -119,10 +123,11 @@ class Rate(BandCheck):
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         (fence, is_upper), wording = self.fence(hit), self.amount.wording
         side, bound = "high" if is_upper else "low", float(number_text(math.exp(min(fence, 700))))
-        rate = f"{wording.sql} * {self.unit:.0f} / nullif({self.span.sql}, 0)"
+        rate = f"{wording.number_sql} * {self.unit:.0f} / nullif({self.span.sql}, 0)"
         rule = self.rule(f"{rate} {'>' if is_upper else '<'} {literal(bound)}", *(each.sql for each in self._counted))
-        claim = f"{wording.name} {self._per} from {self.span.name} is far too {side}"
-        return Finding(f"ratio: {wording.name} {self._per} too {side}", claim, rule)
+        claim = f"{wording.name} is far too {side} for the time from {self.span.name}"
+        extent = Extent(Limit.UP_TO if is_upper else Limit.DOWN_TO, math.exp(min(hit.facts[2], 700)), rate)
+        return Finding(f"ratio: {wording.name} {self._per} too {side}", claim, rule, extent=extent)
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         assert cell
@@ -174,17 +179,13 @@ def _durations(sample: Sample, span: Span) -> list[Proposal | None]:
 def _rates(sample: Sample, span: Span) -> list[Proposal | None]:
     """For the amounts that go best with the duration."""
     seconds = span.seconds(sample)
-    times = _logarithms(seconds)
+    times = logarithms(seconds)
     amounts = [each for each in sample.features if each.role is Role.NUMBER]
-    correlations = [_correlation(_logarithms(sample.values[each.index]), times) for each in amounts]
+    correlations = [_correlation(logarithms(sample.values[each.index]), times) for each in amounts]
     best = [amounts[place] for place in np.argsort(correlations)[::-1][:3] if correlations[place] > _LEAST_CORRELATION]
     unit = SECONDS_PER_DAY if best and np.nanmedian(seconds) >= SECONDS_PER_DAY else 3600.0
     policy = Policy(in_context(sample), _LEAST_RATE_SPREAD)
     return [proposal_of(Rate(span, amount, unit), sample, policy) for amount in best]
-
-
-def _logarithms(values: Floats) -> Floats:
-    return np.log(np.where(values > 0, values, np.nan))
 
 
 def _correlation(first: Floats, second: Floats) -> float:

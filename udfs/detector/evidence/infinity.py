@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddduck.udfs.detector.check import NO_HITS, Cells, Check, Clause, Finding, Hit, Hits, Precedence, Proposal, Settled
+from oddduck.udfs.detector.check import NO_HITS, Cells, Check, Hit, Hits, Precedence, Proposal, Settled
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.decide.grounds import Basis
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
 
 NAME = "infinity"
@@ -16,6 +18,7 @@ VERSION = 1
 @dataclass(frozen=True, eq=False)
 class Infinity(Check):
     evidence = "range"
+    basis = Basis.DAMAGE
     precedence = Precedence.CELL
 
     @property

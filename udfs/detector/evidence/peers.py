@@ -10,15 +10,18 @@ from oddduck.udfs.detector.bands.column_check import ColumnCheck, policy_for
 from oddduck.udfs.detector.bands.contexts import Context, contexts_of
 from oddduck.udfs.detector.bands.proposal import proposal_of
 from oddduck.udfs.detector.calibrate import in_context
-from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal
+from oddduck.udfs.detector.check import Hit, Precedence, Proposal
 from oddduck.udfs.detector.columns.axes import Ranges, is_period, short_number
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.columns.wording import spoken_list
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Sample
 
 NAME = "peers"
 VERSION = 1
 _LEAST_NARROWING = 0.03  # peers that all but agree do not make every small difference an error
+_FEWEST_VALUES = 12
 _MOST_KINDS = 64
 _QUANTILES = 50
 _VALLEY = 20.0  # times as wide as the steps between quantiles nearby
@@ -32,7 +35,7 @@ class Peers(ColumnCheck):
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         given = spoken_list([each.name for each in self.reads[1:]])
         is_high = self.fence(hit)[1] != (self.is_by_size and hit.row.value(self.feature) < 0)
-        return unexpected(self.feature, is_high, f"for its {given or 'cluster'}")
+        return unexpected(self.feature, is_high, given or "cluster", self.distance(hit))
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         return self.comparison(hit.row, hit.facts[1])
@@ -56,8 +59,19 @@ def narrowings(sample: Sample) -> dict[Feature, float]:
     return {check.feature: contexts[0].narrowing for check, contexts in found.items() if contexts}
 
 
+def is_predictable(sample: Sample, feature: Feature) -> bool:
+    """Whether a value that is far from what the row predicts means anything.
+
+    It does not for a coordinate, which is where a thing happens to be, for a code, or for one of a few classes.
+    """
+    hints = hints_of(feature.name)
+    is_code = (hints.is_code or hints.is_key) and feature.decimals == 0 and not feature.reading.is_given
+    has_many_values = sample.distinct_count(feature) > _FEWEST_VALUES
+    return feature.is_measure and has_many_values and feature.spread > 0 and not (hints.degrees or is_code)
+
+
 def _searched(sample: Sample) -> dict[Peers, list[Context]]:
-    targets = [each for each in sample.features if each.is_measure and not each.is_constant and _has_ends(sample, each)]
+    targets = [each for each in sample.features if is_predictable(sample, each) and _has_ends(sample, each)]
     # Values of both signs often have heavy tails only because their groups differ in spread.
     checks = [Peers(each, may_bend=each.is_mirrored or _is_positive(sample, each)) for each in targets]
     found = contexts_of(sample, [check.compute(sample) for check in checks], [check.reads for check in checks])

@@ -1,4 +1,7 @@
-"""A value that stands for "unknown", such as -999. `columns/placeholders.py` finds these, and others see NULL."""
+"""A value that stands for "unknown": -999 among numbers, or `Select` among labels.
+
+`columns/placeholders.py` finds those among numbers, and every other check sees NULL in their place.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,19 +9,30 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddduck.udfs.arrays import Floats
+from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.bands.column_check import ColumnCheck
-from oddduck.udfs.detector.check import FLAG_SCORE, Clause, Finding, Hit, Hits, Precedence, Proposal, Settled
+from oddduck.udfs.detector.catalog import all_texts, is_written_freely, rows_matching
+from oddduck.udfs.detector.check import FLAG_SCORE, Check, Hit, Hits, Precedence, Proposal, Settled
+from oddduck.udfs.detector.columns.characters import matches
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.placeholders import is_telltale
+from oddduck.udfs.detector.decide.grounds import Basis, Grounds
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
 
 NAME = "placeholder"
 VERSION = 1
 _SCORE = 2 * FLAG_SCORE  # certain, but less urgent than a lone gross error
+_PROMPT = r"(?i)^\W*((please )?(select|choose)( one| an? \w+)?|(enter|type) .* here|lorem ipsum.*|placeholder)\W*$"
+_NOTHING = r"^(NONE|UNKNOWN|MISSING|DEFAULT|UNDEFINED|TEST|DUMMY|X{3,})$"
 
 
 @dataclass(frozen=True, eq=False)
 class Placeholder(ColumnCheck):
+    is_usual: bool = False  # most rows have a placeholder
+
     evidence = NAME
+    basis = Basis.SYMPTOM
     precedence = Precedence.CELL
 
     def compute(self, rows: Rows) -> Floats:
@@ -27,6 +41,12 @@ class Placeholder(ColumnCheck):
     def judge(self, rows: Rows) -> Hits:
         found = np.flatnonzero(np.isin(self.compute(rows), self.feature.placeholders))
         return Hits(found, np.full(len(found), _SCORE))
+
+    def grounds(self, rows: Rows, hits: Hits) -> Grounds:
+        """A value that programs write for unknown needs no more proof, unless it is how most rows say "none"."""
+        variants = np.searchsorted(self.feature.placeholders, self.compute(rows)[hits.rows])
+        is_telltale_of = np.array([is_telltale(each, self.feature.kind) for each in self.feature.placeholders])
+        return Grounds(np.where(is_telltale_of[variants] & (not self.is_usual), Basis.DAMAGE, Basis.SYMPTOM), variants)
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         wording, value = self.feature.wording, hit.row.value(self.feature)
@@ -39,8 +59,47 @@ class Placeholder(ColumnCheck):
         return clause._replace(text=clause.text.replace(opening, f"{opening}, a placeholder", 1))
 
 
-CHECKS = (Placeholder,)
+@dataclass(frozen=True, eq=False)
+class PlaceholderLabel(Check):
+    feature: Feature
+    regex: str
+
+    evidence = NAME
+    basis = Basis.SYMPTOM
+    precedence = Precedence.CELL
+
+    @property
+    def reads(self) -> Sequence[Feature]:
+        return [self.feature]
+
+    def judge(self, rows: Rows) -> Hits:
+        found = rows_matching(rows, self.feature, self.regex)
+        return Hits(found, np.full(len(found), _SCORE))
+
+    def finding(self, hit: Hit, cell: Feature | None) -> Finding:
+        equal = self.feature.wording.equal(hit.row.text(self.feature) or "")
+        return Finding(f"{NAME}: {equal.words}", self.describe(hit, cell).text, equal.sql)
+
+    def describe(self, hit: Hit, cell: Feature | None) -> Clause:
+        return Clause(f"{hit.row.says(self.feature)}, which looks like a placeholder for a missing value", "a value")
+
+
+CHECKS = (Placeholder, PlaceholderLabel)
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:
-    return [Settled(Placeholder(feature)) for feature in sample.features if feature.placeholders]
+    checks = [_among_numbers(sample, each) for each in sample.features if each.placeholders]
+    labels = [_among_labels(sample, each) for each in sample.of_role(Role.CATEGORY) if is_written_freely(each)]
+    return [Settled(check) for check in (*checks, *labels) if check]
+
+
+def _among_numbers(sample: Sample, feature: Feature) -> Check:
+    return Placeholder(feature, is_usual=bool(np.isin(sample.raw[feature.index], feature.placeholders).mean() > 0.5))
+
+
+def _among_labels(sample: Sample, feature: Feature) -> Check | None:
+    """`None` may be a label like any other. `NONE` stands apart, if the others are not in capitals."""
+    texts = all_texts(sample, feature)
+    regex = f"(?:{_PROMPT})|{_NOTHING}" if matches(texts, "[a-z]").mean() > 0.5 else _PROMPT
+    is_needed = sample.purpose.for_new_rows or matches(texts, regex).any()
+    return PlaceholderLabel(feature, regex) if is_needed else None

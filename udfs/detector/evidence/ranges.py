@@ -6,20 +6,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddduck.udfs.arrays import Bools, Floats
-from oddduck.udfs.columns.column import SECONDS_PER_DAY
+from oddduck.udfs.arrays import Bools, Floats, Ints
+from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.detector.bands.band import fixed_band
+from oddduck.udfs.detector.bands.band import Band, fixed_band
 from oddduck.udfs.detector.bands.column_check import ColumnCheck, policy_for
-from oddduck.udfs.detector.bands.proposal import BandProposal, is_outside, proposal_of
+from oddduck.udfs.detector.bands.fitting import fit_band, spreads_of
+from oddduck.udfs.detector.bands.histogram import NO_GROUPS
+from oddduck.udfs.detector.bands.proposal import BandProposal, proposal_of
 from oddduck.udfs.detector.calibrate import on_its_own
-from oddduck.udfs.detector.check import Clause, Finding, Hit, Precedence, Proposal, Settled
+from oddduck.udfs.detector.check import Hit, Precedence, Proposal, Settled
 from oddduck.udfs.detector.columns.axes import short_number
-from oddduck.udfs.detector.columns.distribution import Distribution
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.columns.roles import is_year
-from oddduck.udfs.detector.rows import Row, Rows, Sample
+from oddduck.udfs.detector.decide.grounds import Basis
+from oddduck.udfs.detector.decide.populations import population_among
+from oddduck.udfs.detector.decide.ruling import MOST_WRONG
+from oddduck.udfs.detector.findings import Clause, Extent, Finding, Limit
+from oddduck.udfs.detector.rows import Row, Rows, Sample, sorted_values
 
 NAME = "range"
 VERSION = 1
@@ -27,7 +32,6 @@ _YEARS_OF_SLACK = 7  # as a spread: dates are context, and only one that is deca
 _RULE_PRECISION = 1e-6  # of the way to the fence; a row is most unlikely to lie between it and its rounded form
 _FEWEST_VALUES = 4  # of three, any one may be the far one
 _FEWEST_UNCOMMON = 8  # values beside the common one, before one of them can be far from the others
-_NEARLY_ALL = 0.85  # of the rows have the one value of a column that is meant to be constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +47,10 @@ class Range(ColumnCheck):
         bound = short_number(self.value_at(fence - margin), self.value_at(fence + margin))
         if self.is_by_size and hit.row.value(feature) < 0:
             bound, is_upper = -bound, False
-        key = f"{NAME}: {feature.name} too {'high' if is_upper else 'low'}"
         if self.axes:
-            return Finding(key, f"{feature.name} is far {'above' if is_upper else 'below'} the rest of its group")
-        beyond = feature.wording.beyond(bound, is_upper)
-        return Finding(key, f"{beyond.words}, far from its usual values", self.rule(beyond.sql))
+            claim = f"{feature.name} is far {feature.wording.sides[is_upper]} the rest of its group"
+            return Finding(range_key(feature, is_upper), claim, extent=self.distance(hit))
+        return finding_beyond(hit, feature, bound, is_upper, has_rule=not self.yields_in)
 
     def blind_spots(self, hit: Hit, feature: Feature) -> Sequence[float]:
         centre = self.value_at(self.band.centres.item(hit.facts[1]))
@@ -70,26 +73,50 @@ class Range(ColumnCheck):
 
 @dataclass(frozen=True, eq=False)
 class Legal(Range):
-    """A part of a date, of which only an illegal value is odd."""
+    """A part of a date, a coordinate or the minutes of a time, of which only an illegal value is odd."""
 
     low: float = 0.0
     high: float = 0.0
 
+    basis = Basis.LAW
+
+    def amounts(self, rows: Rows, places: Ints, centres: Floats, thresholds: Floats) -> None:
+        return None
+
     def compute(self, rows: Rows) -> Floats:
         values = rows.values[self.feature.index]
+        if self.feature.scale.is_hhmm:
+            values = values % 100
         return values - values.clip(self.low, self.high)
 
     def value_at(self, quantity: float) -> float:
         return quantity + (self.high if quantity > 0 else self.low)
 
 
+def range_key(feature: Feature, is_upper: bool) -> str:
+    return f"{NAME}: {feature.name} too {'high' if is_upper else 'low'}"
+
+
+def finding_beyond(hit: Hit, feature: Feature, bound: float, is_upper: bool, has_rule: bool = True) -> Finding:
+    """The finding of a value that lies past a bound of its column."""
+    beyond = feature.wording.beyond(bound, is_upper)
+    found = Finding(
+        range_key(feature, is_upper), f"{beyond.words}, far from its usual values", beyond.sql if has_rule else None
+    )
+    if feature.kind not in (Kind.INTEGER, Kind.NUMBER) or feature.reading.origin:
+        return found._replace(instance=hit.row.instance(feature))
+    limit = Limit.UP_TO if is_upper else Limit.DOWN_TO
+    return found._replace(extent=Extent(limit, hit.row.value(feature), feature.wording.number_sql))
+
+
 @dataclass(frozen=True, eq=False)
 class _Screening(BandProposal):
     """A crowd must not pass for a peer group, nor bend a formula."""
 
+    trial: Band  # the sample's own band
+
     def screen(self, rows: Rows) -> dict[Feature, Bools]:
-        assert self.trial
-        return {self.check.reads[0]: is_outside(self.check.unspared(rows, self.check.compute(rows)), self.trial)}
+        return {self.check.reads[0]: _is_outside(self.check.compute(rows), self.trial)}
 
 
 CHECKS = (Range, Legal)
@@ -100,7 +127,13 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     for feature in sample.features:
         if feature.role is Role.CALENDAR and (legal := hints_of(feature.name).legal):
             found.append(Settled(Legal(feature, low=float(legal[0]), high=float(legal[1]), band=fixed_band(0.5))))
-        elif feature.is_measure or feature.role is Role.TIME:
+        elif feature.scale.is_hhmm:
+            found.append(Settled(Legal(feature, high=59.0, band=fixed_band(0.5))))
+        elif degrees := _degrees_of(sample, feature):
+            found.append(
+                Settled(Legal(feature, low=-degrees, high=degrees * (1 + (degrees > 90)), band=fixed_band(1e-6)))
+            )
+        if feature.is_measure or feature.role is Role.TIME:
             found.append(_proposal(sample, feature))
     return [each for each in found if each]
 
@@ -116,19 +149,38 @@ def _proposal(sample: Sample, feature: Feature) -> Proposal | None:
     if feature.role is Role.TIME or is_year(feature.reading, ordered):
         year = 365.25 * SECONDS_PER_DAY if feature.role is Role.TIME else 1.0
         policy = policy._replace(least_spread=_YEARS_OF_SLACK * year * feature.scale.factor)
-    elif _is_meant_to_be_constant(feature, ordered):
-        policy = policy._replace(least_spread=policy.least_spread / 4, is_exact=True)  # one step off is then a stray
     proposal = proposal_of(check, sample, policy)
-    if proposal and proposal.trial:
-        return _Screening(proposal.check, proposal.grid, proposal.policy, proposal.trial)
-    return proposal
+    return _screening(proposal, sample) if proposal and not sample.group else proposal
 
 
-def _is_meant_to_be_constant(feature: Feature, ordered: Floats) -> bool:
-    """Nearly all rows have one value, and the others seldom agree, as a true second value would."""
-    skipped = int((1 - _NEARLY_ALL) * len(ordered))
-    if feature.role is not Role.NUMBER or not math.isnan(feature.common) or ordered[skipped] != ordered[-1 - skipped]:
-        return False
-    shape = Distribution(ordered)
-    others = shape.count - shape.copies[shape.mode]
-    return bool(3 <= others <= min(skipped, 2 * (len(shape.distinct) - 1)))
+def _degrees_of(sample: Sample, feature: Feature) -> float:
+    """90 for a latitude, 180 for a longitude, else 0."""
+    degrees, ordered = hints_of(feature.name).degrees, sample.ordered(feature)
+    is_coordinate = degrees and feature.role is Role.NUMBER and feature.decimals != 0 and len(ordered)
+    return float(degrees) if is_coordinate and np.mean(np.abs(ordered) > degrees) < MOST_WRONG else 0.0
+
+
+def _screening(proposal: BandProposal, sample: Sample) -> BandProposal:
+    """Make the proposal screen a crowd, if the sample has one that no population accounts for."""
+    check, grid, policy = proposal.check, proposal.grid, proposal.policy
+    quantities = check.compute(sample)
+    ordered = sorted_values(quantities)
+    if len(ordered) < 2 * FEWEST_PEERS:
+        return proposal
+    below, above = (max(each, policy.least_spread) for each in spreads_of(ordered, grid.origin))
+    farthest = max((grid.origin - ordered[FEWEST_PEERS - 1]) / below, (ordered[-FEWEST_PEERS] - grid.origin) / above)
+    if farthest < policy.strictness.crowd_distance:  # spares most columns the fit
+        return proposal
+    trial = fit_band(*np.unique(grid.keys(ordered, NO_GROUPS), return_counts=True), grid, policy)
+    is_odd = _is_outside(quantities, trial) if trial else np.zeros(0, bool)
+    if (
+        not trial
+        or np.count_nonzero(is_odd) < FEWEST_PEERS
+        or population_among(sample, is_odd, sample.of_role(Role.NUMBER))
+    ):
+        return proposal
+    return _Screening(check, grid, policy, trial)
+
+
+def _is_outside(quantities: Floats, band: Band) -> Bools:
+    return (quantities < band.lows[0]) | (quantities > band.highs[0])

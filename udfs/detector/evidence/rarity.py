@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
-from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.detector.check import FLAG_SCORE, NO_HITS, Check, Clause, Finding, Hit, Hits, Precedence, Proposal
-from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.columns.roles import UNUSED_ROLES, Role
+from oddduck.udfs.detector.check import FLAG_SCORE, NO_HITS, Check, Hit, Hits, Precedence, Proposal
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.counts import NO_KEY, Counts, KeyIndex, keys_of
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Row, Rows, Sample
 from oddduck.udfs.profile.tally import MOST_CATEGORIES
 
@@ -55,6 +55,7 @@ class _Rarity(Check):
     evidence = NAME
     is_chance = True
     precedence = Precedence.CONTEXT
+    needs_review = False
 
     @property
     def reads(self) -> Sequence[Feature]:
@@ -187,9 +188,8 @@ class UnseenLabel(_Vocabulary):
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         equal = self.feature.wording.equal(hit.row.text(self.feature) or "")
-        return Finding(
-            f"unseen: {equal.words}", f"{hit.row.says(self.feature)}, which is unseen in training", equal.sql
-        )
+        claim = f"{hit.row.says(self.feature)}, which is unseen in training"
+        return Finding(f"unseen: {equal.words}", claim, None if self.feature.is_secret else equal.sql)
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         among = hit.row.peer_group()
@@ -200,7 +200,6 @@ class UnseenLabel(_Vocabulary):
 @dataclass(frozen=True)
 class _Proposal(Proposal):
     feature: Feature
-    for_new_rows: bool
 
     def new_summary(self) -> _Tally:
         return _Tally()
@@ -208,17 +207,17 @@ class _Proposal(Proposal):
     def measure(self, rows: Rows, summary: _Tally) -> None:
         summary.add(rows, self.feature, slice(None), self.feature.is_label)
 
-    def settle(self, summary: _Tally, earlier: Sequence[Check]) -> Sequence[Check]:
+    def settle(self, summary: _Tally, sample: Sample, earlier: Sequence[Check]) -> Sequence[Check]:
         feature, rows, found = self.feature, summary.rows, list[Check]()
         alike = min(summary.nulls, rows - summary.nulls)
         # Text that holds no number is a matter of its format.
-        if alike < RARE * rows and (alike or self.for_new_rows) and not feature.reading.notation:
+        if alike < RARE * rows and (alike or sample.purpose.for_new_rows) and not feature.reading.notation:
             found.append(RareNull(feature, rows, summary.nulls))
         keys, counts = summary.labels.items()
         if len(keys) > 1:
             found.append(RareLabel(feature, rows, keys, counts, counts))
         is_bound_to_grow = feature.role is Role.KEY and len(keys) and counts.min() < FEWEST_PEERS
-        if self.for_new_rows and len(keys) and not is_bound_to_grow:
+        if sample.purpose.for_new_rows and len(keys) and not is_bound_to_grow:
             found.append(UnseenLabel(feature, rows, keys, counts))
         return found
 
@@ -228,9 +227,9 @@ CHECKS = (RareNull, RareLabel, UnseenLabel)
 
 def propose(sample: Sample) -> Sequence[Proposal]:
     for_new_rows = sample.purpose.for_new_rows
-    features = [each for each in sample.features if each.role not in (Role.IDENTIFIER, Role.FREE_TEXT, Role.EMPTY)]
+    features = [each for each in sample.features if each.role not in (*UNUSED_ROLES, Role.EMPTY)]
     return [
-        _Proposal(each, for_new_rows)
+        _Proposal(each)
         for each in features
         if each is not sample.group and (each.is_label or each.has_nulls or for_new_rows)
     ]

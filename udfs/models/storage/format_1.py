@@ -19,7 +19,7 @@ from oddduck.udfs.detector.rows import Purpose
 from oddduck.udfs.models.census import Census
 from oddduck.udfs.models.fitting import fit, for_storing
 from oddduck.udfs.models.passes import LocalPasses
-from oddduck.udfs.models.storage import format_2
+from oddduck.udfs.models.storage import current
 from oddduck.udfs.models.storage.format_1_quota import quota_share
 from oddduck.udfs.models.storage.parts import TABLE, Parts, field_from, objects_in
 from oddduck.udfs.models.table_model import TableModel
@@ -59,7 +59,7 @@ def migrated(parts: Parts) -> TableModel:
         ]
         model = replace(model, detectors=detectors)
     model = for_storing(passes, model, batch.rows, quota_share(parts))
-    return replace(format_2.read(format_2.written(model), readings), is_sampled=is_sampled)
+    return replace(current.read(current.written(model), readings), is_sampled=is_sampled)
 
 
 def _reading(facts: dict[str, str], is_label: bool) -> Reading:

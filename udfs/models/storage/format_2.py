@@ -1,119 +1,59 @@
-"""The parts of today's format. Each kind of evidence has its own, with a version of its own."""
+"""Opens a model of format 2 by rewriting its parts as today's format has them. Every check keeps its figures.
+
+That format had no rulings. A check could instead name the labels whose rows it left alone, which are now a population.
+"""
 
 import json
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats
-from oddduck.udfs.columns.column import Kind
-from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.detector.check import Check
-from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.columns.reading import Reading
-from oddduck.udfs.detector.detector import Detector
-from oddduck.udfs.detector.echoes import Echoes
-from oddduck.udfs.detector.evidence import KINDS
-from oddduck.udfs.errors import OddduckError
-from oddduck.udfs.models.encoding import GROUP
-from oddduck.udfs.models.grouping import NO_DETECTOR, Grouping
-from oddduck.udfs.models.storage.fields import Reader, Writer
-from oddduck.udfs.models.storage.parts import TABLE, Part, Parts, field_facts, field_from, objects_in
-from oddduck.udfs.models.table_model import TableModel
-from oddduck.udfs.profile.notations import NOTATIONS
+from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.detector.counts import keys_of
+from oddduck.udfs.models.storage.fields import Writer
+from oddduck.udfs.models.storage.parts import Part, Parts, objects_in
+from oddduck.udfs.series.cycles import BY_WORKING_DAY, CYCLES
+from oddduck.udfs.series.verdicts import Departure
 
-_EVIDENCE = "evidence/"
+_SPARING = ("spared", "excuse")  # the fields that named those labels, of a band and of a forecast
+_VARIANTS = range(len(Departure))  # of those checks: two sides, or the departures
+_NEW_CYCLE = CYCLES.index(BY_WORKING_DAY)
 
 
-def too_new(what: str) -> OddduckError:
-    return OddduckError(f"The model has {what}. Upgrade oddduck, or fit the model again.")
+def migrated(parts: Parts) -> Parts:
+    upgraded = dict(parts)
+    for (name, number), part in parts.items():
+        if name == "features":
+            upgraded["unchecked", number] = Part()
+        elif name.startswith("evidence/") and name.count("/") == 1:
+            checks = objects_in(part)
+            for check in checks:
+                upgraded |= {
+                    (f"{name}/{array}", number): Part(values) for array, values in _upgrade(check, parts, name, number)
+                }
+            upgraded[name, number] = part._replace(texts=list(map(json.dumps, checks)))
+    return upgraded
 
 
-def written(model: TableModel) -> Parts:
-    grouping = model.grouping
-    parts = {
-        ("inputs", TABLE): _json([_reading_facts(each) for each in model.readings]),
-        ("per", TABLE): _json([field_facts(field) for field in model.per]),
-        ("groups", TABLE): Part(grouping.keys.astype(np.float64)),
-        ("judges", TABLE): Part(grouping.judges.astype(np.float64)),
-        ("thresholds", TABLE): Part(model.thresholds),
-    }
-    for number, detector in enumerate(model.detectors, 1):
-        parts |= {(name, number): part for name, part in _detector_parts(detector).items()}
-    return parts
+def _upgrade(check: dict[str, Any], parts: Parts, kind: str, number: int) -> Iterator[tuple[str, Floats]]:
+    """Change a check in place, and yield the arrays that it then names anew."""
 
-
-def read(parts: Parts, readings: Sequence[Reading] | None = None) -> TableModel:
-    """`readings` take the place of the stored ones."""
-    readings = readings or [_reading(facts) for facts in objects_in(parts["inputs", TABLE])]
-    per = [field_from(facts) for facts in objects_in(parts["per", TABLE])]
-    keys, judges, thresholds = (parts[name, TABLE].numbers for name in ("groups", "judges", "thresholds"))
-    count = sum(name == "features" for name, _ in parts)
-    is_known = np.isin(judges, np.arange(NO_DETECTOR, count)).all() and judges.max() == count - 1
-    if not (is_known and len(keys) + 1 == len(judges) == len(thresholds) and ((keys >= 0) & (keys < 2**53)).all()):
-        raise ValueError("its groups do not match its detectors")
-    for name, _ in parts:
-        if name.startswith(_EVIDENCE) and name.split("/")[1] not in [kind.NAME for kind in KINDS]:
-            raise too_new(f"evidence of the kind '{name.split('/')[1]}', which this oddduck lacks")
-    detectors = [_detector(parts, number, readings) for number in range(1, count + 1)]
-    is_shared = any(len(each.features) > len(readings) for each in detectors)
-    grouping = Grouping(keys.astype(np.uint64), judges.astype(np.int64), is_shared, has_pool=bool(per))
-    return TableModel(readings, per, grouping, detectors, thresholds, is_stored=True)
-
-
-def _json(objects: Sequence[Any]) -> Part:
-    return Part(texts=[json.dumps(each) for each in objects])
-
-
-def _reading_facts(reading: Reading) -> dict[str, Any]:
-    return field_facts(reading.field) | {
-        "kind": reading.kind.name,
-        "role": reading.role.name,
-        "notation": reading.notation and reading.notation.name,
-        "is_given": reading.is_given,
-        "is_hashed": reading.is_hashed,
-        "origin": reading.origin,
-    }
-
-
-def _reading(facts: dict[str, Any]) -> Reading:
-    notation = NOTATIONS[facts["notation"]] if facts["notation"] else None
-    more = bool(facts["is_given"]), bool(facts["is_hashed"]), int(facts["origin"])
-    return Reading(field_from(facts), Kind[facts["kind"]], Role[facts["role"]], notation, *more)
-
-
-def _detector_parts(detector: Detector) -> dict[str, Part]:
-    features = [Writer().fields(each, without=("index", "reading", "why")) for each in detector.features]
-    parts = {"features": _json(features), "echoes": Part(detector.echoes.pairs.astype(np.float64).ravel())}
-    for kind in KINDS:
+    def rewritten(array: dict[str, Any], change: Any) -> tuple[dict[str, Any], tuple[str, Floats]]:
         writer = Writer()
-        own = {place: check for place, check in enumerate(detector.checks) if type(check) in kind.CHECKS}
-        if own:
-            checks = [{"place": place} | writer.written(check) for place, check in own.items()]
-            parts[_EVIDENCE + kind.NAME] = _json(checks)._replace(numbers=np.array([float(kind.VERSION)]))
-            parts |= {f"{_EVIDENCE}{kind.NAME}/{name}": Part(numbers) for name, numbers in writer.arrays.items()}
-    return parts
+        written = writer.written(change(parts[f"{kind}/{array['array']}", number].numbers), f"new/{array['array']}")
+        return written, next(iter(writer.arrays.items()))
+
+    for spared in (check.get(name) for name in _SPARING):
+        if isinstance(spared, dict):
+            keys, array = rewritten(spared["codes"], lambda codes: keys_of([codes]))
+            population = {"feature": spared["feature"], "keys": keys, "labels": spared.get("labels", [])}
+            check["rulings"] = [{"variant": variant, "population": population} for variant in _VARIANTS]
+            yield array
+    if forecast := check.get("forecast"):
+        forecast["slot_counts"], array = rewritten(forecast["slot_counts"], _with_new_cycle)
+        yield array
 
 
-def _detector(parts: Parts, number: int, readings: Sequence[Reading]) -> Detector:
-    def array(kind: str, name: str) -> Floats:
-        return parts[f"{_EVIDENCE}{kind}/{name}", number].numbers
-
-    described = objects_in(parts["features", number])
-    readings = [*readings, GROUP] if len(described) > len(readings) else readings
-    features = [
-        Feature(index, reading, **Reader([], partial(array, "")).fields(facts, Feature))
-        for index, (reading, facts) in enumerate(zip(readings, described, strict=True))
-    ]
-    checks: dict[int, Check] = {}
-    for kind in KINDS:
-        if part := parts.get((_EVIDENCE + kind.NAME, number)):
-            if part.numbers.item() > kind.VERSION:
-                raise too_new(f"version {part.numbers.item():.0f} of the evidence '{kind.NAME}'")
-            reader = Reader(features, partial(array, kind.NAME))
-            checks |= {each["place"]: reader.one_of(each, kind.CHECKS) for each in objects_in(part)}
-    echoes = Echoes(np.nan_to_num(parts["echoes", number].numbers).clip(-1, 2**31).astype(np.int64).reshape(-1, 2))
-    places = sorted(checks)
-    return Detector(features, [checks[place] for place in places], echoes.among(places))
+def _with_new_cycle(slot_counts: Floats) -> Ints:
+    return np.insert(slot_counts.reshape(-1, len(CYCLES) - 1), _NEW_CYCLE, 0, axis=1).astype(np.int64)

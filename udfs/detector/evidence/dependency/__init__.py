@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.detector.catalog import Catalog, Vocabulary, label_keys, labels_of
-from oddduck.udfs.detector.check import Check, Proposal
+from oddduck.udfs.detector.check import Check, Proposal, Settlement, Unchecked
 from oddduck.udfs.detector.evidence.dependency.aspects import Aspect, Link
 from oddduck.udfs.detector.evidence.dependency.checks import Dependency, Voter
 from oddduck.udfs.detector.evidence.dependency.constant import Constant, constants_of
@@ -30,7 +30,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
     if not links:
         return constants_of(sample)
     most_pairs = min(_MOST_PAIRS, _MOST_PAIRS_IN_ALL / len(links)) * sample.share_of_table
-    return [_Proposal(links, math.ceil(most_pairs), sample.purpose.for_new_rows), *constants_of(sample)]
+    return [_Proposal(links, math.ceil(most_pairs)), *constants_of(sample)]
 
 
 @dataclass
@@ -49,7 +49,6 @@ class _Proposal(Proposal):
 
     links: Sequence[Link]
     most_pairs: int
-    for_new_rows: bool
 
     def new_summary(self) -> _Summary:
         named = {link.target.feature.index for link in self.links if link.target.is_hash}
@@ -64,20 +63,28 @@ class _Proposal(Proposal):
         for index, vocabulary in summary.names.items():
             vocabulary.add_labels(labels_of(rows, rows.features[index]))
 
-    def settle(self, summary: _Summary, earlier: Sequence[Check]) -> Sequence[Check]:
+    def settle(self, summary: _Summary, sample: Sample, earlier: Sequence[Check]) -> Settlement:
         borne_out: dict[Link, Votes] = {}
         for link, catalog in zip(self.links, summary.pairs, strict=True):
-            if catalog.is_usable and (votes := votes_of(catalog, link.is_between_magnitudes)):
+            if catalog.is_usable and (votes := votes_of(catalog)):
                 borne_out[link] = votes
         voters: dict[Aspect, list[Voter]] = {}
         for link, votes in borne_out.items():
             reverse = borne_out.get(Link(link.target, link.key, link.group))
             yields = reverse is not None and _is_likelier_wrong(link, votes, reverse)
             voters.setdefault(link.target, []).append(Voter(link, votes, yields))
-        return [
+        checks = [
             _check(target, tuple(own), summary)
             for target, own in voters.items()
-            if self.for_new_rows or any(voter.votes.dissenters for voter in own)
+            if sample.purpose.for_new_rows or any(voter.votes.dissenters for voter in own)
+        ]
+        left_out = [
+            link for link, catalog in zip(self.links, summary.pairs, strict=True) if catalog.counts.has_overflowed
+        ]
+        why = "there are too many pairs of values to hold in memory"
+        return [
+            *checks,
+            *(Unchecked(f"{each.target.feature.name} by {each.key.feature.name}", why) for each in left_out),
         ]
 
 

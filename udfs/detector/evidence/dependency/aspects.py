@@ -46,15 +46,11 @@ class Link:
     key: Aspect
     target: Aspect
     group: Feature | None  # it does so within each `per` group
-    partner: Aspect | None = None  # a second part of the key
+    partner: Aspect | None = None  # a second part of the key, which a model of format 2 may have
 
     @property
     def parts(self) -> list[Aspect]:
         return [self.key, self.partner] if self.partner else [self.key]
-
-    @property
-    def is_between_magnitudes(self) -> bool:
-        return self.key.is_magnitude and self.target.is_magnitude
 
     def keys(self, rows: Rows) -> Words:
         return rows.memo((self.key, self.partner, "keys"), lambda: keys_of(self._key_columns(rows)))

@@ -1,23 +1,32 @@
 """Judges a column by all the keys that fix it, and words the result."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from rapidfuzz.distance import OSA
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.columns.column import Kind
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.detector.calibrate import scores_of_odds
-from oddduck.udfs.detector.check import Cells, Check, Clause, Finding, Hit, Hits, Precedence
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.check import Cells, Check, Hit, Hits, Precedence
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.wording import spoken_list
+from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.evidence.dependency.aspects import Aspect, Link
 from oddduck.udfs.detector.evidence.dependency.votes import Votes
-from oddduck.udfs.detector.rows import Rows
+from oddduck.udfs.detector.evidence.spelling.slips import folded
+from oddduck.udfs.detector.findings import Clause, Finding
+from oddduck.udfs.detector.rows import Row, Rows
 
-_FEWEST_STORED = 5  # rows behind what a model holds of a key
+_SLIP = 0.75  # the likeness of two texts of which one is a slip for the other
+_LARGE_MAJORITY, _MANY_CODES = 10, 20  # such a register of codes is believed over one cell
+_STRICT = 0.002  # of the rows lack a value, or have one, against their key, where that is a fault and no choice
 _LARGEST_OWN_CODE = 2.0**40  # a greater integer may be rounded, or be the hash of a greater one still
 
 
@@ -32,6 +41,7 @@ class Voter:
     link: Link
     votes: Votes
     yields: bool  # where the target's value belongs to another key, the key is blamed instead
+    is_hashed: bool = False  # it expects a hash of the key and the value, and so cannot tell the value
 
     def verdict(self, rows: Rows) -> _Verdict:
         return rows.memo(self, lambda: self._verdict(rows))
@@ -39,11 +49,39 @@ class Voter:
     def _verdict(self, rows: Rows) -> _Verdict:
         places = self.votes.index.places(self.link.keys(rows))
         values, expected = self.link.target.values(rows), self.votes.expected[places]
+        if self.is_hashed:
+            values = _hashed(self.link.keys(rows), values)
         agrees = (places >= 0) & ((values == expected) | (np.isnan(values) & np.isnan(expected)))
         dissents = (places >= 0) & ~agrees
         if len(self.votes.tolerated) and dissents.any():
             dissents[dissents] = ~np.isin(self.link.pairs(rows)[dissents], self.votes.tolerated)
         return _Verdict(places, agrees, dissents)
+
+    def stored(self, is_kept: Bools) -> "Voter":
+        """The voter with some of its keys, and without the values that a private key fixes."""
+        votes = self.votes.where(is_kept)
+        if not (self.link.key.feature.is_private or self.link.target.feature.is_private):
+            return replace(self, votes=votes)
+        return Voter(
+            self.link,
+            replace(votes, expected=_hashed(votes.keys, votes.expected)),
+            False,
+            is_hashed=True,
+        )
+
+
+def _is_code(row: Row, voter: Voter) -> bool:
+    """Whether the row's key is a code, which stands for one thing, rather than a name."""
+    key = voter.link.key.feature
+    return (
+        key.kind is not Kind.TEXT
+        or key.role is Role.KEY
+        or bool(re.fullmatch(r"\S*\d\S*|[A-Z]{1,3}", row.text(key) or ""))
+    )
+
+
+def _hashed(keys: Words, values: Floats) -> Floats:
+    return (row_hashes([(keys >> np.uint64(11)).astype(np.float64), values], 0) >> np.uint64(11)).astype(np.float64)
 
 
 @dataclass
@@ -60,6 +98,7 @@ class _Flagged:
 @dataclass(frozen=True, eq=False)
 class Dependency(Check):
     evidence = "dependency"
+    basis = Basis.HABIT
     precedence = Precedence.LAW
 
     target: Aspect
@@ -88,6 +127,34 @@ class Dependency(Check):
         is_hit = odds.any(0)
         return Hits(suspects[is_hit], scores_of_odds(odds.max(0)[is_hit]), [odds.argmax(0)[is_hit]])
 
+    def grounds(self, rows: Rows, hits: Hits) -> Grounds:
+        pairs = zip(hits.rows.tolist(), hits.facts[0].tolist(), strict=True)
+        return Grounds(
+            np.array([self._basis(Row(rows, place, False, None), self.voters[voter]) for place, voter in pairs])
+        )
+
+    def _basis(self, row: Row, voter: Voter) -> Basis:
+        """A slip for the expected text is surely wrong. Under a name, another value may be a namesake's."""
+        place = voter.verdict(row.rows).places.item(row.place)
+        text = row.text(self.target.feature) if self.target.is_hash else None
+        expected = self._expected(voter, place)[1]
+        if self.target.is_nullness or math.isnan(row.value(self.target.feature) + voter.votes.expected.item(place)):
+            is_strict = voter.votes.noise <= _STRICT or not self.target.is_nullness
+            is_known = voter.votes.agreeing.item(place) >= _LARGE_MAJORITY and not voter.link.key.is_nullness
+            return Basis.HABIT if is_strict and is_known else Basis.STYLE
+        if text is not None and expected is not None:
+            if re.sub(r"\W", "", folded(text)) == re.sub(r"\W", "", folded(expected)):
+                return Basis.STYLE
+            if OSA.normalized_similarity(text, expected) >= _SLIP and not self._is_owned(row, voter):
+                return Basis.LAW
+        is_outvoted = voter.votes.agreeing.item(place) >= FEWEST_PEERS
+        is_coded = any(each.verdict(row.rows).dissents.item(row.place) and _is_code(row, each) for each in self.voters)
+        return Basis.HABIT if is_outvoted or is_coded else Basis.STYLE
+
+    def _is_owned(self, row: Row, voter: Voter) -> bool:
+        """Whether the row's value is what some other key has."""
+        return self.target.values(row.rows).item(row.place) in voter.votes.expected
+
     @staticmethod
     def _odds(voter: Voter, places: Ints) -> Floats:
         """Against so many rows agreeing and one not, from the key's own rows and from those of all keys."""
@@ -105,7 +172,8 @@ class Dependency(Check):
             is_null = math.isnan(hit.row.value(self.target.feature))
             state = "is NULL" if is_null else "has a value"
             return Finding(f"dependency: {name} {state}", f"{name} {state}, unlike the rows that match in {keys}")
-        return Finding(f"dependency: {name}", f"{name} differs from what the rows with the same {keys} have")
+        claim = f"{name} differs from what the rows with the same {keys} have"
+        return Finding(f"dependency: {name}", claim, instance=hit.row.instance(self.target.feature))
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         row, voter = hit.row, self.voters[hit.facts[0]]
@@ -117,19 +185,30 @@ class Dependency(Check):
         if leaves_out:
             others, agreeing = others - flagged, agreeing - flagged_agreeing
         among = row.peer_group(*(part.condition(row) for part in voter.link.parts))
-        expected, suggestion = self._expected(voter.votes.expected.item(place))
+        expected, suggestion = self._expected(voter, place)
+        if not self._is_sure(row, voter, place):
+            suggestion = None
         peers = f"{agreeing:,} of " * (agreeing < others) + row.peers(others, among, leaves_out)
         text = f"{row.says(self.target.feature)}; {peers} {'has' if agreeing == 1 else 'have'} {expected}"
         return Clause(text, expected, among.sql, others, matching=agreeing, suggestion=suggestion)
 
-    def _expected(self, value: float) -> tuple[str, str | None]:
-        """In words, and as a suggestion."""
-        feature = self.target.feature
+    def _is_sure(self, row: Row, voter: Voter, place: int) -> bool:
+        """Whether it is this cell that is wrong, and not its key."""
+        is_registered = voter.votes.agreeing.item(place) >= _LARGE_MAJORITY and len(voter.votes.keys) >= _MANY_CODES
+        is_missing = math.isnan(row.value(self.target.feature))
+        is_slip = self._basis(row, voter) is Basis.LAW
+        return is_slip or is_missing or (is_registered and _is_code(row, voter))
+
+    def _expected(self, voter: Voter, place: int) -> tuple[str, str | None]:
+        """What a key's rows have, in words and as text that casts to it."""
+        feature, value = self.target.feature, voter.votes.expected.item(place)
+        if voter.is_hashed or feature.is_secret:
+            return "another value", None
         if self.target.is_nullness or math.isnan(value):
             return "NULL" if value else "a value", None
         text = None
         if self.target.is_hash:
-            place = np.searchsorted(self.name_keys, np.uint64(value))
+            place = int(np.searchsorted(self.name_keys, np.uint64(value)))
             text = self.names[place] if place < len(self.names) and self.name_keys[place] == int(value) else None
         elif feature.kind is not Kind.INTEGER or abs(value) < _LARGEST_OWN_CODE:
             return feature.wording.text(value, 15), feature.wording.castable(value)
@@ -148,11 +227,11 @@ class Dependency(Check):
         return replace(self, flagged=tuple(tally.counts))
 
     def stored(self) -> Self | None:
-        kept = [voter.votes.agreeing >= _FEWEST_STORED for voter in self.voters]
+        kept = [voter.votes.agreeing >= FEWEST_PEERS for voter in self.voters]
         used = [place for place, is_kept in enumerate(kept) if is_kept.any()]
         if not used:
             return None
-        voters = tuple(replace(self.voters[place], votes=self.voters[place].votes.where(kept[place])) for place in used)
+        voters = tuple(self.voters[place].stored(kept[place]) for place in used)
         flagged = tuple(self.flagged[place][:, kept[place]] for place in used) if self.flagged else ()
         expected = np.concatenate([voter.votes.expected for voter in voters])
         named = np.flatnonzero(np.isin(self.name_keys.astype(np.float64), expected))

@@ -9,11 +9,12 @@ from oddduck.udfs.arrays import Bools
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import scores_of_odds
-from oddduck.udfs.detector.check import Check, Clause, Finding, Hit, Hits, Precedence, Proposal
-from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS, explanation_of
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.check import Check, Hit, Hits, Precedence, Proposal
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.hints import hints_of
+from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.exceptions import Exceptions
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
 
 _GLANCE = 32  # rows, in which most columns already vary
@@ -23,6 +24,7 @@ _MOST_STRAYS = 0.02  # of the rows
 @dataclass(frozen=True, eq=False)
 class Constant(Check):
     evidence = "dependency"
+    basis = Basis.HABIT
     precedence = Precedence.CONTEXT  # a value that is far as well is better told by its range
 
     feature: Feature
@@ -48,17 +50,17 @@ class Constant(Check):
         unequal = [wording.compared("<>", each) for each in (self.usual, *self.spared)]
         rule = " AND ".join(filter(None, [*unequal, self.feature.presence.sql]))
         claim = f"{wording.name} is not {wording.text(self.usual, 15)}, unlike in nearly all others"
-        return Finding(f"dependency: {wording.name} is not constant", claim, rule)
+        return Finding(
+            f"dependency: {wording.name} is not constant", claim, rule, instance=hit.row.instance(self.feature)
+        )
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         usual = self.feature.wording.text(self.usual, 15)
         rows = f"{self.agreeing:,} {'training' if hit.row.is_new else 'other'} rows"
-        return Clause(f"{hit.row.says(self.feature)}, but it is {usual} in {rows}", usual, suggestion=usual)
+        return Clause(f"{hit.row.says(self.feature)}, but it is {usual} in {rows}", usual)
 
 
 def constants_of(sample: Sample) -> list[Proposal]:
-    if sample.group:
-        return []
     numbers = [each for each in sample.features if each.role in (Role.NUMBER, Role.CODE)]
     checks = [_draft(sample, each) for each in numbers if each.kind in (Kind.INTEGER, Kind.NUMBER)]
     return [_Proposal(check) for check in checks if check]
@@ -75,14 +77,10 @@ def _draft(sample: Sample, feature: Feature) -> Constant | None:
     spared = [0.0, usual - 1, usual + 1] if hints_of(feature.name).is_year else [0.0]
     values = sample.values[feature.index]
     strays = values[Constant(feature, usual, tuple(spared)).is_stray(sample)]
-    is_floor = not usual.is_integer() and bool((strays > usual).all())  # a zero, shifted or scaled
-    if is_floor or len(strays) > 3 * _MOST_STRAYS * sample.count:
+    is_one_sided = len(strays) >= FEWEST_PEERS and len(np.unique(strays > usual)) == 1  # it is a floor or a cap
+    if is_one_sided or feature.common == usual or len(strays) > 3 * _MOST_STRAYS * sample.count:
         return None
-    labels = [sample.values[each.index] for each in sample.features if each.is_label and each is not feature]
-    distinct, copies = np.unique(strays, return_counts=True)
-    spared += [each for each in distinct[copies >= FEWEST_PEERS].tolist() if explanation_of(values == each, labels)]
-    check = Constant(feature, usual, tuple(spared))
-    return None if explanation_of(check.is_stray(sample), labels) else check
+    return Constant(feature, usual, tuple(spared))
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ class _Proposal(Proposal):
     def measure(self, rows: Rows, summary: Exceptions) -> None:
         summary.add(rows.values[self.check.feature.index] == self.check.usual, self.check.is_stray(rows))
 
-    def settle(self, summary: Exceptions, earlier: Sequence[Check]) -> Sequence[Check]:
+    def settle(self, summary: Exceptions, sample: Sample, earlier: Sequence[Check]) -> Sequence[Check]:
         if not summary.are_few(_MOST_STRAYS):
             return []
         return [replace(self.check, agreeing=summary.keeping, strays=summary.breaking)]

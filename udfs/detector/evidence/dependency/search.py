@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddduck.udfs.arrays import Bools, Ints
-from oddduck.udfs.columns.column import Kind
+from oddduck.udfs.arrays import Ints
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.feature import LABELS, Feature
 from oddduck.udfs.detector.counts import NO_KEY
 from oddduck.udfs.detector.evidence.dependency.aspects import Aspect, Link
 from oddduck.udfs.detector.rows import Sample
@@ -23,8 +22,6 @@ _REPEATING_SHARE = 0.2  # of the table's rows have a key that an earlier row has
 _MOST_DISAGREEING = 0.3  # of twins, when a tenth of the rows are wrong
 _MOST_OF_CHANCE = 0.7  # of the disagreement between strangers; generous, as typos add to both
 _LEAST_VARIED = 0.02  # a column in which fewer strangers disagree is all but constant
-_FEWEST_EXCUSED, _EXCUSED_SHARE = 6, 0.3  # of the twins that disagree
-_EXCUSE_PURITY = 0.4  # of the twins that differ in the excuse
 _MOST_KEYS = 64  # columns tried
 _KEYS_PER_TARGET = 3
 _ROW_BUDGET = 1 << 24  # rows times links
@@ -40,8 +37,7 @@ def promising_links(sample: Sample) -> list[Link]:
     features = [each for each in sample.features if not each.is_constant and each.role is not Role.EMPTY]
     features = [each for each in features if each is not sample.group]
     targets = [Aspect(each) for each in features] + [Aspect(each, True) for each in features if each.has_nulls]
-    has_text = any(each.is_hash for each in targets)
-    keys = [each for each in targets if _may_be_key(each, has_text)]
+    keys = [each for each in targets if _may_be_key(each)]
     keys = sorted(keys, key=lambda each: (each.is_nullness, each.is_magnitude))[:_MOST_KEYS]
     if not keys or len(features) < 2 or sample.count < _FEWEST_TWINS:
         return []
@@ -51,7 +47,7 @@ def promising_links(sample: Sample) -> list[Link]:
     # Every target's best key comes before any target's second best.
     ranks: dict[Link, int] = {}
     keys_of_target: Counter[Aspect] = Counter()
-    for _, link in sorted(promises, key=lambda each: (each.link.partner is not None, each.disagreeing)):
+    for _, link in sorted(promises, key=lambda each: each.disagreeing):
         if link not in ranks and keys_of_target[link.target] < _KEYS_PER_TARGET:
             ranks[link] = keys_of_target[link.target]
             keys_of_target[link.target] += 1
@@ -66,53 +62,30 @@ def _promises(sample: Sample, key: Aspect, targets: list[Aspect]) -> list[_Promi
     table = sample.memo("aspects", lambda: np.fmin([each.values(sample) for each in targets], np.inf))  # NULLs agree
     ones, twins = table[:, first], table[:, second]
     strangers = twins[:, np.random.default_rng(0).permutation(len(second))]
-    differs = ones != twins
-    disagreeing, by_chance = differs.mean(axis=1), (ones != strangers).mean(axis=1)
+    disagreeing, by_chance = (ones != twins).mean(axis=1), (ones != strangers).mean(axis=1)
     is_fixed = (disagreeing <= np.minimum(_MOST_DISAGREEING, _MOST_OF_CHANCE * by_chance)) & (by_chance > _LEAST_VARIED)
     fixed = {targets[place]: place for place in np.flatnonzero(is_fixed)}
-    others = [place for place in np.flatnonzero(~is_fixed & (disagreeing > 0)) if _may_excuse(targets[place])]
-    promises = []
-    for target, place in fixed.items():
-        if _may_fix(key, target) and not (target.is_nullness and Aspect(target.feature) in fixed):
-            excuse = _excuse(differs[place], differs[others])
-            partner = None if excuse is None else targets[others[excuse]]
-            if partner is None or partner.feature is not target.feature:
-                promises.append(_Promise(disagreeing.item(place), Link(key, target, sample.group, partner)))
-    return promises
-
-
-def _may_excuse(aspect: Aspect) -> bool:
-    return aspect.feature.is_label and not aspect.is_nullness
-
-
-def _excuse(target_differs: Bools, others_differ: Bools) -> int | None:
-    """The label that differs where the target does, and seldom elsewhere: a product fixes its price in one currency."""
-    disagreeing = np.count_nonzero(target_differs)
-    if disagreeing < _FEWEST_EXCUSED or not len(others_differ):
-        return None
-    excused = others_differ[:, target_differs].sum(axis=1)
-    excused *= excused >= _EXCUSE_PURITY * others_differ.sum(axis=1)
-    return int(excused.argmax()) if excused.max() >= max(_FEWEST_EXCUSED, _EXCUSED_SHARE * disagreeing) else None
+    return [
+        _Promise(disagreeing.item(place), Link(key, target, sample.group))
+        for target, place in fixed.items()
+        if _may_fix(key, target) and not (target.is_nullness and Aspect(target.feature) in fixed)
+    ]
 
 
 def _on_trust(sample: Sample, features: list[Feature]) -> list[_Promise]:
     """A sample spreads the copies of a row evenly. If a key fixes the whole row, its twins are the wrong rows."""
     if sample.is_whole or not any(each.is_label for each in features):
         return []
-    finest = max(features, key=lambda each: np.count_nonzero(np.diff(sample.ordered(each))))
-    if not finest.is_label or np.count_nonzero(np.diff(sample.ordered(finest))) < _FINE_SHARE * sample.count:
+    finest = max(features, key=sample.distinct_count)
+    if not finest.is_label or sample.distinct_count(finest) < _FINE_SHARE * sample.count:
         return []
     links = [Link(Aspect(finest), Aspect(each), sample.group) for each in features if each is not finest]
     return [_Promise(_MOST_DISAGREEING, link) for link in links]
 
 
-def _may_be_key(aspect: Aspect, has_text: bool) -> bool:
-    """Whole numbers may be codes that nothing marks as such. A table of measurements alone is spared the search."""
-    feature = aspect.feature
-    if aspect.is_nullness or feature.reading.is_hashed or feature.role in (Role.KEY, Role.CODE, Role.IDENTIFIER):
-        return True
-    is_whole = feature.kind in (Kind.INTEGER, Kind.BOOLEAN) or (feature.kind is Kind.NUMBER and feature.decimals == 0)
-    return has_text and is_whole
+def _may_be_key(aspect: Aspect) -> bool:
+    """Two rows may have the same amount or the same sentence by chance, so neither fixes anything."""
+    return aspect.is_nullness or aspect.feature.role in (*LABELS, Role.IDENTIFIER)
 
 
 def _may_fix(key: Aspect, target: Aspect) -> bool:

@@ -76,13 +76,13 @@ class _Ballot:
         self.is_owned[self.labels[self.is_winner][self.majorities > 1]] = True
 
 
-def votes_of(catalog: Catalog, is_between_magnitudes: bool) -> Votes | None:
+def votes_of(catalog: Catalog) -> Votes | None:
     """None unless the key fixes the value, but for what look like errors."""
     ballot = _Ballot(catalog)
     if ballot.votes < _FEWEST_VOTES or ballot.noise > _MOST_NOISE or not _is_informative(ballot):
         return None
     is_clump = _clumps(ballot)
-    if _is_only_a_tendency(ballot, is_clump, is_between_magnitudes):
+    if _is_only_a_tendency(ballot, is_clump):
         return None
     counts, owners = ballot.counts[ballot.losers], ballot.owners[ballot.losers]
     lead = 2 if ballot.noise <= _LITTLE_NOISE else 3
@@ -128,7 +128,7 @@ def _clumps(ballot: _Ballot) -> Bools:
     return (_chance_of_repeats(counts, expected) < _CLUMP_CHANCE) & ~may_be_typo
 
 
-def _is_only_a_tendency(ballot: _Ballot, is_clump: Bools, is_between_magnitudes: bool) -> bool:
+def _is_only_a_tendency(ballot: _Ballot, is_clump: Bools) -> bool:
     counts, owners = ballot.counts[ballot.losers], ballot.owners[ballot.losers]
     key_rows = ballot.key_rows[owners]
     is_mixed = _chance_of_repeats(key_rows - ballot.majorities[owners], key_rows * ballot.noise) < _CLUMP_CHANCE / 5
@@ -138,8 +138,6 @@ def _is_only_a_tendency(ballot: _Ballot, is_clump: Bools, is_between_magnitudes:
         return True
     if ballot.noise <= _MOST_NOISE_IN_DOUBT:
         return False
-    if is_between_magnitudes:  # two counts that are nearly always equal differ by nature, not by error
-        return True
     repeating = ballot.key_rows[ballot.key_rows > 1].astype(np.float64)
     has_few_keys = repeating.sum() ** 2 / (repeating**2).sum() < _FEWEST_KEYS
     are_typos = _mixed_up(ballot) <= _MOST_NOISE_IN_DOUBT and counts.max() <= _MOST_ALIKE_SHARE * ballot.votes

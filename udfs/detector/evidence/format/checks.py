@@ -8,15 +8,23 @@ import numpy as np
 from oddduck.udfs.arrays import Ints, Words
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.detector.calibrate import scores_of_odds
-from oddduck.udfs.detector.catalog import labels_of, rows_with
-from oddduck.udfs.detector.check import Check, Clause, Finding, Hit, Hits, Precedence
+from oddduck.udfs.detector.catalog import LabelCounts, labels_of, rows_with
+from oddduck.udfs.detector.check import NO_HITS, Check, Hit, Hits, Precedence
+from oddduck.udfs.detector.columns.characters import matches
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.evidence.format.flaws import REGEXES, Flaw, repaired, row_flaws
+from oddduck.udfs.detector.decide.grounds import Basis, Grounds
+from oddduck.udfs.detector.evidence.format.flaws import REGEXES, RESIDUE, Flaw, repaired, row_flaws
 from oddduck.udfs.detector.evidence.format.patterns import READABLE, Pattern
+from oddduck.udfs.detector.evidence.format.shapes import mask_keys
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows
 from oddduck.udfs.sqlgen.literals import identifier, string
 
 _STAND_INS = (Flaw.BLANK, Flaw.UNKNOWN)
+_DELIBERATE = r"(?i)^\s*(|--?|[\x{2013}\x{2014}?.]|n/a|n\.a\.|\\n)\s*$"  # how people write that there is no value
+_NAME = "^(Nan|NAN|Null)$"  # of a town, a fund and a person
+_STRAY_LETTER = "^[^a-z]*([a-bd-z]|[^a-zM]c)[^a-z]*$"  # one small letter among capitals, but for Mc
+_LONE = 0.003  # of the rows; a form that no more break is meant to be kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +36,8 @@ class Format(Check):
     pattern: Pattern | None
     judged: tuple[Flaw, ...]  # the others are this column's custom
     rows: Ints  # with each flaw
-    established: Words  # the keys of misshapen labels that are in ordinary use
+    established: Words  # the keys of misshapen masks, or labels, that are in ordinary use
+    is_varied: bool = False  # so many rows have those that one more shape is no news
 
     @property
     def reads(self) -> Sequence[Feature]:
@@ -37,28 +46,56 @@ class Format(Check):
     def judge(self, rows: Rows) -> Hits:
         flaws = row_flaws(rows, self.feature, self.pattern)
         is_wrong = np.isin(flaws, self.judged)
-        if len(self.established):
-            is_wrong &= ~np.isin(labels_of(rows, self.feature).keys, self.established)
+        if not is_wrong.any():
+            return NO_HITS
+        basis = np.zeros(len(flaws), np.int64)
+        basis[is_wrong] = self._bases(labels_of(rows, self.feature).where(is_wrong), flaws[is_wrong])
         places, labels = rows_with(rows, self.feature, is_wrong)
         odds = self.rows.sum() / np.maximum(self.rows[flaws[labels]], 1)
-        return Hits(places, scores_of_odds(odds), [flaws[labels]])
+        return Hits(places, scores_of_odds(odds), [flaws[labels], basis[labels]])
+
+    def _bases(self, labels: LabelCounts, flaws: Ints) -> Ints:
+        """What the objection to each flawed label rests on."""
+        pattern, texts = self.pattern, labels.texts
+        is_strict = pattern is not None and not pattern.is_loose
+        misfit = np.where(is_strict, Basis.LAW, np.where(matches(texts, _STRAY_LETTER), Basis.HABIT, Basis.STYLE))
+        misfit[np.isin(labels.keys, self.established)] = Basis.STYLE
+        if pattern and pattern.is_habit and is_strict:
+            is_scheme = np.isin(mask_keys(texts), self.established) | np.isin(labels.keys, self.established)
+            is_harmless = self.is_varied | ((is_scheme | pattern.are_extensions(texts)) & ~pattern.are_fragments(texts))
+            is_lone = self.rows[Flaw.MISSHAPEN] <= max(_LONE * self.rows.sum(), 1)
+            misfit = np.where(
+                is_harmless, Basis.STYLE, np.where(is_lone | pattern.are_fragments(texts), Basis.LAW, Basis.HABIT)
+            )
+        is_stand_in = np.isin(flaws, _STAND_INS)
+        is_deliberate = matches(texts, _NAME) | (matches(texts, _DELIBERATE) & (not is_strict))
+        stand_in = np.select([matches(texts, RESIDUE), is_deliberate], [Basis.DAMAGE, Basis.STYLE], Basis.HABIT)
+        return np.select(
+            [flaws == Flaw.GARBLED, is_stand_in, flaws == Flaw.PERCENT], [Basis.DAMAGE, stand_in, Basis.HABIT], misfit
+        )
+
+    def grounds(self, rows: Rows, hits: Hits) -> Grounds:
+        flaws, basis = hits.facts
+        return Grounds(basis, flaws)
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         flaw, name = Flaw(hit.facts[0]), self.feature.name
         if flaw in _STAND_INS:
             rule = " OR ".join(self._has(each) for each in _STAND_INS if each in self.judged and self._shows(each))
-            return Finding(f"format: {name} has no value", f"{name} holds text that stands for no value", rule)
-        if flaw is Flaw.GARBLED:
-            return Finding(f"format: {name} is garbled", f"{name} was read in the wrong encoding", self._has(flaw))
-        if flaw is Flaw.PERCENT:
-            return Finding(f"format: {name} has %", f"{name} has a percent sign, unlike the rest", self._percent_rule())
-        return Finding(f"format: {name}", f"{name} is not {self._noun}", self._misshapen_rule())
+            found = Finding(f"format: {name} has no value", f"{name} holds text that stands for no value", rule)
+        elif flaw is Flaw.GARBLED:
+            found = Finding(f"format: {name} is garbled", f"{name} was read in the wrong encoding", self._has(flaw))
+        elif flaw is Flaw.PERCENT:
+            found = Finding(f"format: {name} has %", f"{name} has a percent sign, unlike most", self._percent_rule())
+        else:
+            found = Finding(f"format: {name}", f"{name} is not {self._noun}", self._misshapen_rule())
+        return found._replace(instance=hit.row.instance(self.feature))
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         flaw, row = Flaw(hit.facts[0]), hit.row
         percentages = self.rows[Flaw.PERCENT] * (flaw is not Flaw.PERCENT)
         sound, present = int(self.rows[Flaw.NONE] + percentages), int(self.rows.sum())
-        suggestion = repaired(row.text(self.feature) or "", flaw, self.pattern)
+        suggestion = None if self.feature.is_secret else repaired(row.text(self.feature) or "", flaw, self.pattern)
         values = f"{sound:,} of the {present:,} {'training ' * row.is_new}values"
         if flaw is Flaw.GARBLED:
             rest = "which was read in the wrong encoding"
@@ -92,8 +129,6 @@ class Format(Check):
     def _percent_rule(self) -> str:
         return f"{self._has(Flaw.PERCENT)} AND NOT ({self._misfit()})"
 
-    def _misshapen_rule(self) -> str | None:
-        if len(self.established):
-            return None
+    def _misshapen_rule(self) -> str:
         others = [self._has(flaw) for flaw in (*_STAND_INS, Flaw.GARBLED) if self.rows[flaw]]
         return " AND NOT ".join([self._misfit(), *others])

@@ -1,6 +1,5 @@
 """What can be wrong with the way a value is written, and how to put it right."""
 
-import re
 from enum import IntEnum
 
 import numpy as np
@@ -11,7 +10,7 @@ from oddduck.udfs.arrays import Array, Bools, Ints
 from oddduck.udfs.detector.catalog import texts_in
 from oddduck.udfs.detector.columns.characters import bytes_of, matches
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.evidence.format.patterns import NUMBER, READABLE, Pattern
+from oddduck.udfs.detector.evidence.format.patterns import READABLE, Pattern
 from oddduck.udfs.detector.rows import Rows
 
 
@@ -33,10 +32,11 @@ REGEXES = {
     Flaw.GARBLED: rf"[ÂÃ]{_TRAIL}|[âï]{_TRAIL}{{2}}|([ÐÑ]{_TRAIL}){{2}}|[a-z][ÄÅ]{_TRAIL}|\x{{fffd}}",
     Flaw.PERCENT: "%",
 }
+# What a program leaves behind, where a person would have written a dash or n/a.
+RESIDUE = rf"^\s*(NaN|nan|null|NULL|undefined|(?i:{_ERRORS}))\s*$"
 # Text is spared the search for a stand-in if it is longer than this, or opens with a digit or most letters.
 _LONGEST_BLANK = 16
 _MAY_OPEN_A_STAND_IN = np.array([not bytes([code]).isalnum() or chr(code) in "EMNTUemntu" for code in range(256)])
-_WITH_UNIT = re.compile(r"\s*(-?\d+(?:\.\d+)?) (?!(?i:k|m|bn|thousand|million|billion)\b)[^\W\d][^\d]*")
 
 
 def flaws_of(texts: pa.Array, is_suspect: Bools | bool = True) -> Ints:
@@ -68,7 +68,7 @@ def _row_flaws(rows: Rows, feature: Feature, pattern: Pattern | None) -> Ints:
     if takes_words:
         flaws[flaws == Flaw.UNKNOWN] = Flaw.NONE
     flaws[is_misfit & (flaws == Flaw.NONE)] = Flaw.MISSHAPEN
-    if pattern in (READABLE, NUMBER):
+    if pattern == READABLE:
         has_sign = pc.match_substring(texts, "%").to_numpy(zero_copy_only=False)
         flaws[has_sign & (flaws == Flaw.NONE)] = Flaw.PERCENT
     return flaws
@@ -87,17 +87,16 @@ def _matching(texts: pa.Array, is_candidate: Bools, flaw: Flaw) -> Ints:
 
 
 def repaired(text: str, flaw: Flaw, pattern: Pattern | None) -> str | None:
-    """
-    >>> repaired("MÃ¼nchen", Flaw.GARBLED, None), repaired("12 oz", Flaw.MISSHAPEN, NUMBER)
-    ('München', '12')
+    """The text put right, if there is one sure way to.
+
+    >>> repaired("MÃ¼nchen", Flaw.GARBLED, None)
+    'München'
     """
     if flaw is Flaw.GARBLED:
         return _decoded_again(text)
-    if flaw is not Flaw.MISSHAPEN or pattern is None:
+    if flaw is not Flaw.MISSHAPEN or pattern in (None, READABLE):  # in a column of months, '5 years' is not 5
         return None
-    if pattern in (READABLE, NUMBER):
-        quantity = _WITH_UNIT.fullmatch(text)
-        return quantity[1] if quantity else None
+    assert pattern
     guesses = pa.array([text.strip(), text.strip().upper(), text.strip().lower()], pa.large_string())
     fitting = guesses.filter(pattern.matches(guesses))
     return fitting[0].as_py() if len(fitting) and not pattern.is_loose else None

@@ -1,6 +1,7 @@
 """Finds the pattern that nearly all of a column's values match."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,18 +26,34 @@ class Pattern:
     regex: str  # for the whole value
     noun: str  # what a value that matches is
     most_breaking: float = _MOST_BREAKING
-    is_habit: bool = False  # a label that is as much in use as the others may break it
+    is_habit: bool = False  # other schemes may stand beside it
     is_loose: bool = False  # any word can match it
+    mask: str = ""  # that all values have, if they are of one width
 
     def matches(self, texts: pa.Array) -> Bools:
         return matches(texts, f"^(?:{self.regex})$")
 
+    def are_fragments(self, texts: pa.Array) -> Bools:
+        """Whether each text is a value of a fixed width that has lost some characters."""
+        return self._by_mask(texts, lambda mask: len(mask) < len(self.mask) and shapes.is_within(mask, self.mask))
+
+    def are_extensions(self, texts: pa.Array) -> Bools:
+        """Whether each text is a value with a prefix or suffix of another kind, or with other separators."""
+        bare = re.sub(r"\W", "", self.mask)
+        is_repunctuated = self._by_mask(texts, lambda mask: re.sub(r"\W", "", mask) == bare)
+        return is_repunctuated | matches(
+            texts, rf"^(?:[A-Z]?(?:{self.regex})|(?:{self.regex})(?:[^\w ]?[A-Z]|[^\w ]))$"
+        )
+
+    def _by_mask(self, texts: pa.Array, holds: Callable[[str], bool]) -> Bools:
+        masks = shapes.masks(texts).dictionary_encode()
+        found = np.array([bool(self.mask) and holds(mask) for mask in masks.dictionary.to_pylist()], bool)
+        return found[masks.indices.to_numpy()]
+
 
 READABLE = Pattern("", "a number")  # whatever the column's notation reads
-NUMBER = Pattern(r"\s*[-+(]?[$€£]?-?(\d[\d,.' ]*|\.\d+)([eE][-+]?\d+)?\s*[%€)]?\s*", "a number")
 _EMAIL = Pattern(r"[^@\s]+@[^@\s]+\.[^@\s.,]+", "an e-mail address")
-_CAPITALS = Pattern("[^a-z]*", "in capitals", _MOST_BREAKING_A_HABIT, is_habit=True, is_loose=True)
-_WORDS = Pattern("(?s).*[A-Za-z[:^ascii:]].*", "a word", _MOST_BREAKING_A_HABIT, is_habit=True, is_loose=True)
+CAPITALS = Pattern("[^a-z]*", "in capitals", _MOST_BREAKING_A_HABIT, is_habit=True, is_loose=True)
 
 
 def pattern_of(texts: pa.Array, counts: Ints) -> Pattern | None:
@@ -60,22 +77,11 @@ def _candidates(texts: pa.Array, counts: Ints) -> Iterator[Pattern]:
     if mostly("@"):
         yield _EMAIL
     if mostly("[0-9]"):
-        if not _are_digit_codes(texts, counts):
-            yield NUMBER
         yield from _shaped(texts, counts, _LEAST_LABELS)
-    elif len(texts) >= _LEAST_WORDS and mostly("^[A-Z]{1,4}$"):
+    elif len(texts) >= _LEAST_WORDS and mostly(r"^[A-Z\d]{1,4}$"):
         yield from _shaped(texts, counts, _LEAST_WORDS)
-    if len(texts) >= _LEAST_WORDS:
-        if mostly("[A-Z]"):
-            yield _CAPITALS
-        yield _WORDS
-
-
-def _are_digit_codes(texts: pa.Array, counts: Ints) -> bool:
-    """Digits of one width are postcodes or invoice numbers, among which a letter may be part of the scheme."""
-    widths = pc.binary_length(texts).to_numpy() * matches(texts, r"^\d{4,}[A-Za-z]?$")
-    commonest = np.bincount(widths, counts, 2)[1:].argmax() + 1
-    return _share(counts, (widths < commonest) | (widths > commonest + 1)) <= _MOST_BREAKING
+    if len(texts) >= _LEAST_WORDS and mostly("[A-Z]"):
+        yield CAPITALS
 
 
 def _shaped(texts: pa.Array, counts: Ints, least_labels: int) -> Iterator[Pattern]:
@@ -83,14 +89,14 @@ def _shaped(texts: pa.Array, counts: Ints, least_labels: int) -> Iterator[Patter
     masks = shapes.masks_of(texts, counts)
     is_padded = bool(_share(counts, matches(texts, r"(^|\D)0\d")) > _MOST_BREAKING_A_HABIT)
     if usual := masks.only_mask(least_labels, is_padded):
-        yield _like([usual], shapes.mask_regex(usual), _MOST_BREAKING)
+        yield _like([usual], shapes.mask_regex(usual), _MOST_BREAKING, usual)
 
     usual, *others = shapes.layouts_of(texts, counts).schemes(least_labels) or [""]
     if len(usual) >= _SHORTEST_DIGEST:
         yield _like([usual], shapes.layout_regex(usual, r"[\da-fA-F]"), _MOST_BREAKING)
     if usual and not others:
         if _share(counts, matches(texts, "[A-Z]")) > _MOST_BREAKING_A_HABIT:
-            yield _like([usual], shapes.layout_regex(usual, r"[\dA-Z]"), _MOST_BREAKING_A_HABIT)
+            yield _like([usual], shapes.layout_regex(usual, r"[\dA-Z]"), _MOST_BREAKING_A_HABIT, usual)
         yield _like([usual], shapes.layout_regex(usual, r"[\dA-Za-z]"), _MOST_BREAKING_A_HABIT)
 
     runs, examples = masks.runs()
@@ -100,8 +106,8 @@ def _shaped(texts: pa.Array, counts: Ints, least_labels: int) -> Iterator[Patter
         yield _like([examples[each] for each in schemes], regex, _MOST_BREAKING_A_HABIT)
 
 
-def _like(examples: list[str], regex: str, most_breaking: float) -> Pattern:
-    return Pattern(regex, "shaped like " + " or ".join(examples), most_breaking, is_habit=True)
+def _like(examples: list[str], regex: str, most_breaking: float, mask: str = "") -> Pattern:
+    return Pattern(regex, "shaped like " + " or ".join(examples), most_breaking, is_habit=True, mask=mask)
 
 
 def _share(counts: Ints, is_chosen: Bools) -> float:

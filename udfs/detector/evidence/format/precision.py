@@ -8,9 +8,11 @@ import numpy as np
 from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import scores_of_odds
-from oddduck.udfs.detector.check import Check, Clause, Finding, Hit, Hits, Precedence, Proposal
+from oddduck.udfs.detector.check import Check, Hit, Hits, Precedence, Proposal
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.exceptions import Exceptions
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
 
 _MOST_DECIMALS = 4  # of a column that is rounded
@@ -27,6 +29,7 @@ _SUM_SIZE = 1e4  # a small value may be the difference of two this large, and ha
 @dataclass(frozen=True, eq=False)
 class Precision(Check):
     evidence = "format"
+    basis = Basis.HABIT
     precedence = Precedence.CONTEXT  # a value that is far as well is better told by its range
 
     feature: Feature
@@ -90,7 +93,7 @@ class _Proposal(Proposal):
         values, decimals = rows.values[self.check.feature.index], self.check.decimals
         summary.add(~_exceeds(values, decimals) & ~np.isnan(values), _is_unrounded(values, decimals))
 
-    def settle(self, summary: Exceptions, earlier: Sequence[Check]) -> Sequence[Check]:
+    def settle(self, summary: Exceptions, sample: Sample, earlier: Sequence[Check]) -> Sequence[Check]:
         if not summary.are_few(_MOST_UNROUNDED):
             return []
         return [replace(self.check, rounded=summary.keeping, unrounded=summary.breaking)]

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Ints
-from oddduck.udfs.detector.columns.characters import translated
+from oddduck.udfs.arrays import Ints, Words
+from oddduck.udfs.detector.catalog import label_keys
+from oddduck.udfs.detector.columns.characters import transliterated
+from oddduck.udfs.detector.columns.reading import text_codes
 
 _SCHEME_SHARE = 0.003  # of the labels; a shape that so many have is part of the coding scheme
 _VARIANT_SHARE = 0.4  # of the labels that break a mask; errors spread over more shapes
@@ -57,12 +59,20 @@ class Shapes(NamedTuple):
         return sorted(shapes, key=lambda shape: (-self.rows[shape], shape))
 
 
+def masks(texts: pa.Array) -> pa.Array:
+    return transliterated(texts, _MASK)
+
+
+def mask_keys(texts: pa.Array) -> Words:
+    return label_keys(text_codes(masks(texts)))
+
+
 def masks_of(texts: pa.Array, counts: Ints) -> Shapes:
-    return _counted(translated(texts, _MASK), counts)
+    return _counted(masks(texts), counts)
 
 
 def layouts_of(texts: pa.Array, counts: Ints) -> Shapes:
-    return _counted(translated(texts, _LAYOUT), counts)
+    return _counted(transliterated(texts, _LAYOUT), counts)
 
 
 def _is_variant(mask: str, usual: str, is_padded: bool) -> bool:
@@ -73,6 +83,16 @@ def _is_variant(mask: str, usual: str, is_padded: bool) -> bool:
     """
     has_other_width = _runs(mask) == _runs(usual) and not (is_padded and len(mask) < len(usual))
     return usual in mask or has_other_width
+
+
+def is_within(mask: str, whole: str) -> bool:
+    """Whether a mask is what is left of another, or of a layout, when some characters are dropped.
+
+    >>> is_within("99999", "AA-99999"), is_within("A9", "XXX"), is_within("9A", "A99")
+    (True, True, False)
+    """
+    left = iter(whole)
+    return all(any(mark == each or (each == "X" and mark in "9A") for each in left) for mark in mask)
 
 
 def mask_regex(mask: str) -> str:

@@ -7,12 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, read_only
+from oddduck.udfs.arrays import Floats, Ints, read_only
 from oddduck.udfs.detector.bands.check import BandCheck, unexpected
-from oddduck.udfs.detector.check import Cells, Clause, Finding, Hit, Precedence
+from oddduck.udfs.detector.check import Cells, Hit, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import Condition, number_text, spoken_list
+from oddduck.udfs.detector.decide.grounds import Amounts, Basis
 from oddduck.udfs.detector.evidence.formula.terms import Term
+from oddduck.udfs.detector.findings import Clause, Extent, Finding, Limit
 from oddduck.udfs.detector.rows import Row, Rows
 from oddduck.udfs.runtime.compiled import kernel
 
@@ -45,6 +47,23 @@ class Formula(BandCheck):
     def precedence(self) -> Precedence:
         return Precedence.LAW if self.is_exact else Precedence.CONTEXT
 
+    @property
+    def basis(self) -> Basis:  # type: ignore[override]
+        return Basis.LAW if self.is_exact else Basis.TENDENCY
+
+    def amounts(self, rows: Rows, places: Ints, centres: Floats, thresholds: Floats) -> Amounts | None:
+        if self._wraps:
+            return None
+        actual, residuals = rows.values[self.target.feature.index][places], self.quantities(rows)[places]
+        if self.target.is_logarithm:
+            return Amounts(actual, actual * np.exp(centres - residuals), actual * np.exp(thresholds - residuals))
+        return Amounts(actual, actual + centres - residuals, actual + thresholds - residuals)
+
+    @property
+    def is_total(self) -> bool:
+        """Whether the target is the sum or product of the others, but for terms that are seldom used."""
+        return all(weight > 0 or term.is_optional for weight, term in zip(self.weights, self.terms, strict=True))
+
     @cached_property
     def columns(self) -> list[Feature]:
         return list(dict.fromkeys(factor for term in (self.target, *self.terms) for factor in term.factors))
@@ -69,12 +88,17 @@ class Formula(BandCheck):
         return Cells(self.reads[:suspects], self.reads[suspects:])
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
-        is_upper = self.fence(hit)[1]
+        is_upper, (_, group, residual) = self.fence(hit)[1], hit.facts
+        extent = Extent(Limit.OFF_BY, abs(residual), f"abs({self._residual_sql})")
         if self.is_exact:
             equation = f"{self.target.written(False)} = {self._sum(False, self.constant)}"
-            return Finding(f"{NAME}: {equation}", f"{equation} does not hold, as it does in the others", self._rules[2])
+            claim = f"{equation} does not hold, though it nearly always does"
+            return Finding(f"{NAME}: {equation}", claim, self._rules[2], extent=extent)
+        target = self.target.feature
+        predicted = self._solved(hit.row, target, residual - self.band.centres.item(group))
+        extent = Extent(Limit.OFF_BY, abs(hit.row.value(target) - predicted), self._distance_sql)
         given = spoken_list([each.name for each in self.reads[1:]])
-        return unexpected(self.target.feature, is_upper, f"for its {given}", self._rules[is_upper])
+        return unexpected(target, is_upper, given, extent, self._rules[is_upper])
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         assert cell
@@ -92,7 +116,9 @@ class Formula(BandCheck):
             clause = clause._replace(low=low, high=high, matching=peers.rows)
         if cell is self.target.feature:
             clause = clause._replace(formula=self._prediction_sql(centre))
-        is_certain = self.is_exact and _is_one_value(cell, low, high) and not cell.reading.notation
+        # A total can be worked out again. A part is blamed only where other checks point to it.
+        is_blamed = cell is not self.target.feature or self.is_total
+        is_certain = self.is_exact and is_blamed and _is_one_value(cell, low, high) and not cell.reading.notation
         return clause._replace(suggestion=expected) if is_certain else clause
 
     def _solved(self, row: Row, cell: Feature, excess: float) -> float:
@@ -135,11 +161,18 @@ class Formula(BandCheck):
         """For the rows below the band, above it, and outside it."""
         if self._wraps:
             return [None] * 3
-        residual = f"{self.target.written(True)} - ({self._sum(True, self.constant)})"
         digits = 3 if self.is_exact else 7  # the residuals of an exact formula come in whole digits
         low, high = (number_text(each.item(0), digits) for each in (self.band.lows, self.band.highs))
         tests = f"< {low}", f"> {high}", f"NOT BETWEEN {low} AND {high}"
-        return [self.rule(f"{residual} {test}", *self._unless_idle) for test in tests]
+        return [self.rule(f"{self._residual_sql} {test}", *self._unless_idle) for test in tests]
+
+    @cached_property
+    def _residual_sql(self) -> str:
+        return f"{self.target.written(True)} - ({self._sum(True, self.constant)})"
+
+    @cached_property
+    def _distance_sql(self) -> str:
+        return f"abs({self.target.feature.wording.number_sql} - ({self._prediction_sql(self.band.centres.item(0))}))"
 
     @property
     def _wraps(self) -> bool:

@@ -53,6 +53,8 @@ def _is_fine(formula: Formula, sample: Sample) -> bool:
 
 def as_law(formula: Formula, sample: Sample) -> Formula | None:
     """A tidied formula, marked as exact if nearly all rows obey it."""
+    if any(term.is_logarithm for term in formula.terms) and not formula.target.is_logarithm:
+        return None  # nobody computes a column so; it is a curve that happens to fit
     # One column often is a copy of another by default, and differs for a reason.
     least_agreeing = (
         _LEAST_AGREEING_COPIES if formula.weights == (1.0,) and len(formula.columns) == 2 else _LEAST_AGREEING

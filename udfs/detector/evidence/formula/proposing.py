@@ -19,7 +19,7 @@ from oddduck.udfs.detector.evidence.formula.exact import as_law, centred, roundi
 from oddduck.udfs.detector.evidence.formula.pool import Pool
 from oddduck.udfs.detector.evidence.formula.regression import regressed
 from oddduck.udfs.detector.evidence.formula.search import Found, formulas_in
-from oddduck.udfs.detector.evidence.peers import narrowings
+from oddduck.udfs.detector.evidence.peers import is_predictable, narrowings
 from oddduck.udfs.detector.rows import Sample, sorted_values
 
 _MAY_BE_EXACT = 0.15  # of the target's spread is left
@@ -43,7 +43,11 @@ def propose(sample: Sample) -> Sequence[Proposal]:
             exact.append(law)
         elif tidy:
             partial.append(tidy)
-        elif formula and found.fit.spread <= OUTDONE * by_peers.get(formula.target.feature, math.inf):
+        elif (
+            formula
+            and is_predictable(sample, formula.target.feature)
+            and found.fit.spread <= OUTDONE * by_peers.get(formula.target.feature, math.inf)
+        ):
             rough.setdefault(formula.target.feature, formula)
     exact = _plainest(exact)
     partial = _plainest(_unless_told(partial, exact))
@@ -91,10 +95,7 @@ def _plainest(formulas: list[Formula]) -> list[Formula]:
     """Of a relation that was solved for several of its columns, the form that gives the total."""
 
     def complexity(formula: Formula) -> tuple[bool, int, bool, int]:
-        is_total = all(
-            weight > 0 or term.is_optional for weight, term in zip(formula.weights, formula.terms, strict=True)
-        )
-        return formula.target.is_logarithm, not is_total, formula.weights[0] < 1, -formula.columns[0].index
+        return formula.target.is_logarithm, not formula.is_total, formula.weights[0] < 1, -formula.columns[0].index
 
     kept: list[Formula] = []
     for formula in sorted(formulas, key=lambda each: (len(each.columns), complexity(each))):

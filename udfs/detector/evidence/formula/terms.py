@@ -7,6 +7,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.scales import logarithms
 from oddduck.udfs.detector.rows import Row, Rows
 
 
@@ -31,7 +32,7 @@ class Term:
     def _computed(self, rows: Rows) -> Floats:
         first, *others = (rows.levels(each) if each.scale.period else rows.values[each.index] for each in self.factors)
         if self.is_logarithm:
-            return np.log(np.where(first > 0, first, np.nan))
+            return logarithms(first)
         if self.is_optional:
             return np.where(np.isnan(rows.raw[self.feature.index]), 0, first)
         return first * others[0] if others else first

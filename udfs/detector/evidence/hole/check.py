@@ -9,11 +9,12 @@ from typing import Self
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints
-from oddduck.udfs.detector.check import Cells, Check, Clause, Finding, Hit, Hits, Precedence
+from oddduck.udfs.detector.check import Cells, Check, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.axes import Labels, Ranges
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import Condition, spoken_list
 from oddduck.udfs.detector.counts import Counts, KeyIndex, keys_of
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Row, Rows
 
 NAME = "hole"

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import Strictness, fence_of, in_context, scores_of
 from oddduck.udfs.detector.check import FLAG_SCORE, Check, Proposal
 from oddduck.udfs.detector.columns.axes import Ranges, equidepth_edges, readable
-from oddduck.udfs.detector.columns.explanation import FEWEST_PEERS
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS
 from oddduck.udfs.detector.counts import Counts
 from oddduck.udfs.detector.evidence.hole import dependence
 from oddduck.udfs.detector.evidence.hole.check import Hole, Listed, cells_of, size_of, table_of
@@ -45,7 +46,7 @@ class _Proposal(Proposal):
     def measure(self, rows: Rows, summary: Counts) -> None:
         summary.add(cells_of(self.axes, rows).view(np.uint64))
 
-    def settle(self, summary: Counts, earlier: Sequence[Check]) -> Sequence[Check]:
+    def settle(self, summary: Counts, sample: Sample, earlier: Sequence[Check]) -> Sequence[Check]:
         counts = table_of(summary, self.axes)
         found = emptiness_of(counts, [isinstance(axis, Ranges) for axis in self.axes])
         if found.emptiest.max() < _SPARSE:
@@ -74,7 +75,7 @@ class _Proposal(Proposal):
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:
-    axes = _axes(sample) if sample.count >= _FEWEST_ROWS and not sample.group else []
+    axes = _axes(sample) if sample.count >= _FEWEST_ROWS else []
     if len(axes) < 2:
         return []
     first, sizes = sample.first(dependence.PAIR_ROWS), np.array([size_of(axis) for axis in axes])
@@ -95,11 +96,16 @@ def _axes(sample: Sample) -> list[Ranges | Listed]:
     axes: list[Ranges | Listed] = []
     for feature in sample.features:
         ordered = sample.ordered(feature)
-        if len(axes) == _MOST_AXES or len(ordered) < _FEWEST_ROWS / 2 or ordered[0] == ordered[-1]:
+        if (
+            len(axes) == _MOST_AXES
+            or feature is sample.group
+            or len(ordered) < _FEWEST_ROWS / 2
+            or ordered[0] == ordered[-1]
+        ):
             continue
         if feature.is_label or feature.role is Role.CALENDAR:
             codes = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-            if len(codes) <= dependence.MOST_CLASSES:
+            if len(codes) <= dependence.MOST_CLASSES and not (feature.is_private and feature.kind is not Kind.TEXT):
                 axes.append(Listed(feature, codes))
         elif feature.is_measure:
             cuts = equidepth_edges(ordered, 16 if len(ordered) >= 2000 else 8)[1:-1]

@@ -1,43 +1,42 @@
 """Picks the columns that might be unique, and works out how many repeats chance would give each.
 
 Uniqueness shows in two ways. Serial numbers and the times of a series repeat far less than chance would have them.
-Long codes and exact measurements would never repeat by chance, so a repeat is a copy. Between the two lie columns
-such as amounts, whose few repeats mean nothing.
+Long codes would never repeat by chance, so a repeat is a copy. Between the two lie columns such as sparse foreign
+keys, whose few repeats mean nothing.
 """
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddduck.udfs.arrays import Floats, Words
+from oddduck.udfs.arrays import Floats, Ints, Words
 from oddduck.udfs.columns.column import EXACT_INTEGERS, Kind
-from oddduck.udfs.columns.roles import Role, name_words
+from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.detector.columns.characters import matches
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
+from oddduck.udfs.detector.columns.hints import hints_of
+from oddduck.udfs.detector.columns.wording import spoken_list
 from oddduck.udfs.detector.counts import NO_KEY, keys_of
+from oddduck.udfs.detector.decide.grounds import Basis
+from oddduck.udfs.detector.decide.ruling import MOST_WRONG
 from oddduck.udfs.detector.evidence.keys.ledgers import fits_bitmap
 from oddduck.udfs.detector.rows import Rows, Sample
 from oddduck.udfs.profile.tally import NumericTally
 
-# The share of rows that may repeat: of a key; of a code, which may be a customer's who came back; of anything else.
-_KEY_SHARE, _CODE_SHARE, _OTHER_SHARE = 0.06, 0.01, 0.003
-_ROW_SHARE = 0.12  # of a table with a key, as when one load in ten ran twice
-_PHRASE_SHARE = 0.25  # of a column's values have a space
-_FEW_REPEATS, _FEW_SHARE = 5, 0.06  # in a small table, so many repeats are few even as such a share
+_KEY_SHARE, _CODE_SHARE = 0.06, 0.01  # of the rows may repeat a key; or a code, which may be a returning customer's
 _ENFORCED_RATIO, _ENFORCED_MARGIN = 4, 5  # chance stays so far below its mean in under one column of 200
 _COPY_CHANCE = 0.002  # of a repeat, below which it is a copy
 _DECLARED_CHANCE = 0.25  # the same for a column that is named as the key
 _GLANCE = 256  # rows, in which most columns already repeat
-_MOST_DECIMALS = 6
 _NEIGHBOURS = 8  # whose span gives the density of values
-_LABELS_STUDIED, _ROWS_STUDIED = 1000, 4000
+_LABELS_STUDIED = 1000
 _LONGEST_KEY = 64  # bytes, on average
 _MOST_SERIES_LABELS = 8  # columns tried as the name of a series
-_KEY_WORDS = frozenset({"id", "key", "uuid", "guid", "pk"})
+_FANNED_OUT = 0.8  # of the other columns agree between the rows of a key that a join has repeated
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +44,22 @@ class Key:
     features: tuple[Feature, ...]  # the one that is blamed comes first
     group: Feature | None  # it is unique within each `per` group
     least: float | None = None  # if set, the keys are whole numbers, counted from this one
-    is_whole_row: bool = False
+    is_row: bool = False  # its features are all of the table's,
+    ignored: tuple[Feature, ...] = ()  # but for these
+
+    @property
+    def name(self) -> str:
+        if not self.is_row:
+            return ", ".join(each.name for each in self.features)
+        return f"row but for {spoken_list([each.name for each in self.ignored])}" if self.ignored else "row"
 
     def of(self, rows: Rows) -> Words:
-        """NO_KEY for a row that lacks it. A placeholder is no key."""
+        """Each row's key, or NO_KEY if it lacks one. A placeholder is no key."""
         return rows.memo(self, lambda: self._of(rows))
 
     def _of(self, rows: Rows) -> Words:
         indices = [each.index for each in (*self.features, self.group) if each]
-        if self.is_whole_row:
+        if self.is_row:
             return row_hashes([rows.raw[index] for index in indices], 0)
         if self.least is None:
             return keys_of([rows.values[index] for index in indices])
@@ -65,81 +71,99 @@ class Key:
 class Candidate:
     key: Key
     by_chance: float  # the repeats to expect in the whole table
-    copied_share: float  # the most rows that may be copies, for uniqueness to be the rule
     span: int | None = None  # of the keys, if they fit a bitmap
     is_primary: bool = False  # it is the likeliest of the columns to identify the rows
+    is_fanned_out: bool = False  # the rows that share it are alike in all but a label or two
 
-    def is_unique(self, present: int, repeats: int) -> bool:
-        few = min(_FEW_REPEATS, _FEW_SHARE * present)
-        if self._is_enforced(repeats):
-            return repeats <= max(_KEY_SHARE * present, few)
-        is_declared = self.is_primary and _is_named(self.key.features[0])
-        are_copies = self.by_chance <= (_DECLARED_CHANCE if is_declared else _COPY_CHANCE) * max(repeats, 1)
-        return are_copies and self.copied_share > 0 and repeats <= max(self.copied_share * present, few)
+    def basis(self, present: int, repeats: int) -> Basis | None:
+        """What an objection to its repeats rests on; None if it is not meant to be unique."""
+        first = self.key.features[0]
+        if first.role is Role.UNIQUE:
+            return Basis.DAMAGE
+        is_named = self.is_primary and hints_of(first.name).is_key
+        are_copies = self.by_chance <= (_DECLARED_CHANCE if is_named else _COPY_CHANCE) * max(repeats, 1)
+        if (self._is_enforced(repeats) or (are_copies and is_named)) and repeats <= _KEY_SHARE * present:
+            return Basis.LAW
+        is_rare = repeats <= max(
+            (_KEY_SHARE if self.is_primary else _CODE_SHARE) * present, min(FEWEST_PEERS, _KEY_SHARE * present)
+        )
+        return Basis.HABIT if self.is_fanned_out or (are_copies and is_rare and first.role is not Role.TIME) else None
 
     @property
-    def identifies_rows(self) -> bool:
-        return self.is_primary or self._is_enforced(0)
-
-    def is_required(self, repeats: int) -> bool:
-        is_alone = len(self.key.features) == 1 and self.key.features[0].kind in (Kind.INTEGER, Kind.NUMBER, Kind.TEXT)
-        return is_alone and (self.is_primary or self._is_enforced(repeats))
+    def is_serial(self) -> bool:
+        """Whether it is one column that numbers the rows."""
+        first = self.key.features[0]
+        is_unique = self.is_primary or self._is_enforced(0) or first.role is Role.UNIQUE
+        return is_unique and first.role is not Role.TIME and not self.is_fanned_out
 
     def _is_enforced(self, repeats: int) -> bool:
         first = self.key.features[0]
-        may_be = not self.key.is_whole_row and (first.role is Role.TIME or _is_code(first))  # a measurement never is
+        may_be = first.role is Role.TIME or _is_code(first)  # a measurement never is
         return may_be and self.by_chance >= _ENFORCED_RATIO * repeats + _ENFORCED_MARGIN
 
 
-def key_candidates(sample: Sample) -> list[Candidate]:
-    """The most promising first."""
-    features = [each for each in sample.features if each is not sample.group and not each.is_constant]
-    times = [each for each in features if each.role is Role.TIME]
-    codes = [each for each in features if each not in times and _is_code(each)]
+def key_candidates(sample: Sample, only_given: bool) -> list[Candidate]:
+    """Find the columns that may be unique, the most promising first."""
+    given = [Candidate(Key((each,), sample.group), 0.0) for each in sample.features if each.role is Role.UNIQUE]
+    if only_given:
+        return given
+    codes = [each for each in sample.of_role(*Role) if _is_code(each) and not is_rounded(sample, each)]
     unique = [each for each in codes if _seldom_repeats(sample, each)]
     primary = _primary(sample, unique)
     found = [_candidate(sample, each, each is primary) for each in unique]
-    # Where rows are things with an identity, a measurement that two share to the last digit was copied.
-    if found and sample.is_whole and not sample.purpose.for_new_rows:
-        measures = [each for each in features if each.role is Role.NUMBER and each not in codes]
-        found += [_candidate(sample, each, False) for each in measures if _seldom_repeats(sample, each)]
     if not sample.purpose.for_new_rows:
-        found += [_series(sample, each) for each in times]
-    return sorted(filter(None, found), key=lambda each: (not each.is_primary, -each.by_chance))
+        found += _measurements(sample) if any(found) and sample.is_whole else ()
+        named = [each for each in codes if each not in unique and hints_of(each.name).is_key]
+        found += [_fanned_out(sample, each) for each in named]
+        found += [_series(sample, each) for each in sample.of_role(Role.TIME)]
+    return given + sorted(filter(None, found), key=lambda each: (not each.is_primary, -each.by_chance))
 
 
-def row_candidate(sample: Sample, has_key: bool) -> Candidate | None:
-    features = tuple(each for each in sample.features if each is not sample.group)
-    key = Key(features, sample.group, is_whole_row=True)
-    share = _ROW_SHARE if has_key else _OTHER_SHARE
-    is_rounded = any(_is_rounded(sample, each) for each in features)
-    if len(features) < 2 or is_rounded or _repeat_share(key.of(sample)) > max(share, _FEW_REPEATS / sample.count):
+def _measurements(sample: Sample) -> Iterator[Candidate]:
+    """Where rows are things with an identity, a measurement that two share to the last of many digits was copied."""
+    for feature in sample.of_role(Role.NUMBER):
+        if _seldom_repeats(sample, feature) and not _is_code(feature):
+            ordered, decimals = sample.ordered(feature), _usual_decimals(sample.ordered(feature))
+            yield Candidate(Key((feature,), sample.group), _pairs(sample) * _crowding(ordered, 10.0**-decimals))
+
+
+def _usual_decimals(ordered: Floats) -> int:
+    is_single = (ordered == ordered.astype(np.float32)).all()  # whatever type holds them now
+    most = (6 if is_single else 14) - int(np.log10(np.abs(ordered).max()))
+    return next((each for each in range(most) if (ordered.round(each) == ordered).mean() > 0.75), most)
+
+
+def distinct_rows(sample: Sample) -> Ints:
+    """The places of the sample's rows but for copies, which must not pass for repeats of each of their columns."""
+    return sample.memo("distinct", lambda: np.sort(np.unique(row_hashes(sample.raw, 0), return_index=True)[1]))
+
+
+def _fanned_out(sample: Sample, feature: Feature) -> Candidate | None:
+    """A key that mostly comes once, and whose repeats agree in every amount and time, and in nearly all else."""
+    key, places = Key((feature,), sample.group), distinct_rows(sample)
+    keys = key.of(sample)[places]
+    if not 0 < _repeat_share(keys) * sample.population / sample.count < 0.5:
         return None
-    distinct = np.unique(key.of(sample)[:_ROWS_STUDIED], return_index=True)[1]  # copies must not vouch for themselves
-    columns = {each: np.fmin(sample.raw[each.index][distinct], np.inf) for each in features[:64]}
-    chances = {each: _twin_chance(np.sort(values)) for each, values in columns.items()}
-    # The two most telling columns alone count. More would depend on each other, and so understate chance.
-    first, second = sorted(chances, key=chances.__getitem__)[:2]
-    among_neighbours = _chance_in_turn(columns[second][np.argsort(columns[first])], second)
-    return Candidate(key, _pairs(sample) * chances[first] * max(chances[second], among_neighbours), share)
-
-
-def _chance_in_turn(values: Floats, feature: Feature) -> float:
-    """That a value equals the next, going by their usual distance. It is high if their order all but fixes them."""
-    values = values[np.isfinite(values)]
-    if feature.reading.is_hashed or len(values) < 2:
-        return 0.0
-    grain, half_gaps = _grain(np.sort(values), feature), np.abs(np.diff(values / 2))
-    return grain / max(4 * float(np.median(half_gaps)), grain)
+    order = np.argsort(keys)
+    twins = np.flatnonzero((np.diff(keys[order]) == 0) & (keys[order][1:] != NO_KEY))
+    ones, others = places[order[twins]], places[order[twins + 1]]
+    agreeing = {
+        each: np.mean(np.fmin(sample.raw[each.index][ones], np.inf) == np.fmin(sample.raw[each.index][others], np.inf))
+        for each in sample.of_role(*Role)
+        if each is not feature and not (each.role is Role.IDENTIFIER and each.kind is Kind.INTEGER)
+    }
+    magnitudes = [share for each, share in agreeing.items() if each.role in (Role.NUMBER, Role.TIME)]
+    is_alike = magnitudes and min(magnitudes) > _FANNED_OUT and np.mean(list(agreeing.values())) > _FANNED_OUT * 0.9
+    return Candidate(key, 0.0, is_fanned_out=True) if is_alike and len(twins) >= FEWEST_PEERS else None
 
 
 def _is_code(feature: Feature) -> bool:
     is_whole = feature.kind is Kind.INTEGER or (feature.kind is Kind.NUMBER and feature.decimals == 0)
     is_label = feature.reading.is_hashed or feature.role in (Role.IDENTIFIER, Role.KEY, Role.CODE)
-    return feature.role is not Role.EMPTY and (is_label or is_whole)
+    return feature.role not in (Role.EMPTY, Role.TIME, Role.UNIQUE, Role.FREE_TEXT) and (is_label or is_whole)
 
 
-def _is_rounded(sample: Sample, feature: Feature) -> bool:
+def is_rounded(sample: Sample, feature: Feature) -> bool:
     """As doubles, different integers can be equal."""
     if feature.kind is not Kind.INTEGER or feature.reading.is_hashed:
         return False
@@ -147,10 +171,12 @@ def _is_rounded(sample: Sample, feature: Feature) -> bool:
 
 
 def _seldom_repeats(sample: Sample, feature: Feature) -> bool:
-    key = Key((feature,), sample.group)
-    glance = [sample.values[each.index][:_GLANCE] for each in (*key.features, key.group) if each]
-    most = _ROW_SHARE + _KEY_SHARE
-    return _repeat_share(keys_of(glance)) <= most and _repeat_share(key.of(sample)) <= most
+    places = distinct_rows(sample)
+    glance = [sample.values[each.index][places[:_GLANCE]] for each in (feature, sample.group) if each]
+    return all(
+        _repeat_share(keys()) <= 2 * _KEY_SHARE
+        for keys in (lambda: keys_of(glance), lambda: Key((feature,), sample.group).of(sample)[places])
+    )
 
 
 def _repeat_share(keys: Words) -> float:
@@ -161,12 +187,10 @@ def _repeat_share(keys: Words) -> float:
 
 def _primary(sample: Sample, features: list[Feature]) -> Feature | None:
     """The most nearly unique of the columns that are named as keys, or else of the codes."""
-    likely = [each for each in features if _is_named(each)] or [each for each in features if _is_coded(sample, each)]
+    likely = [each for each in features if hints_of(each.name).is_key] or [
+        each for each in features if _is_coded(sample, each)
+    ]
     return min(likely, key=lambda each: _repeat_share(Key((each,), sample.group).of(sample)), default=None)
-
-
-def _is_named(feature: Feature) -> bool:
-    return not _KEY_WORDS.isdisjoint(name_words(feature.name))
 
 
 def _is_coded(sample: Sample, feature: Feature) -> bool:
@@ -175,54 +199,53 @@ def _is_coded(sample: Sample, feature: Feature) -> bool:
 
 
 def _candidate(sample: Sample, feature: Feature, is_primary: bool) -> Candidate | None:
-    share = _KEY_SHARE if is_primary else _CODE_SHARE if _is_named(feature) else _OTHER_SHARE
     key, span, tally = Key((feature,), sample.group), None, sample.tallies[feature.index]
     if feature.kind is Kind.TEXT:
         texts = _some_texts(sample, feature)
-        if not len(texts) or pc.mean(pc.binary_length(texts)).as_py() > _LONGEST_KEY:
+        is_name = not len(texts) or matches(texts, r"^\p{Lu}\p{Ll}+$|\pL \pL").mean() > MOST_WRONG  # two may be Mark
+        if is_name or pc.mean(pc.binary_length(texts)).as_py() > _LONGEST_KEY:
             return None
-        if matches(texts, " ").mean() < _PHRASE_SHARE:
-            share = max(share, _CODE_SHARE)
         chance = _chance_of_numbered(texts)
-    elif _is_rounded(sample, feature):
-        return None
     else:
         ordered = sample.ordered(feature)
-        chance = _crowding(ordered, _grain(ordered, feature))
+        chance = _crowding(ordered, _grain(ordered))
     if feature.kind is Kind.INTEGER and isinstance(tally, NumericTally) and not sample.group:
         is_exact = max(-tally.low, tally.high) < EXACT_INTEGERS
         if is_exact and fits_bitmap(tally.high - tally.low + 1, sample.population):
             key, span = Key((feature,), None, tally.low), int(tally.high - tally.low + 1)
     by_chance = _pairs(sample, len(sample.ordered(feature)) / sample.count) * chance
-    if not sample.is_whole and not is_primary and share < _CODE_SHARE and by_chance < _KEY_SHARE * sample.population:
-        return None  # in a large table, it is not worth a list of every value
-    return Candidate(key, by_chance, share, span, is_primary)
+    candidate = Candidate(key, by_chance, span, is_primary)
+    is_plain_number = feature.role is Role.NUMBER and not candidate.is_serial and not sample.is_whole
+    if is_plain_number:
+        return None
+    may_be_fanned_out = hints_of(feature.name).is_key and _repeat_share(key.of(sample)) > _KEY_SHARE
+    return (_fanned_out(sample, feature) if may_be_fanned_out else None) or candidate
 
 
 def _series(sample: Sample, time: Feature) -> Candidate | None:
     """A time that comes once, or once for each value of some label."""
     ordered = sample.ordered(time)
-    chance = max(_crowding(ordered, _period(ordered, time)), _twin_chance(ordered))
+    chance = max(_crowding(ordered, _period(ordered)), twin_chance(ordered))
     labels = [each for each in sample.features if each.is_label and not each.is_constant and each is not sample.group]
     for features in [(time,), *((time, label) for label in labels[:_MOST_SERIES_LABELS])]:
         key = Key(features, sample.group)
-        by_chance = _pairs(sample) * chance * np.prod([_twin_chance(sample.ordered(each)) for each in features[1:]])
+        by_chance = _pairs(sample) * chance * np.prod([twin_chance(sample.ordered(each)) for each in features[1:]])
         if by_chance < max(_ENFORCED_MARGIN, _KEY_SHARE * sample.population):
             continue
-        repeats = _repeat_share(key.of(sample)) * sample.population**2 / sample.count
-        if repeats <= (_ROW_SHARE + _KEY_SHARE) * sample.population and _ENFORCED_RATIO * repeats <= by_chance:
-            return Candidate(key, float(by_chance), copied_share=0.0)
+        repeats = _repeat_share(key.of(sample)[distinct_rows(sample)]) * sample.population**2 / sample.count
+        if repeats <= 2 * _KEY_SHARE * sample.population and _ENFORCED_RATIO * repeats <= by_chance:
+            return Candidate(key, float(by_chance))
     return None
 
 
 def _pairs(sample: Sample, present_share: float = 1.0) -> float:
     """Of the table's rows that have a value, within each `per` group."""
-    same_group = _twin_chance(sample.ordered(sample.group)) if sample.group else 1.0
+    same_group = twin_chance(sample.ordered(sample.group)) if sample.group else 1.0
     return (sample.population * present_share) ** 2 / 2 * same_group
 
 
-def _twin_chance(ordered: Floats) -> float:
-    """That two rows have the same value. A sample without twins counts as having one pair."""
+def twin_chance(ordered: Floats) -> float:
+    """The chance that two rows have the same value. A sample without twins counts as having one pair."""
     copies = np.diff(np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])))
     return max(float(copies @ (copies - 1)), 2) / max(len(ordered) * (len(ordered) - 1), 2)
 
@@ -236,25 +259,18 @@ def _crowding(ordered: Floats, grain: float) -> float:
     return float(np.mean((_NEIGHBOURS - 1) / spans) / len(ordered))
 
 
-def _grain(ordered: Floats, feature: Feature) -> float:
-    """The least distance that two different values can have."""
-    if (ordered == ordered.round()).all() and np.abs(ordered).max() <= EXACT_INTEGERS:
-        return float(np.gcd.reduce(np.diff(ordered).astype(np.int64))) or 1.0
-    is_single = (ordered == ordered.astype(np.float32)).all()  # whatever type holds them now
-    precision = np.finfo(np.float32 if is_single else np.float64).eps
-    least = float(precision) * max(-ordered.item(0), ordered.item(-1)) or 1e-300
-    glance = ordered[:: 1 + len(ordered) // _GLANCE]
-    usual = (decimals for decimals in range(_MOST_DECIMALS + 1) if (glance.round(decimals) == glance).mean() > 0.75)
-    return max(least, 10.0 ** -next(usual, math.inf) if feature.decimals is None else 10.0**-feature.decimals)
+def _grain(ordered: Floats) -> float:
+    """The least distance that two different whole numbers of a column can have."""
+    return float(np.gcd.reduce(np.diff(ordered.clip(-EXACT_INTEGERS, EXACT_INTEGERS)).astype(np.int64))) or 1.0
 
 
-def _period(ordered: Floats, time: Feature) -> float:
-    """Months differ in length, and a logger's clock wavers."""
+def _period(ordered: Floats) -> float:
+    """The step of some times. Months differ in length, and a logger's clock wavers."""
     gaps = np.diff(ordered[np.isfinite(ordered)])
     gaps = gaps[gaps > 0]
     usual = float(np.median(gaps)) if len(gaps) else 1.0
     is_regular = np.count_nonzero(np.abs(gaps - usual) <= usual / 8) >= 0.8 * len(gaps)
-    return usual if is_regular else _grain(ordered, time)
+    return usual if is_regular else _grain(ordered)
 
 
 def _some_texts(sample: Sample, feature: Feature) -> pa.Array:

@@ -8,19 +8,19 @@ from itertools import compress
 import numpy as np
 
 from oddduck.udfs.arrays import Floats
-from oddduck.udfs.detector.check import Cells, Check, Clause, Finding, Hit, Hits, Precedence, Proposal
+from oddduck.udfs.columns.column import Kind
+from oddduck.udfs.detector.check import Cells, Check, Hit, Hits, Precedence, Proposal, Settlement
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.columns.reading import Texts
 from oddduck.udfs.detector.evidence.overall.distance import (
     NEW_ROWS,
     OWN_ROWS,
     Distance,
-    Settings,
     farthest_columns,
     fit,
     surprises,
 )
 from oddduck.udfs.detector.evidence.overall.inputs import Input, inputs_of, inputs_within_groups, matrix_of
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
 
 NAME = "overall"
@@ -37,6 +37,7 @@ class Overall(Check):
 
     evidence = NAME
     precedence = Precedence.ROW
+    needs_review = False
 
     def __post_init__(self) -> None:
         columns = self.distance.scales.columns
@@ -75,21 +76,13 @@ class Overall(Check):
 class _Proposal(Proposal):
     """The fit waits for the other checks, which know the bands of `per` groups and the columns that move with time."""
 
-    sample: Rows
-    settings: Settings
-    has_groups: bool
-
-    def new_summary(self) -> None:
-        return None
-
-    def measure(self, rows: Rows, summary: None) -> None:
-        pass
-
-    def settle(self, summary: None, earlier: Sequence[Check]) -> Sequence[Check]:
+    def settle(self, summary: None, sample: Sample, earlier: Sequence[Check]) -> Settlement:
+        settings = NEW_ROWS if sample.purpose.for_new_rows else OWN_ROWS
+        rows = sample.first(settings.rows)
         moving = {feature for check in earlier for feature in check.moving}
-        candidates = inputs_within_groups(earlier) if self.has_groups else inputs_of(self.sample)
-        inputs = tuple(each for each in candidates if each.feature not in moving)
-        distance = fit(matrix_of(inputs, self.sample), self.settings)
+        candidates = inputs_within_groups(earlier) if sample.group else inputs_of(rows)
+        inputs = tuple(each for each in candidates if each.feature not in moving and not _would_leak(each))
+        distance = fit(matrix_of(inputs, rows), settings)
         return [Overall(inputs, distance)] if distance else []
 
 
@@ -97,11 +90,9 @@ CHECKS = (Overall,)
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:
-    settings = NEW_ROWS if sample.purpose.for_new_rows else OWN_ROWS
-    rows = sample.first(settings.rows)
-    numbers = Rows(rows.features, rows.values, _no_texts)  # a proposal may be sent to other machines
-    return [_Proposal(numbers, settings, has_groups=bool(sample.group))]
+    return [_Proposal()]
 
 
-def _no_texts(index: int) -> Texts:
-    raise LookupError("the overall distance reads no text")
+def _would_leak(each: Input) -> bool:
+    """A reference point is a mean of a few rows, which may all be one person's. Only text is read as hashes."""
+    return each.feature.is_private and each.feature.kind is not Kind.TEXT

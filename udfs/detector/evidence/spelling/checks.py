@@ -8,14 +8,18 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Ints, Words
+from oddduck.udfs.arrays import Bools, Ints, Words
 from oddduck.udfs.detector.calibrate import scores_of_odds
 from oddduck.udfs.detector.catalog import LabelCounts, labels_of, rows_with
-from oddduck.udfs.detector.check import NO_HITS, Check, Clause, Finding, Hit, Hits, Precedence
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.check import NO_HITS, Check, Hit, Hits, Precedence
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
+from oddduck.udfs.detector.columns.reading import text_codes
 from oddduck.udfs.detector.counts import KeyIndex
+from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.evidence.spelling.lexicon import Lexicon
 from oddduck.udfs.detector.evidence.spelling.slips import Misspelling, Slip
+from oddduck.udfs.detector.evidence.spelling.witness import Witness
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows
 
 
@@ -23,8 +27,10 @@ from oddduck.udfs.detector.rows import Rows
 class _Spelling(Check):
     evidence = "spelling"
     precedence = Precedence.CELL
+    needs_review = False
 
     feature: Feature
+    minds_style: bool  # its labels come from a list, so that another way to write one splits its group
 
     @property
     def reads(self) -> Sequence[Feature]:
@@ -36,7 +42,11 @@ class _Spelling(Check):
 
     @abstractmethod
     def among(self, labels: LabelCounts) -> Mapping[int, Misspelling]:
-        """By their keys. There may be others too."""
+        """Find those of some labels that are misspelt, by their keys. There may be others too."""
+
+    def testimony(self, rows: Rows, places: Ints, slips: Sequence[Misspelling]) -> tuple[Bools, Bools]:
+        """Whether the rest of each row bears its slip out, and whether it speaks against it."""
+        return np.zeros(len(places), bool), np.zeros(len(places), bool)
 
     def judge(self, rows: Rows) -> Hits:
         labels = labels_of(rows, self.feature)
@@ -45,26 +55,40 @@ class _Spelling(Check):
             return NO_HITS
         places, chosen = rows_with(rows, self.feature, np.isin(labels.keys, np.fromiter(found, np.uint64)))
         keys = labels.keys[chosen]
-        odds = np.array([found[key].odds for key in keys.tolist()])
-        return Hits(places, scores_of_odds(odds), [keys])
+        slips = [found[key] for key in keys.tolist()]
+        is_borne_out, is_refuted = self.testimony(rows, places, slips)
+        is_style = np.array([each.slip is Slip.STYLE for each in slips], bool)
+        is_sure = is_borne_out | np.array([each.is_sure for each in slips], bool)
+        # A lone variant is a slip, and many are a second habit. Padding cannot be seen, and breaks joins.
+        is_lone = np.array([each.copies < FEWEST_PEERS for each in slips], bool)
+        is_padded = np.array([each.label.strip() == each.meant.strip() for each in slips], bool)
+        is_minded = is_style & self.minds_style
+        answers = [is_minded & (is_lone | is_padded), is_minded, is_style | (is_refuted & ~is_sure), is_sure]
+        basis = np.select(answers, [Basis.LAW, Basis.HABIT, Basis.STYLE, Basis.LAW], Basis.HABIT)
+        return Hits(places, scores_of_odds(np.array([each.odds for each in slips])), [keys, basis])
+
+    def grounds(self, rows: Rows, hits: Hits) -> Grounds:
+        return Grounds(hits.facts[1])
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         name = self.feature.name
-        return Finding(
-            f"spelling: {name}", f"{name} looks like a misspelling of a much commoner label or word", self.rule
-        )
+        claim = f"{name} looks like a slip for a commoner label or word"
+        return Finding(f"spelling: {name}", claim, self.rule, instance=hit.row.instance(self.feature))
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         found = self._found(hit.row.rows)[int(hit.facts[0])]
         quoted = self.feature.wording.quoted
+        # Padding is never put back, however many rows have it.
+        is_safe = found.meant == found.meant.strip() if found.slip is Slip.STYLE else hit.facts[1] == Basis.LAW
+        suggestion = found.meant if is_safe else None
         opening = f"{hit.row.says(self.feature)}, which looks like"
         if found.word:
             text = f"{opening} a misspelling: {found.meant_copies:,} labels have the word {quoted(found.word)}"
-            return Clause(text, found.meant, suggestion=found.meant)
+            return Clause(text, found.meant, suggestion=suggestion)
         what = "another way to write" if found.slip is Slip.STYLE else "a misspelling of"
         rows = f"{found.meant_copies:,} {'training ' * hit.row.is_new}rows"
         text = f"{opening} {what} {quoted(found.meant)}, the label of {rows}"
-        return Clause(text, found.meant, suggestion=found.meant)
+        return Clause(text, found.meant, suggestion=suggestion)
 
     def _found(self, rows: Rows) -> Mapping[int, Misspelling]:
         return rows.memo(self, lambda: self.among(labels_of(rows, self.feature)))
@@ -77,7 +101,6 @@ class NewMisspellings(_Spelling):
     common: tuple[str, ...]
     counts: Ints
     right: Words  # the keys of the training labels that are not misspelt
-    minds_style: bool
 
     @cached_property
     def _lexicon(self) -> Lexicon:
@@ -89,13 +112,13 @@ class NewMisspellings(_Spelling):
 
     def among(self, labels: LabelCounts) -> Mapping[int, Misspelling]:
         unknown = labels.where(self._right.places(labels.keys) < 0)
-        found = self._lexicon.misspellings(unknown, np.ones(len(unknown.keys), np.int64))
-        return {key: each for key, each in found.items() if self.minds_style or each.slip is not Slip.STYLE}
+        return self._lexicon.misspellings(unknown, np.ones(len(unknown.keys), np.int64))
 
 
 @dataclass(frozen=True, eq=False)
 class Misspellings(_Spelling):
     found: Mapping[int, Misspelling]
+    witness: Witness | None
     for_model: NewMisspellings | None
 
     @cached_property
@@ -104,6 +127,13 @@ class Misspellings(_Spelling):
 
     def among(self, labels: LabelCounts) -> Mapping[int, Misspelling]:
         return self.found
+
+    def testimony(self, rows: Rows, places: Ints, slips: Sequence[Misspelling]) -> tuple[Bools, Bools]:
+        if self.witness is None:
+            return super().testimony(rows, places, slips)
+        meant = text_codes(pa.array([each.meant for each in slips], pa.large_string()))
+        meant[[each.word is not None for each in slips]] = np.nan  # no other row need have that label
+        return self.witness.testimony(meant, rows.raw[self.witness.feature.index][places])
 
     def stored(self) -> Check | None:
         return self.for_model

@@ -12,18 +12,22 @@ from rapidfuzz.process import cpdist
 from oddduck.udfs.arrays import Array, Ints
 from oddduck.udfs.detector.catalog import LONGEST_LABEL, LabelCounts
 from oddduck.udfs.detector.columns.characters import bytes_of, matches
+from oddduck.udfs.detector.evidence.spelling.dictionary import has_real_words
 from oddduck.udfs.detector.evidence.spelling.slips import (
     CHARACTERS_PER_EDIT,
     LEAST_RATIO,
     MARKS,
     Habits,
     Misspelling,
+    Slip,
+    is_code,
     slip_of,
 )
 
-LEAST_COPIES = 5  # of a common label; a model may hold no rarer text
 _WINDOW = 4  # common labels compared on each side of a rare one, in each of two sort orders
 _FEW_LABELS = 60  # about as many as there are states, or countries that a firm sells to
+_HANDFUL = 15
+_LONG_LABEL = 12  # characters, in which two real labels seldom differ by one
 _CAPITALS_SHARE = 0.9
 _DIGIT_WEIGHTS = np.zeros(256, np.int64)
 _DIGIT_WEIGHTS[ord("0") : ord("9") + 1] = 31 ** np.arange(10)
@@ -74,7 +78,7 @@ class Lexicon:
     counts: Ints
 
     def misspellings(self, labels: LabelCounts, copies: Ints) -> dict[int, Misspelling]:
-        """Those of `labels` that are misspelt, by their keys."""
+        """Find those of `labels` that are misspelt, by their keys."""
         found: dict[int, Misspelling] = {}
         if not len(labels.keys) or not len(self.counts):
             return found
@@ -84,9 +88,20 @@ class Lexicon:
         pairs = zip(labels.texts.take(rare).to_pylist(), self.texts.take(common).to_pylist(), strict=True)
         for one, other, (label, meant) in zip(rare.tolist(), common.tolist(), pairs, strict=True):
             key, counts = labels.keys.item(one), (copies.item(one), self.counts.item(other))
-            if key not in found and (slip := slip_of(label, meant, *counts, self._habits)):
-                found[key] = Misspelling(label, meant, *counts, slip)
+            is_rare = counts[1] >= LEAST_RATIO * counts[0] or label.strip() == meant.strip()  # padding is in any share
+            slip = None if key in found or not is_rare else slip_of(label, meant, *counts, self._habits)
+            if slip is Slip.STYLE or (slip and self._is_typo(label, meant)):
+                is_sure = (self._habits.are_few or len(meant) >= _LONG_LABEL) and not is_code(meant)
+                found[key] = Misspelling(label, meant, *counts, slip, is_sure)
         return found
+
+    def _is_typo(self, label: str, meant: str) -> bool:
+        """Whether a slip of the keyboard is likelier than another name."""
+        if is_code(meant) or (meant.isupper() and not label.isupper()):
+            return True
+        has_other_initial = label[0] != meant[0] and sorted(label) != sorted(meant)
+        is_another_name = has_other_initial and not self._habits.are_few and len(meant) < _LONG_LABEL
+        return not is_another_name and not has_real_words(label, meant)
 
     @cached_property
     def _plain(self) -> _Plain:
@@ -100,13 +115,17 @@ class Lexicon:
     @cached_property
     def _habits(self) -> Habits:
         in_capitals = self.counts[~matches(self.texts, r"\p{Ll}")].sum()
-        return Habits(len(self.texts) <= _FEW_LABELS, bool(in_capitals >= _CAPITALS_SHARE * self.counts.sum()))
+        return Habits(
+            len(self.texts) <= _FEW_LABELS,
+            len(self.texts) <= _HANDFUL,
+            bool(in_capitals >= _CAPITALS_SHARE * self.counts.sum()),
+        )
 
     def _close_pairs(self, labels: _Plain, copies: Ints) -> tuple[Ints, Ints]:
         """Pairs of a rare and a common label that are few edits apart, the likeliest first."""
         neighbours, plain = self._neighbours(labels), self._plain
         most_edits = np.maximum(plain.lengths // CHARACTERS_PER_EDIT * (len(self.texts) <= _FEW_LABELS), 1)
-        is_possible = self.counts[neighbours] >= LEAST_RATIO * copies[:, None]
+        is_possible = self.counts[neighbours] > copies[:, None]
         is_possible &= plain.digits[neighbours] == labels.digits[:, None]
         is_possible &= np.abs(plain.lengths[neighbours] - labels.lengths[:, None]) <= most_edits[neighbours]
         rare, common = np.nonzero(is_possible)[0], neighbours[is_possible]

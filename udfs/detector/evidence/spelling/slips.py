@@ -27,6 +27,7 @@ class Habits(NamedTuple):
     """What a column's common labels are like."""
 
     are_few: bool  # so few that a new label seldom lands beside one by chance
+    are_handful: bool  # so few that not even a code does
     are_capitals: bool
 
 
@@ -36,6 +37,7 @@ class Misspelling(NamedTuple):
     copies: int
     meant_copies: int  # its rows; or the labels that have the word
     slip: Slip
+    is_sure: bool  # no other label would come so near by chance
     word: str | None = None  # set if only this word of `meant` is common
 
     @property
@@ -57,14 +59,18 @@ class _Edit(NamedTuple):
 def slip_of(label: str, meant: str, copies: int, meant_copies: int, habits: Habits) -> Slip | None:
     """How `label` is a misspelling of the commoner `meant`, if it is one.
 
-    >>> few = Habits(are_few=True, are_capitals=False)
+    >>> few = Habits(are_few=True, are_handful=True, are_capitals=False)
     >>> slip_of("Germnay", "Germany", 3, 1200, few).name, slip_of("Austria", "Australia", 3, 1200, few)
     ('TYPO', None)
     """
     is_clear = habits.are_few and meant_copies >= _CLEAR_RATIO * copies
-    if _folded(label) == _folded(meant):
+    if folded(label) == folded(meant):
         is_symbol = len(meant) <= 2 and label.strip() != meant  # case is all that tells mW from MW
         return Slip.STYLE if not is_symbol or (meant_copies >= _CLEAR_RATIO * copies and habits.are_capitals) else None
+    is_stray = habits.are_capitals and meant.isupper() and not label.isupper()
+    is_swap = len(meant) >= _SHORTEST_WORD and sorted(label) == sorted(meant) and meant_copies >= _CLEAR_RATIO * copies
+    if is_code(meant) and not (is_stray or is_swap or habits.are_handful):  # among many codes, each has real neighbours
+        return None
     if label.rstrip(MARKS) == meant and len(meant) > _SHORTEST_WORD:
         return Slip.STYLE
     if re.sub(r"\D+", "", label) != re.sub(r"\D+", "", meant):
@@ -77,11 +83,18 @@ def slip_of(label: str, meant: str, copies: int, meant_copies: int, habits: Habi
     return Slip.TYPO if is_accident and is_close and _are_scattered(label, meant) else None
 
 
+def is_code(label: str) -> bool:
+    """Whether a label has no word of which a dictionary could tell."""
+    return not re.search(r"[^\W\d_]{5}|[^\W\d_][a-z]{3}", label)
+
+
 def _single_slip(edit: _Edit, meant: str, is_clear: bool, habits: Habits) -> Slip | None:
     new, old = edit.new, edit.old
     changed = new + old
     if not any(map(str.isalpha, changed)):
         return Slip.STYLE if len(meant) > _SHORTEST_WORD and _SIGNS.isdisjoint(changed) else None
+    if changed == "I" and "II" in meant:  # a Roman numeral
+        return None
     if habits.are_capitals and meant.isupper() and new.islower() and not old and edit.word_length:
         is_typo = True
     elif len(new) == 2:  # they changed places
@@ -128,8 +141,8 @@ def _are_scattered(label: str, meant: str) -> bool:
     return places[-1] - places[0] > _SHORTEST_WORD
 
 
-def _folded(label: str) -> str:
-    """Without case, spaces or accents."""
+def folded(label: str) -> str:
+    """The label without case, spaces or accents."""
     if label.isascii():
         return "".join(label.lower().split())
     parts = unicodedata.normalize("NFKD", label.casefold())

@@ -9,8 +9,9 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
 from oddduck.udfs.detector.catalog import LabelCounts
-from oddduck.udfs.detector.columns.characters import translated
-from oddduck.udfs.detector.evidence.spelling.slips import Misspelling, Slip
+from oddduck.udfs.detector.columns.characters import transliterated
+from oddduck.udfs.detector.evidence.spelling.dictionary import has_real_words
+from oddduck.udfs.detector.evidence.spelling.slips import Misspelling, Slip, folded
 
 _LEAST_RATIO = 15  # a stock word is in so many times more labels than its misspelling
 _LEAST_SHARE = 0.03  # of the labels, which bounds the number of stock words
@@ -25,7 +26,7 @@ def misspelt_words(labels: LabelCounts) -> dict[int, Misspelling]:
     texts = labels.texts
     if len(texts) < _LEAST_RATIO or pc.mean(pc.binary_length(texts)).as_py() > _LONGEST_MEAN_LABEL:
         return {}
-    split = pc.ascii_split_whitespace(translated(texts, _LETTERS_ONLY))
+    split = pc.ascii_split_whitespace(transliterated(texts, _LETTERS_ONLY))
     encoded = split.flatten().dictionary_encode()
     words, occurrences = encoded.dictionary, encoded.indices.to_numpy()
     uses, lengths = np.bincount(occurrences), pc.utf8_length(words).to_numpy()
@@ -38,7 +39,9 @@ def misspelt_words(labels: LabelCounts) -> dict[int, Misspelling]:
     typos = {
         rare[one]: (rare_words[one], stock_words[other], stock[other])
         for one, other in np.argwhere(edits == 1)
-        if uses[rare[one]] * _LEAST_RATIO <= uses[stock[other]] and not _are_forms(rare_words[one], stock_words[other])
+        if uses[rare[one]] * _LEAST_RATIO <= uses[stock[other]]
+        if not _are_forms(rare_words[one], stock_words[other])
+        if not has_real_words(rare_words[one], stock_words[other])
     }
     owners = split.value_parent_indices().to_numpy()
     labels_with = cache(lambda word: len(np.unique(owners[occurrences == word])))
@@ -46,11 +49,15 @@ def misspelt_words(labels: LabelCounts) -> dict[int, Misspelling]:
     for place in np.flatnonzero(np.isin(occurrences, list(typos)) & (labels.counts[owners] <= _MOST_COPIES)):
         label, (typo, word, meant) = texts[owners[place]].as_py(), typos[occurrences[place]]
         corrected = re.sub(rf"(?<![^\W\d_]){re.escape(typo)}(?![^\W\d_])", word, label)
-        found[labels.keys.item(owners[place])] = Misspelling(label, corrected, 1, labels_with(meant), Slip.TYPO, word)
+        slip = Slip.STYLE if folded(typo) == folded(word) else Slip.TYPO
+        if label != typo:  # a stock word is part of names, and no name itself
+            found[labels.keys.item(owners[place])] = Misspelling(
+                label, corrected, 1, labels_with(meant), slip, True, word
+            )
     return found
 
 
 def _are_forms(word: str, stock: str) -> bool:
     """Of one word: in another case or with another ending, as are Brewery and Brewers."""
     word, stock = word.lower(), stock.lower()
-    return word[:-1] in (stock, stock[:-1]) or word + "s" == stock
+    return word[:-1] in (stock, stock[:-1]) or word + "s" == stock or word.lstrip("ºª") == stock

@@ -1,61 +1,53 @@
 """Gathers the readings of all series, and fits them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Bools, Floats, Ints, Words
-from oddduck.udfs.detector.check import Check, Proposal
-from oddduck.udfs.detector.columns.explanation import Explanation, explanation_of
+from oddduck.udfs.detector.check import Check, Proposal, Settlement, Unchecked
+from oddduck.udfs.detector.columns.axes import LATEST_TIME, series_keys
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.counts import NO_KEY
-from oddduck.udfs.detector.evidence.time.checks import (
-    LATEST_TIME,
-    LEAST_SEVERITY,
-    Excuse,
-    InHindsight,
-    LookingAhead,
-    bounded,
-    reading_keys,
-    series_keys,
-)
+from oddduck.udfs.detector.decide.populations import Population, population_of
+from oddduck.udfs.detector.evidence.time.checks import LEAST_SEVERITY, InHindsight, LookingAhead, bounded, reading_keys
 from oddduck.udfs.detector.evidence.time.layout import Layout, pattern
-from oddduck.udfs.detector.rows import Rows
+from oddduck.udfs.detector.gathered import Gathered
+from oddduck.udfs.detector.rows import Purpose, Rows, Sample
 from oddduck.udfs.series.cycles import DAY
 from oddduck.udfs.series.decomposition import Readings, usual_steps
+from oddduck.udfs.series.forecast import Forecast
 from oddduck.udfs.series.judging import FEWEST_READINGS
 from oddduck.udfs.series.many import forecast_all, judge_all
 from oddduck.udfs.series.ragged import Ragged
+from oddduck.udfs.series.totals import falls, is_running_total
 from oddduck.udfs.series.verdicts import Departure, Verdicts
 
-# The share of a column's values that lie in series long enough to judge: for any check, and for one that takes over.
-_LEAST_COVERAGE, _FULL_COVERAGE = 0.45, 0.9
+_LEAST_COVERAGE = 0.45  # of a column's values lie in series that are long enough to judge
+_FEW_INCIDENTS, _INCIDENT_SHARE = 4, 0.001  # a column that has more, beside other columns, is just restless
+_FALLING_AWAY, _OUTAGE = (Departure.DIP, Departure.ZERO), 1 / 3  # of the measures
 _LEAST_CYCLIC = 0.25  # of the readings follow a cycle, in a column that has a pattern
-_FEWEST_OCCASIONS = 3
 _LEAST_RESENT, _FEWEST_RESENT = 0.005, 4  # the share of readings, and the occasions in one series
 _PATTERN_READINGS = 1 << 16
 _STEPWISE = 0.9  # the share of readings that repeat the one before, in a column that is a setting and no measurement
 
 
-@dataclass
-class Gathered:
-    """For each batch: the series' keys, the times, each occasion and each measure."""
-
-    parts: list[list[Array]] = field(default_factory=list)
-
-    def merge(self, other: Self) -> None:
-        self.parts += other.parts
-
-    def column(self, index: int) -> Array:
-        return np.concatenate([part[index] for part in self.parts])
+class _Fitted(NamedTuple):
+    feature: Feature
+    at: Ints  # the places of its readings among all that were gathered
+    readings: Readings
+    verdicts: Verdicts
+    forecast: Forecast | None
+    has_pattern: bool
+    short_series: int  # that were left out
 
 
 @dataclass(frozen=True)
 class SeriesProposal(Proposal):
     layout: Layout
-    for_new_rows: bool
 
     def new_summary(self) -> Gathered:
         return Gathered()
@@ -63,75 +55,97 @@ class SeriesProposal(Proposal):
     def measure(self, rows: Rows, summary: Gathered) -> None:
         keys, times = series_keys(rows, self.layout.keys), rows.values[self.layout.time.index]
         at = np.flatnonzero((keys != NO_KEY) & (np.abs(times) < LATEST_TIME))
-        columns = (*self.layout.occasions, *self.layout.measures)
-        summary.parts.append([keys[at], times[at], *(rows.values[each.index][at] for each in columns)])
-
-    def screen(self, rows: Rows) -> dict[Feature, Bools]:
-        """Spares later kinds from fitting checks that would be superseded."""
-        return {each: np.ones(rows.count, bool) for each in self.layout.measures if self.layout.is_sure}
-
-    def settle(self, summary: Gathered, earlier: Sequence[Check]) -> Sequence[Check]:
-        order = _in_series(summary.column(0), summary.column(1))
-        first_measure = 2 + len(self.layout.occasions)
-        shared = [summary.column(index)[order] for index in range(first_measure)]
-        checks = (
-            self._check(feature, summary.column(index)[order], shared)
-            for index, feature in enumerate(self.layout.measures, first_measure)
+        summary.parts.append(
+            [
+                keys[at],
+                times[at],
+                *(rows.values[each.index][at] for each in (*self.layout.measures, *self.layout.occasions)),
+            ]
         )
-        return [check for check in checks if check]
 
-    def _check(
-        self, feature: Feature, values: Floats, shared: Sequence[Array], excuse: Excuse | None = None
-    ) -> Check | None:
-        keys, times, *occasions = shared
+    def settle(self, summary: Gathered, sample: Sample, earlier: Sequence[Check]) -> Settlement:
+        order = _in_series(summary.column(0), summary.column(1))
+        keys, times = summary.column(0)[order], summary.column(1)[order]
+        measures, occasions = self.layout.measures, self.layout.occasions
+        labels = {each: summary.column(at)[order] for at, each in enumerate(occasions, 2 + len(measures))}
+        judged = []
+        for at, feature in enumerate(measures, 2):
+            values = summary.column(at)[order]
+            fitted = self._fit(feature, keys, times, values, sample.purpose)
+            if fitted and (population := _occasion(fitted, labels, sample)):
+                # Fit again without those rows, which would raise the threshold for the others.
+                others = np.where(population.holds(labels[population.feature]), np.nan, values)
+                fitted = self._fit(feature, keys, times, others, sample.purpose)
+            judged += [fitted] if fitted else []
+        # Where most measures fall away at once, something was not recorded, however restless each may be alone.
+        fallen = np.zeros(len(order), np.int64)
+        for each in judged:
+            fallen[each.at] += (each.verdicts.severity > 1) & np.isin(each.verdicts.departure, _FALLING_AWAY)
+        is_outage = fallen >= max(_OUTAGE * len(judged), 2)
+        return [outcome for each in judged for outcome in self._outcomes(each, keys[each.at], is_outage[each.at])]
+
+    def _fit(self, feature: Feature, keys: Words, times: Floats, values: Floats, purpose: Purpose) -> _Fitted | None:
         present = np.flatnonzero(np.isfinite(values))
         if len(present) < FEWEST_READINGS:
             return None
-        series = Ragged.of_runs(np.append(True, np.diff(keys[present]) != 0))
-        series, at = series.only(series.lengths >= FEWEST_READINGS)
-        coverage = len(at) / len(present)
-        at = _ties_sorted(series, present[at], times, [*occasions, values])
+        every = Ragged.of_runs(np.append(True, np.diff(keys[present]) != 0))
+        series, at = every.only(every.lengths >= FEWEST_READINGS)
+        at = _ties_sorted(series, present[at], times, values)
         readings = Readings(series, times[at], bounded(values[at]))
-        if coverage < _LEAST_COVERAGE or _is_stepwise(readings):
+        if len(at) < _LEAST_COVERAGE * len(present) or _is_stepwise(readings):
             return None
+        is_total = is_running_total(readings, is_named=hints_of(feature.name).is_total)
+        forecast = forecast_all(readings) if purpose.for_new_rows else None
+        if forecast:
+            verdicts = forecast.judge(series.owners, readings.times, readings.values)
+        else:
+            verdicts = falls(readings) if is_total else judge_all(readings)
+        has_pattern = is_total or (self.layout.is_bare and self.layout.is_even) or _has_pattern(readings, verdicts)
+        return _Fitted(feature, at, readings, verdicts, forecast, has_pattern, len(every) - len(series))
 
-        forecast = forecast_all(readings) if self.for_new_rows else None
-        verdicts = forecast.judge(series.owners, readings.times, readings.values) if forecast else judge_all(readings)
-        if excuse is None and (found := _explanation(readings, verdicts, [each[at] for each in occasions])):
-            # Fit again without those rows, which would raise the bar for the others.
-            others = np.where(np.isin(occasions[found.place], found.codes), np.nan, values)
-            return self._check(feature, others, shared, Excuse(self.layout.occasions[found.place], found.codes))
-
-        layout = self.layout
-        is_metric = layout.is_bare and layout.is_even
-        has_pattern = is_metric or bool(np.mean(verdicts.cycles > 0) >= _LEAST_CYCLIC) or _has_pattern(readings)
-        takes_over = has_pattern and coverage >= _FULL_COVERAGE and (layout.is_even or layout.is_bare)
-        about = feature, layout.time, layout.keys, layout.named_keys, takes_over
+    def _outcomes(self, fitted: _Fitted, keys: Words, is_outage: Bools) -> Iterator[Check | Unchecked]:
+        layout, (feature, _, readings, verdicts, forecast, has_pattern, short) = self.layout, fitted
+        if short:
+            why = f"{short:,} of its series {'has' if short == 1 else 'have'} under {FEWEST_READINGS} readings"
+            yield Unchecked(f"{feature.name} in time", why, (feature, layout.time))
+        is_metric = len(layout.measures) == 1
+        takes_over = has_pattern and (layout.is_even or layout.is_bare)
+        about = feature, layout.time, layout.keys, layout.named_keys, takes_over, keys[readings.series.firsts]
         if forecast is None:
-            is_kept = verdicts.severity > LEAST_SEVERITY if has_pattern else _only_time_shows(series, verdicts)
-            kept = _looked_up(keys[at], readings, verdicts, np.flatnonzero(is_kept))
-            return InHindsight(*about, *kept, is_resent=layout.is_bare and _is_resent(readings))
-        is_of_use = has_pattern or np.isfinite(forecast.clear_of_zero).any()
-        return LookingAhead(*about, has_pattern, keys[at[series.firsts]], forecast, excuse) if is_of_use else None
+            is_kept = verdicts.severity > LEAST_SEVERITY if has_pattern else _only_time_shows(readings.series, verdicts)
+            are_habits = _habits(readings, verdicts) & ~is_outage & (not is_metric)
+            kept = _looked_up(keys, readings, verdicts, are_habits, np.flatnonzero(is_kept | is_outage))
+            yield InHindsight(*about, *kept, layout.is_bare and _is_resent(readings), is_metric=is_metric)
+        elif has_pattern or np.isfinite(forecast.clear_of_zero).any():
+            yield LookingAhead(*about, has_pattern, forecast, is_metric=is_metric)
 
 
-def _explanation(readings: Readings, verdicts: Verdicts, labels: Sequence[Floats]) -> Explanation | None:
-    """Labels whose rows stand out time and again. One that does so once marks an incident."""
-    if not labels:
-        return None
-    is_far = np.abs(readings.values - verdicts.expected) > verdicts.high - verdicts.low
-    if found := explanation_of(is_far & (verdicts.departure <= Departure.DIP), labels):
-        arrivals = readings.series.changes(np.isin(labels[found.place], found.codes) * 1.0) > 0
-        return found if readings.series.sum(arrivals).max() >= _FEWEST_OCCASIONS else None
-    return None
+def _occasion(fitted: _Fitted, labels: Mapping[Feature, Floats], sample: Sample) -> Population | None:
+    """Find the labels, such as a promotion, whose rows stand out time and again."""
+    verdicts = fitted.verdicts
+    is_far = np.abs(fitted.readings.values - verdicts.expected) > verdicts.high - verdicts.low
+    far = fitted.at[is_far & (verdicts.departure <= Departure.DIP)]
+    odd = [labels[each][far] if each in labels else np.empty(len(far)) for each in sample.features]
+    return population_of(odd, len(far), sample, set(sample.features) - set(labels)) if labels else None
 
 
-def _looked_up(keys: Words, readings: Readings, verdicts: Verdicts, at: Ints) -> tuple[Words, Floats, Verdicts]:
+def _habits(readings: Readings, verdicts: Verdicts) -> Bools:
+    """Whether each reading's departure is of a kind that the column keeps making."""
+    kinds = np.where(verdicts.severity > 1, verdicts.departure, -1)
+    begins = (readings.series.changes(kinds * 1.0) != 0) & (kinds >= 0)
+    is_restless = np.count_nonzero(begins) > _FEW_INCIDENTS + _INCIDENT_SHARE * len(kinds)
+    often_rests = np.mean(readings.series.changes(readings.values) == 0) > 1 - _STEPWISE
+    return np.asarray(is_restless | ((kinds == Departure.STUCK) & (often_rests | (readings.values == 0))))
+
+
+def _looked_up(
+    keys: Words, readings: Readings, verdicts: Verdicts, are_habits: Bools, at: Ints
+) -> tuple[Words, Floats, Verdicts, Bools]:
     """For some readings: what to find each by, its series' step and its verdict. Of copies, the worst counts."""
     at = at[np.argsort(-verdicts.severity[at], stable=True)]
     found, first = np.unique(reading_keys(keys[at], readings.times[at], readings.values[at]), return_index=True)
     steps = usual_steps(readings.series, readings.times)
-    return found, steps[readings.series.owners[at[first]]], verdicts.take(at[first])
+    return found, steps[readings.series.owners[at[first]]], verdicts.take(at[first]), are_habits[at[first]]
 
 
 def _in_series(keys: Words, times: Floats) -> Array:
@@ -141,13 +155,13 @@ def _in_series(keys: Words, times: Floats) -> Array:
     return by_time[np.argsort(narrow[by_time], stable=True)]
 
 
-def _ties_sorted(series: Ragged, at: Ints, times: Floats, columns: Sequence[Floats]) -> Ints:
+def _ties_sorted(series: Ragged, at: Ints, times: Floats, values: Floats) -> Ints:
     """Readings of one moment go by their values, so that the order of the rows plays no part."""
     is_tied = series.changes(times[at]) == 0
     if is_tied.any():
         moments = Ragged.of_runs(~is_tied)
         tied, places = moments.only(moments.lengths > 1)
-        at[places] = at[places][np.lexsort([*(each[at[places]] for each in columns), tied.owners])]
+        at[places] = at[places][np.lexsort([values[at[places]], tied.owners])]
     return at
 
 
@@ -164,13 +178,16 @@ def _is_resent(readings: Readings) -> bool:
 
 
 def _is_stepwise(readings: Readings) -> bool:
-    """As a price list or a count of staff is: it keeps a value, other than 0, for long, and then takes another."""
-    series, values = readings.series, readings.values
-    is_kept = series.changes(values) == 0
-    return bool(np.count_nonzero(is_kept & (values != 0)) >= _STEPWISE * np.count_nonzero(values))
+    """Whether the column is a setting that keeps its value for long, as a price does, or a counter of the rows."""
+    changes, values = readings.series.changes(readings.values), readings.values
+    is_kept, is_counter = (changes == 0) & (values != 0), np.abs(changes) == 1
+    is_counting = is_counter[1:] & (changes[1:] == changes[:-1])
+    return bool(max(is_kept.sum(), is_counting.sum()) >= _STEPWISE * np.count_nonzero(values))
 
 
-def _has_pattern(readings: Readings) -> bool:
+def _has_pattern(readings: Readings, verdicts: Verdicts) -> bool:
+    if np.mean(verdicts.cycles > 0) >= _LEAST_CYCLIC:
+        return True
     owners, values = readings.series.owners[:_PATTERN_READINGS], readings.values[:_PATTERN_READINGS]
     shuffled = np.argsort(owners + np.random.default_rng(0).random(len(owners)))
     return pattern(values, values[shuffled], np.diff(owners, prepend=-1) == 0) > 0

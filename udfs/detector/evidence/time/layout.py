@@ -13,14 +13,12 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.columns.column import SECONDS_PER_DAY
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.feature import LABELS, Feature
 from oddduck.udfs.detector.rows import Sample
 from oddduck.udfs.series.judging import FEWEST_READINGS
 
-MOST_ROWS, MOST_VALUES = 10_000_000, 40_000_000  # all are held in memory
 _ROWS_TRIED = 16_384
-_MOST_TIMES, _MOST_LABELS, _MOST_PAIRED, _MOST_COMPARED = 3, 8, 5, 6  # columns that are tried
-_MOST_OCCASIONS = 3
+_MOST_OCCASIONS, _MOST_LABELS, _MOST_PAIRED, _MOST_COMPARED = 3, 8, 5, 6  # columns that are tried
 _MOST_COMPANY = 0.25  # other rows of its series that a row shares its time with, on average
 _LEAST_FILL = 0.4  # of the steps in a series' span that have a row
 _EVEN = 1.5  # the upper quartile of the waits, over the lower
@@ -28,8 +26,6 @@ _SMOOTHER = 0.8  # a further label is part of the key if it leaves this much of 
 _BALANCED = 0.65  # and if no one series then has this share of the rows
 _STRONG_PATTERN = 0.3  # what rows at uneven times must show
 _MOSTLY = 0.6
-_NEARLY_ALL = 0.97
-_SURELY_LONG = 7  # rows of a series, in half of the table or less
 _CHANCE = 3.0  # standard errors
 
 
@@ -42,15 +38,6 @@ class Layout:
     occasions: tuple[Feature, ...]  # other labels, such as a promotion, that may account for spikes or dips
     is_even: bool  # or else the rows may be events, whatever their pattern
     is_bare: bool  # the table has no other column than these, and one measure: it is a metric, whatever its pattern
-    is_sure: bool  # a large metric, which the sample already shows to be for this evidence alone
-
-
-def time_features(sample: Sample) -> list[Feature]:
-    """The one that the caller names, or else the first few to try."""
-    times = [each for each in sample.features if each.role is Role.TIME and not each.is_constant]
-    if sample.purpose.time_column is not None:
-        return [each for each in times if each.name == sample.purpose.time_column]
-    return sorted(times, key=lambda each: (each.has_nulls, each.name))[:_MOST_TIMES]
 
 
 def pattern(ordered: Floats, shuffled: Floats, follows: Array) -> float:
@@ -99,13 +86,6 @@ class _Trial:
         lengths = np.diff(np.flatnonzero(np.append(~self._follows, True)))
         return len(lengths) == 1 or bool(lengths.max() < _BALANCED * lengths.sum())
 
-    def is_clearly_measured(self, values: Floats) -> bool:
-        """Nearly all rows lie in series that are long enough, and their values keep moving."""
-        values = values[self._order]
-        lengths = np.diff(np.flatnonzero(np.append(~self._follows, True)))
-        is_covered = lengths[lengths >= _SURELY_LONG].sum() >= _NEARLY_ALL * len(self._codes)
-        return bool(is_covered and np.mean(np.abs(np.diff(values)) > 0) >= _NEARLY_ALL)
-
     def roughness(self, columns: Sequence[Floats]) -> Floats:
         steps = (np.abs(np.diff(values[self._order]))[self._follows[1:]] for values in columns)
         return np.array([np.sqrt(each[each == each]).sum() / max((each == each).sum(), 1) for each in steps])
@@ -118,7 +98,9 @@ class _Trial:
 
 def find_layout(sample: Sample, times: Sequence[Feature]) -> Layout | None:
     measures = [each for each in sample.features if each.role is Role.NUMBER and not each.is_constant]
-    if not measures or not FEWEST_READINGS <= sample.population <= min(MOST_ROWS, MOST_VALUES // len(measures)):
+    # A row that has a time of day beside its date is an event, such as a flight.
+    times = [each for each in times if each.step < SECONDS_PER_DAY or not sample.of_role(Role.CLOCK)]
+    if not measures or sample.population < FEWEST_READINGS:
         return None
     count = min(sample.count, _ROWS_TRIED)
     columns = [sample.levels(each)[:count] for each in measures]
@@ -138,15 +120,10 @@ def find_layout(sample: Sample, times: Sequence[Feature]) -> Layout | None:
         measures = [each for each in measures if np.mean(sample.values[each.index] == 0) < _MOSTLY]
     if not measures:
         return None
-    is_sure = is_bare and trial.is_even and not sample.is_whole and trial.is_clearly_measured(columns[0])
-    occasions = _occasions(sample, trial.keys)
-    return Layout(trial.time, trial.keys, named_keys, tuple(measures), occasions, trial.is_even, is_bare, is_sure)
-
-
-def _occasions(sample: Sample, keys: Sequence[Feature]) -> tuple[Feature, ...]:
-    labels = [each for each in sample.features if each.is_label and not each.is_constant and each not in keys]
-    counts = {each: len(np.unique(sample.values[each.index])) for each in labels}
-    return tuple(sorted(labels, key=lambda each: (counts[each], each.name))[:_MOST_OCCASIONS])
+    occasions = sorted((each for each in sample.of_role(*LABELS) if each not in trial.keys), key=sample.distinct_count)
+    return Layout(
+        trial.time, trial.keys, named_keys, tuple(measures), tuple(occasions[:_MOST_OCCASIONS]), trial.is_even, is_bare
+    )
 
 
 def _smoothest(trials: Iterator[_Trial], columns: Sequence[Floats]) -> _Trial | None:

@@ -8,13 +8,15 @@ import numpy as np
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.detector.check import NO_HITS, Check, Clause, Finding, Hit, Hits, Precedence
+from oddduck.udfs.detector.check import NO_HITS, Check, Hit, Hits, Precedence
+from oddduck.udfs.detector.columns.axes import LATEST_TIME
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.hints import hints_of
+from oddduck.udfs.detector.evidence.gross import Gross
 from oddduck.udfs.detector.evidence.keys.checks import MissingKey
 from oddduck.udfs.detector.evidence.ranges import Range
 from oddduck.udfs.detector.evidence.rarity import RareNull
-from oddduck.udfs.detector.evidence.time.checks import LATEST_TIME
+from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
 
 _ROWS_TRIED = 4096
@@ -29,6 +31,7 @@ class Passing(Check):
     """Flags nothing. It only keeps other checks from expecting the values that training had."""
 
     evidence = "time"
+    needs_review = False
 
     feature: Feature
 
@@ -44,12 +47,12 @@ class Passing(Check):
     def moving(self) -> Sequence[Feature]:
         return [self.feature]
 
-    def supersedes(self, other: Check) -> bool:
+    def amended(self, other: Check) -> Check | None:
         if other is self or other.precedence in (Precedence.CELL, Precedence.ROW) or other.reads[0] is not self.feature:
-            return False
+            return other
         if isinstance(other, Range):  # 202301 is far from 202212, but that of a plain year allows for decades
-            return self.feature.role is Role.NUMBER and not hints_of(self.feature.name).is_year
-        return not isinstance(other, RareNull | MissingKey)
+            return None if self.feature.role is Role.NUMBER and not hints_of(self.feature.name).is_year else other
+        return other if isinstance(other, RareNull | MissingKey | Gross) else None
 
     def judge(self, rows: Rows) -> Hits:
         return NO_HITS

@@ -1,4 +1,7 @@
-"""Checks that nearly always flag together have one cause: a refund makes the fare, the tax and the total negative."""
+"""Checks that nearly always flag together tell of one event: a refund makes fare, tax and total negative.
+
+The check with the most rows leads and names the finding, and the others echo it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,7 +15,6 @@ from oddduck.udfs.detector.check import FLAG_SCORE, Hits
 from oddduck.udfs.detector.counts import Counts
 
 _SHARE = 0.8  # of an echo's rows are its leader's too
-_FEWEST_ROWS = 2
 _MOST_HITS = 64  # of one row are paired, which bounds the work on a row that is wrong throughout
 
 
@@ -29,7 +31,7 @@ class Echoes:
         return found
 
     def among(self, kept: Sequence[int]) -> "Echoes":
-        """For a detector that keeps only the checks at these places."""
+        """The echoes of a detector that keeps only the checks at these places."""
         return Echoes(np.searchsorted(kept, self.pairs[np.isin(self.pairs, kept).all(axis=1)]))
 
 
@@ -59,8 +61,7 @@ class Overlaps:
         alone_first, alone_second = (self._counts.of((each << 32 | each).view(np.uint64)) for each in (first, second))
         first_leads = alone_first >= alone_second
         pairs = np.column_stack([np.where(first_leads, second, first), np.where(first_leads, first, second)])
-        is_echo = (first != second) & (
-            together >= np.maximum(_SHARE * np.minimum(alone_first, alone_second), _FEWEST_ROWS)
-        )
+        is_echo = (first != second) & (together >= _SHARE * np.minimum(alone_first, alone_second))
+        is_echo &= (together > 1) | (alone_first == alone_second)  # one row may fall among many by chance
         order = np.lexsort((pairs[:, 1], -np.maximum(alone_first, alone_second)))
         return Echoes(pairs[order[is_echo[order]]])

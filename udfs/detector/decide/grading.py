@@ -1,0 +1,51 @@
+"""Gives each hit its severity."""
+
+import numpy as np
+
+from oddduck.udfs.arrays import Array
+from oddduck.udfs.detector.check import FLAG_SCORE, Check, Hit, Hits
+from oddduck.udfs.detector.decide import size
+from oddduck.udfs.detector.decide.grounds import Basis, Grounds
+from oddduck.udfs.detector.decide.populations import Population
+from oddduck.udfs.detector.decide.severity import Severity
+from oddduck.udfs.detector.rows import Rows
+
+_FIRM = 0.01  # of the rows break a law that is beyond doubt
+_NOTE_SCORES = 0.1  # the width of the range, just short of a flag, in which notes keep their order
+
+
+def graded(check: Check, hits: Hits, rows: Rows) -> Hits:
+    """The hits with their severities. A note scores just too little to flag its row."""
+    places = np.flatnonzero(hits.scores > FLAG_SCORE)
+    if not len(places):
+        return hits
+    objections = hits.take(places)
+    severities = np.zeros(len(hits.rows), np.int8)
+    severities[places] = _severities(check, objections, check.grounds(rows, objections), rows)
+    scores = np.where(severities == Severity.NOTE, FLAG_SCORE - _NOTE_SCORES * FLAG_SCORE / hits.scores, hits.scores)
+    return Hits(hits.rows, scores, hits.facts, severities)
+
+
+def _severities(check: Check, hits: Hits, grounds: Grounds, rows: Rows) -> Array:
+    basis, amounts = np.broadcast_to(grounds.basis, len(hits.rows)), grounds.amounts
+    is_harmless, is_certain = basis == Basis.STYLE, basis == Basis.LAW
+    if amounts is not None:
+        is_harmless |= ~size.matters(check.reads[0], basis, amounts)
+        is_certain |= (basis == Basis.TENDENCY) & size.is_gross(check.reads[0], amounts)
+    for ruling in check.rulings:
+        is_ruled = np.broadcast_to(grounds.variants == ruling.variant, len(hits.rows))
+        if ruling.population:
+            is_harmless |= is_ruled & ruling.population.has(rows)[hits.rows]
+        if ruling.share > _FIRM:
+            is_certain &= ~is_ruled
+    answers = [basis == Basis.DAMAGE, is_harmless, is_certain | (basis == Basis.SYMPTOM)]
+    return np.select(answers, [Severity.ERROR, Severity.NOTE, Severity.ERROR], Severity.WARNING)
+
+
+def population_for(hit: Hit) -> Population | None:
+    """The population that accounts for some rows that break the rule in the same way as this hit's."""
+    if hit.severity is None or not any(ruling.population for ruling in hit.check.rulings):
+        return None
+    alone = Hits(np.array([hit.row.place]), np.array([hit.score]), [np.array([each]) for each in hit.facts])
+    variant = hit.check.grounds(hit.row.rows, alone).variants
+    return next((each.population for each in hit.check.rulings if each.variant == variant), None)

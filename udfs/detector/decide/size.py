@@ -1,0 +1,61 @@
+"""Is a departure large enough to matter, and is it so large that it cannot be true?
+
+A distance is measured against the column's precision, its whole spread and the expected amount, and not only against
+the noise, which in a precise table makes anything look far.
+"""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from oddduck.udfs.arrays import Array, Bools
+from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.decide.grounds import Amounts, Basis
+
+
+class _Scale(NamedTuple):
+    """A departure is as large as this if it reaches any one of these."""
+
+    spreads: float  # of the whole column
+    factor: float  # between two amounts
+    thresholds: float  # times the distance that the check lets pass
+
+
+_MATTERS = _Scale(spreads=0.1, factor=1.5, thresholds=3.0)
+_MATTERS_IN_TIME = _Scale(spreads=1.0, factor=1.8, thresholds=5.0)  # a holiday takes a third off
+_ROUNDING = 2.5  # units of the last digit, which a few rounded parts can add up to
+_NEGLIGIBLE = 0.01  # of a value; a count of five that is one off was not rounded
+_GROSS_SPREADS, _GROSS_THRESHOLDS = 6.0, 2.0
+
+
+def matters(feature: Feature, basis: Array, amounts: Amounts) -> Bools:
+    choices = [_is_large(feature, amounts, _MATTERS_IN_TIME), _is_large(feature, amounts, _MATTERS)]
+    return np.select([basis == Basis.SWING, basis == Basis.TENDENCY], choices, ~_is_rounding(feature, amounts))
+
+
+def is_gross(feature: Feature, amounts: Amounts) -> Bools:
+    """Whether a value lies many times its whole column's spread away, and well past any that the check lets pass."""
+    actual, expected, threshold = amounts
+    least = np.maximum(
+        _GROSS_THRESHOLDS * np.abs(threshold - expected), _GROSS_SPREADS * max(feature.spread, feature.step)
+    )
+    is_future = (feature.role is Role.TIME) & (actual > time.time())
+    return (np.abs(actual - expected) >= least) | is_future
+
+
+def _is_large(feature: Feature, amounts: Amounts, scale: _Scale) -> Bools:
+    actual, expected, threshold = amounts
+    least = np.minimum(scale.spreads * feature.spread, scale.thresholds * np.abs(threshold - expected))
+    lesser = np.maximum(np.minimum(actual, expected), _ROUNDING * feature.step)  # a step or two is no factor
+    is_factor = feature.is_amount & (np.maximum(actual, expected) >= scale.factor * lesser)
+    return (~(np.abs(actual - expected) < least) | is_factor) & ~_is_rounding(feature, amounts)
+
+
+def _is_rounding(feature: Feature, amounts: Amounts) -> Bools:
+    """A row of whole numbers was rounded to those, however many decimals other rows have."""
+    actual, expected, _ = amounts
+    units = np.where(actual % 1 == 0, 1.0, 0.0 if feature.decimals is None else 10.0**-feature.decimals)
+    negligible = _NEGLIGIBLE * np.maximum(np.abs(expected), feature.spread / 10)
+    return np.abs(actual - expected) <= np.minimum(_ROUNDING * units, negligible)
