@@ -93,6 +93,7 @@ class Cubes(Features, total=False):
     column_mutation: float
     range_mutation: float
     local_search: bool
+    prune: bool | None
 
 
 class CubeOutliers(Cubes, total=False):

@@ -42,13 +42,23 @@ class Ranking:
 def rank(scores: Floats, starts: Ints, top: int | None) -> Ranking:
     """Rank as SQL's rank() does within each group of rows starts[g]:starts[g + 1], highest score first."""
     if top is None:
-        return Ranking(None, scores, _ranks(scores, starts))
+        return Ranking(None, scores, _ranks_of_all(scores, starts))
     rows = np.flatnonzero(scores > 0)
     if len(starts) == 2 and len(rows) > top:
         rows = rows[scores[rows] >= np.partition(scores[rows], -top)[-top]]
     ranks = _ranks(scores[rows], np.searchsorted(rows, starts))
     kept = ranks <= top
     return Ranking(rows[kept], scores[rows[kept]], ranks[kept])
+
+
+def _ranks_of_all(scores: Floats, starts: Ints) -> Ints:
+    """Where most rows score 0, only the others need sorting."""
+    if 2 * np.count_nonzero(scores) > len(scores) or (scores < 0).any():
+        return _ranks(scores, starts)
+    rows = np.flatnonzero(scores)
+    ranks = np.repeat(np.diff(np.searchsorted(rows[scores[rows] > 0], starts)) + 1, np.diff(starts))
+    ranks[rows] = _ranks(scores[rows], np.searchsorted(rows, starts))
+    return ranks
 
 
 def _ranks(scores: Floats, starts: Ints) -> Ints:

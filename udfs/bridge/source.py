@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from oddduck.udfs.bridge.call import Call
-from oddduck.udfs.bridge.numeric_table import NumericTable, numeric_table, working_bytes
+from oddduck.udfs.bridge.features import Features, working_bytes
 from oddduck.udfs.columns.batch import Batch, Batcher
 from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.errors import OddduckError, size_text
@@ -78,15 +78,20 @@ class Source:
             self.released = spooled
             self._call.needs_rows_kept = False
 
-    def numeric_table(self, keep_originals: bool = False) -> NumericTable:
-        survey, batches, size = Survey(self.selection), [], 0
+    def features(self) -> Features:
+        """For a method that works in memory."""
+        survey = Survey(self.selection)
+        return Features(self._within_memory(survey), survey, self.temp_directory)
+
+    def _within_memory(self, survey: Survey) -> Iterator[Batch]:
+        size = 0
         for batch in self.batches():
             survey.add(batch)
-            batches.append(batch)
-            if (size := size + working_bytes(batch)) > self.memory_limit:
+            size += working_bytes(batch)
+            if size > self.memory_limit:
                 shape = f"{survey.rows:,} rows of {len(batch.columns):,} columns"
                 raise self.too_large(f"This method works in memory, and the first {shape}")
-        return numeric_table(batches, survey, keep_originals)
+            yield batch
 
     def too_large(self, what: str) -> OddduckError:
         return OddduckError(

@@ -51,13 +51,6 @@ def joined(batches: Sequence[Batch]) -> Batch:
     return Batch(np.concatenate([batch.positions for batch in batches]), columns, keys)
 
 
-def in_source_order(batches: list[Batch]) -> list[Batch]:
-    """The same rows, with their positions ascending from the first batch to the last."""
-    positions = np.concatenate([np.empty(0, np.int64), *(batch.positions for batch in batches)])
-    is_in_order = (positions[1:] > positions[:-1]).all()
-    return batches if is_in_order else [joined(batches).take(np.argsort(positions))]
-
-
 def concatenated(parts: Sequence[Column]) -> Column:
     return Column(parts[0].field, pa.concat_arrays([part.values for part in parts]))
 

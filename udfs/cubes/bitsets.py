@@ -39,18 +39,20 @@ class Bitsets:
             return counts, self._common_rows(self._presence, np.ascontiguousarray(columns), group)
         return counts, np.full_like(counts, self._table.ranges.judged[group])
 
-    def first_cubes(self, groups: Ints, columns: Ints, ranges: Ints) -> Ints:
-        """For each row the first of the cubes that holds it, or -1. Column -1 pads a narrower cube."""
-        starts = self._table.starts
-        found = np.full(starts[-1], -1)
+    def claim_rows(self, groups: Ints, columns: Ints, ranges: Ints, owners: Array) -> Ints:
+        """Give each row to the first cube that holds it, and count each cube's. Column -1 pads a narrower cube.
+
+        Unless `owners` is empty, a row's cube is written there.
+        """
+        starts, counts = self._table.starts, np.zeros(len(groups), np.int64)
         free = np.full(self._bits.shape[1], _ALL)
         sets = self._first[columns] + ranges
         sets = np.where(columns < 0, sets[:, :1], sets)
         longest = np.diff(starts).max() // WORD + 2
         for first, stop in spans(len(sets), max(1, _WORDS_PER_TASK // longest)):
             checkpoint()
-            _claim_rows(self._bits, sets, groups, starts, first, stop, free, found)
-        return found
+            _claim_rows(self._bits, sets, groups, starts, first, stop, free, counts, owners)
+        return counts
 
     def _common_rows(self, bits: Words, sets: Ints, group: int) -> Ints:
         start, stop = self._table.starts[group : group + 2]
@@ -109,7 +111,7 @@ def _count(bits: Words, sets: Ints, start: int, stop: int, counts: Ints) -> None
 
 @kernel
 def _claim_rows(
-    bits: Words, sets: Ints, groups: Ints, starts: Ints, first: int, last: int, free: Words, found: Ints
+    bits: Words, sets: Ints, groups: Ints, starts: Ints, first: int, last: int, free: Words, counts: Ints, owners: Array
 ) -> None:
     common = np.empty(len(free), np.uint64)
     for cube in range(first, last):
@@ -118,6 +120,7 @@ def _claim_rows(
             word = start // WORD + index
             claimed = common[index] & free[word]
             free[word] ^= claimed
-            while claimed:
-                found[word * WORD + lowest_bit(np.int64(claimed))] = cube
+            counts[cube] += bit_count(np.int64(claimed))
+            while claimed and len(owners):
+                owners[word * WORD + lowest_bit(np.int64(claimed))] = cube
                 claimed &= claimed - np.uint64(1)

@@ -28,5 +28,8 @@ class InMemory:
     def exact(self, groups: Ints, dims: int, most: int, cost: Cost) -> Floats:
         return exact_search(self.table, groups, dims, most, cost)
 
+    def own_rows(self, groups: Ints, columns: Ints, ranges: Ints) -> Ints:
+        return self.bitsets.claim_rows(groups, columns, ranges, np.empty(0, np.int32))
+
     def extra_steps(self, column_sets: Floats, cost: Cost) -> Floats:
         return np.zeros_like(column_sets)

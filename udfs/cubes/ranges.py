@@ -1,11 +1,12 @@
 """Cuts each column of each group into ranges of equal depth, as NTILE does, keeping equal values together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from oddduck.udfs.arrays import Array, Bools, Floats, Ints
+from oddduck.udfs.arrays import Array, Bools, Floats, Ints, read_only
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 from oddduck.udfs.runtime.work import checkpoint, each
 
@@ -46,37 +47,46 @@ class CutTable:
     starts: Ints  # group g is rows starts[g]:starts[g + 1]
     codes: Array  # [column, row]: the row's range or NO_RANGE, padded to whole words
     ends: Ints  # [column, slot, 2]: a row that holds the range's lowest value, and one its highest
-    is_blank: Bools  # rows without any value
-    is_infinite: Bools  # rows with an infinity, which are in no range
+    blank_rows: Ints  # without any value
+    infinite_rows: Ints  # with an infinity, and so in no range
+    infinities: Bools  # [one of those rows, column]
 
 
 def first_slots(group_sizes: Ints, ranges: int) -> Ints:
     return np.cumulative_sum(np.clip(group_sizes, 1, ranges), include_initial=True)
 
 
-def cut(values: Floats, starts: Ints, ranges: int) -> CutTable:
-    """Cut a [column, row] matrix that has NaN for NULL."""
-    columns, rows = values.shape
-    is_blank, is_infinite = np.ones(rows, bool), np.zeros(rows, bool)
-    for column in values:
+def cut(values: Sequence[Floats], starts: Ints, ranges: int, is_finite_throughout: bool = False) -> CutTable:
+    """Cut columns that have NaN for NULL. Each is read once if it is known to be finite, and otherwise twice."""
+    columns, rows = len(values), starts[-1]
+    is_blank, infinite = np.full(rows, not is_finite_throughout), [np.empty(0, np.int64)] * columns
+    for index, column in enumerate(() if is_finite_throughout else values):
         checkpoint()
         is_blank &= np.isnan(column)
-        is_infinite |= np.isinf(column)
+        infinite[index] = np.flatnonzero(np.isinf(column))
+    infinite_rows = np.unique(np.concatenate(infinite))
+    infinities = np.zeros((len(infinite_rows), columns), bool)
+    for index, own in enumerate(infinite if len(infinite_rows) else ()):
+        infinities[np.searchsorted(infinite_rows, own), index] = True
     first_slot = first_slots(np.diff(starts), ranges)
     depths = np.zeros((columns, first_slot[-1]), np.int64)
     ends = np.zeros((*depths.shape, 2), np.int64)
     codes = np.full((columns, -(-rows // WORD) * WORD), NO_RANGE, np.uint16)
-    has_infinity, size_classes = is_infinite.any(), _size_classes(starts)
+    size_classes = _size_classes(starts)
 
     def cut_column(index: int) -> None:
-        column = np.where(is_infinite, np.nan, values[index]) if has_infinity else values[index]
+        column = values[index]
+        if len(infinite_rows):
+            column = column.copy()
+            column[infinite_rows] = np.nan
         ordered = _sorted_within_groups(column, starts, size_classes)
         checkpoint()
-        _cut_column(column, ordered, starts, ranges, first_slot, depths[index], codes[index], ends[index])
+        _cut_column(read_only(column), ordered, starts, ranges, first_slot, depths[index], codes[index], ends[index])
 
     each(cut_column, range(columns), "cutting ranges")
-    judged = np.add.reduceat(~(is_blank | is_infinite), starts[:-1], dtype=np.int64)
-    return CutTable(Ranges(first_slot, depths, judged), starts, codes, ends, is_blank, is_infinite)
+    blank_rows = np.flatnonzero(is_blank)
+    judged = np.diff(starts - np.searchsorted(blank_rows, starts) - np.searchsorted(infinite_rows, starts))
+    return CutTable(Ranges(first_slot, depths, judged), starts, codes, ends, blank_rows, infinite_rows, infinities)
 
 
 def _size_classes(starts: Ints) -> list[Ints]:

@@ -1,12 +1,13 @@
 """Chooses the search for each group, refuses those that cannot finish, and runs the rest."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Protocol
 
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints
-from oddduck.udfs.cubes import sparsity
+from oddduck.udfs.columns.groups import places_in_groups
+from oddduck.udfs.cubes import pruning, sparsity
 from oddduck.udfs.cubes.cost import Cost, exact_cost
 from oddduck.udfs.cubes.genetic import Settings, genetic_search
 from oddduck.udfs.cubes.ranges import WORD, Ranges
@@ -33,6 +34,9 @@ class Backend(Protocol):
     def exact(self, groups: Ints, dims: int, most: int, cost: Cost) -> Floats:
         """The records of each group's sparsest cubes, adjacent and in order."""
 
+    def own_rows(self, groups: Ints, columns: Ints, ranges: Ints) -> Ints:
+        """For each cube, its rows that lie in no earlier one. A group's cubes are adjacent."""
+
     def extra_steps(self, column_sets: Floats, cost: Cost) -> Floats:
         """What it costs in each group to count so many column sets, beyond doing it on bitsets."""
 
@@ -42,6 +46,7 @@ class Request:
     dims: int | None
     ranges: int
     cubes: int | None
+    prune: bool
     method: str
     genetic: Settings
     memory_limit: int
@@ -58,8 +63,12 @@ class Cubes:
     expected: Floats
     sparsities: Floats
 
-    def take(self, chosen: Ints) -> "Cubes":
+    def take(self, chosen: Ints | Bools) -> "Cubes":
         return Cubes(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    def leading(self, count: int) -> "Cubes":
+        """Each group's first `count`."""
+        return self.take(places_in_groups(np.cumsum(np.diff(self.groups, prepend=-1) != 0)) < count)
 
 
 def find_cubes(backend: Backend, request: Request) -> Cubes:
@@ -69,20 +78,40 @@ def find_cubes(backend: Backend, request: Request) -> Cubes:
     dims = sparsity.default_dims(ranges.judged, request.ranges, (ranges.counts > 1).sum(axis=0))
     if request.dims:
         dims[:] = request.dims
-    most, cost = request.cubes or 2**62, exact_cost(ranges, dims)
+    if not (request.prune and request.cubes):
+        return _unpacked(_search(backend, request, dims, np.full_like(dims, request.cubes or 2**62)), int(dims.max()))
+    found, wanted = [], min(request.cubes, 2**53)
+    for size in range(dims.max(), 1, -1):
+        found += _search(backend, request, np.where(dims >= size, size, 1), pruning.search_depths(ranges, wanted, size))
+        request = replace(request, method="auto")  # cubes of fewer columns are far fewer
+    return _pruned(backend, _unpacked(found, int(dims.max())), wanted)
+
+
+def _search(backend: Backend, request: Request, dims: Ints, most: Ints) -> list[Floats]:
+    """The records of each group's `most` sparsest cubes of `dims` columns."""
+    cost = exact_cost(backend.ranges, dims)
     is_exact, is_genetic = _choose_methods(backend, request, dims, most, cost)
-    found = [
-        backend.exact(np.flatnonzero(is_exact & (dims == each)), each, most, cost)
-        for each in np.unique(dims[is_exact]).tolist()
+    exact = [
+        backend.exact(np.flatnonzero(is_exact & (dims == size) & (most == depth)), size, depth, cost)
+        for size, depth in set(zip(dims[is_exact].tolist(), most[is_exact].tolist(), strict=True))
     ]
-    found += [
-        genetic_search(backend.count, ranges, group, int(dims[group]), most, request.genetic)
+    return exact + [
+        genetic_search(backend.count, backend.ranges, group, int(dims[group]), int(most[group]), request.genetic)
         for group in np.flatnonzero(is_genetic).tolist()
     ]
-    return _unpacked(found, int(dims.max()))
 
 
-def _choose_methods(backend: Backend, request: Request, dims: Ints, most: int, cost: Cost) -> tuple[Bools, Bools]:
+def _pruned(backend: Backend, cubes: Cubes, wanted: int) -> Cubes:
+    if (cubes.columns < 0).any():  # of several sizes, of which the smaller wins a tie
+        cubes = cubes.take(np.lexsort(((cubes.columns >= 0).sum(axis=1), cubes.sparsities, cubes.groups)))
+        cubes = cubes.take(~pruning.narrows_an_earlier_cube(cubes.groups, cubes.columns, cubes.ranges))
+    cubes = cubes.leading(pruning.CANDIDATES_PER_CUBE * wanted)
+    if len(cubes.groups):
+        cubes = cubes.take(2 * backend.own_rows(cubes.groups, cubes.columns, cubes.ranges) > cubes.row_counts)
+    return cubes.leading(wanted)
+
+
+def _choose_methods(backend: Backend, request: Request, dims: Ints, most: Ints, cost: Cost) -> tuple[Bools, Bools]:
     ranges = backend.ranges
     bred, tried = request.genetic.cubes_counted(dims, ranges.counts.sum(axis=0))
     genetic_steps = (

@@ -17,6 +17,7 @@ from oddduck.udfs.sqlgen.database import Database, fetch
 
 _STEPS_PER_ROW, _STEPS_PER_CUBE = 100, 1000  # for each column set
 _CUBES_PER_QUERY = 1 << 18
+_CASES_PER_QUERY = 500
 _MOST_CUBES_HELD = 1 << 23
 _MOST_CUBES_OF_A_SET = 1 << 25
 
@@ -70,6 +71,14 @@ class InDatabase:
             records = records_of(self.ranges, group[kept], columns[kept], ranges, counts[kept], complete[kept])
             best.add(records[records[:, SPARSITY] < 0])
         return best.records()
+
+    def own_rows(self, groups: Ints, columns: Ints, ranges: Ints) -> Ints:
+        counts, firsts = np.zeros(len(groups), np.int64), np.flatnonzero(np.diff(groups, prepend=-1))
+        cuts = firsts[np.flatnonzero(np.diff(firsts // _CASES_PER_QUERY)) + 1]  # between groups
+        for some in np.split(np.arange(len(groups)), cuts):
+            found = fetch(self._database, cube_queries.own_rows(self._coded, groups[some], columns[some], ranges[some]))
+            counts[some[found["place"].to_numpy()]] = found["n"].to_numpy()
+        return counts
 
     def _digits(self, dims: int) -> Ints:
         return self._base ** np.arange(dims - 1, -1, -1)

@@ -22,6 +22,7 @@ class CubeOptions(FeatureOptions):
     dims: Annotated[int | None, Whole(1, 30)]  # beyond 30, a product of row counts could overflow
     ranges: Annotated[int, Whole(2, MOST_RANGES)]
     cubes: Annotated[int | None, Whole(1)]
+    prune: Annotated[bool | None, _Flag()]
     method: Annotated[str, OneOf("auto", "exact", "genetic")]
     population: Annotated[int, Whole(2, 10_000)]
     generations: Annotated[int, Whole(0, 100_000)]
@@ -34,4 +35,5 @@ class CubeOptions(FeatureOptions):
 
     def request(self, memory_limit: int) -> Request:
         genetic = Settings(*(getattr(self, field.name) for field in fields(Settings)))
-        return Request(self.dims, self.ranges, self.cubes, self.method, genetic, memory_limit)
+        prune = self.dims is None if self.prune is None else self.prune
+        return Request(self.dims, self.ranges, self.cubes, prune, self.method, genetic, memory_limit)

@@ -8,23 +8,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Floats
-from oddduck.udfs.bridge.numeric_table import NumericTable
 from oddduck.udfs.columns.column import Column, Field, Kind
+from oddduck.udfs.profile.uses import Use
 from oddduck.udfs.sqlgen.literals import sortable
 
 _TICKS_PER_SECOND = {"TIMESTAMP_S": 1.0, "TIMESTAMP_MS": 1e3, "TIMESTAMP_NS": 1e9}
 
 
-def keep_apart(table: NumericTable, index: int) -> None:
-    """Where doubles could merge or misorder a column's values, put their exact ranks in their place."""
-    values, original = table.values[index], table.originals[index]
-    if pa.types.is_floating(original.values.type) or original.field.kind is Kind.TEXT:
-        return
+def ordered_numbers(use: Use, column: Column) -> Floats:
+    """A feature's numbers or, where doubles could merge or misorder them, their exact ranks."""
+    values = use.numbers(column)
+    if pa.types.is_floating(column.values.type) or column.field.kind is Kind.TEXT:
+        return values
     is_finite = np.isfinite(values)
     largest = max(values.max(where=is_finite, initial=0), -values.min(where=is_finite, initial=0))
-    if largest >= _exact_below(original.field):
-        ranks = _ranks(original)
-        np.copyto(values, ranks if table.source_rows is None else ranks[table.source_rows], where=is_finite)
+    return np.where(is_finite, _ranks(column), values) if largest >= _exact_below(column.field) else values
 
 
 def _exact_below(field: Field) -> float:

@@ -19,14 +19,15 @@ class Options(CubeOptions):
 
 
 def run(source: Source, options: Options) -> RowResults:
-    table = source.numeric_table(keep_originals=True)
+    table = source.features()
     if not table.rows:
         return RowResults(rank(np.empty(0), table.starts, options.top), None, {})
     found = search_table(table, source.selection, options.request(source.memory_limit))
     cubes, cut_table = found.cubes, found.backend.table
-    cube_of_row = found.backend.bitsets.first_cubes(cubes.groups, cubes.columns, cubes.ranges)
+    cube_of_row = np.full(table.rows, -1, np.int32)
+    found.backend.bitsets.claim_rows(cubes.groups, cubes.columns, cubes.ranges, cube_of_row)
     scores = np.append(-cubes.sparsities, 0.0)[cube_of_row]
-    scores[cut_table.is_blank], scores[cut_table.is_infinite] = np.nan, np.inf
+    scores[cut_table.blank_rows], scores[cut_table.infinite_rows] = np.nan, np.inf
     ranking = rank(scores, table.starts, options.top)
 
     # Only the cubes of the rows that come back are written out.
@@ -34,11 +35,11 @@ def run(source: Source, options: Options) -> RowResults:
     is_shown[cube_of_row if ranking.rows is None else cube_of_row[ranking.rows]] = True
     is_shown[-1] = False
     shown = cubes.take(np.flatnonzero(is_shown))
-    entry_of_row = np.where(is_shown, np.cumsum(is_shown) - 1, -1)[cube_of_row]
+    entry_of_row = np.where(is_shown, np.cumsum(is_shown, dtype=np.int32) - 1, -1)[cube_of_row]
 
-    infinite_rows = np.flatnonzero(cut_table.is_infinite)
+    infinite_rows = cut_table.infinite_rows
     entry_of_row[infinite_rows] = len(shown.groups) + np.arange(len(infinite_rows))
-    infinite_columns = np.where(np.isinf(table.values[:, infinite_rows].T), np.arange(len(table.uses)), -1)
+    infinite_columns = np.where(cut_table.infinities, np.arange(len(table.uses)), -1)
     columns = [name_lists(table.names, each) for each in (shown.columns, infinite_columns)]
     rules = [found.writer.rules(shown, options.dialect), pa.nulls(len(infinite_rows), pa.large_string())]
     added = {

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Annotated
 
-from oddduck.udfs.bridge.numeric_table import NumericTable, numeric_table, working_bytes
+from oddduck.udfs.bridge.features import Features, working_bytes
 from oddduck.udfs.bridge.parameters import OneOf
 from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.bridge.results import RowResults
@@ -28,7 +28,7 @@ class Options(NeighbourOptions):
 def run(source: Source, options: Options) -> RowResults:
     request = Request(options.scale, METRICS.index(options.metric), options.method, options.top)
     if not options.top:
-        return _in_memory(source.numeric_table(), options, request)
+        return _in_memory(source.features(), options, request)
     replay, survey, size = Replay(source, spools_itself=False), Survey(source.selection), 0
     for batch in replay:
         survey.add(batch)
@@ -45,9 +45,10 @@ def run(source: Source, options: Options) -> RowResults:
                 "distances tie or are much alike, as they become with many columns. Use fewer columns or a smaller "
                 f"top, or raise the memory_limit to {size_text(size)} for a search in memory."
             )
-    return _in_memory(numeric_table(list(replay), survey), options, request)
+    return _in_memory(Features(replay, survey, None if replay.is_held else source.temp_directory), options, request)
 
 
-def _in_memory(table: NumericTable, options: Options, request: Request) -> RowResults:
-    found = find_neighbours(table.values, *census_and_ks(table, options), request)
-    return ranked(table, found.scores, found.blame, options)
+def _in_memory(table: Features, options: Options, request: Request) -> RowResults:
+    values = table.matrix()
+    found = find_neighbours(values, *census_and_ks(table, values, options), request)
+    return ranked(found, table.names, table.source_rows, options)

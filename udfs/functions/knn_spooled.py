@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.bridge.numeric_table import NumericTable, refuse_as_too_small
+from oddduck.udfs.bridge.features import refuse_as_too_small
 from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.bridge.source import Source
@@ -21,7 +21,7 @@ from oddduck.udfs.functions.neighbours import NeighbourOptions, ks_for, ranked
 from oddduck.udfs.neighbors.buckets import Part, deal, joined
 from oddduck.udfs.neighbors.census import census
 from oddduck.udfs.neighbors.external import partitioned, top_rows
-from oddduck.udfs.neighbors.knn import Request, feature_shares, find_neighbours
+from oddduck.udfs.neighbors.knn import Neighbours, Request, feature_shares, find_neighbours
 from oddduck.udfs.profile.survey import Survey
 from oddduck.udfs.runtime.spool import Spool
 from oddduck.udfs.runtime.work import Lazy, each, streamed, threads
@@ -66,8 +66,8 @@ class SpooledSearch:
         merged = [np.concatenate(arrays, axis=-1) for arrays in zip(*found, strict=True)]
         order = np.lexsort(merged[1:3])
         values, positions, groups, scores, shares = (each.take(order, axis=-1) for each in merged)
-        table = NumericTable(self._uses, values, _starts(groups), (), positions, False, ())
-        return ranked(table, scores, lambda rows: shares.T[rows], self._options)
+        best = Neighbours(values, _starts(groups), scores, lambda rows: shares.T[rows])
+        return ranked(best, [use.field.name for use in self._uses], positions, self._options)
 
     def _part(self, batch: Batch, *more: Ints) -> Part:
         columns = [use.numbers(batch.columns[use.field]) for use in self._uses]

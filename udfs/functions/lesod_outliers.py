@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Ints
-from oddduck.udfs.bridge.numeric_table import refuse_as_too_small
+from oddduck.udfs.bridge.features import refuse_as_too_small
 from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Top, Whole
 from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import AddedColumn, RowResults
@@ -37,17 +37,19 @@ def run(source: Source, options: Options) -> RowResults:
             f"k = {options.k:,} needs a sample_size above it, not {options.sample_size:,}. "
             "Lower k or raise sample_size."
         )
-    table = source.numeric_table()
-    planned = plan(table.values, table.starts, options.k, options.sample_size, options.seed)
+    table = source.features()
+    values = table.matrix()
+    planned = plan(values, table.starts, options.k, options.sample_size, options.seed)
     if planned.stacks:
         _refuse_if_too_large(planned.stacks[0], len(table.uses), source.memory_limit)
     elif not options.per:
-        refuse_as_too_small([table.values], table.uses, options.k or 1, is_default=not options.k)
-    verdicts = judge(table.values, planned, options.top)
+        refuse_as_too_small([values], table.uses, options.k or 1, is_default=not options.k)
+    verdicts = judge(values, planned, options.top)
 
     ranking = rank(verdicts.scores, table.starts, options.top)
     columns = outlier_columns(
-        table,
+        table.names,
+        values,
         ranking,
         options.explain,
         lambda rows: verdicts.margins[:, rows].T,

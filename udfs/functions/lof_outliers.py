@@ -11,12 +11,13 @@ Options = NeighbourOptions
 
 
 def run(source: Source, options: Options) -> RowResults:
-    table = source.numeric_table()
-    rows, ks = census_and_ks(table, options)
+    table = source.features()
+    values = table.matrix()
+    rows, ks = census_and_ks(table, values, options)
     k = int(ks[rows.complete > ks].max(initial=0))
     if BYTES_PER_NEIGHBOUR * k * table.rows > source.memory_limit:
         raise source.too_large(f"This method works in memory, and {k:,} neighbours for each of {table.rows:,} rows")
     # A row's factor depends on its neighbours' neighbours, so `top` spares no search.
     request = Request(options.scale, METRICS.index(options.metric), "index", top=None)
-    found = find_neighbours(table.values, rows, ks, request, outlier_factors)
-    return ranked(table, found.scores, found.blame, options)
+    found = find_neighbours(values, rows, ks, request, outlier_factors)
+    return ranked(found, table.names, table.source_rows, options)

@@ -1,19 +1,20 @@
 """What knn_outliers and lof_outliers share: parameters, the choice of k, and results."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.bridge.numeric_table import NumericTable, refuse_as_too_small
+from oddduck.udfs.bridge.features import Features, refuse_as_too_small
 from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, OneOf, Top, Whole
 from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.columns.scaling import SCALES
 from oddduck.udfs.functions.blame import outlier_columns
 from oddduck.udfs.neighbors.census import Census, census
+from oddduck.udfs.neighbors.knn import Neighbours
 from oddduck.udfs.neighbors.metrics import METRICS
 
 MOST_NEIGHBOURS = 100_000
@@ -36,19 +37,18 @@ def ks_for(rows: Ints, options: NeighbourOptions) -> Ints:
     return np.full_like(rows, options.k) if options.k else np.clip((rows - 1) // 2, 1, _DEFAULT_K)
 
 
-def census_and_ks(table: NumericTable, options: NeighbourOptions) -> tuple[Census, Ints]:
+def census_and_ks(table: Features, values: Floats, options: NeighbourOptions) -> tuple[Census, Ints]:
     """Which rows take part, and each group's k."""
-    rows = census(table.values, table.starts, table.is_finite_throughout)
+    rows = census(values, table.starts, table.is_finite_throughout)
     ks = ks_for(rows.asked, options)
     if not options.per and (rows.complete <= ks).any():
-        refuse_as_too_small([table.values], table.uses, int(ks[0]), is_default=not options.k)
+        refuse_as_too_small([values], table.uses, int(ks[0]), is_default=not options.k)
     return rows, ks
 
 
-def ranked(
-    table: NumericTable, scores: Floats, blame: Callable[[Ints], Floats], options: NeighbourOptions
-) -> RowResults:
-    """`blame` gives each feature's part in the score of the rows asked for."""
-    ranking = rank(scores, table.starts, options.top)
-    columns = outlier_columns(table, ranking, options.explain, blame, _MOST_COLUMNS_NAMED, _LEAST_SHARE_NAMED)
-    return RowResults(ranking, table.source_rows, {"outlier_columns": columns})
+def ranked(found: Neighbours, names: Sequence[str], source_rows: Ints | None, options: NeighbourOptions) -> RowResults:
+    ranking = rank(found.scores, found.starts, options.top)
+    columns = outlier_columns(
+        names, found.values, ranking, options.explain, found.blame, _MOST_COLUMNS_NAMED, _LEAST_SHARE_NAMED
+    )
+    return RowResults(ranking, source_rows, {"outlier_columns": columns})

@@ -12,7 +12,7 @@ Options = CubeOptions
 
 
 def run(source: Source, options: Options) -> pa.Table:
-    table = source.numeric_table(keep_originals=True)
+    table = source.features()
     if not table.rows:
         return CUBES.empty_table()
     found = search_table(table, source.selection, options.request(source.memory_limit))

@@ -31,16 +31,8 @@ class Request:
 class Neighbours:
     values: Floats
     starts: Ints
-    half_units: Floats  # [group, feature]
-    metric: int
     scores: Floats  # NaN for a row not judged; under `top`, perhaps 0 for one that cannot rank that well
-    firsts: Ints  # for each row, the equal row that was searched for
-    kth: Ints  # for those that score above 0, the k-th neighbour
-
-    def blame(self, rows: Ints) -> Floats:
-        """The `feature_shares` of rows that score above 0."""
-        half_units = self.half_units[np.searchsorted(self.starts, rows, "right") - 1]
-        return feature_shares(self.values.T[rows], self.values.T[self.kth[self.firsts[rows]]], half_units, self.metric)
+    blame: Callable[[Ints], Floats]  # the `feature_shares` of rows that score above 0
 
 
 def feature_shares(own: Floats, theirs: Floats, half_units: Floats, metric: int) -> Floats:
@@ -94,7 +86,12 @@ def find_neighbours(
     if is_asked is not None:
         scores[~is_asked] = np.nan
     scores[rows.infinite_rows] = np.inf
-    return Neighbours(values, rows.starts, half_units, request.metric, scores, firsts, kth)
+
+    def blame(some: Ints) -> Floats:
+        units = half_units[np.searchsorted(rows.starts, some, "right") - 1]
+        return feature_shares(values.T[some], values.T[kth[firsts[some]]], units, request.metric)
+
+    return Neighbours(values, rows.starts, scores, blame)
 
 
 def nearest(queries: Floats, others: Floats, count: int, scaled: Scaling, metric: int) -> tuple[Ints, Floats]:

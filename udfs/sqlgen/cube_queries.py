@@ -5,6 +5,7 @@ They name feature i `v{i}`, its range `r{i}`, the j-th `per` column `k{j}` and t
 
 from collections.abc import Sequence
 
+from oddduck.udfs.arrays import Ints
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.sqlgen.database import fetchable
 from oddduck.udfs.sqlgen.literals import FLOATS, key_subject, sortable
@@ -122,4 +123,18 @@ def cell_counts(coded: str, columns: Sequence[int], sets: str, dims: int, base: 
         ) AS cells
         WHERE cell IS NOT NULL
         GROUP BY g, s, cell
+    """
+
+
+def own_rows(coded: str, groups: Ints, columns: Ints, ranges: Ints) -> str:
+    """For each cube's place in a list, the rows that it is the first to hold. Column -1 pads a narrower cube."""
+    cases = []
+    for place, (group, *cube) in enumerate(zip(groups, columns, ranges, strict=True)):
+        tests = [f"r{column} = {code}" for column, code in zip(*cube, strict=True) if column >= 0]
+        cases.append(f"WHEN g = {group} AND {' AND '.join(tests)} THEN {place}")
+    return f"""
+        SELECT place, count(*) AS n
+        FROM (SELECT CASE {" ".join(cases)} END AS place FROM {coded} WHERE g BETWEEN {min(groups)} AND {max(groups)}) AS c
+        WHERE place IS NOT NULL
+        GROUP BY place
     """
