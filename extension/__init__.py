@@ -9,6 +9,7 @@ oddduck.report("orders.csv", "orders.html")
 
 from oddduck.api.annotate import annotate
 from oddduck.api.calling import ReadingWarning
+from oddduck.api.cube_search import search_cubes
 from oddduck.api.functions import (
     cube_counts,
     cube_outliers,
@@ -30,7 +31,6 @@ from oddduck.api.pictures import plot_cubes, plot_periods, plot_row, plot_scores
 from oddduck.api.tables import tables
 from oddduck.connection.cursors import for_cursors
 from oddduck.connection.registration import connect, register
-from oddduck.cube_search import search_cubes
 from oddduck.files.file import File
 from oddduck.udfs.errors import OddduckError
 

@@ -54,6 +54,17 @@ def sparse_cubes(matrix, dims, tiles, most):
     return [cube for cube in all_cubes(matrix, dims, tiles) if cube[3] < 0][:most]
 
 
+def pruned_cubes(matrix, dims, tiles):
+    """Those of 2 to `dims` columns of which most rows lie in no sparser one."""
+    cubes = [cube for size in range(2, dims + 1) for cube in sparse_cubes(matrix, size, tiles, None)]
+    kept, seen = [], set()
+    for cube in sorted(cubes, key=lambda cube: round(cube[3], 11)):
+        if 2 * len(set(cube[1]) - seen) > len(cube[1]):
+            kept.append(cube)
+        seen.update(cube[1])
+    return kept
+
+
 def selected(con, rule, table="t"):
     return [row for (row,) in rows(con, f"SELECT rowid FROM {table} WHERE {rule} ORDER BY 1")]
 

@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oddduck
-from oddduck import cube_search
+from oddduck.api import cube_search
+from oddduck.api.cube_search import search_cubes
 from oddduck.api.options import defaults
-from oddduck.cube_search import search_cubes
 from oddduck.udfs.functions import cube_counter
 
 
@@ -31,7 +31,7 @@ def assert_same(con, **parameters):
 def test_exact_search(con, seed, count, dims, ranges, is_grouped):
     groups = np.random.default_rng(seed).geometric(0.5, count)
     names = load(con, messy_matrix(seed, count, 5, infinities=0.003), g=groups)
-    assert_same(con, columns=names, dims=dims, ranges=ranges, per=["g"] if is_grouped else None)
+    assert_same(con, columns=names, dims=dims, ranges=ranges, per=["g"] if is_grouped else None, prune=seed % 2 == 0)
 
 
 @pytest.mark.parametrize("method", ["exact", "genetic"])
@@ -39,9 +39,10 @@ def test_exact_search(con, seed, count, dims, ranges, is_grouped):
 def test_one_seed_gives_the_same_cubes_over_many_batches(con, monkeypatch, method, crossover, per):
     monkeypatch.setattr(cube_counter, "_CUBES_PER_QUERY", 5000)
     monkeypatch.setattr(cube_counter, "_MOST_CUBES_HELD", 8000)
+    monkeypatch.setattr(cube_counter, "_CASES_PER_QUERY", 10)
     load(con, messy_matrix(5, 1600, 12), g=np.arange(1600) % 4 == 0)
     weak = {"population": 20, "generations": 3, "restarts": 1, "local_search": per is None}
-    assert len(assert_same(con, method=method, crossover=crossover, per=per, seed=7, **weak)) >= 20
+    assert len(assert_same(con, method=method, crossover=crossover, per=per, seed=7, **weak)) >= 15
 
 
 def test_default_columns_are_those_of_sparse_cubes(con):
@@ -129,5 +130,5 @@ def test_only_summaries_leave_a_table_that_is_beyond_memory(con, monkeypatch, tm
 
 
 def test_importing_it_leaves_numba_alone():
-    code = "import sys, oddduck.cube_search; sys.exit('numba' in sys.modules)"
+    code = "import sys, oddduck.api.cube_search; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0

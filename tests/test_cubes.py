@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from cube_reference import call, messy_matrix, selected
 from helpers import column, load, rows, scores
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
@@ -43,6 +43,36 @@ def test_exact_search_equals_brute_force(con, seed, count, width, dims, ranges, 
     assert_same_cubes(con, found, reference.sparse_cubes(matrix, dims, ranges, cubes), names)
 
 
+@settings(max_examples=15)
+@given(SEEDS, st.integers(2, 4), st.sampled_from([0, 0.01]))
+def test_pruning_equals_brute_force(con, seed, dims, infinities):
+    matrix = messy_matrix(seed, 1100, 4, infinities=infinities)
+    matrix[:, 3] = matrix[:, seed % 3] + (seed % 2) * matrix[:, 3] / 5
+    names = load(con, matrix)
+    found = rows(con, call("sparse_cubes", columns=names, dims=dims, ranges=3, prune=True))
+    assert_same_cubes(con, found, reference.pruned_cubes(matrix, dims, 3)[:20], names)
+
+
+def test_near_copies_do_not_crowd_out_a_hole_of_three_columns(con):
+    matrix = np.random.default_rng(0).random((40_000, 12))
+    matrix[:, 1] = matrix[:, 0] + matrix[:, 1]
+    matrix[:, 2] = 2 * matrix[:, 1]
+    is_in_hole = (matrix[:, 3:6] < 0.17).all(axis=1)
+    load(con, matrix[~is_in_hole])
+    hole = ["c03", "c04", "c05"]
+    assert hole not in column(con, call("sparse_cubes", prune=False), "columns")
+    found = column(con, call("sparse_cubes"), "columns")
+    assert {tuple(each) for each in found[: found.index(hole)]} == {("c00", "c01")}
+
+
+def test_a_source_that_goes_to_disk_gives_the_same_rows(con, monkeypatch):
+    load(con, messy_matrix(6, 200_000, 4, infinities=0.0001), g=np.arange(200_000) % 3)
+    calls = [call(name, per=["g"], top=5) for name in ("cube_outliers", "lof_outliers")]
+    expected = [repr(rows(con, each)) for each in calls]
+    monkeypatch.setattr("oddduck.udfs.bridge.features._MOST_BYTES_HELD", 6_000_000)
+    assert [repr(rows(con, each)) for each in calls] == expected
+
+
 @pytest.mark.parametrize("dims", [2, 3, 4, 5])
 @pytest.mark.parametrize("cubes", [10, None])
 def test_a_search_split_into_many_tasks_equals_brute_force(con, monkeypatch, dims, cubes):
@@ -75,16 +105,18 @@ def test_a_row_scores_by_the_sparsest_cube_that_holds_it(con, seed, count, dims,
 
 
 @pytest.mark.parametrize("method", ["exact", "genetic"])
-def test_each_group_is_judged_alone(con, method):
+@pytest.mark.parametrize("prune", [True, False])
+def test_each_group_is_judged_alone(con, method, prune):
     sizes = [1, 2, 63, 64, 65, 100, 130, 2100, 3]
     groups = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
     matrix = messy_matrix(1, len(groups), 5, infinities=0.001)
     matrix[groups == 5, 1] = 7
     settings = {"columns": load(con, matrix, g=groups), "method": method, "restarts": 0, "generations": 2}
+    settings["prune"] = prune
     together = rows(con, call("sparse_cubes", per=["g"], **settings))
     together_scores = scores(con, call("cube_outliers", per=["g"], **settings))
     assert [each[-1] for each in together] == sorted(each[-1] for each in together)
-    assert {len(each[1]) for each in together} == {2, 3}
+    assert {len(each[1]) for each in together} == ({2} if prune else {2, 3})
     for group in range(len(sizes)):
         con.execute(f"CREATE OR REPLACE TABLE one AS FROM t WHERE g = {group}")
         alone = rows(con, call("sparse_cubes", "one", **settings))
@@ -139,7 +171,7 @@ def test_no_cube_owes_its_sparsity_to_ties(con):
 @pytest.mark.parametrize(("count", "width", "dims"), [(1115, 3, 2), (1116, 3, 3), (5000, 2, 2), (30, 4, 2)])
 def test_default_dims(con, count, width, dims):
     load(con, np.random.default_rng(0).random((count, width)))
-    assert {len(each) for each in column(con, call("sparse_cubes"), "columns")} == {dims}
+    assert {len(each) for each in column(con, call("sparse_cubes", prune=False), "columns")} == {dims}
 
 
 def test_sources_without_any_cube(con):

@@ -6,7 +6,7 @@ import sqlglot
 from cube_reference import call
 from helpers import rows
 
-from oddduck.cube_search import search_cubes
+from oddduck.api.cube_search import search_cubes
 
 # Each rises strictly with n, which runs from 0 to 39.
 RISING = {

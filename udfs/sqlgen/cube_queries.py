@@ -134,7 +134,9 @@ def own_rows(coded: str, groups: Ints, columns: Ints, ranges: Ints) -> str:
         cases.append(f"WHEN g = {group} AND {' AND '.join(tests)} THEN {place}")
     return f"""
         SELECT place, count(*) AS n
-        FROM (SELECT CASE {" ".join(cases)} END AS place FROM {coded} WHERE g BETWEEN {min(groups)} AND {max(groups)}) AS c
+        FROM (
+            SELECT CASE {" ".join(cases)} END AS place FROM {coded} WHERE g BETWEEN {min(groups)} AND {max(groups)}
+        ) AS c
         WHERE place IS NOT NULL
         GROUP BY place
     """
