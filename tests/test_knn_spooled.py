@@ -31,6 +31,7 @@ def spooled(con, query, capacity=300):
         patch.setattr(knn_spooled, "_MOST_ROWS_AT_ONCE", capacity)
         patch.setattr(knn_spooled, "_LEAST_ROWS_PER_NEIGHBOUR", 1)
         patch.setattr(external, "_CANDIDATES_PER_PARTITION", 2)
+        patch.setattr(external, "_LEAST_CANDIDATES", 0)
         return rows(con, query)
 
 

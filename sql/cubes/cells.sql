@@ -1,21 +1,31 @@
--- A number that sorts as x does, so that all types fit one column. Bytes would sort five times as slowly.
--- It is the first 16 bytes of DuckDB's sort key, after the mark for NULL. The last key pads a short one.
-CREATE OR REPLACE TEMP MACRO __oddduck_sort_key(x) AS
-    create_sort_key(x, 'ASC NULLS LAST', 0::UHUGEINT, 'ASC NULLS LAST', '', 'ASC NULLS LAST')[2:17]::BIT::UHUGEINT;
+-- Numbers that sort as the values do, so that all types fit one column. Bytes would sort five times as slowly.
+CREATE OR REPLACE TEMP MACRO __oddduck_double_key(x) AS
+    CASE WHEN x < 0 THEN ~x::BIT::UBIGINT ELSE abs(x)::BIT::UBIGINT | 9223372036854775808::UBIGINT END;
 
--- A value as text, and its sort key.
+CREATE OR REPLACE TEMP MACRO __oddduck_key_double(sort_key) AS
+    CASE WHEN sort_key >> 63 = 0 THEN (~sort_key)::BIT::DOUBLE ELSE abs(sort_key::BIT::DOUBLE) END;
+
+-- For a type of up to 8 bytes: DuckDB's sort key, without its mark for NULL. The empty text makes it a BLOB.
+CREATE OR REPLACE TEMP MACRO __oddduck_sort_key(x) AS (
+    create_sort_key(x, 'ASC NULLS LAST', '', 'ASC NULLS LAST')::BIT::UHUGEINT >> 16 & 18446744073709551615::UHUGEINT
+)::UBIGINT;
+
+CREATE OR REPLACE TEMP MACRO __oddduck_is_short(value_type) AS regexp_full_match(
+    value_type,
+    'U?(TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\((\d|1[0-8]),\d+\)|BOOLEAN|DATE|TIME(_NS)?|TIMESTAMP[A-Z_ ]*'
+);
+
+-- A value as text, and its sort key if its type is short. A finite double's text is slow to write, and is left empty.
 CREATE OR REPLACE TEMP MACRO __oddduck_cell(x) AS {
     text: CASE
         WHEN typeof(x) = 'TIMESTAMP WITH TIME ZONE'  -- in UTC: a local time's text may drop its offset's seconds
             THEN coalesce(make_timestamp(epoch_us(TRY_CAST(x AS TIMESTAMPTZ)))::VARCHAR || '+00', x::VARCHAR)
+        WHEN typeof(x) = 'DOUBLE' AND isfinite(TRY_CAST(x AS DOUBLE)) THEN ''
         WHEN typeof(x) NOT IN ('VARCHAR', 'BLOB') THEN x::VARCHAR
     END,
     sort_key: CASE
-        WHEN typeof(x) = 'INTERVAL' THEN __oddduck_sort_key(normalized_interval(x::VARCHAR::INTERVAL))
-        WHEN typeof(x) = 'TIME WITH TIME ZONE' THEN __oddduck_sort_key(timetz_byte_comparable(x::VARCHAR::TIMETZ))
-        WHEN regexp_full_match(typeof(x), '[A-Z_ ]+|DECIMAL[(\d,)]+')
-            AND typeof(x) NOT IN ('VARCHAR', 'BLOB', 'VARIANT', 'BIGNUM')
-            THEN __oddduck_sort_key(x)
+        WHEN typeof(x) = 'DOUBLE' THEN __oddduck_double_key(TRY_CAST(x AS DOUBLE))
+        WHEN __oddduck_is_short(typeof(x)) THEN __oddduck_sort_key(x)
     END
 };
 
@@ -37,22 +47,31 @@ __oddduck_elements AS (
     SELECT * EXCLUDE (text), unnest(text::VARCHAR[]) AS text, generate_subscripts(text::VARCHAR[], 1)::INTEGER AS element
     FROM __oddduck_long JOIN (FROM query_table(typed_columns) WHERE is_array) USING (place)
 ),
-__oddduck_all AS (
-    SELECT __oddduck_row, place, 0 AS element, text, sort_key
-    FROM __oddduck_long
-    WHERE sort_key IS NOT NULL
-    UNION ALL  -- a BIGNUM may need more than 16 bytes
-    SELECT __oddduck_row, place, 0, text, (dense_rank() OVER (ORDER BY text::BIGNUM ASC))::UHUGEINT
-    FROM __oddduck_long JOIN (FROM query_table(typed_columns) WHERE value_type = 'BIGNUM') USING (place)
-    UNION ALL
-    SELECT __oddduck_row, place, element, text, CASE
-        WHEN value_type IN ('FLOAT', 'DOUBLE') THEN __oddduck_sort_key(text::DOUBLE)
-        WHEN value_type = 'UHUGEINT' THEN text::UHUGEINT
-        ELSE __oddduck_sort_key(replace(text, '.', '')::HUGEINT)
-    END
+-- Arrays and longer types get their keys from their text.
+__oddduck_texts AS (
+    SELECT __oddduck_row, place, element, text, value_type
     FROM __oddduck_elements
     WHERE NOT list_contains(__oddduck_folded_names(exclude), folded || '[' || element || ']')
         AND (columns IS NULL OR list_has_any(__oddduck_folded_names(columns), [folded, folded || '[' || element || ']']))
+    UNION ALL
+    SELECT __oddduck_row, place, 0, text, value_type
+    FROM __oddduck_long
+    JOIN (FROM query_table(typed_columns) WHERE NOT (is_array OR __oddduck_is_short(value_type))) USING (place)
+),
+__oddduck_all AS (
+    SELECT __oddduck_row, place, 0 AS element, text, sort_key FROM __oddduck_long WHERE sort_key IS NOT NULL
+    UNION ALL
+    SELECT __oddduck_row, place, element, text, __oddduck_double_key(text::DOUBLE)
+    FROM __oddduck_texts
+    WHERE value_type IN ('FLOAT', 'DOUBLE')
+    UNION ALL
+    SELECT __oddduck_row, place, element, text, (dense_rank() OVER (ORDER BY
+        CASE WHEN value_type NOT IN ('INTERVAL', 'TIME WITH TIME ZONE') THEN replace(text, '.', '')::BIGNUM END ASC,
+        CASE WHEN value_type = 'INTERVAL' THEN normalized_interval(text::INTERVAL) END ASC,
+        CASE WHEN value_type = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(text::TIMETZ) END ASC
+    ))::UBIGINT
+    FROM __oddduck_texts
+    WHERE value_type NOT IN ('FLOAT', 'DOUBLE')
 )
 SELECT * REPLACE (CASE WHEN text = '-0.0' THEN '0.0' WHEN text NOT IN ('nan', '-nan') THEN text END AS text)
 FROM __oddduck_all;

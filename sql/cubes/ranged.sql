@@ -29,7 +29,10 @@ WITH __oddduck_keys AS (
 ),
 -- The texts are fetched only now, since they would slow the sort.
 __oddduck_ends AS (
-    SELECT place, element, label, row_count, arg_min(text, sort_key) AS low, arg_max(text, sort_key) AS high
+    SELECT
+        place, element, label, row_count,
+        coalesce(nullif(arg_min(text, sort_key), ''), __oddduck_key_double(min(sort_key))::VARCHAR) AS low,
+        coalesce(nullif(arg_max(text, sort_key), ''), __oddduck_key_double(max(sort_key))::VARCHAR) AS high
     FROM query_table(cells)
     JOIN (SELECT *, unnest([low_key, high_key]) AS sort_key FROM __oddduck_keys) USING (place, element, sort_key)
     GROUP BY place, element, label, row_count

@@ -1,14 +1,14 @@
 """Deals rows that memory cannot hold into buckets on disk, each of which it can."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.runtime.spool import Spool
-from oddduck.udfs.runtime.work import streamed
+from oddduck.udfs.runtime.work import spans, streamed
 
 
 class Part(NamedTuple):
@@ -33,14 +33,19 @@ def deal(
     `divide` gives keys, each with its rows of a matrix. A key gets several buckets if it has over `capacity` rows.
     """
 
-    def write(run: Sequence[Part]) -> list[tuple[int, int, int]]:
+    def write(run: list[Part]) -> list[tuple[int, int, int]]:
         whole = joined(run)
-        pieces = ((key, whole.take(rows)) for key, rows in divide(whole.values) if len(rows))
+        run.clear()
+        pieces = (
+            (key, whole.take(rows[slice(*span)]))
+            for key, rows in divide(whole.values)
+            for span in spans(len(rows), capacity // 2)
+        )
         return [(key, spool.append(piece, piece.values.nbytes), len(piece.positions)) for key, piece in pieces]
 
     buckets: dict[int, list[list[int]]] = defaultdict(list)
     room: dict[int, int] = defaultdict(int)  # in each key's last bucket
-    for pieces in streamed(write, _runs(parts, capacity // 2), per_thread=1):
+    for pieces in streamed(write, _runs(parts, 2 * capacity), per_thread=1):
         for key, number, rows in pieces:
             if rows > room[key]:
                 buckets[key].append([])

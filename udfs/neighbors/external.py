@@ -26,7 +26,8 @@ from oddduck.udfs.runtime.work import Lazy, each, spans
 
 _FILL = 0.8  # of a partition, since a sample misjudges sizes
 # A bound is loose only near a cut, as for the few rows that it parts from their cluster.
-_CANDIDATES_PER_OUTLIER, _CANDIDATES_PER_PARTITION = 8, 128
+_CANDIDATES_PER_OUTLIER, _CANDIDATES_PER_PARTITION = 8, 64
+_LEAST_CANDIDATES = 4000
 _LEAST_SEARCHES_ALLOWED = 1_000_000  # of one candidate in one partition
 _ROWS_PER_SEARCH_ALLOWED = 4
 _NORMS = (2, 1, np.inf)  # by metric
@@ -91,7 +92,9 @@ def _imputed(values: Floats, sample: Floats, scaled: Scaling, metric: int) -> Fl
 def top_rows(partitions: Partitions, k: int, request: Request) -> Scored | None:
     """At least the rows whose k-th distance ranks within `request.top`. None if the bounds prune too little."""
     assert request.top
-    count = _CANDIDATES_PER_OUTLIER * request.top + _CANDIDATES_PER_PARTITION * len(partitions.buckets)
+    count = _CANDIDATES_PER_OUTLIER * request.top + max(
+        _CANDIDATES_PER_PARTITION * len(partitions.buckets), _LEAST_CANDIDATES
+    )
     found, cutoff, searches = _attempt(partitions, k, request, count)
     if found is not None:
         return found
@@ -111,7 +114,7 @@ def _attempt(partitions: Partitions, k: int, request: Request, count: int) -> tu
     rows, bounds = candidates.rows, candidates.bounds
     scores, kth = np.zeros(len(bounds)), np.zeros_like(rows.values)
     cutoff, searches = 0.0, 0
-    for start, stop in spans(len(bounds), max(partitions.capacity // (k + 1), 1)):
+    for start, stop in spans(len(bounds), max(partitions.capacity // 2 // (k + 1), 1)):
         if bounds[start] < cutoff:
             break
         block = _Measured(rows.values[:, start:stop], bounds[start:stop], partitions, k, request.metric)
@@ -168,7 +171,9 @@ class _Measured:
         near = np.flatnonzero(~(reach > 1 + 1e-9))  # MINDIST, in bounds, with room for rounding
         if len(near):
             values = joined(bucket).values
-            neighbours, distances = nearest(self._values[:, near], values, self._k + 1, self._scaled, self._metric)
+            neighbours, distances = nearest(
+                self._values[:, near], values, self._k + 1, self._scaled, self._metric, self._bounds[near]
+            )
             which, place = np.nonzero((neighbours >= 0) & (distances <= self._bounds[near, None]))
             pairs = np.vstack([near[which], distances[which, place], values[:, neighbours[which, place]]])
             with self._lock:

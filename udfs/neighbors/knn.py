@@ -94,15 +94,20 @@ def find_neighbours(
     return Neighbours(values, rows.starts, scores, blame)
 
 
-def nearest(queries: Floats, others: Floats, count: int, scaled: Scaling, metric: int) -> tuple[Ints, Floats]:
-    """[query, place]: the `count` nearest complete rows of `others` in any order, or -1; and their distances."""
+def nearest(
+    queries: Floats, others: Floats, count: int, scaled: Scaling, metric: int, reaches: Floats | None = None
+) -> tuple[Ints, Floats]:
+    """[query, place]: the `count` nearest complete rows of `others` in any order, or -1; and their distances.
+
+    Rows beyond a query's reach may be missing.
+    """
     values, size = np.ascontiguousarray(np.hstack([queries, others])), queries.shape[1]
     is_query, is_complete = np.arange(values.shape[1]) < size, ~np.isnan(values).any(axis=0)
     marks = census(values, np.array([0, values.shape[1]]), True)
     marks = replace(marks, is_asked=is_query | is_complete, is_complete=is_complete & ~is_query)
     index = index_rows(values, marks, scaled, metric, size > _MOST_QUERIES_WITHOUT_TREE, False, queries=size)
     answers, distances = Answers(np.zeros(size), np.full((size, count), -1)), np.zeros((size, count))
-    search(index, np.array([count]), answers, "index", top=None, needs_all=True)
+    search(index, np.array([count]), answers, "index", top=None, needs_all=True, reaches=reaches)
     neighbours = answers.neighbours[index.firsts[:size]]
     _measure(index.space, neighbours, distances)
     return np.maximum(neighbours - size, -1), distances

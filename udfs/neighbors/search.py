@@ -26,9 +26,19 @@ _LEAVES_RANKED_AT_ONCE = 1 << 14
 
 
 def search(
-    index: Index, ks: Ints, answers: Answers, method: str, top: int | None, floor: float = 0.0, needs_all: bool = False
+    index: Index,
+    ks: Ints,
+    answers: Answers,
+    method: str,
+    top: int | None,
+    floor: float = 0.0,
+    needs_all: bool = False,
+    reaches: Floats | None = None,
 ) -> None:
-    """Fill in `answers`: with `top`, at least for the rows that rank that well and reach `floor`."""
+    """Fill in `answers`: with `top`, at least for the rows that rank that well and reach `floor`.
+
+    `reaches` has for each row a distance beyond which it needs no neighbour.
+    """
     frame = index.frame
     if method == "auto":
         method = "partition" if top and len(frame.features) <= MOST_FEATURES_FOR_PARTITION else "index"
@@ -40,6 +50,9 @@ def search(
         if method == "partition" and not has_nulls:
             lower, ceilings, counts = partitions.bounds(asking, index.space.metric, frame.rounding, ks)
             cutoffs = partitions.cutoffs(lower, counts, groups, top, len(ks)) if top else cutoffs
+        elif reaches is not None:
+            farthest = np.where(asking.rows >= 0, reaches[asking.rows], 0).reshape(len(groups), -1).max(axis=1)
+            ceilings = farthest / frame.units[groups] * frame.extent
         question = Question(
             index.space,
             frame.rounding,
