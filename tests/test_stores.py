@@ -242,8 +242,13 @@ def test_a_stray_space_far_below_takes_no_memory(tmp_path):
 
 def test_a_workbook_with_a_password_is_named_so(read, tmp_path):
     (tmp_path / "t.xlsx").write_bytes(b"\xd0\xcf\x11\xe0".ljust(1024) + "EncryptedPackage".encode("utf-16-le"))
-    with pytest.raises(OddduckError, match="protected by a password"):
-        read(tmp_path / "t.xlsx")
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        sealed = "<manifest:file-entry><manifest:encryption-data></manifest:encryption-data></manifest:file-entry>"
+        archive.writestr("META-INF/manifest.xml", sealed)
+    for name in ("t.xlsx", "t.ods"):
+        with pytest.raises(OddduckError, match="protected by a password"):
+            read(tmp_path / name)
 
 
 def test_sqlite_needs_neither_its_applications_collation_nor_utf8(read, tmp_path):

@@ -29,8 +29,10 @@ class Workbook:
     def __init__(self, space: Workspace, path: Path, file: File) -> None:
         self._space, self._path, self._file = space, path, file
         with self._reading():
-            # From its bytes, so that its name need not tell its format.
-            self._reader = fastexcel.read_excel(without_far_gaps(path.read_bytes()))
+            try:  # from its bytes, so that its name need not tell its format
+                self._reader = fastexcel.read_excel(without_far_gaps(path.read_bytes()))
+            except fastexcel.FastExcelError:  # only by name is the cause told
+                self._reader = fastexcel.read_excel(path)
 
     def tables(self) -> list[str]:
         """Charts and empty sheets are none, though they may be asked for."""
