@@ -94,7 +94,7 @@ def watching(registration: int) -> Iterator[list[Call]]:
 
 
 class _CancelOnInterrupt:
-    """DuckDB's own threads never learn of Ctrl-C, and would keep polling."""
+    """Fails the main thread's calls on Ctrl-C, of which DuckDB's own threads never learn."""
 
     def __init__(self, earlier: Callable[[int, FrameType | None], object]) -> None:
         self._earlier = earlier
@@ -110,7 +110,7 @@ class _CancelOnInterrupt:
 
 
 def watch_for_interrupt() -> bool:
-    """Runs as each query is planned, because notebooks replace the handler. True on the main thread."""
+    """Install the Ctrl-C handler, anew for each query since notebooks replace it. True on the main thread."""
     if threading.current_thread() is not threading.main_thread():
         return False
     handler = signal.getsignal(signal.SIGINT)

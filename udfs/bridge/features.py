@@ -21,10 +21,10 @@ _LEAST_VALUES_AT_ONCE = 1 << 17  # worth a thread
 
 
 class Features:
-    """Rows are ordered by group, and within a group as in the source. Group g is rows starts[g]:starts[g + 1]."""
+    """The feature columns, ordered by group and then as in the source. Group g is rows starts[g]:starts[g + 1]."""
 
     def __init__(self, batches: Iterable[Batch], survey: Survey, temp_directory: str | None) -> None:
-        """Empties the batches, which `survey` must have seen by their end. Large ones go to `temp_directory`."""
+        """Take the columns out of batches that `survey` sees too. Those of a large source go to `temp_directory`."""
         self._pieces: dict[Field, list[Column | int]] = defaultdict(list)  # or a piece's number in the spool
         self._spool: Spool[Column] | None = None
         groups, held = Groups(), 0

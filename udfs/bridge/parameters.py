@@ -85,7 +85,7 @@ class Roles:
     wanted = "a role for each of some columns, such as {'store': 'category'}"
 
     def accept(self, value: Any) -> dict[str, Role] | None:
-        """A struct arrives as a dict, and a map as a list of pairs."""
+        """Read a struct, which arrives as a dict, or a map, which arrives as a list of pairs."""
         pairs = list(value.items()) if isinstance(value, dict) else value
         if not isinstance(pairs, list) or not all(
             isinstance(pair, tuple) and isinstance(pair[0], str) for pair in pairs

@@ -52,7 +52,7 @@ def rank(scores: Floats, starts: Ints, top: int | None) -> Ranking:
 
 
 def _ranks_of_all(scores: Floats, starts: Ints) -> Ints:
-    """Where most rows score 0, only the others need sorting."""
+    """Rank every row. Where most score 0, only the others are sorted."""
     if 2 * np.count_nonzero(scores) > len(scores) or (scores < 0).any():
         return _ranks(scores, starts)
     rows = np.flatnonzero(scores)

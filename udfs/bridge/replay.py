@@ -15,7 +15,7 @@ _MOST_BYTES_HELD = 1 << 30
 
 
 class Replay:
-    """Each iteration is a pass, and gives the same batches. The first must run to its end."""
+    """Gives the source's batches on each iteration. The first must run to its end."""
 
     def __init__(self, source: Source, spools_itself: bool = True) -> None:
         self._source = source
@@ -38,7 +38,7 @@ class Replay:
         return rows.take(places_among(rows.positions, positions))
 
     def fingerprints_at(self, positions: Ints) -> Words:
-        """Of `rows_at`, without holding those rows."""
+        """The fingerprints of `rows_at`, found without holding those rows."""
         parts = [(part.positions, part.fingerprints()) for part in self._parts_at(positions)]
         found, fingerprints = map(np.concatenate, zip(*parts, strict=True))
         return fingerprints[places_among(found, positions)]

@@ -20,7 +20,7 @@ _NOT_PICKED = -1
 
 
 class Checksum:
-    """Of rows in any order."""
+    """A count and a sum of rows' fingerprints, which their order does not change."""
 
     def __init__(self) -> None:
         self.rows = self.total = 0
@@ -62,7 +62,7 @@ class Reread:
         return pa.array(numbers)
 
     def numbers(self) -> Ints:
-        """Those of the picked rows, once the second read has ended. They follow any that the query kept at first."""
+        """The picked rows' numbers, once the second read has ended. They follow any that the query kept at first."""
         first, second = self._first, self._second
         if (first.rows, first.total) == (second.rows, second.total):
             return first.rows + self._picked

@@ -51,7 +51,7 @@ class RowResults:
             self._slots[source_rows] = np.arange(len(source_rows))
 
     def serve(self, places: Ints) -> pa.StructArray:
-        """Consecutive places are cut from a block, since making Arrow arrays for each chunk is slow."""
+        """The added columns at these places. Consecutive ones are cut from a block, since small arrays are slow."""
         self.unserved -= len(places)
         first, count = int(places[0]), len(places)
         start = first - first % _BLOCK_ROWS

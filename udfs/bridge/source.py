@@ -68,7 +68,7 @@ class Source:
         self.selection, self.batcher = selection, Batcher(selection)
 
     def show(self, judgement: object) -> None:
-        """To whoever watches the call. It holds all the rows, so it is kept for nobody else."""
+        """Hand the judgement to whoever watches the call. It holds all the rows, so it is kept for nobody else."""
         if self._call.is_watched:
             self._call.judgement = judgement
 
@@ -79,7 +79,7 @@ class Source:
             self._call.needs_rows_kept = False
 
     def features(self) -> Features:
-        """For a method that works in memory."""
+        """Read the whole source for a method that works in memory, or refuse one that would not fit."""
         survey = Survey(self.selection)
         return Features(self._within_memory(survey), survey, self.temp_directory)
 

@@ -97,7 +97,7 @@ def count_both(a: Words, b: Words, words: int) -> int:
 
 @kernel
 def _count(bits: Words, sets: Ints, start: int, stop: int, counts: Ints) -> None:
-    """Neighbouring cubes that differ only in their last set share the work on the others."""
+    """Count each cube's rows. Neighbours that differ only in their last set share the work on the others."""
     common = np.empty((stop - start) // WORD + 2, np.uint64)
     words, last = 0, sets.shape[1] - 1
     for cube in range(len(sets)):

@@ -75,7 +75,7 @@ def search_cell(
     cell: Floats,
     depth: float,
     total: float,
-    bars: Floats,
+    thresholds: Floats,
     counts: Floats,
     records: Floats,
     heap: Ints,
@@ -88,13 +88,13 @@ def search_cell(
         for b in range(a, count, TILE):
             _count_tile(packed, words, a, b, counts)
             shares = load(items, SHARE * width + b) * splat(depth / total * (1 + _SLACK))
-            bar = splat(bars[group] * bars[group] * (1 - _SLACK))
+            threshold = splat(thresholds[group] * thresholds[group] * (1 - _SLACK))
             for i in range(a, min(a + TILE, leading)):
-                # The cubes that are not empty and reach the bar, found without a root or a division.
+                # The cubes that are not empty and reach the threshold, found without a root or a division.
                 inside, share = load(counts, (i - a) * TILE), shares * splat(item(items, SHARE * width + i))
                 expected = load(complete, item(line_of, i) * width + b) * share
                 lack = expected - inside
-                margin = lack * abs(lack) - bar * expected * (splat(1.0) - share)
+                margin = lack * abs(lack) - threshold * expected * (splat(1.0) - share)
                 hits = lanes_below(splat(0.0), min(margin, inside))
                 while hits:
                     j = b + lowest_bit(hits)
@@ -106,7 +106,7 @@ def search_cell(
                         depth * items[DEPTH, i] * items[DEPTH, j],
                         total * items[TOTAL, i] * items[TOTAL, j],
                     )
-                    if j <= i or not (sparsity < 0 and sparsity <= bars[group]):
+                    if j <= i or not (sparsity < 0 and sparsity <= thresholds[group]):
                         continue
                     line = shortlist.spare_line(heap, size)
                     for field in range(len(cell)):
@@ -118,7 +118,7 @@ def search_cell(
                     records[line, COLUMNS + 2 * dims - 1] = items[RANGE, j]
                     records[line, ROW_COUNT], records[line, EXPECTED] = rows, mean
                     size = shortlist.offer(records, heap, size)
-                    # Threads may overwrite each other's bar: any full shortlist gives a valid one.
-                    if size == len(heap) - 1 and records[heap[0], SPARSITY] < bars[group]:
-                        bars[group] = records[heap[0], SPARSITY]
+                    # Threads may overwrite each other's threshold: any full shortlist gives a valid one.
+                    if size == len(heap) - 1 and records[heap[0], SPARSITY] < thresholds[group]:
+                        thresholds[group] = records[heap[0], SPARSITY]
     return size

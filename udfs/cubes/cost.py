@@ -10,7 +10,7 @@ from oddduck.udfs.cubes.ranges import WORD, Ranges
 
 @dataclass(frozen=True)
 class Cost:
-    """Figures for each group. Steps are roughly processor cycles."""
+    """The size of each group's exact search. Steps are roughly processor cycles."""
 
     column_sets: Floats
     cubes: Floats

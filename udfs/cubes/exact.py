@@ -35,7 +35,7 @@ def exact_search(table: CutTable, groups: Ints, dims: int, most: int, cost: Cost
     """The records of the `most` sparsest cubes of each of `groups`. A group's are adjacent and in order."""
     ranges = table.ranges
     present_rows = presence(table.codes) if ranges.has_nulls.any() else np.empty((0, 0), np.uint64)
-    bars = np.zeros(len(ranges.judged))
+    thresholds = np.zeros(len(ranges.judged))
     kept = np.minimum(cost.filled_cubes, most).astype(np.int64)
 
     def run(task: _Task) -> Floats:
@@ -43,7 +43,7 @@ def exact_search(table: CutTable, groups: Ints, dims: int, most: int, cost: Cost
         written = exact_kernel.search(
             table.codes, present_rows, table.starts, ranges.first_slot, ranges.depths, ranges.counts,
             ranges.present, ranges.has_nulls, task.groups, task.first_prefix, task.prefixes, task.first_lead,
-            task.leads, kept[task.groups].max(), bars, out,
+            task.leads, kept[task.groups].max(), thresholds, out,
         )  # fmt: skip
         return out[:written].copy()
 

@@ -63,14 +63,14 @@ def search(
     first_lead: int,
     leads: int,
     most: int,
-    bars: Floats,
+    thresholds: Floats,
     out: Floats,
 ) -> int:
     """Write each group's `most` sparsest cubes to `out`, and return how many there are.
 
     Columns are counted among those of the group that have two ranges or more. The search covers
     `prefixes` prefixes from `first_prefix` on, and as the next column `leads` of them from `first_lead`
-    on. No cube denser than its group's bar is wanted.
+    on. No cube denser than its group's threshold is wanted.
     """
     longest, width, fixed = 0, 0, len(first_prefix)
     for group in groups:
@@ -136,7 +136,7 @@ def search(
                     total *= present[column, group]
                 words = pack(codes, rows[first:last], items, count, gathered, packed)
                 size = search_cell(
-                    packed, words, items, count, leading, complete, line_of, cell, depth, total, bars,
+                    packed, words, items, count, leading, complete, line_of, cell, depth, total, thresholds,
                     counts, records, heap, size,
                 )  # fmt: skip
                 first = last

@@ -13,8 +13,8 @@ from oddduck.udfs.cubes.genetic import Settings, genetic_search
 from oddduck.udfs.cubes.ranges import WORD, Ranges
 from oddduck.udfs.errors import OddduckError, size_text
 
-_PATIENCE = 2e10  # steps that `auto` spends on a group to be exact
-_DATABASE_PATIENCE = 1e12
+_MOST_STEPS_TO_BE_EXACT = 2e10  # steps that `auto` spends on a group to be exact
+_MOST_DATABASE_STEPS_TO_BE_EXACT = 1e12
 _STEPS_PER_BRED_CUBE, _STEPS_PER_TRIED_CUBE = 10_000, 300
 _BYTES_PER_RESULT_COLUMN = 120
 _SCALARS = [sparsity.GROUP, sparsity.ROW_COUNT, sparsity.EXPECTED, sparsity.SPARSITY]
@@ -54,7 +54,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Cubes:
-    """A group's cubes are adjacent, sparsest first. Column -1 pads a cube that is narrower than others."""
+    """The cubes found. A group's are adjacent, sparsest first. Column -1 pads one that is narrower than others."""
 
     groups: Ints
     columns: Ints
@@ -121,8 +121,8 @@ def _choose_methods(backend: Backend, request: Request, dims: Ints, most: Ints, 
     genetic_extra = backend.extra_steps(np.minimum(cost.column_sets, bred + tried / request.ranges), cost)
     if request.method == "auto":
         # A slower backend chooses as the bitsets would, and so finds the same cubes, for as long as it can.
-        is_exact = (cost.steps <= np.maximum(_PATIENCE, genetic_steps)) & (
-            exact_extra <= np.maximum(_DATABASE_PATIENCE, genetic_extra)
+        is_exact = (cost.steps <= np.maximum(_MOST_STEPS_TO_BE_EXACT, genetic_steps)) & (
+            exact_extra <= np.maximum(_MOST_DATABASE_STEPS_TO_BE_EXACT, genetic_extra)
         )
     else:
         is_exact = np.full(len(dims), request.method == "exact")

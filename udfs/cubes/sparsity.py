@@ -19,7 +19,7 @@ def record_width(dims: int) -> int:
 
 
 def expected_and_sparsity(count: Floats, rows: Floats, depths: Floats, totals: Floats) -> tuple[Floats, Floats]:
-    """For `count` of `rows` rows in a cube whose share of them should be `depths` / `totals`.
+    """The expected count and the sparsity of a cube with `count` of `rows` rows, and a share of `depths` / `totals`.
 
     Those two are products of whole numbers, so cubes that tie on paper also tie here.
     """

@@ -44,7 +44,7 @@ class InDatabase:
         return column_sets * (_STEPS_PER_ROW * self.ranges.judged + _STEPS_PER_CUBE * cubes_per_set)
 
     def count(self, group: int, columns: Ints, ranges: Ints) -> tuple[Ints, Ints]:
-        """A query gives all cubes of a column set, so later batches seldom need one."""
+        """Count a batch of cubes. A query gives all cubes of a column set, so later batches seldom need one."""
         order = np.argsort(columns, axis=1)
         cells = np.take_along_axis(ranges, order, axis=1) @ self._digits(columns.shape[1])
         sets, set_of_cube = np.unique(np.sort(columns, axis=1), axis=0, return_inverse=True)

@@ -27,7 +27,7 @@ class Searched:
 
 
 def search_table(table: Features, selection: Selection, request: Request) -> Searched:
-    """`table` must have rows."""
+    """Cut the ranges of a table that has rows, and find its cubes."""
     numbers = Lazy(lambda index: ordered_numbers(table.uses[index], table.column(index)), range(len(table.uses)))
     cut_table = cut(numbers, table.starts, request.ranges, table.is_finite_throughout)
     _check_memory(cut_table.ranges.counts, table.rows, request)

@@ -12,7 +12,7 @@ from oddduck.udfs.sqlgen.rules import RuleWriter
 
 
 def cube_table(cubes: Cubes, writer: RuleWriter, members: Ints, dialect: str) -> pa.Table:
-    """Sparsest first, then in the order of the groups' keys. `members` stand for the groups."""
+    """List the cubes sparsest first, then in the order of the groups' keys. `members` stand for the groups."""
     key_texts = [pa.array(texts, pa.large_string()) for texts in zip(*writer.keys, strict=True)]
     if key_texts:
         keys = pa.table(key_texts, names=[str(index) for index in range(len(key_texts))])

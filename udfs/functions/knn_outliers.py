@@ -11,7 +11,7 @@ from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.errors import OddduckError, size_text
 from oddduck.udfs.functions.knn_spooled import SpooledSearch
-from oddduck.udfs.functions.neighbours import NeighbourOptions, census_and_ks, ranked
+from oddduck.udfs.functions.neighbours import NeighbourOptions, completeness_and_ks, ranked
 from oddduck.udfs.neighbors.knn import METHODS, Request, find_neighbours
 from oddduck.udfs.neighbors.metrics import METRICS
 from oddduck.udfs.neighbors.search import MOST_FEATURES_FOR_PARTITION
@@ -50,5 +50,5 @@ def run(source: Source, options: Options) -> RowResults:
 
 def _in_memory(table: Features, options: Options, request: Request) -> RowResults:
     values = table.matrix()
-    found = find_neighbours(values, *census_and_ks(table, values, options), request)
+    found = find_neighbours(values, *completeness_and_ks(table, values, options), request)
     return ranked(found, table.names, table.source_rows, options)

@@ -19,7 +19,7 @@ from oddduck.udfs.columns.groups import Groups, by_group
 from oddduck.udfs.columns.scaling import scaling
 from oddduck.udfs.functions.neighbours import NeighbourOptions, ks_for, ranked
 from oddduck.udfs.neighbors.buckets import Part, deal, joined
-from oddduck.udfs.neighbors.census import census
+from oddduck.udfs.neighbors.completeness import completeness
 from oddduck.udfs.neighbors.external import partitioned, top_rows
 from oddduck.udfs.neighbors.knn import Neighbours, Request, feature_shares, find_neighbours
 from oddduck.udfs.profile.survey import Survey
@@ -57,7 +57,7 @@ class SpooledSearch:
             raise source.too_large(f"Partitions of {self._capacity:,} rows, as this k and these columns take,")
 
     def results(self, batches: Sequence[Batch]) -> RowResults | None:
-        """None if the bounds prune too little."""
+        """The top rows of each group, or None if the bounds prune too little."""
         try:
             parts = Lazy(self._part, batches)
             found = self._of_groups(batches) if self._options.per else self._of_large_group(parts, self._rows, 0)
@@ -74,7 +74,7 @@ class SpooledSearch:
         return Part(np.stack([*columns, *more]), batch.positions)
 
     def _of_groups(self, batches: Sequence[Batch]) -> list[_Finalists]:
-        """A row's group travels as the last of its values."""
+        """Deal the rows out by group, and search each bucket. A row's group travels as the last of its values."""
         groups, sizes = Groups(), np.zeros(0, np.int64)
         for batch in batches:
             counts = np.bincount(groups.of(batch.keys, batch.rows), minlength=len(sizes))
@@ -101,7 +101,7 @@ class SpooledSearch:
         part = joined(bucket)
         part = part.take(np.argsort(part.values[-1], kind="stable"))
         values, groups = part.values[:-1], part.values[-1].astype(np.int64)
-        rows = census(values, _starts(groups), self._is_finite)
+        rows = completeness(values, _starts(groups), self._is_finite)
         found = find_neighbours(values, rows, ks_for(rows.asked, self._options), self._request)
         best = rank(found.scores, rows.starts, self._options.top).rows
         assert best is not None
@@ -137,7 +137,7 @@ class SpooledSearch:
 
     def _surveyed(self, part: Part, step: int) -> tuple[int, int, Floats, Part]:
         """How many rows can be judged and are complete; about one in `step` of the latter; and the infinite rows."""
-        rows = census(part.values, np.array([0, len(part.positions)]), self._is_finite)
+        rows = completeness(part.values, np.array([0, len(part.positions)]), self._is_finite)
         complete = np.arange(len(part.positions)) if rows.is_complete is None else np.flatnonzero(rows.is_complete)
         # At random, since a fixed step could fall in with a cycle in the rows.
         drawn = np.random.default_rng(len(complete)).choice(complete, -(-len(complete) // step), replace=False)

@@ -2,7 +2,7 @@
 
 from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.bridge.source import Source
-from oddduck.udfs.functions.neighbours import NeighbourOptions, census_and_ks, ranked
+from oddduck.udfs.functions.neighbours import NeighbourOptions, completeness_and_ks, ranked
 from oddduck.udfs.neighbors.knn import Request, find_neighbours
 from oddduck.udfs.neighbors.lof import BYTES_PER_NEIGHBOUR, outlier_factors
 from oddduck.udfs.neighbors.metrics import METRICS
@@ -13,7 +13,7 @@ Options = NeighbourOptions
 def run(source: Source, options: Options) -> RowResults:
     table = source.features()
     values = table.matrix()
-    rows, ks = census_and_ks(table, values, options)
+    rows, ks = completeness_and_ks(table, values, options)
     k = int(ks[rows.complete > ks].max(initial=0))
     if BYTES_PER_NEIGHBOUR * k * table.rows > source.memory_limit:
         raise source.too_large(f"This method works in memory, and {k:,} neighbours for each of {table.rows:,} rows")

@@ -13,7 +13,7 @@ from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.columns.scaling import SCALES
 from oddduck.udfs.functions.blame import outlier_columns
-from oddduck.udfs.neighbors.census import Census, census
+from oddduck.udfs.neighbors.completeness import Completeness, completeness
 from oddduck.udfs.neighbors.knn import Neighbours
 from oddduck.udfs.neighbors.metrics import METRICS
 
@@ -37,9 +37,9 @@ def ks_for(rows: Ints, options: NeighbourOptions) -> Ints:
     return np.full_like(rows, options.k) if options.k else np.clip((rows - 1) // 2, 1, _DEFAULT_K)
 
 
-def census_and_ks(table: Features, values: Floats, options: NeighbourOptions) -> tuple[Census, Ints]:
+def completeness_and_ks(table: Features, values: Floats, options: NeighbourOptions) -> tuple[Completeness, Ints]:
     """Which rows take part, and each group's k."""
-    rows = census(values, table.starts, table.is_finite_throughout)
+    rows = completeness(values, table.starts, table.is_finite_throughout)
     ks = ks_for(rows.asked, options)
     if not options.per and (rows.complete <= ks).any():
         refuse_as_too_small([values], table.uses, int(ks[0]), is_default=not options.k)

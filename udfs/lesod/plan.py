@@ -26,7 +26,7 @@ def default_k(reference_rows: int) -> int:
 
 
 def plan(values: Floats, starts: Ints, k: int | None, sample_size: int | None, seed: int) -> Plan:
-    """Groups with k or fewer complete rows are in no stack."""
+    """Choose each group's reference rows, and stack groups of one size. Those with k or fewer are in no stack."""
     is_reference = np.logical_and.reduce(np.isfinite(values))
     is_other = ~(is_reference | np.isinf(values).any(axis=0) | np.isnan(values).all(axis=0))
     copies, originals = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
@@ -84,7 +84,7 @@ def _sampled_original(values: Floats, rows: Ints, size: int, seed: int) -> Ints:
 
 
 def judge(values: Floats, planned: Plan, top: int | None = None) -> Verdicts:
-    """A row that holds an infinity scores infinity, and its subspace is the columns that hold one."""
+    """Score every row. One that holds an infinity scores infinity, and its subspace is the columns that hold one."""
     verdicts = Verdicts(np.full(values.shape[1], np.nan), np.full(values.shape, NOT_CHOSEN, np.float32))
     for feature, margins in zip(values, verdicts.margins, strict=True):
         infinite = np.flatnonzero(np.isinf(feature))

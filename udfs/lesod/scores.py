@@ -74,7 +74,7 @@ def _answers(points: Points, k: int, queries: Queries, wanted: int, reach_limits
 
 
 def _tasks(queries: Queries) -> list[tuple[int, int]]:
-    """Few and long, since each starts with no lists."""
+    """Cut the queries into tasks: few and long, since each starts with no lists."""
     count = len(queries.order)
     tasks = 1 if threads() == 1 else max(1, min(_TASKS_PER_THREAD * threads(), count // _LEAST_TASK))
     return list(pairwise(count * task // tasks for task in range(tasks + 1)))

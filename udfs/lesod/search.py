@@ -128,7 +128,7 @@ def _exact_squares(
     size: int,
     squares: Floats,
 ) -> None:
-    """Four candidates at a time, so up to three places after `size` are written too."""
+    """Write the candidates' squared distances, four at a time, and so up to three places after `size` too."""
     padded = len(mask)
     for at in range(size, size + 3):
         found[at] = 0
@@ -153,7 +153,7 @@ def _add_square(sums: Any, gap: Any) -> Any:
 
 @bare_subroutine
 def _write_list(squares: Floats, weights: Floats, size: int, kth: float, k: int, lists: Floats, slot: int) -> float:
-    """Returns the least of the list."""
+    """Write the k least squares to a slot, each as often as it counts, and return the least."""
     filled = start = slot * lists.shape[1]
     for at in range(size):
         square = item(squares, at)

@@ -115,7 +115,7 @@ def _describe(
     offsets: Floats,
     powers: Floats,
 ) -> None:
-    """Works on a vector of values at a time, one in each lane."""
+    """Write each distinct value's reach, centre and moments, a vector of values at a time."""
     for first in range(start, stop, DOUBLES):
         for lane in range(min(DOUBLES, stop - first)):
             place = places[first + lane]

@@ -30,7 +30,7 @@ class Verdicts:
 
 
 def judge_stack(values: Floats, stack: Stack, verdicts: Verdicts, top: int | None) -> None:
-    """With `top`, a row that cannot be among its group's best may be given the score 0."""
+    """Fill in a stack's verdicts. With `top`, a row that cannot be among its group's best may be given the score 0."""
     # Halved, so that no difference overflows.
     reference = values[:, stack.reference] / 2
     low = reference.min(axis=2)
@@ -59,7 +59,7 @@ def judge_stack(values: Floats, stack: Stack, verdicts: Verdicts, top: int | Non
     limits = np.nan_to_num(np.column_stack((np.fmin.reduce(reach, axis=1), np.fmax.reduce(reach, axis=1))))
 
     def score(rows: Ints, queries: Queries, best: Floats) -> Floats:
-        """Takes and returns the best scores so far."""
+        """Score some rows, and return `best` with their best scores merged in."""
         if top is None or len(stack.reference) > 1:
             verdicts.scores[rows] = scores(points, stack.k, queries, limits)
             return best
@@ -73,7 +73,7 @@ def judge_stack(values: Floats, stack: Stack, verdicts: Verdicts, top: int | Non
 
 
 def _spans(values: Floats, stack: Stack, low: Floats, span: Floats) -> Floats:
-    """Where the reference rows are all alike, the other rows set the scale."""
+    """Each column's scale: the span of the reference rows or, where those are all alike, of the others."""
     for column in np.flatnonzero((span == 0).any(axis=1)):
         widest = np.zeros(span.shape[1])
         gaps = np.abs(values[column, stack.others] / 2 - low[column, stack.other_groups])

@@ -31,7 +31,7 @@ from oddduck.udfs.runtime.simd import (
 
 
 class Candidates(NamedTuple):
-    """For the queries of one leaf; indexed by lane first. A total is a distance, squared if Euclidean."""
+    """The nearest points so far of a leaf's queries, by lane. A total is a distance, squared if Euclidean."""
 
     nearest: Array  # the k least totals, ascending
     limits: Array  # no total from here up matters; -1 once the query is finished
@@ -215,7 +215,7 @@ def list_neighbours(found: Candidates, query: int, tree: Tree, neighbours: Ints)
 
 @bare_subroutine
 def _precedes(space: Space, distance: float, row: int, other_distance: float, other: int) -> bool:
-    """Values break ties, so that the same neighbour explains a row whatever the row order."""
+    """Whether `row` is the nearer. Values break ties, so that one neighbour explains a row in any row order."""
     if distance == other_distance:
         for feature in range(space.features):
             own, theirs = value_at(space, row, feature), value_at(space, other, feature)

@@ -59,7 +59,7 @@ def _matched(firsts: Ints, start: int, stop: int) -> Ints:
 
 @bare_kernel
 def _part_unequal(values: Floats, firsts: Ints, rows: Ints) -> None:
-    """Rows that only hash alike stand for themselves."""
+    """Let the rows that only hash like an earlier one stand for themselves."""
     for feature in range(len(values)):
         column = values[feature]
         for index in range(len(rows)):

@@ -17,7 +17,7 @@ from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.groups import places_in_groups
 from oddduck.udfs.columns.scaling import Scaling
 from oddduck.udfs.neighbors.buckets import Part, deal, joined
-from oddduck.udfs.neighbors.census import census
+from oddduck.udfs.neighbors.completeness import completeness
 from oddduck.udfs.neighbors.coordinates import frame
 from oddduck.udfs.neighbors.knn import Request, find_neighbours, nearest
 from oddduck.udfs.neighbors.splitting import AXIS, LEAST_LEAF, LEFT, NO_CHILD, START, STOP, split
@@ -33,7 +33,7 @@ _ROWS_PER_SEARCH_ALLOWED = 4
 _NORMS = (2, 1, np.inf)  # by metric
 
 
-class Scored(NamedTuple):
+class TopRows(NamedTuple):
     rows: Part
     scores: Floats
     kth: Floats  # [feature, row]: the values of each row's k-th neighbour
@@ -79,7 +79,7 @@ def partitioned(
 
 
 def _imputed(values: Floats, sample: Floats, scaled: Scaling, metric: int) -> Floats:
-    """With each NULL filled from the nearest sampled row, so that the row joins its likely neighbours."""
+    """Fill each NULL from the nearest sampled row, so that its row joins its likely neighbours."""
     rows = np.flatnonzero(np.isnan(values).any(axis=0))
     if not len(rows):
         return values
@@ -89,7 +89,7 @@ def _imputed(values: Floats, sample: Floats, scaled: Scaling, metric: int) -> Fl
     return values
 
 
-def top_rows(partitions: Partitions, k: int, request: Request) -> Scored | None:
+def top_rows(partitions: Partitions, k: int, request: Request) -> TopRows | None:
     """At least the rows whose k-th distance ranks within `request.top`. None if the bounds prune too little."""
     assert request.top
     count = _CANDIDATES_PER_OUTLIER * request.top + max(
@@ -106,7 +106,7 @@ def top_rows(partitions: Partitions, k: int, request: Request) -> Scored | None:
     return _attempt(partitions, k, replace(request, floor=np.nextafter(cutoff, 0)), more)[0]
 
 
-def _attempt(partitions: Partitions, k: int, request: Request, count: int) -> tuple[Scored | None, float, int]:
+def _attempt(partitions: Partitions, k: int, request: Request, count: int) -> tuple[TopRows | None, float, int]:
     """The answer, if `count` candidates prove it; a distance that `top` rows reach; and the searches made."""
     assert request.top
     candidates = _Candidates(partitions, k, replace(request, top=count))
@@ -124,7 +124,7 @@ def _attempt(partitions: Partitions, k: int, request: Request, count: int) -> tu
     if candidates.floor > 0 and cutoff <= candidates.floor:
         return None, cutoff, searches
     best = np.flatnonzero(scores >= cutoff)
-    return Scored(rows.take(best), scores[best], kth[:, best]), cutoff, searches
+    return TopRows(rows.take(best), scores[best], kth[:, best]), cutoff, searches
 
 
 class _Candidates:
@@ -140,7 +140,7 @@ class _Candidates:
         """Search a partition on its own. Returns its box, as the least and the greatest values."""
         part, count = joined(bucket), self._request.top
         box = np.stack([np.fmin.reduce(part.values, axis=1), np.fmax.reduce(part.values, axis=1)])
-        rows = census(part.values, np.array([0, len(part.positions)]), not np.isnan(part.values).any())
+        rows = completeness(part.values, np.array([0, len(part.positions)]), not np.isnan(part.values).any())
         request = replace(self._request, floor=self.floor)
         bounds = find_neighbours(part.values, rows, self._ks, request, scaled=self._scaled).scores
         bounds[np.isnan(bounds)] = np.inf  # too few complete rows here
@@ -163,7 +163,7 @@ class _Measured:
         self._pairs = [np.empty((len(values) + 2, 0))]  # candidate, distance, and the neighbour's values
 
     def add(self, partition: tuple[Sequence[Part], Floats]) -> int:
-        """Returns the number of candidates that it is near."""
+        """Search a partition for the candidates whose bounds reach its box, and return their number."""
         bucket, (lows, highs) = partition
         with np.errstate(all="ignore"):
             gaps = np.fmax(np.fmax(lows / 2 - self._values.T / 2, self._values.T / 2 - highs / 2), 0)

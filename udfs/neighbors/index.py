@@ -7,7 +7,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.columns.scaling import Scaling
-from oddduck.udfs.neighbors.census import Census
+from oddduck.udfs.neighbors.completeness import Completeness
 from oddduck.udfs.neighbors.coordinates import Frame, frame
 from oddduck.udfs.neighbors.duplicates import first_equals
 from oddduck.udfs.neighbors.metrics import EUCLIDEAN, Space, space_of
@@ -33,7 +33,13 @@ class Index:
 
 
 def index_rows(
-    values: Floats, marks: Census, scaled: Scaling, metric: int, uses_boxes: bool, measures_all: bool, queries: int = 0
+    values: Floats,
+    marks: Completeness,
+    scaled: Scaling,
+    metric: int,
+    uses_boxes: bool,
+    measures_all: bool,
+    queries: int = 0,
 ) -> Index:
     """Index the rows that `marks` asks for. If there are `queries`, those first rows alone are searched for."""
     starts, is_asked, is_complete = marks.starts, marks.is_asked, marks.is_complete

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.scaling import Scaling, scaling
-from oddduck.udfs.neighbors.census import Census, census
+from oddduck.udfs.neighbors.completeness import Completeness, completeness
 from oddduck.udfs.neighbors.index import Index, index_rows
 from oddduck.udfs.neighbors.metrics import EUCLIDEAN, Space, exact_distance, stretch_of
 from oddduck.udfs.neighbors.search import search
@@ -56,7 +56,7 @@ def kth_distances(index: Index, ks: Ints, request: Request) -> tuple[Floats, Int
 
 def find_neighbours(
     values: Floats,
-    rows: Census,
+    rows: Completeness,
     ks: Ints,
     request: Request,
     score: Callable[[Index, Ints, Request], tuple[Floats, Ints]] = kth_distances,
@@ -103,7 +103,7 @@ def nearest(
     """
     values, size = np.ascontiguousarray(np.hstack([queries, others])), queries.shape[1]
     is_query, is_complete = np.arange(values.shape[1]) < size, ~np.isnan(values).any(axis=0)
-    marks = census(values, np.array([0, values.shape[1]]), True)
+    marks = completeness(values, np.array([0, values.shape[1]]), True)
     marks = replace(marks, is_asked=is_query | is_complete, is_complete=is_complete & ~is_query)
     index = index_rows(values, marks, scaled, metric, size > _MOST_QUERIES_WITHOUT_TREE, False, queries=size)
     answers, distances = Answers(np.zeros(size), np.full((size, count), -1)), np.zeros((size, count))

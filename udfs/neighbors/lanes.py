@@ -22,7 +22,7 @@ _AXES_BETWEEN_CHECKS = 16
 
 @bare_subroutine
 def totals_below(totals: Array, at: int, limit: float) -> int:
-    """Among the leaf's worth of totals that starts at `at`."""
+    """The lanes below `limit`, among the leaf's worth of totals that starts at `at`."""
     return lanes_below(load_quad(totals, at), splat_quad(like(totals, limit)))
 
 

@@ -35,7 +35,7 @@ def outlier_factors(index: Index, ks: Ints, request: Request) -> tuple[Floats, I
 
 
 def _spread_piles(index: Index, ks: Ints, answers: Answers) -> None:
-    """A pile of more than k equal rows has a k-distance of 0, and so an infinite density.
+    """Give a k-distance to each pile of more than k equal rows, whose density would be infinite.
 
     Its rows count as spread evenly over the distance to the nearest other row, which the search has found.
     """
@@ -78,7 +78,7 @@ def _mean_ratios(
 
 @bare_subroutine
 def _mean(terms: Floats, count: int) -> float:
-    """Finite and above 0. It is summed in fixed point, so that the order of the terms changes no bit."""
+    """The mean, held finite and above 0. It is summed in fixed point, so that the terms' order changes no bit."""
     largest = _TINIEST
     for place in range(count):
         terms[place] = min(terms[place], _LARGEST)

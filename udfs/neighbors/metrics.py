@@ -32,7 +32,7 @@ class Space(NamedTuple):
 
 
 def space_of(values: Floats, half_units: Floats, metric: int, by_row: bool) -> Space:
-    """Of a [feature, row] matrix. `by_row` makes a copy in which a row takes one fetch, not one for each feature."""
+    """Wrap a [feature, row] matrix. `by_row` makes a copy in which a row takes one fetch, not one for each feature."""
     features, rows = values.shape
     padded = np.arange(-(-features // DOUBLES) * DOUBLES)
     units = np.full((len(half_units), len(padded)), np.inf)
@@ -75,7 +75,7 @@ def stretch_of(space: Space, row: int) -> float:
 
 @bare_subroutine
 def exact_distance(space: Space, group: int, row: int, other: int, stretch: float) -> float:
-    """Subtracting before scaling keeps equal gaps equal, and loses nothing to a large offset."""
+    """The distance between two rows. Subtracting before scaling keeps equal gaps equal, however large the offset."""
     half, zero, width, zoom = splat(0.5), splat(0.0), len(space.offsets), 1.0
     while True:
         totals = zero

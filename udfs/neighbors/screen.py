@@ -74,7 +74,7 @@ def screen_of(tree: Tree) -> Screen:
 
 
 def _step(tree: Tree) -> float:
-    """Far rows must not coarsen the steps for all. They are pulled in to the radius, which only shortens distances."""
+    """The codes' step, set by the usual rows. Far ones are pulled in to the radius, which only shortens distances."""
     leaves = np.flatnonzero(tree.sizes)
     sample = tree.points[leaves[:: -(-len(leaves) // _LEAVES_SAMPLED)]]
     usual_norm = math.sqrt(np.median(np.einsum("lap,lap->lp", sample, sample)))
@@ -142,7 +142,7 @@ def _pairs_at(words: Array, index: int) -> Any:
 
 @bare_subroutine
 def _within(screen: Screen, own: int, bound: int, half_squares: Any, products: Any) -> int:
-    """Half a squared distance is the two half squares less the product."""
+    """The lanes within `bound`. Half a squared distance is the two half squares less the product."""
     return lanes_below(half_squares - products, splat_quad(np.int32(bound - item(screen.half_squares, own))))
 
 

@@ -78,7 +78,7 @@ def search(
 
 
 def _waves(asking: Tree, top: int) -> list[Ints]:
-    """Sparse leaves go first, since their rows raise the cutoff that lets most others be dropped."""
+    """The leaves in growing waves. Sparse ones go first, since they raise the cutoff that drops most other rows."""
     leaves = np.flatnonzero(asking.sizes)
     leaves = leaves[np.lexsort((-diagonals(asking)[leaves], asking.groups[leaves]))]
     groups = asking.groups[leaves]
@@ -103,7 +103,7 @@ class _Searcher:
         self._idle: SimpleQueue[tuple[Candidates, Scratch]] = SimpleQueue()
 
     def answer(self, leaves: Ints, stage: str = "") -> int:
-        """Returns about how many comparisons of two values that took."""
+        """Search for these leaves' rows, and return about how many comparisons of two values that took."""
         size = min(max(len(leaves) // (_TASKS_PER_THREAD * threads()), 1), _MOST_LEAVES_AT_ONCE)
         tasks = [leaves[slice(*span)] for span in spans(len(leaves), size)]
         for _ in range(min(threads(), len(tasks)) - self._idle.qsize()):
@@ -111,7 +111,7 @@ class _Searcher:
         return sum(each(self._walk, tasks, stage)) * self._question.tree.points.shape[2]
 
     def refuse_if_endless(self) -> None:
-        """How well the boxes prune shows only in a trial."""
+        """Refuse a search that would take hours, judging by a trial of how well the boxes prune."""
         asking, tree = self._question.asking, self._question.tree
         axes = tree.points.shape[1]
         if float(len(asking.rows)) * len(tree.rows) * axes < MOST_COMPARISONS:

@@ -28,7 +28,7 @@ _VALUES_AT_ONCE = 1 << 17
 
 
 class Tree(NamedTuple):
-    """Node g is the root of group g. A slot is leaf * width + lane."""
+    """A kd-tree for each group, with node g as the root of group g. A slot is leaf * width + lane."""
 
     children: Ints  # each node's left child, which its right child follows; or ~leaf
     axes: Ints  # along which each node is split
@@ -44,7 +44,7 @@ class Tree(NamedTuple):
 
 
 def build(place: Callable[[Ints], Array], rows: Ints, copies: Array, starts: Ints, by_position: bool) -> Tree:
-    """`place` gives rows their points. rows[i] stands for copies[i] rows; group g is rows[starts[g]:starts[g + 1]]."""
+    """Build the trees of the points that `place` gives. Group g is rows[starts[g]:starts[g + 1]]."""
     points = place(rows)
     dtype, width, axes = points.dtype, QUAD_BYTES // points.itemsize, points.shape[1]
     nodes, order = split(points, starts, width, by_position)

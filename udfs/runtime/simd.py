@@ -47,7 +47,7 @@ def _is_whole(value: Any) -> bool:
 
 
 def _is_below(builder: Any, a: Any, b: Any) -> Any:
-    """False for NaN, so `min` and `max` give their second argument then."""
+    """Compare lanes. NaN gives false, so `min` and `max` give their second argument then."""
     return (builder.icmp_signed if _is_whole(a) else builder.fcmp_ordered)("<", a, b)
 
 
@@ -246,7 +246,7 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
 
 
 def _define(operation: Callable[..., Any], emit: Callable[..., Any]) -> None:
-    """Unlike an overload, this compiles no function for each type of vector."""
+    """Define an operator on vectors. Unlike an overload, this compiles no function for each of their types."""
 
     def result_type(a, b):  # type: ignore[no-untyped-def]  # Numba refuses annotations here
         return a if isinstance(a, Vector) and a == b else None

@@ -56,7 +56,7 @@ def _read(file: IO[bytes], seeking: AbstractContextManager[Any], start: int) -> 
 
 
 def _folder_for(temp_directory: str) -> str:
-    """DuckDB makes its temporary folder only when it spills, so the folder around that may have to do."""
+    """DuckDB's temporary folder, which exists only once it has spilled; else its parent; else the system's."""
     folder = Path(temp_directory).expanduser().absolute()
     candidates = (folder, folder.parent) if temp_directory else ()
     usable = (str(each) for each in candidates if each.is_dir() and os.access(each, os.W_OK))

@@ -104,7 +104,7 @@ def _exp_parts(x: Any) -> Any:
 
 @bare_subroutine
 def exp(x: Any) -> Any:
-    """For x up to 0, to 14 digits."""
+    """e ** x for x up to 0, to 14 digits."""
     scale, fraction = _exp_parts(x)
     return multiply_add(scale, fraction, scale)
 
@@ -117,7 +117,7 @@ def expm1(x: Any) -> Any:
 
 @bare_subroutine
 def log1p(y: Any) -> Any:
-    """For y above -1: n log 2 + 2 atanh(z), with n chosen so that z is small."""
+    """log(1 + y) for y above -1: n log 2 + 2 atanh(z), with n chosen so that z is small."""
     one = splat(1.0)
     exponent = _exponent((y + one) * splat(math.sqrt(2)))
     power = _power_of_two(exponent + splat(_ROUNDER))

@@ -8,7 +8,7 @@ from oddduck.udfs.arrays import Array, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Census:
+class Completeness:
     starts: Ints  # group g is rows starts[g]:starts[g + 1]
     asked: Ints  # for each group, its rows with a value and no infinity
     complete: Ints  # and those of them with every value
@@ -17,10 +17,10 @@ class Census:
     is_complete: Array | None = None
 
 
-def census(values: Floats, starts: Ints, is_finite_throughout: bool) -> Census:
+def completeness(values: Floats, starts: Ints, is_finite_throughout: bool) -> Completeness:
     if is_finite_throughout:
-        return Census(starts, np.diff(starts), np.diff(starts), np.empty(0, np.int64))
+        return Completeness(starts, np.diff(starts), np.diff(starts), np.empty(0, np.int64))
     is_finite, has_infinity = np.isfinite(values), np.isinf(values).any(axis=0)
     marks = [np.asarray(is_finite.any(axis=0) & ~has_infinity), np.asarray(is_finite.all(axis=0))]
     asked, complete = (np.add.reduceat(each, starts[:-1], dtype=np.int64) for each in marks)
-    return Census(starts, asked, complete, np.flatnonzero(has_infinity), *marks)
+    return Completeness(starts, asked, complete, np.flatnonzero(has_infinity), *marks)
