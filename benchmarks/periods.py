@@ -3,7 +3,7 @@
 from benchmarks.harness import connect, duration, header, row, sql_seconds
 
 _OPTIONS = "{time_column: NULL, every: 'day', columns: NULL, exclude: NULL, per: NULL, roles: NULL}"
-_HOW = "{size: 256, is_thin: false, may_draw: false}"
+_HOW = "{size: 256, is_thin: false, is_whole: false}"
 
 
 def run() -> None:

@@ -74,7 +74,9 @@ __oddduck_grouped AS (
     )
     GROUP BY ALL
 )
-SELECT COLUMNS('^__oddduck_(key_|period$)'), struct_pack(*COLUMNS('^__oddduck_part_')) AS __oddduck_summary
+SELECT COLUMNS('^__oddduck_(key_|period$)'), struct_pack(*COLUMNS(lambda __oddduck_name:
+    starts_with(__oddduck_name, '__oddduck_part_') AND NOT ends_with(__oddduck_name, '__oddduck_none')
+)) AS __oddduck_summary
 FROM __oddduck_grouped;
 
 -- The summary of a whole table, as one period without a time. No row if it is empty.
@@ -82,5 +84,5 @@ CREATE OR REPLACE TEMP MACRO __oddduck_whole(source, named, excluded, roles) AS 
 SELECT __oddduck_summary FROM __oddduck_summaries(
     source,
     {time_column: '__oddduck_none', every: 'day', columns: named, exclude: excluded, per: NULL, roles: roles},
-    {size: 4096, is_thin: false, may_draw: true}
+    {size: 4096, is_thin: false, is_whole: true}
 );

@@ -2,17 +2,21 @@
 -- DuckDB drops the aggregates of a branch that `how` rules out:
 --   size: of a sample
 --   is_thin: there may be very many small periods, so set no room aside, and sample only one row or value in 16
---   may_draw: where most rows repeat, and a sample by hash would hold only a few different ones, draw it at random
+--   is_whole: the summary is of a whole table, so it needs no checksum, and has room for a second sample
 
 -- Samples take the least lots. A FILTER on each aggregate would take time with the square of the columns.
 CREATE OR REPLACE TEMP MACRO __oddduck_lot(x, how) AS
     CASE WHEN x IS NOT NULL AND (NOT how['is_thin'] OR hash(x) & 15 = 0) THEN (hash(x) >> 1)::BIGINT END;
 
 -- A sample of values, and how many of them differ. Equal values draw the same lot, so they are sampled together.
-CREATE OR REPLACE TEMP MACRO __oddduck_repeats(lot, how) AS
-    {count: least(count(lot), how['size']), different: list_unique(min_by(lot, lot, how['size']))};
+-- `min` sets its room aside, where `min_by` takes it as needed.
+CREATE OR REPLACE TEMP MACRO __oddduck_repeats(lot, how) AS {
+    count: least(count(lot), how['size']),
+    different: list_unique(CASE WHEN how['is_thin'] THEN min_by(lot, lot, how['size']) ELSE min(lot, how['size']) END)
+};
 
-CREATE OR REPLACE TEMP MACRO __oddduck_checksum(x) AS sum((hash(x) >> 40)::BIGINT)::DOUBLE;
+CREATE OR REPLACE TEMP MACRO __oddduck_checksum(x, how) AS
+    CASE WHEN NOT how['is_whole'] THEN sum((hash(x) >> 40)::BIGINT)::DOUBLE END;
 
 -- Labels are counted by a short hash, so that free text takes bounded room. The sample names them.
 CREATE OR REPLACE TEMP MACRO __oddduck_bucket(label) AS CASE WHEN label IS NOT NULL THEN (hash(label) & 1023)::SMALLINT END;
@@ -22,14 +26,17 @@ CREATE OR REPLACE TEMP MACRO __oddduck_bucket(label) AS CASE WHEN label IS NOT N
 CREATE OR REPLACE TEMP MACRO __oddduck_if_thin(how) AS struct_extract({'true': true, 'false': 0}, how['is_thin']::VARCHAR);
 CREATE OR REPLACE TEMP MACRO __oddduck_counts(if_thin, bucket) AS histogram(bucket);
 
--- The values of the same rows in every column, so `x` may not be NULL.
+-- The values of the same rows in every column, so `x` may not be NULL. Where most rows repeat, a sample by hash holds
+-- only a few different ones, and one that is drawn at random takes its place.
 CREATE OR REPLACE TEMP MACRO __oddduck_sample(x, lot, draw, how) AS CASE
-    WHEN how['may_draw'] AND 2 * __oddduck_repeats(lot, how)['different'] < __oddduck_repeats(lot, how)['count']
+    WHEN how['is_whole'] AND 2 * __oddduck_repeats(lot, how)['different'] < __oddduck_repeats(lot, how)['count']
         THEN min_by(x, draw, how['size'])
     ELSE min_by(x, lot, how['size'])
 END;
 CREATE OR REPLACE TEMP MACRO __oddduck_numbers(x, lot, draw, how) AS
     __oddduck_sample(coalesce(x::DOUBLE, 'NaN'), lot, draw, how);
+CREATE OR REPLACE TEMP MACRO __oddduck_texts(x, lot, draw, how) AS
+    __oddduck_sample(coalesce(x::VARCHAR, chr(0)), lot, draw, how);
 
 -- Logarithms give a level that one huge value hardly moves.
 CREATE OR REPLACE TEMP MACRO __oddduck_sums(x) AS {count: count(x), sum: sum(x), squares: sum(x * x)};
@@ -46,25 +53,30 @@ CREATE OR REPLACE TEMP MACRO __oddduck_summary_as(probe, x, lot, draw, how) AS
     (probe BOOLEAN, x, lot, draw, how) AS
         {present: count(x), sample: __oddduck_numbers(x, lot, draw, how), trues: count_if(x)::BIGINT},
     (probe HUGEINT, x, lot, draw, how) AS {
-        present: count(x), sample: __oddduck_numbers(x, lot, draw, how), checksum: __oddduck_checksum(x),
+        present: count(x), sample: __oddduck_numbers(x, lot, draw, how), checksum: __oddduck_checksum(x, how),
         repeats: __oddduck_repeats(__oddduck_lot(x, how), how), moments: __oddduck_moments(x::DOUBLE)
     },
     -- Values whose squares could overflow count as infinite.
     (probe DOUBLE, x, lot, draw, how) AS {
         present: count_if(NOT isnan(x::DOUBLE))::BIGINT, sample: __oddduck_numbers(x, lot, draw, how),
-        checksum: __oddduck_checksum(x), moments: __oddduck_moments(CASE WHEN abs(x::DOUBLE) < 1e140 THEN x::DOUBLE END)
+        checksum: __oddduck_checksum(x, how), moments: __oddduck_moments(CASE WHEN abs(x::DOUBLE) < 1e140 THEN x::DOUBLE END)
     },
     (probe UUID, x, lot, draw, how) AS {
         present: count(x), sample: __oddduck_numbers(CASE WHEN x IS NOT NULL THEN 0 END, lot, draw, how),
-        checksum: __oddduck_checksum(x), repeats: __oddduck_repeats(__oddduck_lot(x, how), how)
+        checksum: __oddduck_checksum(x, how), repeats: __oddduck_repeats(__oddduck_lot(x, how), how)
     },
     (probe VARCHAR, x, lot, draw, how) AS {
-        present: count(x), sample: __oddduck_numbers(__oddduck_bucket(x::VARCHAR), lot, draw, how),
-        checksum: __oddduck_checksum(x::VARCHAR), repeats: __oddduck_repeats(__oddduck_lot(x::VARCHAR, how), how),
-        counts: map_entries(__oddduck_counts(__oddduck_if_thin(how), __oddduck_bucket(x::VARCHAR))),
-        labels: list_transform(
-            __oddduck_sample(coalesce(x::VARCHAR, ''), lot, draw, how), lambda __oddduck_each: left(__oddduck_each, 200)
-        )
+        present: count(x), checksum: __oddduck_checksum(x::VARCHAR, how),
+        repeats: __oddduck_repeats(__oddduck_lot(x::VARCHAR, how), how),
+        counts: list_filter(
+            map_entries(__oddduck_counts(__oddduck_if_thin(how), __oddduck_bucket(x::VARCHAR))),
+            lambda __oddduck_each: __oddduck_each['value'] > 0
+        ),
+        sample: list_transform(
+            __oddduck_texts(x, lot, draw, how),
+            lambda __oddduck_each: if(__oddduck_each = chr(0), 'NaN', __oddduck_bucket(__oddduck_each)::DOUBLE)
+        ),
+        labels: list_transform(__oddduck_texts(x, lot, draw, how), lambda __oddduck_each: left(__oddduck_each, 200))
     };
 CREATE OR REPLACE TEMP MACRO __oddduck_counts(if_thin BOOLEAN, bucket) AS histogram(bucket),
     (if_thin INTEGER, bucket) AS histogram_exact(bucket, range(1024)::SMALLINT[]);

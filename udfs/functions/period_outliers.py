@@ -112,7 +112,9 @@ def _watched(
         if until is None:
             return None, np.empty(0, np.int64)
         grid = Grid.of(options.every, np.array([0]), until, np.zeros(1), None)
-        watch = Watch(grid, Summaries(sent, Ragged.of_runs(np.zeros(0, bool)), selection), accepted)
+        watch = Watch(
+            grid, Summaries(sent, np.empty(0, np.int64), Ragged.of_runs(np.zeros(0, bool)), selection), accepted
+        )
         watch.add(empty_table(grid))
         return watch, np.array([-1])
 
@@ -126,7 +128,7 @@ def _watched(
     is_judged = grid.is_judged[np.searchsorted(grid.numbers, periods[dated])]
     by_group = Ragged.of_runs(np.diff(groups[is_judged], prepend=-1) > 0)
     others = replace(selection, schema=[field for field in selection.schema if field != time_field])
-    watch = Watch(grid, Summaries(parts.take(dated[is_judged]), by_group, others), accepted)
+    watch = Watch(grid, Summaries(parts, dated[is_judged], by_group, others), accepted)
     if is_judged.any():
         watch_loads(watch)
         for figure in figures(watch.summaries):

@@ -94,12 +94,12 @@ def _repeats(kind: Finding, column: str, part: pa.ChunkedArray, different: Float
 def figures(summaries: Summaries) -> Iterator[Figure]:
     """All that period_outliers and outlier_changes have in common."""
     rows = summaries.rows
-    copies = _repeats(Finding.REPEATED_ROWS, ROW_COUNT, summaries.parts["rows"], None, "copies")
+    copies = _repeats(Finding.REPEATED_ROWS, ROW_COUNT, summaries.parts["rows"].take(summaries.places), None, "copies")
     yield replace(
         copies, says=lambda at, shown: f"{ROW_COUNT} is {amount_text(rows[at])}, with {copies.says(at, shown)}"
     )
     for field, part in summaries.columns():
-        yield from _of_column(summaries, field, part)
+        yield from _of_column(summaries, field, part.take(summaries.places))
 
 
 def _of_column(summaries: Summaries, field: Field, part: pa.ChunkedArray) -> Iterator[Figure]:
@@ -112,7 +112,7 @@ def _of_column(summaries: Summaries, field: Field, part: pa.ChunkedArray) -> Ite
 
     counted = summaries.part("different", field)
     if is_unique or "repeats" in kept:
-        different = None if counted is None else counted.to_numpy()
+        different = None if counted is None else counted.to_numpy()[summaries.places]
         repeats = _repeats(Finding.REPEATED_KEYS, name, part, different, f"{name} repeats")
         is_key = is_unique | (summaries.usual(repeats.values) <= _LEAST_MIX_CHANGE)
         yield replace(repeats, values=np.where(is_key, repeats.values, np.nan), is_forbidden=is_unique)

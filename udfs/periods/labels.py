@@ -14,10 +14,9 @@ class Labels:
     def __init__(self, part: pa.ChunkedArray) -> None:
         lists = pc.struct_field(part, "counts")
         entries = pc.list_flatten(lists)
-        counts = numbers(entries, "value")
-        self._counts = counts[counts > 0]
-        self._owners: Ints = pc.list_parent_indices(lists).to_numpy()[counts > 0]
-        self._buckets = numbers(entries, "key")[counts > 0].astype(np.int16)
+        self._counts = numbers(entries, "value")
+        self._owners: Ints = pc.list_parent_indices(lists).to_numpy()
+        self._buckets = numbers(entries, "key").astype(np.int16)
         self._present = numbers(part, "present")
 
         rows = pa.table({name: pc.list_flatten(pc.struct_field(part, name)) for name in ("sample", "labels")})

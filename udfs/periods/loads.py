@@ -46,7 +46,8 @@ def watch_loads(watch: Watch) -> None:
     watch.add(_repeated_periods(watch))
 
     starts = watch.grid.times(watch.grid.filled)
-    earliest, latest = (numbers(watch.summaries.parts["rows"], name) - starts for name in ("earliest", "latest"))
+    sent, places = watch.summaries.parts["rows"], watch.summaries.places
+    earliest, latest = (numbers(sent, name)[places] - starts for name in ("earliest", "latest"))
     span = watch.summaries.usual(latest - earliest)
     # Rows that end early and are few as well are two signs of one fault.
     shortfall = np.clip(np.nan_to_num(verdicts.expected / rows, nan=1), 0.7, 1.7)
@@ -165,7 +166,7 @@ def _repeated_periods(watch: Watch) -> Alerts:
     is_same = {}
     for field, part in summaries.columns():
         if "checksum" in part.type.names:
-            checksums = numbers(part, "checksum")
+            checksums = numbers(part, "checksum")[summaries.places]
             stays = is_large & (summaries.groups.changes(checksums) == 0)
             others = checksums[is_large & ~stays]
             if len(np.unique(others)) >= 0.99 * len(others) > 9 * np.count_nonzero(stays):

@@ -29,7 +29,8 @@ class Comparison:
     """The sampled rows of the summaries `before`, followed by those of the summary `at`."""
 
     def __init__(self, summaries: Summaries, at: int, before: Ints) -> None:
-        self._summaries, self._places = summaries, np.append(before, at)
+        self._summaries, self._compared = summaries, np.append(before, at)
+        self._places = summaries.places[self._compared]
         hashes = [sampled(summaries.parts["rows"], place).to_numpy() for place in self._places[:, None]]
         owners = np.repeat(np.arange(len(hashes)), [len(each) for each in hashes])
         # A sample by hash takes a row with all its copies, which are one witness. A pair's are drawn anew if need be.
@@ -70,7 +71,7 @@ class Comparison:
         of_rows = self.of_rows(figure)
         if self.is_new.all() or not self.is_new.any() or (of_rows is None and figure.kind is not Finding.ROW_COUNT):
             return Segment()
-        if figure.kind is Finding.LABELS and not figure.values[self._places[-1]]:
+        if figure.kind is Finding.LABELS and not figure.values[self._compared[-1]]:
             return Segment()  # the label is gone from all rows alike
         labels, members = self._labels
         inside, outside, share, certainty = (
@@ -103,7 +104,7 @@ class Comparison:
 
     def _of_count(self, members: Bools) -> tuple[Floats, Floats, Floats, Floats]:
         """The same, for the number of rows. Only a label that every earlier summary has can have grown or shrunk."""
-        rows = self._summaries.rows[self._places]
+        rows = self._summaries.rows[self._compared]
         growth, count = rows[-1] / rows[:-1].mean(), np.count_nonzero(self.is_new)
         new, old = members[:, self.is_new].mean(axis=1), members[:, ~self.is_new].mean(axis=1)
         is_steady = np.all([members[:, self._owners == owner].any(axis=1) for owner in range(len(rows) - 1)], axis=0)

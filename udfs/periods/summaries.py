@@ -30,7 +30,8 @@ def parts_of(summaries: pa.Array | pa.ChunkedArray) -> pa.Table:
 class Summaries:
     """Those of some periods, group by group; or those of an old table and a new one, as one group."""
 
-    parts: pa.Table
+    parts: pa.Table  # as they were sent
+    places: Ints  # of the summaries among those
     groups: Ragged
     selection: Selection
     is_pair: bool = False
@@ -44,18 +45,18 @@ class Summaries:
             if kind != new[name].type:
                 kind = pa.struct([each for each in kind if each.name in new[name].type.names])
             parts[name] = pa.chunked_array([*old[name].cast(kind).chunks, *new[name].cast(kind).chunks])
-        return cls(pa.table(parts), Ragged.of_lengths(np.array([2])), selection, is_pair=True)
+        return cls(pa.table(parts), np.arange(2), Ragged.of_lengths(np.array([2])), selection, is_pair=True)
 
     @cached_property
     def rows(self) -> Floats:
-        return numbers(self.parts["rows"], "present")
+        return numbers(self.parts["rows"], "present")[self.places]
 
     def part(self, prefix: str, field: Field) -> pa.ChunkedArray | None:
         place = self.parts.schema.get_field_index(f"{prefix}_{folded(field.column)}")
         return None if place < 0 else self.parts[place]
 
     def columns(self) -> Iterator[tuple[Field, pa.ChunkedArray]]:
-        """The watched columns by name, each with what is kept of it."""
+        """The watched columns by name, each with what is kept of it, as it was sent."""
         for field in sorted(self.selection.schema, key=lambda field: field.name):
             if (part := self.part("of", field)) is not None:
                 yield field, part
