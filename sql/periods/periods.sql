@@ -3,7 +3,7 @@ CREATE OR REPLACE TEMP MACRO __oddduck_timestamp(x) AS
     CASE WHEN regexp_matches(x::VARCHAR, '^\s*\d{4}') THEN TRY_CAST(x AS TIMESTAMP) END;
 
 -- A date or timestamp, in the session's time zone if it has one. Other columns count only if they are `is_named`.
-CREATE OR REPLACE TEMP MACRO __oddduck_moment(x, is_named) AS CASE
+CREATE OR REPLACE TEMP MACRO __oddduck_time_of(x, is_named) AS CASE
     WHEN typeof(x) = 'DATE' OR regexp_matches(typeof(x), '^TIMESTAMP[A-Z_ ]*$') THEN TRY_CAST(x AS TIMESTAMP)
     WHEN is_named THEN __oddduck_timestamp(x)
 END;
@@ -42,7 +42,7 @@ __oddduck_chosen AS (
         COLUMNS(lambda __oddduck_name:
             __oddduck_is_counted(__oddduck_name, options['roles'], how) OR __oddduck_name = '__oddduck_none'
         ) AS "__oddduck_different_\0",
-        __oddduck_moment(
+        __oddduck_time_of(
             COLUMNS(lambda __oddduck_name:
                 coalesce(__oddduck_folded(__oddduck_name) = __oddduck_folded(options['time_column']::VARCHAR), true)
                 OR __oddduck_name = '__oddduck_none'
