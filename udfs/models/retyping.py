@@ -10,12 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from oddduck.udfs.columns.column import Field, Kind
-from oddduck.udfs.detector.check import Clause, Hit
+from oddduck.udfs.detector.check import Hit
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.detector.evidence.format.checks import Format
 from oddduck.udfs.detector.evidence.format.flaws import Flaw
 from oddduck.udfs.detector.evidence.format.patterns import READABLE
+from oddduck.udfs.detector.findings import Clause
 from oddduck.udfs.models.table_model import TableModel
 from oddduck.udfs.profile.notations import plain_notation
 
