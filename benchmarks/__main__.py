@@ -34,6 +34,7 @@ SECTIONS = (
         "ranking",
         "cells",
         "accuracy_time",
+        "gating",
         "cubes_quality",
         "lesod_quality",
     ),

@@ -1,6 +1,7 @@
 """Builds the example project, and with it the package, with the real dbt."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -47,13 +48,70 @@ def test_the_example_builds_with_an_accepted_finding_until_something_new_happens
     [(order, [key])] = project.ask("SELECT order_id, outlier_findings FROM main_dbt_test__audit.orders_are_usual")
     assert (order, "unit_price" in key) == (77, True)
 
+    printed = re.findall(r'^  - ".*"$', typo.stdout, re.MULTILINE)
+    assert printed and all("unit_price" in line for line in printed)
     schema = project.folder / "models/schema.yml"
-    schema.write_text(schema.read_text().replace("accept:\n", f"accept:\n              - {json.dumps(key)}\n"))
-    assert "PASS orders_are_usual" in project.dbt("test", "--select", "orders").stdout
+    pasted = "".join(f"{' ' * 12}{line}\n" for line in printed)
+    schema.write_text(schema.read_text().replace("accept:\n", f"accept:\n{pasted}"))
+    assert "PASS orders_are_usual" in project.dbt("test", "--select", "orders_are_usual").stdout
 
 
-def test_the_period_test_fails_when_todays_load_is_absent(project):
-    late = project.dbt("build", "--select", "visits", "--vars", "{late: true}")
-    assert "FAIL 1 todays_visits_are_usual" in late.stdout
+def test_errors_fail_the_build_and_warnings_only_warn(project):
+    quiet = project.dbt("build", "--select", "visits", "--vars", "{quiet: true}")
+    assert (quiet.returncode, "WARN 1 todays_visits_are_usual" in quiet.stdout) == (0, True), quiet.stdout
+    assert '- "row count"' in quiet.stdout
+
+    broken = project.dbt("build", "--vars", "{late: true, factor: 100}")
+    for failure in ("1 todays_visits_are_usual", r"\d+ new_orders_fit_history", "1 new_orders_are_like_the_old"):
+        assert re.search(f"FAIL {failure}", broken.stdout), broken.stdout
+    assert '- "level: unit_price"' in broken.stdout
     [(reason,)] = project.ask("SELECT outlier_reason FROM main_dbt_test__audit.todays_visits_are_usual")
     assert reason.startswith("row_count is 0;")
+
+
+LOADS = """
+select date '2024-01-01' + (i // 100)::int as day, if(i = 150, 1e6, 10 + hash(i) % 500 / 100) as amount,
+    20 + hash(i, 1) % 500 / 100 as weight
+from range(5900) as r(i)"""
+LOAD_TESTS = """
+models:
+  - name: loads
+    data_tests:
+      - oddduck.no_period_outliers: {name: stopped_long_ago}
+      - oddduck.no_period_outliers: {name: until_the_last_day, arguments: {until: 2024-02-28}}
+      - oddduck.no_period_outliers: {name: until_a_leap_day, arguments: {until: 2024-02-29}}
+      - oddduck.no_period_outliers: {name: skipping_it, arguments: {until: 2024-02-29, skip: [2024-02-29]}}
+      - oddduck.no_period_outliers: {name: too_early, arguments: {until: 2024-01-05}}
+      - oddduck.no_outliers: {name: since_february, arguments: {since: 2024-02-01}}
+      - oddduck.no_outliers: {name: since_january, arguments: {since: "date '2024-02-01' - 31", columns: [day, amount]}}
+      - oddduck.no_outliers:
+          name: by_quota
+          arguments: {contamination: 1e-3, columns: amount, seed: "{{ env_var('NO_SUCH_SEED', '7') }}"}
+    columns:
+      - name: amount
+        data_tests: [oddduck.no_outliers: {name: amounts}]
+      - name: weight
+        data_tests:
+          - oddduck.no_outliers: {name: weights}
+          - oddduck.no_period_outliers: {name: daily_weights, arguments: {until: 2024-02-28}}
+          - oddduck.no_outlier_changes: {name: same_weights, arguments: {old: ref('loads')}}
+"""
+
+
+def test_arguments_as_yaml_gives_them(project):
+    (project.folder / "models/loads.sql").write_text(LOADS)
+    (project.folder / "models/loads.yml").write_text(LOAD_TESTS)
+    built = project.dbt("build", "--select", "loads")
+    for file in project.folder.glob("models/loads.*"):
+        file.unlink()
+    results = json.loads((project.folder / "target/run_results.json").read_text())["results"]
+    found = {
+        each["unique_id"].split(".")[2]: each["status"] for each in results if each["unique_id"].startswith("test")
+    }
+    assert found == {
+        **dict.fromkeys(["until_the_last_day", "skipping_it", "since_february"], "pass"),
+        **dict.fromkeys(["weights", "daily_weights", "same_weights"], "pass"),
+        **dict.fromkeys(["stopped_long_ago", "too_early"], "warn"),
+        **dict.fromkeys(["until_a_leap_day", "since_january", "by_quota", "amounts"], "fail"),
+    }, built.stdout
+    assert "No rows have come since 2024-02-28" in built.stdout

@@ -1,8 +1,22 @@
-{# A test's arguments as a function's named parameters, each after a comma. #}
-{% macro arguments(given) -%}
-    {%- for name, value in given.items() if value is not none and value != [] -%}
-        , {{ adapter.quote(name) }} => {{ oddduck.literal(oddduck.finding_keys(value) if name == 'accept' else value) }}
+{# A test's arguments as a function's named parameters, each after a comma. A test under a column judges that column. #}
+{% macro arguments(given, column_name=none) -%}
+    {%- set others = given.get('columns') or [] -%}
+    {%- set own = {'columns': [column_name.strip('"')] + ([others] if others is string else others)} if column_name else {} -%}
+    {%- for name, value in dict(given, **own).items() if value is not none and value != [] -%}
+        , {{ adapter.quote(name) }} => {{ oddduck.argument(name, value) }}
     {%- endfor -%}
+{%- endmacro %}
+
+
+{# A time is a date or a SQL expression. A number arrives as text from env_var, and from YAML if it is written 1e-3. #}
+{% macro argument(name, value) -%}
+    {%- if value is string and name in ('until', 'since', 'skip') and not modules.re.fullmatch('\\d{4}-\\d\\d-[-+\\d:.TZ ]+', value) -%}
+        {{ value }}
+    {%- elif value is string and name in ('contamination', 'top', 'explain', 'seed') -%}
+        cast({{ oddduck.literal(value) }} as {{ 'double' if name == 'contamination' else 'bigint' }})
+    {%- else -%}
+        {{ oddduck.literal(oddduck.finding_keys(value) if name == 'accept' else value) }}
+    {%- endif -%}
 {%- endmacro %}
 
 
