@@ -23,7 +23,7 @@ COLUMNS = {
 @pytest.mark.parametrize(
     ("name", "value", "words", "suggestion"),
     [
-        ("sku", "00123", "not shaped like AA-99999, unlike 499 of the 500 values", None),
+        ("sku", "00123", "not shaped like AA-99999, unlike 499 other values", None),
         ("sku", "SK-1", "not shaped like AA-99999", None),
         ("sku", "sk-99123 ", "not shaped like AA-99999", "SK-99123"),
         ("email", "5551234", "not an e-mail address", None),

@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from oddduck.udfs.detector.exhibits import Exhibit
+
 
 class Limit(StrEnum):
     """How a narrow key bounds what it accepts."""
@@ -49,3 +51,4 @@ class Clause(NamedTuple):
     matching: int | None = None
     formula: str | None = None
     suggestion: str | None = None  # text that casts to the column's type, and is safe to write there unread
+    exhibit: Exhibit | None = None

@@ -50,7 +50,7 @@ def reason_for(detector: Detector, hits: Sequence[Hit], gate: Gate) -> Reason:
     news = [each for each in news if all(each.cell is not cause.cell for cause in causes)]
     texts, statements, told = [], [], []
     for cause in causes + news:
-        text, own = _statements(detector, cause)
+        text, own = statements_of(detector, cause)
         texts.append(text)
         statements += own
         told.append(Told(cause, text, own[0].clause.suggestion))
@@ -86,7 +86,8 @@ def _cause(hit: Hit) -> Cause:
     return cause_of(hit, hit.check.cells(hit), defaultdict(float))
 
 
-def _statements(detector: Detector, cause: Cause) -> tuple[str, list[Statement]]:
+def statements_of(detector: Detector, cause: Cause) -> tuple[str, list[Statement]]:
+    """Word one cause: its part of the reason, and the clauses in that part."""
     clause = cause.hit.check.describe(cause.hit, cause.cell)
     if cause.hit.check.precedence is not Precedence.ROW:
         if cause.effects and clause.suggestion is None:

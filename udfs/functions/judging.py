@@ -26,7 +26,7 @@ from oddduck.udfs.functions.shortlist import Scored, Shortlist
 from oddduck.udfs.models.census import Census
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.explanations import reasons_of
-from oddduck.udfs.models.findings import Findings
+from oddduck.udfs.models.findings import Case, Findings
 from oddduck.udfs.models.profile import profile_of
 from oddduck.udfs.models.quotas import within_quota
 from oddduck.udfs.models.scorer import Scorer
@@ -114,7 +114,14 @@ class Judgement:
     def findings(self, dialect: str = "duckdb", with_notes: bool = False) -> pa.Table:
         """Sum up all rows of the source, or under a quota those that were kept."""
         gate = replace(self.gate, least=Severity.NOTE) if with_notes else self.gate
-        findings = Findings(self.model, gate, self._unreadable)
+        return self._gathered(gate).table(dialect)
+
+    def cases(self) -> dict[tuple[str, str], list[Case]]:
+        """Gather the rows of each finding, by its key and severity."""
+        return self._gathered(self.gate, keeps_cases=True).cases
+
+    def _gathered(self, gate: Gate, keeps_cases: bool = False) -> Findings:
+        findings = Findings(self.model, gate, self._unreadable, keeps_cases)
         in_quota = self.positions[self.is_outlier]
         # A note that is not listed matters only to the rule of a check that flags other rows.
         wanted = [
@@ -125,7 +132,7 @@ class Judgement:
         ]
         for encoded in self._rows_at(np.unique(np.concatenate([in_quota, *wanted]))):
             findings.add(encoded, np.isin(encoded.batch.positions, in_quota) if self._flags_by_quota else None)
-        return findings.table(dialect)
+        return findings
 
     @property
     def flagged_count(self) -> int:

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from oddduck.udfs.detector.columns.wording import spoken_list
 from oddduck.udfs.detector.decide.causes import Cause, causes_of
 from oddduck.udfs.detector.decide.gate import Gate, narrow_keys
 from oddduck.udfs.detector.decide.severity import Severity
-from oddduck.udfs.detector.detector import quietly
+from oddduck.udfs.detector.detector import Detector, quietly
 from oddduck.udfs.detector.findings import Finding
 from oddduck.udfs.detector.reasons import excuse_of, main_causes
 from oddduck.udfs.models.encoding import Encoded
@@ -30,6 +30,14 @@ _Counted = TypeVar("_Counted", str, tuple[str, str])
 _MOST_CLAIMS = 2
 _MOST_EXAMPLES = 3
 _WEIGHT_OF_ROWS = 1.5  # the score that ten times as many rows are worth
+
+
+class Case(NamedTuple):
+    """One row of a finding."""
+
+    position: int  # in the source, from 0
+    detector: Detector
+    cause: Cause
 
 
 @dataclass
@@ -64,11 +72,13 @@ class _Entry:
 
 
 class Findings:
-    def __init__(self, model: TableModel, gate: Gate, unreadable: Collection[str]) -> None:
+    def __init__(self, model: TableModel, gate: Gate, unreadable: Collection[str], keeps_cases: bool = False) -> None:
         """`unreadable` names the columns that hold a NaN or an infinity."""
         self._model, self._gate = model, gate
         self._entries: dict[tuple[str, Severity], _Entry] = defaultdict(_Entry)
         self._rules = Rules(unreadable)
+        self._keeps_cases = keeps_cases
+        self.cases: dict[tuple[str, str], list[Case]] = defaultdict(list)  # by key and severity
 
     @quietly
     def add(self, encoded: Encoded, is_outlier: Bools | None) -> None:
@@ -90,6 +100,10 @@ class Findings:
                 leads = {name: own for name, own in leads.items() if name[1] >= gate.least}
                 for name, own in leads.items():
                     self._entries[name].add(own)
+                    if self._keeps_cases:
+                        self.cases[name[0], str(name[1])].append(
+                            Case(int(encoded.batch.positions[place]), detector, own[0])
+                        )
                 self._rules.add(causes, {name: own[0] for name, own in leads.items()})
 
     def table(self, dialect: str) -> pa.Table:

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import pyarrow as pa
+from rapidfuzz.distance import Prefix
 
 from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
 from oddduck.udfs.detector.columns.reading import Reading
@@ -60,6 +61,17 @@ def duration_text(seconds: float) -> str:
     unit, size = next((each for each in _UNITS if abs(seconds) >= 2 * each[1]), _UNITS[-1])
     count = number_text(seconds / size, 3)
     return f"{count} {unit}" + "s" * (count != "1")
+
+
+def near_difference(text: str, other: str) -> str:
+    """Drop the start of a long text, so that cutting its end spares the place where it differs from another.
+
+    >>> near_difference("a" * 70 + " Berlni", "a" * 70 + " Berlin"), near_difference("Berlni", "Berlin")
+    ('...aaaaaaaaaaaaaaa Berlni', 'Berlni')
+    """
+    start = Prefix.similarity(text, other) - _LONGEST_TEXT // 3
+    is_cut = max(len(text), len(other)) > _LONGEST_TEXT and start > _LONGEST_TEXT // 3
+    return f"...{text[start:]}" if is_cut else text
 
 
 def literal(value: float) -> str:

@@ -19,6 +19,7 @@ from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.pairs import comparison_sql, ordered_pairs
 from oddduck.udfs.detector.columns.scales import logarithms
 from oddduck.udfs.detector.columns.wording import Condition, duration_text, literal, number_text
+from oddduck.udfs.detector.exhibits import Derived
 from oddduck.udfs.detector.findings import Clause, Extent, Finding, Limit
 from oddduck.udfs.detector.rows import Row, Rows, Sample, sorted_values
 
@@ -98,7 +99,8 @@ class Duration(BandCheck):
         text = f"{row.says(cell)}, so {span.name} lasts {duration_text(span.of(row))}"
         if peers.rows:
             text += f"; {row.peers(peers.rows, among, peers.has_flagged)} last {expected}"
-        return clause_among(text, expected, among, peers, peers.low, peers.high)
+        length = Derived(f"time from {span.name}", span.sql, span.of(row), duration_text(span.of(row)), True)
+        return clause_among(text, expected, among, peers, peers.low, peers.high)._replace(exhibit=length)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +125,7 @@ class Rate(BandCheck):
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         (fence, is_upper), wording = self.fence(hit), self.amount.wording
         side, bound = "high" if is_upper else "low", float(number_text(math.exp(min(fence, 700))))
-        rate = f"{wording.number_sql} * {self.unit:.0f} / nullif({self.span.sql}, 0)"
+        rate = self._sql
         rule = self.rule(f"{rate} {'>' if is_upper else '<'} {literal(bound)}", *(each.sql for each in self._counted))
         claim = f"{wording.name} is far too {side} for the time from {self.span.name}"
         extent = Extent(Limit.UP_TO if is_upper else Limit.DOWN_TO, math.exp(min(hit.facts[2], 700)), rate)
@@ -137,10 +139,16 @@ class Rate(BandCheck):
         expected = f"{number_text(low, 3)} to {number_text(high, 3)} {self._per}"
         opening = "" if cell is self.amount else f"{row.says(cell)}, so "
         text = f"{opening}{row.says(self.amount)} in {duration_text(self.span.of(row))}"
-        text += f", or {number_text(rate, 3)} {self._per}"
+        name = f"{self.amount.name} per {self._per.split()[1]}"
+        exhibit = Derived(name, self._sql, rate, f"{number_text(rate, 3)} {self._per}")
+        text += f", or {exhibit.text}"
         if peers.rows:
             text += f"; {row.peers(peers.rows, among, peers.has_flagged)} have {expected}"
-        return clause_among(text, expected, among, peers, low, high)
+        return clause_among(text, expected, among, peers, low, high)._replace(exhibit=exhibit)
+
+    @property
+    def _sql(self) -> str:
+        return f"{self.amount.wording.number_sql} * {self.unit:.0f} / nullif({self.span.sql}, 0)"
 
     @property
     def _per(self) -> str:

@@ -23,6 +23,7 @@ from oddduck.udfs.detector.counts import Counts
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.decide.populations import Population, population_among
 from oddduck.udfs.detector.decide.ruling import MOST_WRONG
+from oddduck.udfs.detector.exhibits import Derived, Exhibit, Reference
 from oddduck.udfs.detector.findings import Clause, Extent, Finding, Limit
 from oddduck.udfs.detector.rows import Rows, Sample, sorted_values
 
@@ -98,6 +99,7 @@ class Ordering(BandCheck):
         row, peers = hit.row, self.peers(hit.row, 0)
         among = self.peer_group(row, *(each.presence for each in self.reads))
         others = row.peers(peers.rows, among, peers.has_flagged)
+        exhibit: Exhibit | None = None
         if self.lower is None:
             text, expected = f"{row.says(self.upper)}; none of {others} is negative", "0 or more"
         else:
@@ -107,7 +109,11 @@ class Ordering(BandCheck):
             by = f"{duration_text(abs(row.value(blamed) - row.value(other)))} " if blamed.role is Role.TIME else ""
             text = f"{row.says(blamed)}, {by}{relation} {other.name} ({row.quoted(other)}); in {others} it never is"
             expected = f"not {relation} {row.quoted(other)}"
-        return Clause(text, expected, among.sql or None, peers.rows, matching=peers.rows)
+            exhibit = Reference(other.name, other.wording.number_sql, row.value(other), row.quoted(other))
+            if by:
+                name, sql = f"time from {other.name} to {blamed.name}", f"{blamed.wording.number_sql} - {exhibit.sql}"
+                exhibit = Derived(name, sql, row.value(blamed) - exhibit.value, by + relation, True)
+        return Clause(text, expected, among.sql or None, peers.rows, matching=peers.rows, exhibit=exhibit)
 
 
 @dataclass(frozen=True, eq=False)

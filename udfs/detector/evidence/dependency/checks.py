@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,11 +17,12 @@ from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.detector.calibrate import scores_of_odds
 from oddduck.udfs.detector.check import Cells, Check, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
-from oddduck.udfs.detector.columns.wording import spoken_list
+from oddduck.udfs.detector.columns.wording import near_difference, spoken_list
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.evidence.dependency.aspects import Aspect, Link
 from oddduck.udfs.detector.evidence.dependency.votes import Votes
 from oddduck.udfs.detector.evidence.spelling.slips import folded
+from oddduck.udfs.detector.exhibits import Majority
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Row, Rows
 
@@ -186,11 +188,16 @@ class Dependency(Check):
             others, agreeing = others - flagged, agreeing - flagged_agreeing
         among = row.peer_group(*(part.condition(row) for part in voter.link.parts))
         expected, suggestion = self._expected(voter, place)
+        feature, said, usual = self.target.feature, row.quoted(self.target.feature), expected
+        exhibit = Majority(expected, agreeing)
+        if self.target.is_hash and suggestion and (own := row.text(feature)):
+            exhibit = Majority(suggestion, agreeing, True)
+            said, usual = (feature.wording.quoted(near_difference(*each)) for each in permutations((own, suggestion)))
         if not self._is_sure(row, voter, place):
             suggestion = None
         peers = f"{agreeing:,} of " * (agreeing < others) + row.peers(others, among, leaves_out)
-        text = f"{row.says(self.target.feature)}; {peers} {'has' if agreeing == 1 else 'have'} {expected}"
-        return Clause(text, expected, among.sql, others, matching=agreeing, suggestion=suggestion)
+        text = f"{feature.name} is {said}; {peers} {'has' if agreeing == 1 else 'have'} {usual}"
+        return Clause(text, expected, among.sql, others, matching=agreeing, suggestion=suggestion, exhibit=exhibit)
 
     def _is_sure(self, row: Row, voter: Voter, place: int) -> bool:
         """Whether it is this cell that is wrong, and not its key."""

@@ -14,6 +14,7 @@ from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.exceptions import Exceptions
+from oddduck.udfs.detector.exhibits import Majority
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
 
@@ -49,7 +50,7 @@ class Constant(Check):
         wording = self.feature.wording
         unequal = [wording.compared("<>", each) for each in (self.usual, *self.spared)]
         rule = " AND ".join(filter(None, [*unequal, self.feature.presence.sql]))
-        claim = f"{wording.name} is not {wording.text(self.usual, 15)}, unlike in nearly all others"
+        claim = f"{wording.name} has an odd value, where nearly all rows have {wording.text(self.usual, 15)}"
         return Finding(
             f"dependency: {wording.name} is not constant", claim, rule, instance=hit.row.instance(self.feature)
         )
@@ -57,7 +58,8 @@ class Constant(Check):
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         usual = self.feature.wording.text(self.usual, 15)
         rows = f"{self.agreeing:,} {'training' if hit.row.is_new else 'other'} rows"
-        return Clause(f"{hit.row.says(self.feature)}, but it is {usual} in {rows}", usual)
+        exhibit = Majority(usual, self.agreeing, True)
+        return Clause(f"{hit.row.says(self.feature)}, but it is {usual} in {rows}", usual, exhibit=exhibit)
 
 
 def constants_of(sample: Sample) -> list[Proposal]:

@@ -16,6 +16,7 @@ from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.evidence.format.flaws import REGEXES, RESIDUE, Flaw, repaired, row_flaws
 from oddduck.udfs.detector.evidence.format.patterns import READABLE, Pattern
 from oddduck.udfs.detector.evidence.format.shapes import mask_keys
+from oddduck.udfs.detector.exhibits import Majority
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows
 from oddduck.udfs.sqlgen.literals import identifier, string
@@ -24,6 +25,7 @@ _STAND_INS = (Flaw.BLANK, Flaw.UNKNOWN)
 _DELIBERATE = r"(?i)^\s*(|--?|[\x{2013}\x{2014}?.]|n/a|n\.a\.|\\n)\s*$"  # how people write that there is no value
 _NAME = "^(Nan|NAN|Null)$"  # of a town, a fund and a person
 _STRAY_LETTER = "^[^a-z]*([a-bd-z]|[^a-zM]c)[^a-z]*$"  # one small letter among capitals, but for Mc
+_SHAPES = "In a shape, 9 stands for a digit, A or a for a letter, and X for either."
 _LONE = 0.003  # of the rows; a form that no more break is meant to be kept
 
 
@@ -88,25 +90,31 @@ class Format(Check):
         elif flaw is Flaw.PERCENT:
             found = Finding(f"format: {name} has %", f"{name} has a percent sign, unlike most", self._percent_rule())
         else:
-            found = Finding(f"format: {name}", f"{name} is not {self._noun}", self._misshapen_rule())
+            # Many more values may break a loose pattern, and pass.
+            verb = "stands out as" if self.pattern and self.pattern.is_loose else "is"
+            found = Finding(f"format: {name}", f"{name} {verb} not {self._noun}", self._misshapen_rule())
         return found._replace(instance=hit.row.instance(self.feature))
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         flaw, row = Flaw(hit.facts[0]), hit.row
         percentages = self.rows[Flaw.PERCENT] * (flaw is not Flaw.PERCENT)
-        sound, present = int(self.rows[Flaw.NONE] + percentages), int(self.rows.sum())
+        sound = int(self.rows[Flaw.NONE] + percentages)
         suggestion = None if self.feature.is_secret else repaired(row.text(self.feature) or "", flaw, self.pattern)
-        values = f"{sound:,} of the {present:,} {'training ' * row.is_new}values"
+        values = f"{sound:,} {'training' if row.is_new else 'other'} values"
+        expected, exhibit = self._noun, None
         if flaw is Flaw.GARBLED:
-            rest = "which was read in the wrong encoding"
+            rest, expected = "which was read in the wrong encoding", suggestion or ""
         elif flaw is Flaw.PERCENT:
             rest = f"but {values} are numbers without a percent sign"
+            exhibit = Majority("without a percent sign", sound)
         elif flaw in _STAND_INS:
             rest = "which stands for no value"
+            expected = "a value" if self.pattern and self.pattern.is_loose else expected
         else:
             rest = f"which is not {self._noun}, unlike {values}"
-        expected = self._noun if self.pattern and flaw is not Flaw.GARBLED else suggestion
-        return Clause(f"{row.says(self.feature)}, {rest}", expected, suggestion=suggestion)
+            is_shape = self.pattern is not None and self.pattern.is_habit and not self.pattern.is_loose
+            exhibit = Majority(self._noun, sound, legend=_SHAPES * is_shape)
+        return Clause(f"{row.says(self.feature)}, {rest}", expected or None, suggestion=suggestion, exhibit=exhibit)
 
     @property
     def _noun(self) -> str:

@@ -12,6 +12,7 @@ from oddduck.udfs.detector.check import Check, Hit, Hits, Precedence, Proposal
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.exceptions import Exceptions
+from oddduck.udfs.detector.exhibits import Majority
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
 
@@ -52,7 +53,8 @@ class Precision(Check):
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         expected = f"at most {self.decimals} decimal{'s' * (self.decimals > 1)}" if self.decimals else "no decimals"
         rows = f"{self.rounded:,} {'training' if hit.row.is_new else 'other'} rows"
-        return Clause(f"{hit.row.says(self.feature)}, but it has {expected} in {rows}", expected)
+        exhibit = Majority(expected, self.rounded)
+        return Clause(f"{hit.row.says(self.feature)}, but it has {expected} in {rows}", expected, exhibit=exhibit)
 
 
 def precisions_of(sample: Sample) -> list[Proposal]:

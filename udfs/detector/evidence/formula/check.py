@@ -14,6 +14,7 @@ from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import Condition, number_text, spoken_list
 from oddduck.udfs.detector.decide.grounds import Amounts, Basis
 from oddduck.udfs.detector.evidence.formula.terms import Term
+from oddduck.udfs.detector.exhibits import Reference
 from oddduck.udfs.detector.findings import Clause, Extent, Finding, Limit
 from oddduck.udfs.detector.rows import Row, Rows
 from oddduck.udfs.runtime.compiled import kernel
@@ -116,6 +117,7 @@ class Formula(BandCheck):
             clause = clause._replace(low=low, high=high, matching=peers.rows)
         if cell is self.target.feature:
             clause = clause._replace(formula=self._prediction_sql(centre))
+        clause = clause._replace(exhibit=Reference("predicted", clause.formula, predicted, expected))
         # A total can be worked out again. A part is blamed only where other checks point to it.
         is_blamed = cell is not self.target.feature or self.is_total
         is_certain = self.is_exact and is_blamed and _is_one_value(cell, low, high) and not cell.reading.notation

@@ -17,6 +17,7 @@ from oddduck.udfs.detector.counts import Counts, KeyIndex
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.evidence.keys.candidates import Key
 from oddduck.udfs.detector.evidence.keys.ledgers import Count
+from oddduck.udfs.detector.exhibits import Copies, Majority
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows
 from oddduck.udfs.sqlgen.literals import identifier
@@ -74,6 +75,7 @@ class Repeats(Check):
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         row = hit.row
+        copies = Copies(self.key.of(row.rows).item(row.place))
         others = self.holders.of(self.key.of(row.rows)[row.place, None]).item() - 1 if self.holders else 1
         in_others = f"{others:,} other row" + "s" * (others != 1)
         repeated, present, repeats = self.count
@@ -82,11 +84,12 @@ class Repeats(Check):
             return Clause(
                 f"this row is a copy of {in_others}{self._but and ' in all' + self._but}; {single} rows are unique",
                 "a unique row",
+                exhibit=copies,
             )
         among = row.peer_group(*(each.wording.equal(row.text(each) or "") for each in self.reads))
         same = "".join(f" with {each.wording.equal(row.text(each) or '').words}" for each in self.reads[1:])
         text = f"{row.says(self.reads[0])}, as in {in_others}{same}; it is unique in {single} rows"
-        return Clause(text, "a unique value", among.sql)
+        return Clause(text, "a unique value", among.sql, exhibit=copies)
 
     def new_tally(self) -> Counts:
         return Counts(max(len(self.count.repeated), 1))
@@ -130,4 +133,5 @@ class MissingKey(Check):
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         rows = f"{self.present:,} {'training' if hit.row.is_new else 'other'} rows"
-        return Clause(f"{hit.row.says(self.feature)}, but it is the key of {rows}", "a value")
+        exhibit = Majority("a value", self.present)
+        return Clause(f"{hit.row.says(self.feature)}, but it is the key of {rows}", "a value", exhibit=exhibit)

@@ -25,6 +25,7 @@ from oddduck.udfs.detector.columns.pairs import ordered_pairs
 from oddduck.udfs.detector.counts import KeyIndex
 from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.decide.ruling import MOST_WRONG
+from oddduck.udfs.detector.exhibits import Reference
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.gathered import MOST_GATHERED, Gathered
 from oddduck.udfs.detector.rows import Rows, Sample
@@ -64,7 +65,8 @@ class Overlap(Check):
         same = self.key.wording.equal(hit.row.text(self.key) or "")
         following = self.start.wording.text(hit.facts[0])
         text = f"{hit.row.says(self.end)}, but the next period with {same.words} starts on {following}"
-        return Clause(text, f"not after {following}", hit.row.peer_group(same).sql, high=hit.facts[0])
+        exhibit = Reference("start of the next period", None, hit.facts[0], following)
+        return Clause(text, f"not after {following}", hit.row.peer_group(same).sql, high=hit.facts[0], exhibit=exhibit)
 
 
 @dataclass(frozen=True)

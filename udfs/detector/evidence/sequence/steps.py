@@ -14,6 +14,7 @@ from oddduck.udfs.detector.check import Check, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.axes import LATEST_TIME
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
+from oddduck.udfs.detector.exhibits import Reference
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
 
@@ -68,10 +69,13 @@ class OutOfStep(Check):
         low, high = self.times[place : place + 2].clip(self.times[1], self.times[-2]).tolist()
         expected = " to ".join(dict.fromkeys(map(wording.text, (low, high))))
         text = f"{row.says(self.time)}, but {expected} is expected for {self.serial.name} = {row.quoted(self.serial)}"
+        clause = Clause(
+            text, expected, low=low, high=high, exhibit=Reference("expected", None, (low + high) / 2, expected)
+        )
         if not hit.facts[0] or self.time.reading.notation:
-            return Clause(text, expected, low=low, high=high)
+            return clause
         repaired = wording.castable(_swapped(np.array([row.value(self.time)])).item())
-        return Clause(f"{text}; day and month look swapped", expected, low=low, high=high, suggestion=repaired)
+        return clause._replace(text=f"{text}; day and month look swapped", suggestion=repaired)
 
 
 def out_of_step(sample: Sample) -> Iterator[Check]:

@@ -14,11 +14,13 @@ from oddduck.udfs.detector.catalog import LabelCounts, labels_of, rows_with
 from oddduck.udfs.detector.check import NO_HITS, Check, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.reading import text_codes
+from oddduck.udfs.detector.columns.wording import near_difference
 from oddduck.udfs.detector.counts import KeyIndex
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.evidence.spelling.lexicon import Lexicon
 from oddduck.udfs.detector.evidence.spelling.slips import Misspelling, Slip
 from oddduck.udfs.detector.evidence.spelling.witness import Witness
+from oddduck.udfs.detector.exhibits import Majority
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows
 
@@ -81,14 +83,16 @@ class _Spelling(Check):
         # Padding is never put back, however many rows have it.
         is_safe = found.meant == found.meant.strip() if found.slip is Slip.STYLE else hit.facts[1] == Basis.LAW
         suggestion = found.meant if is_safe else None
-        opening = f"{hit.row.says(self.feature)}, which looks like"
+        own = hit.row.text(self.feature) or ""
+        opening = f"{self.feature.name} is {quoted(near_difference(own, found.meant))}, which looks like"
         if found.word:
             text = f"{opening} a misspelling: {found.meant_copies:,} labels have the word {quoted(found.word)}"
-            return Clause(text, found.meant, suggestion=suggestion)
+            exhibit = Majority(f"with the word {quoted(found.word)}", found.meant_copies)
+            return Clause(text, found.meant, suggestion=suggestion, exhibit=exhibit)
         what = "another way to write" if found.slip is Slip.STYLE else "a misspelling of"
         rows = f"{found.meant_copies:,} {'training ' * hit.row.is_new}rows"
-        text = f"{opening} {what} {quoted(found.meant)}, the label of {rows}"
-        return Clause(text, found.meant, suggestion=suggestion)
+        text = f"{opening} {what} {quoted(near_difference(found.meant, own))}, the label of {rows}"
+        return Clause(text, found.meant, suggestion=suggestion, exhibit=Majority(found.meant, found.meant_copies, True))
 
     def _found(self, rows: Rows) -> Mapping[int, Misspelling]:
         return rows.memo(self, lambda: self.among(labels_of(rows, self.feature)))

@@ -20,6 +20,7 @@ from oddduck.udfs.detector.decide.grounds import Amounts, Basis, Grounds
 from oddduck.udfs.detector.evidence.hole.check import Hole
 from oddduck.udfs.detector.evidence.keys.checks import Repeats
 from oddduck.udfs.detector.evidence.ranges import Range
+from oddduck.udfs.detector.exhibits import Series
 from oddduck.udfs.detector.findings import Clause, Extent, Finding, Limit
 from oddduck.udfs.detector.rows import Rows
 from oddduck.udfs.series.bars import SPREADS
@@ -136,9 +137,14 @@ class SeriesCheck(Check):
         labels = [key.wording.equal(text) for key in self.named_keys if (text := row.text(key)) is not None]
         series = row.peer_group(*labels)
         within = f" with {series.words}" if series.words else ""
+        exhibit = Series(self.time)
         if facts.departure == Departure.STUCK:
             run = f"{amount_text(facts.expected)} readings in a row{within} around {moment_text(time, facts.step)}"
-            return Clause(f"{row.says(self.feature)}, and is stuck there for {run}", peer_group=series.sql or None)
+            return Clause(
+                f"{row.says(self.feature)}, and is stuck there for {run}",
+                peer_group=series.sql or None,
+                exhibit=exhibit,
+            )
 
         if facts.departure == Departure.CLOCK:
             by = f"{abs(facts.expected):.0f} hours {'late' if facts.expected > 0 else 'early'}"
@@ -149,7 +155,7 @@ class SeriesCheck(Check):
             side, bound = ("next", "at most") if value > facts.expected else ("last", "at least")
             other = amount_text(facts.expected)
             text = f"{row.says(self.feature)}, but it is a running total, and its {side} reading{within} is {other}"
-            return Clause(text, f"{bound} {other}", series.sql or None, low=facts.low, high=facts.high)
+            return Clause(text, f"{bound} {other}", series.sql or None, low=facts.low, high=facts.high, exhibit=exhibit)
 
         least = 0 if facts.expected >= 0 and value >= 0 else -np.inf
         low, high = band(max(facts.low, least), facts.high, value, self.feature.decimals)
@@ -157,7 +163,7 @@ class SeriesCheck(Check):
         peers = peers_text(time, facts.step, int(facts.cycles))
         going_by = ", going by the level before" * (facts.departure == Departure.SHIFT)
         text = f"{row.says(self.feature)}; {expected} is expected of {peers}{within}{going_by}"
-        return Clause(text, expected, series.sql or None, low=low, high=high)
+        return Clause(text, expected, series.sql or None, low=low, high=high, exhibit=exhibit)
 
 
 @dataclass(frozen=True, eq=False)
