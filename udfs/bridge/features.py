@@ -1,7 +1,8 @@
 """A whole source as numeric features, read a column at a time: the input of the three published methods."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Features:
 
     def __init__(self, batches: Iterable[Batch], survey: Survey, temp_directory: str | None) -> None:
         """Take the columns out of batches that `survey` sees too. Those of a large source go to `temp_directory`."""
-        self._pieces: dict[Field, list[Column | int]] = defaultdict(list)  # or a piece's number in the spool
+        pieces: dict[Field, list[Column | int]] = defaultdict(list)  # or a piece's number in the spool
         self._spool: Spool[Column] | None = None
         groups, held = Groups(), 0
         positions, numbers = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
@@ -34,13 +35,13 @@ class Features:
             if batch.keys:
                 numbers.append(groups.of(batch.keys, batch.rows))
             for field, column in batch.columns.items():
-                self._pieces[field].append(column)
-            held += batch.nbytes
+                pieces[field].append(column)
+            if temp_directory is not None and (held := held + batch.nbytes) > _MOST_BYTES_HELD:
+                self._spill(pieces.values(), temp_directory)
             batch.columns.clear()
-            if held > _MOST_BYTES_HELD and temp_directory is not None:
-                self._spill(temp_directory)
 
         self.uses, self.rows = survey.numeric_uses(), survey.rows  # in name order
+        self._pieces = [pieces[use.field] for use in self.uses]
         self.names = [use.field.name for use in self.uses]
         self.is_finite_throughout = all(survey.is_finite_throughout(use.field) for use in self.uses)
         self.keys = groups.keys or [()]
@@ -67,25 +68,29 @@ class Features:
 
         def fill(span: tuple[int, int]) -> None:
             for index in range(*span):
-                np.concatenate([self.uses[index].numbers(piece) for piece in self._read(index)], out=values[index])
+                stop = 0
+                for piece in self._read(index):
+                    start, stop = stop, stop + len(piece.values)
+                    values[index, start:stop] = self.uses[index].numbers(piece)
                 if self._order is not None:
                     values[index] = values[index].take(self._order)
-                del self._pieces[self.uses[index].field]
+                self._pieces[index].clear()
 
         each(fill, spans(len(values), _LEAST_VALUES_AT_ONCE // max(self.rows, 1) + 1))
-        self._pieces, self._spool = {}, None
+        self._spool = None
         return values
 
-    def _read(self, index: int) -> Iterable[Column]:
-        for piece in self._pieces[self.uses[index].field]:
-            yield piece if isinstance(piece, Column) else self._spool[piece]  # type: ignore[index]
+    def _read(self, index: int) -> Iterator[Column]:
+        for piece in self._pieces[index]:
+            yield piece if isinstance(piece, Column) else cast(Spool[Column], self._spool)[piece]
 
-    def _spill(self, temp_directory: str) -> None:
+    def _spill(self, columns: Iterable[list[Any]], temp_directory: str) -> None:
+        """Replace the pieces that are still in memory, which are the last, by their numbers in the spool."""
         first = -1
         if self._spool is None:
             self._spool, first = Spool(temp_directory), 0
-        for pieces in self._pieces.values():
-            pieces[first:] = [self._spool.append(piece, piece.values.nbytes) for piece in pieces[first:]]  # type: ignore[arg-type, union-attr]
+        for pieces in columns:
+            pieces[first:] = [self._spool.append(piece, piece.values.nbytes) for piece in pieces[first:]]
 
 
 def working_bytes(batch: Batch) -> int:

@@ -1,6 +1,5 @@
 """knn_outliers: scores each row by the distance to its k-th neighbour."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -11,13 +10,14 @@ from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.errors import OddduckError, size_text
 from oddduck.udfs.functions.knn_spooled import SpooledSearch
-from oddduck.udfs.functions.neighbours import NeighbourOptions, completeness_and_ks, ranked
+from oddduck.udfs.functions.neighbours import DEFAULT_K, NeighbourOptions, completeness_and_ks, ranked
 from oddduck.udfs.neighbors.knn import METHODS, Request, find_neighbours
 from oddduck.udfs.neighbors.metrics import METRICS
 from oddduck.udfs.neighbors.search import MOST_FEATURES_FOR_PARTITION
 from oddduck.udfs.profile.survey import Survey
 
 _MOST_BYTES_HELD = 1 << 29  # beyond this, partitions on disk are as fast as one tree, and spare the memory
+_MOST_NEIGHBOURS_WANTED = 20_000  # more would take several passes over the partitions
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,12 @@ def run(source: Source, options: Options) -> RowResults:
     if not options.top:
         return _in_memory(source.features(), options, request)
     replay, survey, size = Replay(source, spools_itself=False), Survey(source.selection), 0
+    wants_few = options.top * (options.k or DEFAULT_K) <= _MOST_NEIGHBOURS_WANTED
     for batch in replay:
         survey.add(batch)
         size += working_bytes(batch)
-        is_narrow = len(batch.columns) <= MOST_FEATURES_FOR_PARTITION
-        if size > min(source.memory_limit, _MOST_BYTES_HELD if is_narrow else math.inf):
+        prunes_well = wants_few and len(batch.columns) <= MOST_FEATURES_FOR_PARTITION
+        if size > source.memory_limit or (prunes_well and size > _MOST_BYTES_HELD):
             replay.spool()
     if not replay.is_held:
         if results := SpooledSearch(source, survey, options, request).results(replay.spool()):

@@ -17,17 +17,18 @@ from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.groups import Groups, by_group
 from oddduck.udfs.columns.scaling import scaling
-from oddduck.udfs.functions.neighbours import NeighbourOptions, ks_for, ranked
+from oddduck.udfs.functions.neighbours import DEFAULT_K, NeighbourOptions, ks_for, ranked
 from oddduck.udfs.neighbors.buckets import Part, deal, joined
 from oddduck.udfs.neighbors.completeness import completeness
 from oddduck.udfs.neighbors.external import partitioned, top_rows
 from oddduck.udfs.neighbors.knn import Neighbours, Request, feature_shares, find_neighbours
 from oddduck.udfs.profile.survey import Survey
 from oddduck.udfs.runtime.spool import Spool
-from oddduck.udfs.runtime.work import Lazy, each, streamed, threads
+from oddduck.udfs.runtime.work import Lazy, each, on_threads, streamed, threads
 
 _BYTES_PER_VALUE, _BYTES_PER_ROW = 24, 100  # while a partition is searched
 _MOST_ROWS_AT_ONCE = 1 << 19  # a larger tree is slower to build, as it leaves the cache
+_LEAST_ROWS_PER_THREAD = 1 << 18  # smaller partitions lie on disk in too many pieces, so fewer threads do better
 _LEAST_ROWS_PER_NEIGHBOUR = 100
 _SAMPLED_PER_PARTITION, _LEAST_SAMPLE = 64, 1 << 15
 
@@ -51,16 +52,20 @@ class SpooledSearch:
         self._folder, self._options, self._request = source.temp_directory, options, request
         self._uses, self._rows = survey.numeric_uses(), survey.rows
         self._is_finite = all(survey.is_finite_throughout(use.field) for use in self._uses)
-        fitting = source.memory_limit // 3 // threads() // (_BYTES_PER_VALUE * len(self._uses) + _BYTES_PER_ROW)
-        self._capacity = max(min(fitting, _MOST_ROWS_AT_ONCE), _LEAST_ROWS_PER_NEIGHBOUR * (options.k or 10))
-        if self._capacity > 3 * threads() * fitting:
-            raise source.too_large(f"Partitions of {self._capacity:,} rows, as this k and these columns take,")
+        fitting = source.memory_limit // (_BYTES_PER_VALUE * len(self._uses) + _BYTES_PER_ROW)
+        least = _LEAST_ROWS_PER_NEIGHBOUR * (options.k or DEFAULT_K)
+        if least > fitting:
+            raise source.too_large(f"Partitions of {least:,} rows, as this k and these columns take,")
+        room = fitting // 3  # DuckDB's copy of the source takes the whole limit besides
+        self._threads = min(threads(), max(room // max(least, _LEAST_ROWS_PER_THREAD), 2))
+        self._capacity = max(min(room // self._threads, _MOST_ROWS_AT_ONCE), least)
 
     def results(self, batches: Sequence[Batch]) -> RowResults | None:
         """The top rows of each group, or None if the bounds prune too little."""
         try:
             parts = Lazy(self._part, batches)
-            found = self._of_groups(batches) if self._options.per else self._of_large_group(parts, self._rows, 0)
+            with on_threads(self._threads):
+                found = self._of_groups(batches) if self._options.per else self._of_large_group(parts, self._rows, 0)
         except _PrunedTooLittleError:
             return None
         merged = [np.concatenate(arrays, axis=-1) for arrays in zip(*found, strict=True)]
@@ -125,10 +130,8 @@ class SpooledSearch:
             return found
         if sum(asked) < count:
             parts = Lazy(_judged_rows, parts)
-        scaled, metric = (
-            scaling(Lazy(lambda part: part.values, parts), None, self._options.scale),
-            self._request.metric,
-        )
+        metric = self._request.metric
+        scaled = scaling(Lazy(lambda part: part.values, parts), None, self._options.scale)
         partitions = partitioned(parts, count, np.hstack(samples), scaled, metric, Spool(self._folder), self._capacity)
         if (best := top_rows(partitions, k, self._request)) is None:
             raise _PrunedTooLittleError

@@ -18,7 +18,7 @@ from oddduck.udfs.neighbors.knn import Neighbours
 from oddduck.udfs.neighbors.metrics import METRICS
 
 MOST_NEIGHBOURS = 100_000
-_DEFAULT_K = 10
+DEFAULT_K = 10
 _MOST_COLUMNS_NAMED = 3
 _LEAST_SHARE_NAMED = 0.25  # of the strongest column's
 
@@ -34,7 +34,7 @@ class NeighbourOptions(FeatureOptions):
 
 def ks_for(rows: Ints, options: NeighbourOptions) -> Ints:
     """The k of groups with so many rows to judge."""
-    return np.full_like(rows, options.k) if options.k else np.clip((rows - 1) // 2, 1, _DEFAULT_K)
+    return np.full_like(rows, options.k) if options.k else np.clip((rows - 1) // 2, 1, DEFAULT_K)
 
 
 def completeness_and_ks(table: Features, values: Floats, options: NeighbourOptions) -> tuple[Completeness, Ints]:

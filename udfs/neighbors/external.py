@@ -22,7 +22,7 @@ from oddduck.udfs.neighbors.coordinates import frame
 from oddduck.udfs.neighbors.knn import Request, find_neighbours, nearest
 from oddduck.udfs.neighbors.splitting import AXIS, LEAST_LEAF, LEFT, NO_CHILD, START, STOP, split
 from oddduck.udfs.runtime.spool import Spool
-from oddduck.udfs.runtime.work import Lazy, each, spans
+from oddduck.udfs.runtime.work import Lazy, each
 
 _FILL = 0.8  # of a partition, since a sample misjudges sizes
 # A bound is loose only near a cut, as for the few rows that it parts from their cluster.
@@ -95,12 +95,16 @@ def top_rows(partitions: Partitions, k: int, request: Request) -> TopRows | None
     count = _CANDIDATES_PER_OUTLIER * request.top + max(
         _CANDIDATES_PER_PARTITION * len(partitions.buckets), _LEAST_CANDIDATES
     )
+    most = max(2 * partitions.capacity, _LEAST_CANDIDATES)  # that memory holds
+    if request.top > most:
+        return None
+    count = min(count, most)
     found, cutoff, searches = _attempt(partitions, k, request, count)
     if found is not None:
         return found
     # Once more, with as many candidates as memory holds, but no more work than a search for a share of all rows.
     allowed = max(partitions.rows // _ROWS_PER_SEARCH_ALLOWED, _LEAST_SEARCHES_ALLOWED)
-    more = min(2 * partitions.capacity, count * allowed // max(searches, 1))
+    more = min(most, count * allowed // max(searches, 1))
     if more < 2 * count:
         return None
     return _attempt(partitions, k, replace(request, floor=np.nextafter(cutoff, 0)), more)[0]
@@ -113,14 +117,14 @@ def _attempt(partitions: Partitions, k: int, request: Request, count: int) -> tu
     boxes = each(candidates.add, partitions.buckets, "bounding distances")
     rows, bounds = candidates.rows, candidates.bounds
     scores, kth = np.zeros(len(bounds)), np.zeros_like(rows.values)
-    cutoff, searches = 0.0, 0
-    for start, stop in spans(len(bounds), max(partitions.capacity // 2 // (k + 1), 1)):
-        if bounds[start] < cutoff:
-            break
+    cutoff, searches, start, most = 0.0, 0, 0, max(partitions.capacity // 2 // (k + 1), 1)
+    stop = min(len(bounds), max(count // 4, 1), most)  # the first block's cutoff tends to rule out all the rest
+    while start < stop:
         block = _Measured(rows.values[:, start:stop], bounds[start:stop], partitions, k, request.metric)
         searches += sum(each(block.add, list(zip(partitions.buckets, boxes, strict=True)), "measuring candidates"))
         scores[start:stop], kth[:, start:stop] = block.kth_neighbours()
         cutoff = np.partition(scores, -request.top)[-request.top] if len(scores) >= request.top else 0.0
+        start, stop = stop, min(stop + most, int(np.count_nonzero(bounds >= cutoff)))
     if candidates.floor > 0 and cutoff <= candidates.floor:
         return None, cutoff, searches
     best = np.flatnonzero(scores >= cutoff)

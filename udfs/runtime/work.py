@@ -6,7 +6,7 @@ and run on plain threads.
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -35,6 +35,11 @@ def working(work: Work) -> Iterator[None]:
         yield
     finally:
         _current.reset(previous)
+
+
+def on_threads(count: int) -> AbstractContextManager[None]:
+    """Use so many threads meanwhile."""
+    return working(replace(_current.get(), threads=count))
 
 
 def threads() -> int:
