@@ -5,7 +5,7 @@ detector.predict(today)  # -1 for an outlier, 1 for any other row
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         roles: Mapping[str, str] | None = None,
         time_column: str | None = None,
         accept: Sequence[str] | None = None,
+        min_severity: Literal["error", "warning", "note"] = "warning",
         seed: int = 0,
     ) -> None:
         self.contamination = contamination
@@ -47,6 +48,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         self.roles = roles
         self.time_column = time_column
         self.accept = accept
+        self.min_severity = min_severity
         self.seed = seed
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -55,7 +57,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
             raise ValueError(f"contamination must be a number from 0 to 0.5, not {self.contamination}.")
         table = self._table(X, is_training=True)
         parameters = self.get_params()
-        del parameters["contamination"], parameters["accept"]
+        del parameters["contamination"], parameters["accept"], parameters["min_severity"]
         self.model_ = fit_outliers(table, **parameters).to_arrow_table()
         self.offset_ = -FLAG_SCORE
         if self.contamination is not None:
@@ -64,7 +66,10 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         return self
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
-        """The negative of `outlier_score`, so that lower is odder. 0 for a row that cannot be judged."""
+        """The negative of `outlier_score`, so that lower is odder. 0 for a row that cannot be judged.
+
+        A row that `min_severity` lets pass scores no worse than the threshold, and one that it flags scores worse.
+        """
         check_is_fitted(self, "model_")
         return self._scores(self._table(X, is_training=False))
 
@@ -82,8 +87,10 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         return tags
 
     def _scores(self, table: Any) -> NDArray[np.float64]:
-        scored = score_outliers(table, self.model_, accept=self.accept)
-        return scored.project("-coalesce(outlier_score, 0) AS score").fetchnumpy()["score"]
+        scored = score_outliers(table, self.model_, accept=self.accept, min_severity=self.min_severity)
+        scores, is_flagged = scored.project("coalesce(outlier_score, 0), is_outlier IS TRUE").fetchnumpy().values()
+        least_flagged = np.nextafter(FLAG_SCORE, np.inf)
+        return -np.where(is_flagged, np.maximum(scores, least_flagged), np.minimum(scores, FLAG_SCORE))
 
     def _table(self, X: Any, is_training: bool) -> Any:
         """X under the column names that the model knows."""

@@ -1,8 +1,8 @@
 CREATE OR REPLACE TEMP MACRO outlier_changes(
     new, old, columns := NULL, exclude := NULL, roles := NULL, accept := NULL, min_severity := 'warning'
 ) AS TABLE
-WITH __oddduck_new AS NOT MATERIALIZED (FROM query_table(new)),
-__oddduck_old AS NOT MATERIALIZED (FROM query_table(old)),
+WITH __oddduck_new AS NOT MATERIALIZED (FROM query_table(__oddduck_source_name(new))),
+__oddduck_old AS NOT MATERIALIZED (FROM query_table(__oddduck_source_name(old))),
 __oddduck_source AS (SELECT NULL AS __oddduck_row, * FROM __oddduck_new),
 __oddduck_started AS MATERIALIZED (
     FROM __oddduck_open('outlier_changes', {

@@ -1,6 +1,8 @@
 import csv
 import os
 import resource
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,7 +18,7 @@ import pytest
 from click.testing import CliRunner
 
 import oddduck
-from oddduck.cli import main
+from oddduck.cli import findings, main, table
 from oddduck.files import writing
 from oddduck.udfs.bridge import replay
 
@@ -27,6 +29,7 @@ ADDED = [
     "is_outlier",
     "outlier_reason",
     "outlier_details",
+    "outlier_severity",
 ]
 needs_terminal = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 
@@ -42,8 +45,8 @@ def run(*words, **options):
 
 
 def printed_rows(result):
-    table = result.stdout.partition("\nrank ")[2].partition("\n\n")[0]
-    return [line.split() for line in table.splitlines()[2:] if not line.startswith("...")]
+    rows = result.stdout.partition("\nrank ")[2].partition("\n\n")[0]
+    return [line.split() for line in rows.splitlines()[2:] if not line.startswith("...")]
 
 
 @pytest.fixture(autouse=True)
@@ -109,17 +112,20 @@ def with_two_faults(rows=300):
     price, weight = np.random.default_rng(0).normal(50, 5, (2, rows)).round(2)
     price[41], weight[100:108] = 9000.5, -999
     pq.write_table(pa.table({"order_id": range(rows), "price": price, "weight": weight}), "o.parquet")
-    return oddduck.outlier_findings("o.parquet").project("finding, summary, rule").fetchall()
+    return oddduck.outlier_findings("o.parquet").project("finding, severity, summary, rule, accept_keys").fetchall()
 
 
 @pytest.mark.parametrize("is_spooled", [False, True])
 def test_findings_come_first_and_cover_all_rows(monkeypatch, is_spooled):
-    findings = with_two_faults()
+    found = with_two_faults()
     if is_spooled:
         monkeypatch.setattr(replay, "_MOST_BYTES_HELD", 0)
     summary, *blocks, rows, _ = run("scan", "o.parquet", "--top", "1").stdout.split("\n\n")
     assert summary == "9 of 300 rows flagged (*), in 2 findings."
-    assert blocks == [f"{key}\n    {sentence}\n    WHERE {rule}" for key, sentence, rule in findings]
+    assert blocks == [
+        f"{key}\n    {severity}: {sentence}\n    WHERE {rule}\n    --accept '{narrow}'"
+        for key, severity, sentence, rule, [narrow] in found
+    ]
     assert rows.startswith("rank")
 
 
@@ -129,6 +135,76 @@ def test_accepted_findings_flag_nothing():
     assert (one.exit_code, first in one.stdout, second in one.stdout) == (1, False, True)
     both = run("scan", "o.parquet", "--fail-on-outliers", "--accept", first, "--accept", second)
     assert (both.exit_code, both.stdout.splitlines()[0]) == (0, "None of 300 rows flagged.")
+
+
+def with_each_severity():
+    """A placeholder in January, a high price in December, and a code of another form that is in steady use."""
+    price, weight = np.random.default_rng(0).normal(50, 5, (2, 3000)).round(2)
+    price[2990], weight[100:108] = 95, -999
+    day = np.datetime64("2024-01-01") + np.sort(np.random.default_rng(0).integers(0, 360, 3000))
+    item = ["POST" if n % 200 == 7 else f"A{10_000 + n * n % 997}" for n in range(3000)]
+    pq.write_table(pa.table({"day": day, "price": price, "weight": weight, "item": item}), "o.parquet")
+
+
+def test_min_severity_says_what_is_listed_and_what_fails():
+    with_each_severity()
+    found = oddduck.outlier_findings("o.parquet", min_severity="note").project("finding, severity").fetchall()
+    assert [severity for _, severity in found] == ["error", "warning", "note"]
+    remarks = ["Also 1 warning and 1 note, which --min-severity note lists.", "Also 1 note, which", "\n"]
+    for count, ((_, severity), remark) in enumerate(zip(found, remarks, strict=True), 1):
+        printed = run("scan", "o.parquet", "--quiet", "--min-severity", severity).stdout
+        assert [key for key, _ in found if f"\n{key}\n" in printed] == [key for key, _ in found[:count]]
+        assert remark in printed and ("Also" in printed) == (severity != "note")
+    gate = "scan", "o.parquet", "--fail-on-outliers", "--since", "2024-06-01"
+    assert (run(*gate).exit_code, run(*gate, "--min-severity", "error").exit_code) == (1, 0)
+
+
+def test_among_several_tables_a_key_or_since_goes_where_it_can_belong():
+    with_each_severity()
+    with duckdb.connect("two.duckdb") as con:
+        con.execute(
+            "CREATE TABLE dated AS FROM 'o.parquet'; CREATE TABLE plain AS SELECT price AS cost FROM 'orders.csv'"
+        )
+    gate = "scan", "two.duckdb", "--fail-on-outliers", "--since", "2025-01-01"
+    assert run(*gate).exit_code == 1
+    assert run(*gate, "--accept", "range: cost too high").exit_code == 0
+    for key, nearest in [("range: costs too high", "cost"), ("rang: cost too high", "range")]:
+        refused = run(*gate, "--accept", key)
+        assert (refused.exit_code, refused.stderr.count(f"Did you mean '{nearest}'?")) == (2, 1)
+    timeless = run(*gate, "--exclude", "day")
+    assert (timeless.exit_code, "no table has one" in timeless.stderr) == (2, True)
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize("key", ["a = 'b c'", "a = '$(echo b) `echo c` \\ \" !'", "a = 'b\n\t\x1b\u202e\\1é'"])
+def test_a_printed_key_reaches_a_command_whole(key):
+    word = findings._shell_word(key)
+    assert word == table.printable(word)
+    assert subprocess.check_output(["bash", "-c", f"printf %s {word}"]).decode() == key
+
+
+@pytest.mark.parametrize("width", [56, 80, 120])
+def test_a_terminal_gets_lines_that_fit_and_keys_that_still_paste(monkeypatch, width):
+    town = ["Saint Petersburg", "Rio de Janeiro", "Buenos Aires"] * 100
+    town[3], town[6], town[9] = "Saint Petresburg", "Saint Petersbrug", "Saint Peterburg"
+    pq.write_table(orders(t=town, **{f"constant number {n}": [1] * 300 for n in range(8)}), "o.parquet")
+    for module in (table, findings):
+        monkeypatch.setattr(module, "terminal_width", lambda: width)
+    printed = run("scan", "o.parquet").stdout
+    assert max(map(len, printed.splitlines())) <= width
+    pasted = [each for each in printed.replace("\\\n", "").splitlines() if each.startswith("    --accept")]
+    assert run("scan", "o.parquet", "--fail-on-outliers", *shlex.split(" ".join(pasted))).exit_code == 0
+
+
+def test_a_reason_says_one_clause_once():
+    readings = np.random.default_rng(0).normal(50, 5, (6, 500)).round(2)
+    readings[:, 41] *= 1000
+    [(reason, details)] = (
+        oddduck.outliers(readings.T, top=1).project("outlier_reason, [d.column FOR d IN outlier_details]").fetchall()
+    )
+    assert sorted(details) == [f"x{n}" for n in range(6)]
+    assert reason.startswith(f"{details[0]} is ") and "; also, " not in reason
+    assert reason.endswith(f"; {', '.join(details[1:5])} and {details[5]} are off too.")
 
 
 def test_roles_and_the_time_column_are_passed_on():

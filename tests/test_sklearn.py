@@ -46,6 +46,14 @@ def test_arrays_and_frames_stand_in_for_one_another():
         assert OutlierDetector().fit(NUMBERS).predict(pd.DataFrame(odd, columns=frame.columns)).tolist() == [1, -1]
 
 
+def test_min_severity_lets_a_warning_pass():
+    today = pd.DataFrame({"price": [51.0, 95.0, 9e6], "country": ["Spain"] * 3})
+    severities = oddduck.score_outliers(today, oddduck.fit_outliers(HISTORY)).project("outlier_severity").fetchall()
+    assert severities == [(None,), ("warning",), ("error",)]
+    assert OutlierDetector().fit(HISTORY).predict(today).tolist() == [1, -1, -1]
+    assert OutlierDetector(min_severity="error").fit(HISTORY).predict(today).tolist() == [1, 1, -1]
+
+
 def test_contamination_is_a_share_of_the_training_rows():
     assert (OutlierDetector(contamination=0.05).fit_predict(NUMBERS) == -1).sum() == 30
 

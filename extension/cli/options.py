@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from oddduck.cli.table import printable
+from oddduck.cli.table import wrapped
 from oddduck.files.writing import TABLE_SUFFIXES
 from oddduck.workspace import Workspace
 
@@ -52,4 +52,4 @@ def reading_options(command: Command) -> Command:
 
 def print_notes(space: Workspace) -> None:
     for note in space.notes:
-        click.secho(f"Note: {printable(note)}", fg="yellow", err=True)
+        click.secho(wrapped(f"Note: {note}"), fg="yellow", err=True)

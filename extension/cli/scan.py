@@ -7,13 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from oddduck.api.parameters import Reported
 from oddduck.api.pictures import need_plots
 from oddduck.api.scanning import Scanned, Skipped, scan_tables
 from oddduck.cli.exits import FAILED, FLAGGED
-from oddduck.cli.findings import print_findings, print_heading, print_left_out, print_rows, print_summary
+from oddduck.cli.findings import (
+    print_findings,
+    print_heading,
+    print_left_out,
+    print_rows,
+    print_summary,
+    print_unlisted,
+)
 from oddduck.cli.interrupts import attended, ending_on_signals
 from oddduck.cli.options import output_option, print_notes, reading_options
-from oddduck.cli.table import printable
+from oddduck.cli.table import printable, wrapped
 from oddduck.files.file import File
 from oddduck.files.inputs import watch_inputs
 from oddduck.files.loaded import as_written
@@ -46,6 +54,12 @@ def _roles(context: click.Context, parameter: click.Parameter, given: tuple[str,
 @click.option("--fail-on-outliers", is_flag=True, help="Exit with status 1 if any row is flagged.")
 @click.option("--quiet", is_flag=True, help="Print the findings, but no rows.")
 @click.option("--accept", multiple=True, metavar="FINDING", help="This finding is fine. Repeat for more.")
+@click.option(
+    "--min-severity",
+    type=click.Choice(["error", "warning", "note"], case_sensitive=False),
+    help="The slightest severity that is listed and flags a row: warning unless given.",
+)
+@click.option("--since", metavar="TIME", help="Learn from all rows, but flag none before this date or time.")
 @click.option("--column", "columns", multiple=True, metavar="NAME", help="Judge by this column. Repeat for more.")
 @click.option("--exclude", multiple=True, metavar="NAME", help="Leave this column out. Repeat for more.")
 @click.option("--per", multiple=True, metavar="NAME", help="Judge each group of this column alone.")
@@ -67,9 +81,10 @@ def scan(
     """Print what is wrong or odd in SOURCE: the findings, and then the oddest rows.
 
     SOURCE is a CSV, TSV, Parquet or JSON file or a glob of them, an Excel workbook, a DuckDB or SQLite file, or a
-    postgresql:// URL. Without --table, every table or sheet is scanned.
+    postgresql:// URL. Without --table, every table or sheet is scanned. In a database, rows whose foreign key
+    has no match are findings too.
     """
-    parameters = _given(options, "columns", "exclude", "per", "roles", "time_column", "accept", "seed", "contamination")
+    parameters = _given(options, *Reported.__annotations__)
     file = File(path, **options)
     if output:
         check_target(output, matching(path))
@@ -137,17 +152,18 @@ def _new_report(file: File, tables: int) -> "Report":
 
 
 def _print(outcome: Scanned | Skipped, top: int, quiet: bool) -> int:
-    """Returns the exit status that this table calls for."""
+    """Print one table's outcome, and return the exit status that it calls for."""
     if isinstance(outcome, Skipped):
         if outcome.has_failed:
             click.echo(printable(f"Error in {outcome.file.table}: {outcome.why}"), err=True)
             return FAILED
-        click.echo(f"Nothing to judge: {outcome.why}.")
+        click.echo(wrapped(f"Nothing to judge: {outcome.why}."))
         return 0
     space, source = outcome.space, outcome.loaded.table
     print_notes(space)
     print_summary(outcome)
     print_findings(outcome, max(top, _FINDINGS_SHOWN) if top else None)
+    print_unlisted(outcome)
     if not quiet:
         names = naming_columns(outcome.roles, space.types(source))
         print_rows(space, _best(space, outcome.result, top), names, outcome.parameters.get("per", ()), top)

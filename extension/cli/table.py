@@ -3,21 +3,21 @@
 import re
 import shutil
 import sys
-import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import click
 import pyarrow as pa
 import pyarrow.compute as pc
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells, set_cell_size
 
 # Control characters, and those that reorder the text around them.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 BATCH_ROWS = 10_000
 _GAP = "  "
 _NARROWEST_WRAP = 30
+INDENT = "    "
 
 Texts: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
 
@@ -30,6 +30,30 @@ def printable(text: str) -> str:
 def terminal_width() -> int | None:
     """The terminal's columns, or None when the output is piped: each row then stays on one line."""
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+
+
+def packed(words: Iterable[str], room: int | None) -> list[str]:
+    """Lines of as many words as fit in the room. No word is broken."""
+    lines: list[str] = []
+    for word in words:
+        if lines and (room is None or cell_len(f"{lines[-1]} {word}") <= room):
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
+
+
+def wrapped(text: str, indent: str = "") -> str:
+    """Printable text, in lines that fit the terminal."""
+    width = terminal_width()
+    return "\n".join(indent + line for line in _lines_of(text, width and max(width - len(indent), 1)))
+
+
+def _lines_of(text: str, room: int | None) -> list[str]:
+    text = printable(text)
+    if room is None or cell_len(text) <= room:
+        return [text]
+    return packed((piece for word in text.split(" ") for piece in chop_cells(word, room) or [""]), room)
 
 
 @dataclass(frozen=True)
@@ -50,18 +74,24 @@ def fitted(name: str, values: Texts, is_number: bool = False, most: int = sys.ma
 
 
 class Table:
-    """Lays out rows under their headings. Cells are cut to their column's width, but for the last, which wraps."""
+    """Lays out rows under their headings. Cells are cut to their column's width, but for the last, which wraps.
 
-    def __init__(self, headings: Sequence[Heading]) -> None:
+    If that holds sentences, and the others leave it too little room, it goes below them.
+    """
+
+    def __init__(self, headings: Sequence[Heading], ends_in_sentences: bool = False) -> None:
         self._headings = headings
         self._indent = sum(heading.width + len(_GAP) for heading in headings[:-1])
         width = terminal_width()
         self._room = width and width - self._indent
+        self._is_stacked = ends_in_sentences and self._room is not None and self._room < _NARROWEST_WRAP
 
     def print_header(self) -> None:
-        click.secho(self.lines([[heading.text] for heading in self._headings])[0], bold=True)
+        *leading, last_name = ([heading.text] for heading in self._headings)
+        click.secho(self.lines([*leading, [""] if self._is_stacked else last_name])[0], bold=True)
         last = self._headings[-1].width
         widths = [heading.width for heading in self._headings[:-1]] + [min(last, max(self._room or last, 1))]
+        widths = widths[:-1] if self._is_stacked else widths
         rule = "─" if sys.stdout.isatty() and sys.stdout.encoding.lower() == "utf-8" else "-"
         click.secho(_GAP.join(rule * width for width in widths), dim=True)
 
@@ -70,9 +100,11 @@ class Table:
         *leading, last = map(_as_arrow, columns)
         if self._headings[-1].is_number:
             last = _aligned(last, self._headings[-1])
+        elif self._is_stacked:
+            last = _as_arrow(["\n" + wrapped(text, INDENT) for text in last.to_pylist()])
         elif self._room and self._room >= _NARROWEST_WRAP:
-            wrap, line_break = textwrap.TextWrapper(self._room).wrap, "\n" + " " * self._indent
-            last = _as_arrow([line_break.join(wrap(printable(text))) for text in last.to_pylist()])
+            line_break = "\n" + " " * self._indent
+            last = _as_arrow([line_break.join(_lines_of(text, self._room)) for text in last.to_pylist()])
         else:
             last = _replaced(last, pc.invert(pc.ascii_is_printable(last)), last, printable)
         rows = pc.binary_join_element_wise(*map(_aligned, leading, self._headings), last, _GAP)

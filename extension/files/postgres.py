@@ -1,16 +1,19 @@
 """Reads PostgreSQL. The driver damages or refuses many types, so most values travel as text."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from urllib.parse import quote, unquote
 
 from adbc_driver_postgresql import dbapi
 
 from oddduck.files.adbc import Remote
+from oddduck.files.catalog import Declared, catalog_of, limited
 from oddduck.files.file import File
 from oddduck.files.layout import unique_names
 from oddduck.files.loaded import Loaded, typed
 from oddduck.files.store import by_shortest_name
+from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted, string
 from oddduck.workspace import Workspace
 
@@ -39,6 +42,25 @@ _COLUMNS = """WITH RECURSIVE layers(place, name, id, modifier, brackets, depth) 
         FROM layers JOIN pg_type ON pg_type.oid = id WHERE typbasetype != 0 OR typcategory = 'A' AND typelem != 0
     )
     SELECT DISTINCT ON (place) name, format_type(id, modifier) || brackets FROM layers ORDER BY place, depth DESC"""
+_DECLARED_COLUMNS = """SELECT nspname::text, relname::text, attname::text, typcategory = 'S',
+        coalesce(attnum = ANY(conkey), false)
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    JOIN pg_attribute ON attrelid = c.oid JOIN pg_type t ON t.oid = atttypid
+    LEFT JOIN pg_constraint ON conrelid = c.oid AND contype = 'p'
+    WHERE relkind IN ('r', 'p') AND NOT relispartition AND attnum > 0 AND has_column_privilege(c.oid, attnum, 'SELECT')
+    ORDER BY attnum"""
+# Each partition of a parent has a copy of the constraint.
+_REFERENCES = """SELECT cn.nspname::text, c.relname::text, conname::text, ca.attname::text,
+        pn.nspname::text, p.relname::text, pa.attname::text,
+        'citext' IN (t.typname, base.typname) OR coalesce(NOT collisdeterministic, false)
+    FROM pg_constraint CROSS JOIN unnest(conkey, confkey) WITH ORDINALITY AS pair(own, other, place)
+    JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace cn ON cn.oid = c.relnamespace
+    JOIN pg_class p ON p.oid = confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace
+    JOIN pg_attribute ca ON (ca.attrelid, ca.attnum) = (conrelid, own)
+    JOIN pg_attribute pa ON (pa.attrelid, pa.attnum) = (confrelid, other)
+    JOIN pg_type t ON t.oid = pa.atttypid LEFT JOIN pg_type base ON base.oid = t.typbasetype
+    LEFT JOIN pg_collation ON pg_collation.oid = pa.attcollation
+    WHERE contype = 'f' AND conparentid = 0 ORDER BY conname, place"""
 _NUMBERS = "smallint|integer|bigint|real|double precision"
 _SENT_AS_IS = re.compile(f"{_NUMBERS}|boolean|bytea")
 _NUMBER_ARRAY = re.compile(rf"({_NUMBERS}|numeric(\(.*\))?)\[\]")
@@ -62,15 +84,31 @@ class Postgres:
         found = self._remote.rows(_COLUMNS.format(string(source)))
         if not found:
             return Loaded(self._space.view("SELECT NULL AS nothing WHERE false"))
+        rows, numbers = self._copied(source, found)
+        return typed(self._space, rows, File(self._file.path), numbers)
+
+    def catalog(self) -> dict[str, Declared]:
+        return catalog_of(self._tables, self._remote.rows(_DECLARED_COLUMNS), self._remote.rows(_REFERENCES))
+
+    def stored(self, table: str, columns: Sequence[str], most_rows: int | None = None) -> str:
+        source = ".".join(map(quoted, self._tables[table]))
+        if self._remote.rows(f"SELECT row_security_active({string(source)})")[0][0]:
+            raise OddduckError(f"row security may hide some rows of {table}")
+        types = dict(self._remote.rows(_COLUMNS.format(string(source))))
+        return self._copied(source, [(name, types[name]) for name in columns], most_rows)[0]
+
+    def _copied(
+        self, source: str, found: Sequence[tuple[str, str]], most_rows: int | None = None
+    ) -> tuple[str, list[str]]:
+        """Copy the columns of these names and types. Also gives those whose numbers are still text."""
         sent = ", ".join(f"{_sent(quoted(name), each)} AS c{place}" for place, (name, each) in enumerate(found))
         types = dict(zip(unique_names(name for name, _ in found), (each for _, each in found), strict=True))
         named = ", ".join(f"c{place} AS {quoted(name)}" for place, name in enumerate(types))
-        copy = self._remote.copied(f"SELECT {sent} FROM {source}", into=f"FROM {{}} SELECT {named}")
+        copy = self._remote.copied(limited(f"SELECT {sent} FROM {source}", most_rows), into=f"FROM {{}} SELECT {named}")
         restored = {name: self._restored(copy, quoted(name), each) for name, each in types.items()}
         values = ", ".join(f"{sql or quoted(name)} AS {quoted(name)}" for name, sql in restored.items())
         numbers = [name for name, each in types.items() if _ANY_DIGITS.fullmatch(each) and not restored[name]]
-        rows = self._space.view(f"SELECT {values} FROM {copy}")
-        return typed(self._space, rows, File(self._file.path), numbers)
+        return self._space.view(f"SELECT {values} FROM {copy}"), numbers
 
     def _restored(self, copy: str, column: str, sql_type: str) -> str | None:
         """SQL that gives the column its type back, if DuckDB has that type and it holds every value."""

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from oddduck.files.catalog import Database
 from oddduck.files.delimited import read_delimited
 from oddduck.files.duckdb_file import DuckDBFile
 from oddduck.files.file import File, option
@@ -36,6 +37,12 @@ def tables_in(space: Workspace, file: File) -> list[File]:
     return [file]
 
 
+def database_of(space: Workspace, file: File) -> Database | None:
+    """The database that holds the file's table, if one does."""
+    store = None if file.table is None else _store(space, file, opens_workbooks=False)
+    return store if isinstance(store, Database) else None
+
+
 def read_file(space: Workspace, file: File, for_model: bool = False) -> str:
     loaded = load(space, file)
     return loaded.plain if for_model and loaded.plain else loaded.table
@@ -43,7 +50,7 @@ def read_file(space: Workspace, file: File, for_model: bool = False) -> str:
 
 def load(space: Workspace, file: File) -> Loaded:
     if store := _store(space, file):
-        return store.read(_chosen(_tables(store, file), file))
+        return store.read(chosen_table(_tables(store, file), file))
     if file.table is not None:
         raise OddduckError(f"{file.shown} is no database or workbook, so it has no table '{file.table}'.")
     if file.is_url:
@@ -67,7 +74,7 @@ def _paths(file: File) -> list[Path]:
     return paths
 
 
-def _store(space: Workspace, file: File) -> Store | None:
+def _store(space: Workspace, file: File, opens_workbooks: bool = True) -> Store | None:
     """The drivers are imported only when they are needed."""
     if _POSTGRES.match(str(file.path)):
         from oddduck.files.postgres import Postgres
@@ -78,7 +85,7 @@ def _store(space: Workspace, file: File) -> Store | None:
     first, *others = _paths(file)
     mark = _first_bytes(first)
     is_duckdb, is_sqlite = mark[8:12] == b"DUCK", mark == b"SQLite format 3\0"
-    if not (is_duckdb or is_sqlite or mark.startswith(_WORKBOOK_MARKS)):
+    if not (is_duckdb or is_sqlite or (opens_workbooks and mark.startswith(_WORKBOOK_MARKS))):
         return None
     if others:
         raise OddduckError(f"{file.shown} matches {len(others) + 1} files. Name one database or workbook.")
@@ -109,7 +116,7 @@ def _tables(store: Store, file: File) -> list[str]:
     return tables
 
 
-def _chosen(tables: list[str], file: File) -> str:
+def chosen_table(tables: list[str], file: File) -> str:
     if file.table is None:
         if len(tables) > 1:
             remedy = f"Choose one with {option('table', 'NAME')}."

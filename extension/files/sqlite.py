@@ -1,12 +1,14 @@
 """Reads a SQLite file, in which any column may hold values of any type."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from adbc_driver_sqlite import dbapi
 
 from oddduck.files.adbc import Remote
+from oddduck.files.catalog import Declared, catalog_of, limited
 from oddduck.files.columns import STORED_POINT
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded, typed
@@ -15,6 +17,19 @@ from oddduck.workspace import Workspace
 
 _TABLES = r"""SELECT name FROM pragma_table_list
     WHERE schema = 'main' AND type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"""
+_DECLARED_COLUMNS = """SELECT t.schema, t.name, c.name,
+        c.type = '' OR c.type LIKE '%char%' OR c.type LIKE '%text%' OR c.type LIKE '%clob%', c.pk
+    FROM pragma_table_list AS t, pragma_table_xinfo(iif(t.type = 'table', t.name, NULL)) AS c ORDER BY c.cid"""
+# A key may spell its parent in another case, name no columns for the primary key, or refer to what is not there.
+_REFERENCES = """SELECT 'main', t.name, f.id, f."from", 'main', coalesce(parent.name, f."table"),
+        coalesce(c.name, f."to", ''), EXISTS (
+            SELECT 1 FROM pragma_index_list(f."table") AS i, pragma_index_xinfo(i.name) AS x
+            WHERE i."unique" AND x.name = c.name AND x.coll = 'NOCASE' COLLATE NOCASE
+        )
+    FROM sqlite_schema AS t, pragma_foreign_key_list(t.name) AS f
+    LEFT JOIN sqlite_schema AS parent ON parent.type = 'table' AND parent.name = f."table" COLLATE NOCASE
+    LEFT JOIN pragma_table_xinfo(parent.name) AS c ON coalesce(c.name = f."to" COLLATE NOCASE, c.pk = f.seq + 1)
+    WHERE t.type = 'table' ORDER BY f.id DESC, f.seq"""
 # A bit for each storage class. Past 2^53 a whole number does not fit among doubles.
 _INTEGER, _HUGE_INTEGER, _REAL, _TEXT, _BLOB = 1, 2, 4, 8, 16
 _CLASSES = f"""total(DISTINCT CASE typeof({{0}})
@@ -35,25 +50,36 @@ class SQLiteFile:
 
     def read(self, table: str) -> Loaded:
         names = [name for (name,) in self._remote.rows(f"SELECT name FROM pragma_table_xinfo({string(table)})")]
+        return typed(self._space, self._copied(table, names, STORED_POINT), self._file)
+
+    def catalog(self) -> dict[str, Declared]:
+        tables = {name: ("main", name) for name in self.tables()}
+        return catalog_of(tables, self._remote.rows(_DECLARED_COLUMNS), self._remote.rows(_REFERENCES))
+
+    def stored(self, table: str, columns: Sequence[str], most_rows: int | None = None) -> str:
+        return self._copied(table, columns, ".", most_rows)
+
+    def _copied(self, table: str, names: Sequence[str], point: str, most_rows: int | None = None) -> str:
+        """Copy some columns. Among text, a real number is written with `point` as its decimal mark."""
+        source = quoted(table) if most_rows is None else f"({limited(f'SELECT * FROM {quoted(table)}', most_rows)})"
         columns = [f"{quoted(name)} COLLATE BINARY" for name in names]  # only its application knows any other
         surveys = ", ".join(map(_CLASSES.format, columns))
-        classes = [int(each) for each in self._remote.rows(f"SELECT {surveys} FROM {quoted(table)}")[0]]
+        classes = [int(each) for each in self._remote.rows(f"SELECT {surveys} FROM {source}")[0]]
         sent: list[tuple[str, str]] = []
         joined = []
         for name, column, found in zip(names, columns, classes, strict=True):
             parts = _parts(column, found)
             received = [f"c{len(sent) + place}" for place in range(len(parts))]
             if len(parts) > 1:
-                received[0] = f"replace({received[0]}::VARCHAR, '.', '{STORED_POINT}')"
+                received[0] = f"replace({received[0]}::VARCHAR, '.', '{point}')"
             joined.append(f"coalesce({', '.join(received)}) AS {quoted(name)}")
             sent += parts
         # The driver takes its types from the first rows, so a made-up row goes first.
         first_row = ", ".join(f"{example} AS c{place}" for place, (example, _) in enumerate(sent))
-        written = self._remote.copied(
-            f"SELECT {first_row} UNION ALL SELECT {', '.join(sql for _, sql in sent)} FROM {quoted(table)}",
+        return self._remote.copied(
+            f"SELECT {first_row} UNION ALL SELECT {', '.join(sql for _, sql in sent)} FROM {source}",
             into=f"FROM {{}} SELECT {', '.join(joined)} OFFSET 1",
         )
-        return typed(self._space, written, self._file)
 
 
 def _is_in_wal_mode(path: Path) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from oddduck.udfs.detector.check import Hit, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.wording import spoken_list
 from oddduck.udfs.detector.decide.causes import Cause, cause_of, causes_of
 from oddduck.udfs.detector.decide.gate import Gate
 from oddduck.udfs.detector.decide.grading import population_for
@@ -20,6 +21,8 @@ from oddduck.udfs.detector.scoring import faded
 _NOTABLE = 1.0  # a row that scores less is ordinary
 _OVERALL_LEAD = 0.75  # a check explains better than the overall distance, even with only this share of its score
 _MOST_REMARKS = 3
+_MOST_ALIKE = 2  # clauses of one form that are each spelled out
+_MOST_NAMED = 8
 
 
 class Statement(NamedTuple):
@@ -48,16 +51,37 @@ def reason_for(detector: Detector, hits: Sequence[Hit], gate: Gate) -> Reason:
     causes = main_causes(detector, hits, gate)
     news = [_cause(hit) for hit in hits if hit.check.is_always_told and not hit.severity]
     news = [each for each in news if all(each.cell is not cause.cell for cause in causes)]
-    texts, statements, told = [], [], []
+    statements, told = [], []
     for cause in causes + news:
         text, own = statements_of(detector, cause)
-        texts.append(text)
         statements += own
         told.append(Told(cause, text, own[0].clause.suggestion))
     names = [each.feature.name for each in statements if each.feature]
     names += [each.name for cause in causes if cause.cell for each in cause.witnesses]
-    text = "; also, ".join(texts) or "Nothing stands out"
+    text = "; also, ".join(_without_repeats(told)) or "Nothing stands out"
     return Reason(f"{text}.", list(dict.fromkeys(names)), statements, told[: len(causes)])
+
+
+def _without_repeats(told: Sequence[Told]) -> list[str]:
+    """The clauses of a reason. Where many cells are off in one way, the leading clause only names the others."""
+    alike: dict[object, list[Told]] = defaultdict(list)
+    for each in told:
+        alike[_form(each.cause)].append(each)
+    texts = []
+    for lead, *others in alike.values():
+        names = [each.cause.cell.name for each in others if each.cause.cell]
+        if len(names) < _MOST_ALIKE:
+            texts += [each.text for each in (lead, *others)]
+        else:
+            texts.append(f"{lead.text}; {spoken_list(names, most=_MOST_NAMED)} are off too")
+    return texts
+
+
+def _form(cause: Cause) -> object:
+    """What causes share if their clauses say the same of different cells: the finding's key, but for the column."""
+    lead = cause.leader or cause
+    kind, _, subject = lead.finding.key.partition(": ")
+    return (kind, subject.replace(lead.cell.name, "", 1)) if cause.cell and lead.cell else cause
 
 
 def main_causes(detector: Detector, hits: Sequence[Hit], gate: Gate) -> list[Cause]:

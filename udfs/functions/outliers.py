@@ -14,7 +14,8 @@ __all__ = ["Options", "run"]
 def run(source: Source, options: Options) -> RowResults:
     judged = Judgement(source, options, options.top, flagged_only=False)
     source.show(judged)
-    positions, is_outlier = judged.positions, judged.is_outlier
+    # The results outlast the call, so they must not hold `judged`, and with it the source's temporary file.
+    positions, is_outlier, severities = judged.positions, judged.is_outlier, judged.severities
     best = judged.ranking.to_explain(
         options.explain, lambda tied: judged.replay.fingerprints_at(positions[tied]), is_outlier
     )
@@ -27,6 +28,6 @@ def run(source: Source, options: Options) -> RowResults:
         "is_outlier": lambda rows: pa.array(is_outlier[rows]),
         "outlier_reason": reason,
         "outlier_details": details,
-        "outlier_severity": lambda rows: severity_names(judged.severities[rows]),
+        "outlier_severity": lambda rows: severity_names(severities[rows]),
     }
     return RowResults(judged.ranking, positions, added)

@@ -20,7 +20,7 @@ KINDS_OF_KEY = (
     *("stuck", "unchecked", "unexpected", "unseen"),
 )
 _WITHOUT_COLUMN = re.compile(r"keys: repeated row.*|overall: far from most rows|unchecked: .*", re.DOTALL)
-_LEAD_WORDS = re.compile(r"(repeated |missing |copied |ln\()?")
+_LEAD_WORDS = re.compile(r"(repeated |missing |copied |orphan |ln\()?")
 _BOUNDED = re.compile(rf"(.*), ({'|'.join(Limit)}) (-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)", re.DOTALL)
 _ROUND_NUMBERS = (1, 1.2, 1.5, 2, 3, 5, 7, 10)
 
