@@ -62,6 +62,12 @@ def test_an_exact_search_by_group_leaves_the_session_as_it_was(con, spark, both)
     assert spark.catalog.listTables() == views and data.storageLevel.useMemory
 
 
+def test_near_copies_are_pruned_alike(con, spark, both):
+    data = both(RELATED)
+    settings = {"columns": ["a", "day", "`b` c"], "per": ["shop.name"], "dims": 3, "ranges": 3, "prune": True}
+    assert 2 in {len(cube["columns"]) for cube in found_alike(con, spark, data, **settings)}
+
+
 def test_a_genetic_search_of_a_named_view(con, spark, both):
     both(RELATED).createOrReplaceTempView("related")
     columns = ["a", "day", "`b` c"]
