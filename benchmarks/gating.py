@@ -14,7 +14,7 @@ class Feed(NamedTuple):
     time: str
     holidays: str
     amount: str
-    segment: tuple[str, str]  # a column and one of its labels
+    segments: tuple[str, ...]  # a column, and labels of it
 
 
 _FEEDS = {
@@ -24,7 +24,7 @@ _FEEDS = {
         "['2011-04-22', '2011-04-24', '2011-04-25', '2011-04-29', '2011-05-02', '2011-05-30', '2011-08-29']"
         " || range(DATE '2010-12-24', DATE '2011-01-04', INTERVAL 1 DAY)::DATE[]::VARCHAR[]",
         "UnitPrice",
-        ("Country", "Germany"),
+        ("Country", "United Kingdom", "Germany"),
     ),
     "flights": Feed(
         "SELECT make_date(year, month, day) AS flown, * EXCLUDE (year, month, day, time_hour) FROM t",
@@ -52,7 +52,7 @@ def _errors(con: Connection, feed: Feed, source: str, day: date, accepted: list[
 
 def _faults(feed: Feed, day: date, before: date) -> dict[str, tuple[str, list[str]]]:
     """Each broken table, with the words that name its fault."""
-    today, (column, label), amount = f"{feed.time}::DATE = DATE '{day}'", feed.segment, feed.amount
+    today, (column, *labels), amount = f"{feed.time}::DATE = DATE '{day}'", feed.segments, feed.amount
     one_row = f"rowid = (SELECT arg_min(rowid, hash(rowid)) FROM feed WHERE {today} AND {amount} > 0)"
     largest = f"(SELECT max({amount}) FROM feed)"
     moved = f"cast_to_type({feed.time} + INTERVAL {(day - before).days} DAY, {feed.time})"
@@ -70,10 +70,12 @@ def _faults(feed: Feed, day: date, before: date) -> dict[str, tuple[str, list[st
             f"SELECT * REPLACE ({moved} AS {feed.time}) FROM feed WHERE {feed.time}::DATE = DATE '{before}'",
             [f"repeat those of {before}"],
         ),
-        "one segment at 100 times": (
+    } | {
+        f"{label} at 100 times": (
             f"SELECT * REPLACE (if({today} AND {column} = '{label}', 100, 1) * {amount} AS {amount}) FROM feed",
             [amount, label],
-        ),
+        )
+        for label in labels
     }
 
 

@@ -321,6 +321,7 @@ def test_a_group_sees_its_own_repeats(shop):
         ("FROM orders", ", time_column => 'country'", "No value of time_column 'country'"),
         ("SELECT strftime(placed, '%d/%m/%y') AS day FROM orders", ", 'day'", "year first. Convert it with strptime"),
         ("FROM orders", ", until => '21/02/24'", "until must be a date"),
+        ("FROM orders", ", until => 20240221", "until must be a date"),
         ("FROM orders", ", skip => ['Easter']", "skip must be a list of dates"),
         ("FROM orders", ", accept => ['nulls: amuont']", "Did you mean 'nulls: amount'"),
         ("FROM orders", ", accept => ['empty periods']", "Did you mean 'empty period'"),

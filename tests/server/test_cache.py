@@ -199,6 +199,12 @@ def test_a_stored_view_until_today_is_not_kept(tmp_path):
         assert not cursor.execute("FROM duckdb_tables() WHERE schema_name = 'results'").fetchall()
 
 
+def test_the_old_table_is_part_of_the_call(client):
+    sql = "WITH s AS (SELECT {} FROM sales) SELECT finding FROM outlier_changes('sales', 's', columns => ['amount'])"
+    assert client.execute(sql.format("amount")).fetchall() == []
+    assert client.execute(sql.format("weight")).fetchall() == [("added column: amount",)]
+
+
 @pytest.mark.parametrize("call", ["outlier_cells('sales', model => 'm')", "outlier_findings('sales', model => m)"])
 def test_the_model_is_part_of_the_call(client, call):
     sql = "WITH s AS (SELECT amount * {} AS amount FROM sales), m AS (FROM fit_outliers('s')) SELECT * FROM {}"

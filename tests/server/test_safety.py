@@ -53,6 +53,8 @@ READING_TOO_MUCH = [
     "SELECT * FROM read_blob('{folder}/shop.duckdb')",
     "COPY (SELECT * FROM read_csv('{folder}/private.csv')) TO STDOUT",
     "SELECT * FROM outlier_cells('sales', model => '{folder}/private.csv')",
+    "SELECT * FROM outlier_changes('sales', '{folder}/private.csv')",
+    "SELECT * FROM outlier_changes(old => '{folder}/private.csv', new => 'sales')",
     "SELECT * FROM glob('{folder}/*')",
     "SELECT * FROM query('FROM ''{folder}/private.csv''')",
     "SELECT * FROM query('SELECT __odd' || 'duck_state(1)')",

@@ -1,8 +1,9 @@
 """period_outliers: the database sums up each period, and those summaries are judged in time."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time
+from datetime import datetime, time
 from typing import Annotated, Any
 
 import numpy as np
@@ -37,8 +38,10 @@ class _Moment:
     wanted = "a date or a timestamp"
 
     def accept(self, value: Any) -> datetime | None:
+        if not re.match(r"\d{4}-\d\d-", str(value)):  # Python reads more forms than the macro does
+            return None
         try:
-            return datetime.fromisoformat(str(value)).replace(tzinfo=None) if isinstance(value, str | date) else None
+            return datetime.fromisoformat(str(value)).replace(tzinfo=None)
         except ValueError:
             return None
 
