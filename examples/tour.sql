@@ -72,3 +72,10 @@ LIMIT 3;
 -- 11. Days whose load is unlike the others'.
 SELECT period, outlier_reason
 FROM period_outliers('flights', top => 3);
+
+-- 12. What differs between two tables: July's weather against January's.
+CREATE TEMP VIEW january AS SELECT temp, wind_speed, pressure FROM weather WHERE month = 1;
+CREATE TEMP VIEW july AS SELECT temp, wind_speed, pressure FROM weather WHERE month = 7;
+
+SELECT severity, summary
+FROM outlier_changes('july', 'january');

@@ -121,7 +121,7 @@ def test_a_waiting_client_takes_over_from_a_cancelled_one(server, monkeypatch):
     def endless_at_first(source, options):
         if began.is_set():
             return run(source, options)
-        source.numeric_table()
+        list(source.batches())
         began.set()
         while True:
             checkpoint()

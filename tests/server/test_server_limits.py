@@ -26,7 +26,7 @@ def endless_detection(monkeypatch):
     began, ended = threading.Event(), threading.Event()
 
     def run(source, options):
-        source.numeric_table()
+        list(source.batches())
         began.set()
         try:
             while True:

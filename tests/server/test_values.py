@@ -135,7 +135,8 @@ with oddduck.connect() as _con:
 NEEDED = {"cube_counts": ", columns => ['amount']", "score_outliers": ", 'model'", "outlier_changes": ", 'model'"}
 WITH_OPTIONS = [
     "outliers('sales', roles => {'customer': 'number', 'weight': 'category'}, time_column => 'sold', top => 3)",
-    "outlier_cells('sales', model => 'model', accept => ['no such finding'])",
+    "outlier_cells('sales', model => 'model', accept => ['placeholder: amount = -1'])",
+    "outliers('sales', since => DATE '2024-03-01', min_severity => 'error')",
     "outlier_findings('sales', model => NULL, dialect => 'postgres')",
     "period_outliers('sales', every => 'year', until => current_date)",
     "period_outliers('sales', skip => ARRAY[DATE '2024-03-01'], min_severity => 'note')",

@@ -1,9 +1,10 @@
 """The facts of a finding, from which its key, its sentences, its rule and its picture are made."""
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from oddduck.udfs.detector.exhibits import Exhibit
+if TYPE_CHECKING:  # it would load Numba for all who read a key
+    from oddduck.udfs.detector.exhibits import Exhibit
 
 
 class Limit(StrEnum):
@@ -51,4 +52,4 @@ class Clause(NamedTuple):
     matching: int | None = None
     formula: str | None = None
     suggestion: str | None = None  # text that casts to the column's type, and is safe to write there unread
-    exhibit: Exhibit | None = None
+    exhibit: "Exhibit | None" = None
