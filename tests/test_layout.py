@@ -51,3 +51,8 @@ def test_imports_run_one_way(package):
                     assert name[1] == "udfs" and name[2] in allowed, f"{path} imports {'.'.join(name)}"
                 elif package in METHODS:
                     assert name[0] not in {"duckdb", "pyarrow", "sqlglot", "rich"}, f"{path} imports {name[0]}"
+
+
+def test_reporting_does_not_import_what_calls_it():
+    for path in (ROOT / "extension" / "reporting").rglob("*.py"):
+        assert not [name for name in imported_by(path) if name[:2] in (["oddduck", "api"], ["oddduck", "cli"])], path

@@ -1,7 +1,6 @@
 """Judges a source's tables one at a time, for the terminal and the report. One fit gives rows, findings and roles."""
 
 from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +16,7 @@ from oddduck.files.file import File
 from oddduck.files.loaded import Loaded
 from oddduck.files.reading import database_of, load
 from oddduck.reporting.profile import ColumnRole
+from oddduck.reporting.scanned import Scanned, Skipped
 from oddduck.udfs.arrays import Bools, Ints
 from oddduck.udfs.bridge import calls
 from oddduck.udfs.bridge.schemas import FINDINGS, WITH_VERDICT
@@ -28,34 +28,12 @@ from oddduck.workspace import Workspace, cause
 
 if TYPE_CHECKING:  # they would load Numba and sqlglot
     from oddduck.api.references import References
-    from oddduck.udfs.detector.columns.reading import Reading
     from oddduck.udfs.functions.judging import Judgement
 
 # An error loses its class on the way through SQL.
 _NO_USABLE_COLUMN = "can be used by default"
 _NO_TIME = "since needs a date"
 _UNUSABLE = "none of its columns can be used"
-
-
-@dataclass(frozen=True)
-class Scanned:
-    space: Workspace  # has the table's own notes, and its scratch tables
-    file: File | None
-    loaded: Loaded
-    parameters: Mapping[str, Any]  # as they applied to this table
-    result: str  # a table of what `outliers` gave, with any orphans flagged too
-    findings: str  # a table as `outlier_findings` gives it, with those of orphans
-    unlisted: str  # the same, of the findings that are too slight for `min_severity`: by default, the notes
-    flagged: int  # rows, which `top` may have cut from the result
-    roles: list[ColumnRole]
-    readings: Sequence["Reading"]  # how the detector read each column
-
-
-@dataclass(frozen=True)
-class Skipped:
-    file: File
-    why: str
-    has_failed: bool = False  # rather than having nothing to judge
 
 
 def scan_table(
@@ -87,11 +65,10 @@ def scan_table(
     findings = orphans.findings + (judgement.findings(with_notes=True).to_pylist() if judgement else [])
     listed, unlisted = _by_severity(space, findings, gate.least)
     flagged = space.value(f"SELECT count_if(is_outlier) FROM {result}") if broken_keys else 0
-    if judgement is None:
-        return Scanned(space, file, loaded, parameters, result, listed, unlisted, flagged, [], [])
-    roles = [ColumnRole(*row.values()) for row in judgement.profile().to_pylist()]
-    flagged = flagged or judgement.flagged_count
-    return Scanned(space, file, loaded, parameters, result, listed, unlisted, flagged, roles, judgement.model.readings)
+    flagged = flagged or (judgement.flagged_count if judgement else 0)
+    roles = [ColumnRole(*row.values()) for row in judgement.profile().to_pylist()] if judgement else []
+    excluded = names_in(parameters.get("exclude"))
+    return Scanned(space, file, loaded, parameters, result, listed, unlisted, flagged, roles, judgement, excluded)
 
 
 def scan_tables(

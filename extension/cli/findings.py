@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 import click
 
 from oddduck.api.orphans import ORPHAN
-from oddduck.api.scanning import Scanned
 from oddduck.cli.table import BATCH_ROWS, INDENT, Table, fitted, packed, printable, terminal_width, wrapped
 from oddduck.reporting.profile import counted
+from oddduck.reporting.scanned import Scanned
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.sqlgen.literals import quoted
 from oddduck.workspace import Workspace

@@ -9,7 +9,7 @@ import click
 
 from oddduck.api.parameters import Reported
 from oddduck.api.pictures import need_plots
-from oddduck.api.scanning import Scanned, Skipped, scan_tables
+from oddduck.api.scanning import scan_tables
 from oddduck.cli.exits import FAILED, FLAGGED
 from oddduck.cli.findings import (
     print_findings,
@@ -28,6 +28,7 @@ from oddduck.files.loaded import as_written
 from oddduck.files.reading import matching, tables_in
 from oddduck.files.writing import check_page_target, check_target, write_table
 from oddduck.reporting.profile import naming_columns
+from oddduck.reporting.scanned import Scanned, Skipped
 from oddduck.udfs.errors import OddduckError, listed
 from oddduck.workspace import Workspace, workspace
 

@@ -1,7 +1,7 @@
 """The grid of two columns' ranges, and its sparse cells."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patches import Rectangle
 
-from oddduck.api.calling import stored
 from oddduck.reporting.dimensions import find_field
 from oddduck.reporting.style import MUTED, ODD, Picture, canvas, figure_text, label
 from oddduck.udfs.errors import OddduckError
@@ -21,27 +20,28 @@ _SPARSE = -3  # standard deviations below the expected count
 _COLOURS = LinearSegmentedColormap.from_list("sparsity", ["#f3a07a", "#fbfbfc", "#9dbfe3"]).with_extremes(bad="#e9ecf0")
 
 
-def draw_cubes(space: Workspace, source: str, columns: Sequence[str] | None, ranges: Mapping[str, Any]) -> Picture:
+def draw_cubes(
+    space: Workspace, source: str, columns: Sequence[str] | None, run: Callable[[str, Mapping[str, Any]], str]
+) -> Picture:
+    """`run` calls a function on the source with some parameters, and names a table of its result."""
     if columns is not None and (isinstance(columns, str) or len(columns) < 2):
         raise OddduckError("A grid needs two columns.")
     if columns is None or len(columns) > 2:
-        sparsest = stored(space, "sparse_cubes", source, {"columns": columns, "dims": 2, "cubes": 1, **ranges})
+        sparsest = run("sparse_cubes", {"columns": columns, "dims": 2, "cubes": 1})
         columns = space.value(f'SELECT "columns" FROM {sparsest}')
         if columns is None:
             raise OddduckError("No pair of columns has a sparse cell. Name the two columns to draw.")
     table = space.named(source)
     fields = [find_field(space.types(table), name) for name in columns]
-    parameters = {"columns": [field.name for field in fields], **ranges}
-    cuts = stored(space, "equidepth_ranges", source, parameters)
+    parameters = {"columns": [field.name for field in fields]}
+    cuts = run("equidepth_ranges", parameters)
     across, up = (
         space.rows(f"SELECT low, high FROM {cuts} WHERE column_name = ? ORDER BY range ASC", [field.name])
         for field in fields
     )
     if min(len(across), len(up)) < 2 or max(len(across), len(up)) > _MOST_RANGES:
         raise OddduckError(f"A grid needs 2 to {_MOST_RANGES} ranges a side, not {len(across)} by {len(up)}.")
-    cubes = space.rows(
-        f"SELECT rule, row_count, expected, sparsity FROM {stored(space, 'cube_counts', source, parameters)}"
-    )
+    cubes = space.rows(f"SELECT rule, row_count, expected, sparsity FROM {run('cube_counts', parameters)}")
     # Any one row of a cube tells its cell: the number of ranges that start at or below its value.
     cell = ", ".join(
         " + ".join(f"({identifier(field)} >= {string(low)}::{field.sql_type})::INTEGER" for low, _ in cut[1:])

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 import numpy as np
 from matplotlib import dates, ticker
@@ -12,17 +13,18 @@ from oddduck.reporting.style import label
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import element_of, folded
+from oddduck.udfs.detector.columns.wording import number_text
 from oddduck.udfs.errors import OddduckError, suggestion
 from oddduck.udfs.sqlgen.literals import identifier, string
 from oddduck.workspace import Workspace
 
 _MOST_CATEGORIES = 10
 _SQUEEZE_BEYOND = 40  # times the span of the bulk of the rows
-_DRAWABLE_DAYS = (-600_000, 2_500_000)  # matplotlib's years run from 1 to 9999
+DRAWABLE_DAYS = (-600_000, 2_500_000)  # matplotlib's years run from 1 to 9999
 _CHARACTERS_ACROSS, _LINES_UP = 42, 11  # of an axis on a phone
 _DATES = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]  # for ticks that are years apart, months apart, and so on
 _FIRST_OF_EACH = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
-UNITS = {Kind.TIME: " (hours)", Kind.INTERVAL: " (seconds)"}
+UNITS = {Kind.INTERVAL: " (seconds)"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Scale:
     linear_width: float | None = None  # beyond this, the scale turns logarithmic
     is_date: bool = False
     is_whole: bool = False
+    is_clock: bool = False  # its positions are hours of the day
 
     def over(self, number: str) -> "Scale":
         """The same axis, for other SQL."""
@@ -108,8 +111,9 @@ class Scale:
         return ticker.MaxNLocator(most, steps=[1, 2, 5, 10], integer=self.is_whole)
 
     def _text(self, position: float) -> str:
-        grouping = "," if max(-self.low, self.high) >= 10_000 else ""  # years have none
-        return f"{float(position) * self.unit + 0:{grouping}.10g}"
+        if self.is_clock:
+            return str(timedelta(seconds=round(position * 3600))).zfill(8).removesuffix(":00")
+        return number_text(float(position) * self.unit, 10)
 
     def _decades(self, width: float) -> list[float]:
         first, last = (math.ceil(math.log10(each)) for each in (width, max(-self.low, self.high)))
@@ -152,10 +156,10 @@ def find_field(types: dict[str, str], name: str) -> Field:
     raise OddduckError(f"There is no column '{name}' to draw.{suggestion(name, types)}")
 
 
-def dimension(space: Workspace, table: str, row: str, field: Field, is_code: bool = False) -> Dimension:
+def dimension(space: Workspace, table: str, row: str, field: Field) -> Dimension:
     """The axis for a field, on which the one row of `row` has a place."""
     column = identifier(field)
-    number = None if is_code else _as_number(space, table, field)
+    number = _as_number(space, table, field)
     if number is None:
         return _categories(space, table, row, field.name, f"{column}::VARCHAR")
     if not space.value(f"SELECT isfinite({number}) FROM {row}"):
@@ -173,7 +177,7 @@ def scale(space: Workspace, table: str, name: str, number: str, kind: Kind = Kin
     unit = 10.0 ** max(math.floor(math.log10(size)), -307) if size and not 1e-20 < size < 1e100 else 1.0
     position = _finite(number, unit)
     low, high = low / unit, high / unit
-    if kind in (Kind.DATE, Kind.TIMESTAMP) and _DRAWABLE_DAYS[0] < low <= high < _DRAWABLE_DAYS[1]:
+    if kind in (Kind.DATE, Kind.TIMESTAMP) and DRAWABLE_DAYS[0] < low <= high < DRAWABLE_DAYS[1]:
         return Scale(name, position, low, high, is_date=True)
     bulk = space.value(
         f"SELECT quantile_disc(v, [0.05, 0.9]) FROM (FROM {finite} ORDER BY hash(row_number() OVER ()) ASC LIMIT 20000)"
@@ -181,14 +185,14 @@ def scale(space: Workspace, table: str, name: str, number: str, kind: Kind = Kin
     reach = max(map(abs, bulk)) / unit
     is_squeezed = reach > 0 and high - low > _SQUEEZE_BEYOND * reach
     width = max(reach / 4, size / unit * 1e-250) if is_squeezed else None
-    return Scale(name, position, low, high, unit, width, is_whole=is_whole and size < 2**50)
+    return Scale(name, position, low, high, unit, width, is_whole=is_whole and size < 2**50, is_clock=kind is Kind.TIME)
 
 
 def _finite(number: str, unit: float) -> str:
     return f"(CASE WHEN isfinite({number}) THEN {number} / {unit:e} END)"
 
 
-def position_of(value: str, kind: Kind) -> str | None:
+def _position_of(value: str, kind: Kind) -> str | None:
     """SQL for a double that places the value on a scale, if its kind has one."""
     if kind in (Kind.INTEGER, Kind.NUMBER):
         return f"({value})::DOUBLE"
@@ -202,7 +206,7 @@ def position_of(value: str, kind: Kind) -> str | None:
 def _as_number(space: Workspace, table: str, field: Field) -> str | None:
     if field.sql_type == "VARCHAR":
         return number_in(space, table, identifier(field))
-    return position_of(identifier(field), field.kind)
+    return _position_of(identifier(field), field.kind)
 
 
 def _categories(space: Workspace, table: str, row: str, name: str, text: str) -> Categories:

@@ -1,98 +1,60 @@
-"""Each finding of `outlier_findings`, together with its rows."""
+"""Each finding of `outlier_findings`, with the facts of its rows."""
 
-from collections.abc import Generator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from oddduck.reporting.judged import Judged
-from oddduck.udfs.sqlgen.literals import identifier, string
-
-# What a table of a finding's rows has besides the source's columns.
-PLACE = "__oddduck_place"  # in the source, from 1
-DETAILS = "__oddduck_details"  # those of its outlier_details that belong to the finding
-DETAIL = "__oddduck_detail"  # the first of them
-SENTENCE = "__oddduck_sentence"  # the part of its reason that tells the first; if the row is odd as a whole, all
-TURN = "__oddduck_turn"  # 1 for the finding's strongest row; but repeats of a key stand together
-
-_NEXT_PART = "; also, "
+from oddduck.reporting.profile import counted
+from oddduck.udfs.detector.columns.wording import Condition, spoken_list
+from oddduck.udfs.detector.decide.causes import Cause
+from oddduck.udfs.detector.detector import quietly
+from oddduck.udfs.detector.reasons import Statement, statements_of
+from oddduck.udfs.models.findings import Case
+from oddduck.udfs.sqlgen.literals import quoted
 
 
-class Example(NamedTuple):
-    """One row of a finding."""
-
-    place: int
-    sentence: str | None
-    column: str | None
-    peer_group: str | None
-    expected: str | None
-    value: str | None  # as its sentence quotes it
+class FlaggedRow(NamedTuple):
+    number: int
+    cause: Cause
+    sentence: str
+    statements: list[Statement]  # one, unless the row is odd as a whole
 
 
 @dataclass(frozen=True)
 class Finding:
-    table: Judged
     key: str
+    severity: str
     evidence: str
-    columns: list[str]  # the wrong ones first
     row_count: int
     summary: str
     rule: str | None
-    rows: str  # a table
-
-    @property
-    def is_secret(self) -> bool:
-        return self.table.has_secret(self.columns)
-
-    @property
-    def typical(self) -> str:
-        """The rows that its own kind of evidence flags. One key may gather those of a formula and of peers."""
-        return f"(FROM {self.rows} WHERE {DETAIL}.evidence = {string(self.evidence)})"
-
-    def examples(self, most: int, each: str = TURN) -> list[Example]:
-        """The strongest typical rows, but only one for each value of the SQL `each`."""
-        found = self.table.space.rows(
-            f"""SELECT {PLACE}, {SENTENCE}, {DETAIL}."column", {DETAIL}.peer_group, {DETAIL}.expected, {DETAIL}.value
-            FROM {self.typical} QUALIFY {TURN} = min({TURN}) OVER (PARTITION BY {each})
-            ORDER BY {TURN} ASC LIMIT {most}"""
-        )
-        return [Example(*row) for row in found]
-
-    def rows_like(self, example: Example) -> str:
-        """Those that are wrong in the same column, and were compared with the same rows."""
-        column, group = ("NULL" if each is None else string(each) for each in (example.column, example.peer_group))
-        return f"""(FROM {self.typical} WHERE {DETAIL}."column" IS NOT DISTINCT FROM {column}
-            AND {DETAIL}.peer_group IS NOT DISTINCT FROM {group})"""
+    examples: list[str]
+    accept_keys: list[str]
+    is_withheld: bool  # its wrong cells are secrets
+    rows: list[FlaggedRow]  # the strongest first; none if the detector did not find it
 
 
-def findings_of(table: Judged, findings: str) -> Generator[Finding, None, None]:
-    """Most important first. Each one's table of rows lasts until the next is asked for."""
-    space = table.space
-    flagged = space.table(f"FROM (SELECT *, row_number() OVER () AS {PLACE} FROM {table.result}) WHERE is_outlier")
-    listed = space.rows(f"SELECT finding, evidence, columns, row_count, summary, rule FROM {findings}")
-    for key, evidence, columns, row_count, summary, rule in listed:
-        repeated = [identifier(table.field(name)) for name in columns or table.used] if evidence == "keys" else []
-        with space.nested() as own:
-            rows = own.table(_rows_of(flagged, key, repeated))
-            yield Finding(table, key, evidence, columns, row_count, summary, rule, rows)
+def finding_of(table: Judged, listed: Mapping[str, Any], cases: Sequence[Case] = ()) -> Finding:
+    """Join a row of `outlier_findings` to its cases, and take out what the page may not show."""
+    key, row_count, summary, rule = (listed[name] for name in ("finding", "row_count", "summary", "rule"))
+    examples, accept_keys = listed["examples"], listed["accept_keys"]
+    blamed = [each.cause.cell.name for each in cases if each.cause.cell] or listed["columns"][:1]
+    is_withheld = row_count > 0 and table.withholds(blamed)
+    if is_withheld:
+        summary = f"In {counted(row_count, 'row')}, {blamed[0]} looks wrong or odd."
+        examples, accept_keys = [], [key]
+    if rule and any(quoted(name) in rule for name in table.withheld):
+        rule = None
+    rows = [_flagged_row(table, each) for each in sorted(cases, key=lambda each: (-each.cause.score, each.position))]
+    grade = listed["severity"], listed["evidence"]
+    return Finding(key, *grade, row_count, summary, rule, examples, accept_keys, is_withheld, rows)
 
 
-def _rows_of(flagged: str, key: str, first_by: list[str]) -> str:
-    order = ", ".join([*(f"{each} ASC" for each in first_by), "outlier_score DESC", f"{PLACE} ASC"])
-    # A reason has a part for each detail, unless a quoted value happens to hold the words between the parts.
-    return f"""WITH placed AS (
-            SELECT *, string_split(left(outlier_reason, -1), {string(_NEXT_PART)}) AS __oddduck_parts, list_filter(
-                generate_series(1, len(outlier_details)),
-                lambda __oddduck_at: outlier_details[__oddduck_at].finding = {string(key)}
-            ) AS __oddduck_own
-            FROM {flagged}
-        ), detailed AS (
-            SELECT *, list_select(outlier_details, __oddduck_own) AS {DETAILS},
-                outlier_details[__oddduck_own[1]] AS {DETAIL}
-            FROM placed WHERE len(__oddduck_own) > 0
-        )
-        SELECT *,
-            CASE WHEN {DETAIL}.evidence = 'overall' THEN regexp_replace(left(outlier_reason, -1), '^[^:]*: ', '')
-                WHEN len(__oddduck_parts) = len(outlier_details) THEN __oddduck_parts[__oddduck_own[1]]
-            END AS {SENTENCE},
-            row_number() OVER (ORDER BY {order}) AS {TURN}
-        FROM detailed"""
+@quietly
+def _flagged_row(table: Judged, case: Case) -> FlaggedRow:
+    cause, row = case.cause, case.cause.hit.row
+    if row.group and table.withholds(table.per):
+        unnamed = Condition(f"the same {spoken_list(table.per)}", row.group.sql)
+        cause = replace(cause, hit=cause.hit._replace(row=replace(row, group=unnamed)))
+    return FlaggedRow(table.row_number(case.position), cause, *statements_of(case.detector, cause))

@@ -1,91 +1,70 @@
 """A finding's rows as a compact list, with only the values that identify a row or bear on the finding."""
 
-import math
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from oddduck.reporting.findings import DETAIL, DETAILS, PLACE, SENTENCE, TURN, Finding
-from oddduck.reporting.quantities import Quantity
-from oddduck.reporting.wording import plain_sentence
+from oddduck.reporting.findings import Finding, FlaggedRow
+from oddduck.reporting.judged import Judged
+from oddduck.reporting.wording import plain_sentence, shown
+from oddduck.udfs.detector.exhibits import Copies, Derived
 
 _MOST_ROWS = 50
 _MOST_COLUMNS = 4  # of the finding's own; more do not fit a sheet of paper
-_BEST_TOLD_IN_WORDS = ("hole", "overall")  # no one value is expected
-
-Look = Literal["name", "value", "wrong", "suggested", "words"]
 
 
 class Cell(NamedTuple):
     heading: str
     text: str | None  # None for an empty value, and "" where there is nothing to say
-    look: Look
+    look: Literal["name", "value", "wrong", "suggested", "words"]
 
 
-class Row(NamedTuple):
-    place: int
-    cells: list[Cell]
+def listed_rows(table: Judged, finding: Finding) -> list[tuple[int, list[Cell]]]:
+    """List the strongest rows by their numbers, all under the same headings. What is wrong comes first."""
+    firsts = {_fingerprint(row): row.number for row in reversed(finding.rows)}
+    rows = sorted(finding.rows, key=lambda row: firsts[_fingerprint(row)])[:_MOST_ROWS]
+    blamed = list(dict.fromkeys(each.cause.cell.name for each in rows if each.cause.cell))
+    witnesses = [feature.name for each in rows for feature in each.cause.witnesses if feature.name not in blamed]
+    is_in_words = not 0 < len(blamed) <= _MOST_COLUMNS
+    if is_in_words or finding.is_withheld:
+        blamed, witnesses = [], []
+    context = list(dict.fromkeys(witnesses))[: _MOST_COLUMNS - len(blamed)]
+    context += [name for name in table.naming if name not in (*blamed, *context)]
+    lines = []
+    for row in rows:
+        cells = _values(table, row, blamed) + (_verdict(row) if blamed else []) + _values(table, row, context)
+        if is_in_words and not finding.is_withheld:
+            cells.append(Cell("What is odd", plain_sentence(row.sentence), "words"))
+        lines.append(cells)
+    used = [column for column in zip(*lines, strict=True) if any(cell.text != "" for cell in column)]
+    return [(row.number, [column[place] for column in used]) for place, row in enumerate(rows)]
 
 
-@dataclass(frozen=True)
-class _Layout:
-    naming: list[str]
-    columns: list[str]
-    quantity: Quantity | None
-    remedy: str = ""  # the heading of what the wrong value should be, if that is known
-    has_sentences: bool = False
+def _fingerprint(row: FlaggedRow) -> int:
+    """What copies share, so that they stand side by side; 0 for any other row."""
+    exhibit = row.statements[0].clause.exhibit
+    return exhibit.fingerprint if isinstance(exhibit, Copies) else 0
 
 
-def listed_rows(finding: Finding, quantity: Quantity | None) -> list[Row]:
-    """The strongest first. All have the same headings."""
-    table, layout = finding.table, _layout(finding, quantity)
-    names = [*layout.naming, *layout.columns]
-    texts = ", ".join(map(table.text, names))
-    found = table.space.rows(
-        f"""SELECT {PLACE}, {DETAILS}, {SENTENCE}, {layout.quantity.sql if layout.quantity else "NULL"}, [{texts}]
-        FROM {finding.rows} WHERE {TURN} <= {_MOST_ROWS} ORDER BY {TURN} ASC"""
-    )
-    rows = []
-    for place, details, sentence, value, values in found:
-        looks: dict[str, Look] = {each["column"]: "wrong" for each in details if layout.columns}
-        cells = [
-            Cell(name, table.shown(name, text), looks.get(name, "value" if name in layout.columns else "name"))
-            for name, text in zip(names, values, strict=True)
-        ]
-        rows.append(Row(place, [*cells, *_verdict(finding, layout, details[0], sentence, value)]))
-    return rows
-
-
-def _layout(finding: Finding, quantity: Quantity | None) -> _Layout:
-    table = finding.table
-    if finding.is_secret:
-        return _Layout(table.naming, [], None)
-    [(blamed, has_expected, has_suggestions)] = table.space.rows(
-        f"""SELECT coalesce(list(DISTINCT {DETAIL}."column") FILTER ({DETAIL}."column" IS NOT NULL), []),
-            bool_or({DETAIL}.expected IS NOT NULL AND {DETAIL}.suggestion IS NULL),
-            bool_or({DETAIL}.suggestion IS NOT NULL)
-        FROM {finding.rows} WHERE {TURN} <= {_MOST_ROWS}"""
-    )
-    if finding.evidence in _BEST_TOLD_IN_WORDS or not 0 < len(blamed) <= _MOST_COLUMNS:
-        return _Layout(table.naming, [], None, has_sentences=True)
-    chosen = sorted(finding.columns, key=lambda name: name not in blamed)[:_MOST_COLUMNS]
-    # The wrong value stands last, beside what it should be.
-    columns = sorted(chosen, key=lambda name: name in blamed)
-    naming = [name for name in table.naming if name not in columns]
-    remedy = " or ".join(["suggested"] * has_suggestions + ["expected"] * has_expected).capitalize()
-    return _Layout(naming, columns, quantity, remedy)
-
-
-def _verdict(
-    finding: Finding, layout: _Layout, detail: dict[str, Any], sentence: str | None, value: float | None
-) -> list[Cell]:
-    cells, suggestion = [], detail["suggestion"]
-    if quantity := layout.quantity:
-        text = quantity.text(value) if value is not None and math.isfinite(value) else ""
-        cells.append(Cell(quantity.heading, text, "wrong"))
-    if layout.remedy and suggestion is None:
-        cells.append(Cell(layout.remedy, plain_sentence(detail["expected"] or ""), "value"))
-    elif layout.remedy:
-        cells.append(Cell(layout.remedy, finding.table.shown(detail["column"], suggestion), "suggested"))
-    if layout.has_sentences:
-        cells.append(Cell("What is odd", plain_sentence(sentence or ""), "words"))
+def _values(table: Judged, row: FlaggedRow, names: list[str]) -> list[Cell]:
+    source, cells = row.cause.hit.row, []
+    features = {each.name: each for each in source.rows.features[: table.width] if each.name not in table.withheld}
+    for name in names:
+        feature = features.get(name)
+        if feature and feature is row.cause.cell:
+            cells.append(Cell(name, shown(feature, source.text(feature), row.statements[0].clause.suggestion), "wrong"))
+        else:
+            text = shown(feature, source.text(feature)) if feature else ""
+            cells.append(Cell(name, text, "name" if name in table.naming else "value"))
     return cells
+
+
+def _verdict(row: FlaggedRow) -> list[Cell]:
+    """What the wrong value comes to, and what it should be."""
+    _, cell, clause = row.statements[0]
+    exhibit, suggested, expected = clause.exhibit, "", plain_sentence(clause.expected or "")
+    if cell and clause.suggestion is not None:
+        suggested, expected = shown(cell, clause.suggestion, row.cause.hit.row.text(cell)) or "", ""
+    return [
+        Cell("Comes to", exhibit.text if isinstance(exhibit, Derived) else "", "wrong"),
+        Cell("Suggested", suggested, "suggested"),
+        Cell("Expected", expected, "value"),
+    ]

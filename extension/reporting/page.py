@@ -1,31 +1,29 @@
 """Writes the report: one HTML page that needs no other file, no network and no script."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from oddduck.api.options import names_in
-from oddduck.api.scanning import Scanned, Skipped
 from oddduck.files.writing import replacing
-from oddduck.reporting.charts import chart_of
-from oddduck.reporting.charts.shapes import Chart, Plot
-from oddduck.reporting.findings import PLACE, Finding, findings_of
+from oddduck.reporting.charts import panels_of
+from oddduck.reporting.charts.shapes import Plot
+from oddduck.reporting.findings import finding_of
 from oddduck.reporting.judged import Judged
 from oddduck.reporting.listing import listed_rows
 from oddduck.reporting.profile import ColumnRole, counted
-from oddduck.reporting.quantities import worked_out
-from oddduck.reporting.subject import Subject, subject_of
-from oddduck.reporting.wording import fault_of, plain_sentence, role_in_words, shortened
+from oddduck.reporting.scanned import Scanned, Skipped
+from oddduck.reporting.subject import Subject, as_sql, subject_of
+from oddduck.reporting.wording import fault_of, percent, plain_sentence, role_in_words, shortened
+from oddduck.udfs.detector.exhibits import Reference
 
 # With the cuts in the templates, these keep any page under 5 MB.
 _ROOM = 3_000_000  # bytes, for all tables' sections
@@ -33,14 +31,6 @@ _LEAST_SHARE = 150_000  # of that room for one table, while it lasts
 _MOST_TABLES = 500
 _MOST_FINDINGS = 100  # of a table
 _CLOSEST_CALLS = 3
-
-
-class _Card(NamedTuple):
-    anchor: str
-    fault: str
-    summary: str
-    column: str  # the one most to blame
-    html: Markup
 
 
 @dataclass
@@ -52,8 +42,14 @@ class _Part:
     skipped: Skipped | None = None
     rows: int = 0
     flagged: int = 0
-    findings: int = 0
+    wrong: int = 0  # rows with an error
+    findings: Counter[str] = field(default_factory=Counter)  # by severity
     html: Markup = field(default_factory=Markup)
+
+    @property
+    def urgency(self) -> tuple[bool, float, float]:
+        """Greater is worse: by the share of rows with an error, and then by the share flagged."""
+        return not self.skipped, self.wrong / (self.rows or 1), self.flagged / (self.rows or 1)
 
 
 class Report:
@@ -63,15 +59,16 @@ class Report:
         self._room = _ROOM
 
     def add(self, outcome: Scanned | Skipped, name: str | None = None) -> None:
-        """Reads all that it needs at once. `name` is that of a table that is in no file."""
+        """Read all that the page needs of a table. `name` is that of one that is in no file."""
         anchor = f"table-{len(self._parts) + 1}"
         if isinstance(outcome, Skipped):
             self._parts.append(_Part(str(outcome.file.table), anchor, outcome))
             return
-        space = outcome.space
-        rows, findings = (space.value(f"SELECT count(*) FROM {each}") for each in (outcome.result, outcome.findings))
-        name_in_file = outcome.file.table if outcome.file else None
-        part = _Part(name_in_file or self._title, anchor, None, rows, outcome.flagged, findings)
+        [(rows, wrong)] = outcome.space.rows(
+            f"SELECT count(*), count(*) FILTER (is_outlier AND outlier_severity = 'error') FROM {outcome.result}"
+        )
+        part = _Part((outcome.file and outcome.file.table) or self._title, anchor, None, rows, outcome.flagged, wrong)
+        part.findings.update(each["severity"] for each in _findings(outcome) if each["row_count"])
         if self._room > 0:
             share = max(self._room // (self._tables - len(self._parts)), min(self._room, _LEAST_SHARE))
             part.html = self._section(outcome, subject_of(outcome, name), part, share)
@@ -79,62 +76,54 @@ class Report:
         self._parts.append(part)
 
     def write(self, target: Path) -> None:
-        parts = sorted(self._parts, key=lambda part: (not part.flagged, bool(part.skipped)))
-        page = _render(
-            "report.html", title=self._title, parts=parts, most_tables=_MOST_TABLES, version=version("oddduck")
-        )
+        parts = sorted(self._parts, key=lambda part: part.urgency, reverse=True)
+        findings = sum((part.findings for part in parts), Counter[str]())
+        about = {"title": self._title, "most_tables": _MOST_TABLES, "version": version("oddduck")}
         with replacing(target) as draft:
-            draft.write_text(page, "utf-8", errors="replace")
+            draft.write_text(_render("report.html", parts=parts, findings=findings, **about), "utf-8", errors="replace")
 
     def _section(self, scanned: Scanned, subject: Subject, part: _Part, room: int) -> Markup:
-        table, cards = Judged(scanned), list[_Card]()
-        with closing(findings_of(table, scanned.findings)) as findings:
-            for number, finding in zip(range(1, _MOST_FINDINGS + 1), findings, strict=False):
-                cards.append(_card(finding, subject, number, f"{part.anchor}-finding-{number}"))
-                if (room := room - _size(cards[-1].html) - _size(cards[-1].summary)) < 0:
-                    break
+        table, judgement, cards = Judged(scanned), scanned.judgement, list[dict[str, Any]]()
+        cases, everything = judgement.cases() if judgement else {}, _findings(scanned, with_unlisted=True)
+        flagging = [each for each in _findings(scanned) if each["row_count"]]
+        severities = Counter(each["finding"] for each in flagging)
+        about = {"part": part, "is_alone": self._tables == 1, "subject": subject}
+        for number, listed in enumerate(flagging[:_MOST_FINDINGS], 1):
+            finding = finding_of(table, listed, cases.get((listed["finding"], listed["severity"]), ()))
+            card = {
+                "finding": finding,
+                "anchor": f"{part.anchor}-finding-{number}",
+                "fault": fault_of(finding.evidence),
+            }
+            shown = {"panels": panels_of(table, finding), "rows": listed_rows(table, finding)}
+            query = subject.query(finding, is_split=severities[finding.key] > 1)
+            html = _render("finding.html", number=number, query=query, **card, **shown, **about)
+            cards.append(card | {"html": html})
+            if (room := room - _size(html) - _size(finding.summary)) < 0:
+                break
         return _render(
             "table.html",
-            part=part,
-            is_alone=self._tables == 1,
             cards=cards,
-            closest=_closest_calls(table) if self._tables == 1 and not scanned.flagged else [],
-            notes=table.notes,
+            harmless=[finding_of(table, each) for each in everything if each not in flagging],
+            closest=_closest_calls(table) if self._tables == 1 and not flagging else [],
+            table=table,
             uses=_uses(scanned.roles),
-            accepted=names_in(scanned.parameters.get("accept")),
-            subject=subject,
+            accepted=sorted(judgement.gate.accepted) if judgement else [],
+            **about,
         )
 
 
-def _card(finding: Finding, subject: Subject, number: int, anchor: str) -> _Card:
-    quantity = worked_out(finding)
-    chart = chart_of(finding, quantity)
-    fault, summary = fault_of(finding.evidence), plain_sentence(finding.summary)
-    examples = chart.examples if isinstance(chart, Chart) else finding.examples(1)
-    if finding.is_secret:
-        summary, examples = f"In {counted(finding.row_count, 'row')}, {finding.columns[0]} looks wrong or odd.", []
-    html = _render(
-        "finding.html",
-        finding=finding,
-        number=number,
-        anchor=anchor,
-        fault=fault,
-        summary=summary,
-        chart=chart,
-        examples=[each for each in examples if each.sentence],
-        rows=listed_rows(finding, quantity),
-        query=subject.query(finding.key, None if finding.is_secret else finding.rule),
-    )
-    return _Card(anchor, fault.name, summary, "".join(finding.columns[:1]), html)
+def _findings(scanned: Scanned, with_unlisted: bool = False) -> list[dict[str, Any]]:
+    tables = [scanned.findings, scanned.unlisted][: 1 + with_unlisted]
+    return [finding for each in tables for (finding,) in scanned.space.rows(f"SELECT f FROM {each} AS f")]
 
 
 def _closest_calls(table: Judged) -> list[tuple[int, str]]:
     found = table.space.rows(
-        f"""SELECT {PLACE}, outlier_reason, outlier_columns
-        FROM (SELECT *, row_number() OVER () AS {PLACE} FROM {table.result})
-        WHERE len(outlier_columns) > 0 ORDER BY outlier_score DESC, {PLACE} ASC LIMIT {_CLOSEST_CALLS}"""
+        f"""SELECT row_number() OVER () - 1, outlier_reason, outlier_columns FROM {table.result}
+        QUALIFY len(outlier_columns) > 0 ORDER BY outlier_score DESC, 1 ASC LIMIT {_CLOSEST_CALLS}"""
     )
-    return [(place, reason) for place, reason, columns in found if not table.has_secret(columns)]
+    return [(table.row_number(at), reason) for at, reason, names in found if not table.withholds(names + table.per)]
 
 
 def _uses(roles: list[ColumnRole]) -> Mapping[str, list[str]]:
@@ -168,5 +157,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"cut": _cut, "counted": counted, "grouped": "{:,}".format, "plain": plain_sentence}
+    environment.filters |= {"percent": percent, "sql": as_sql}
     environment.tests["plot"] = lambda panel: isinstance(panel, Plot)
+    environment.tests["reference"] = lambda exhibit: isinstance(exhibit, Reference)
     return environment

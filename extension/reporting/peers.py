@@ -1,4 +1,4 @@
-"""The rows that a reason compares its row with."""
+"""The rows that a stored result's reason compares its row with."""
 
 import re
 from dataclasses import dataclass
@@ -15,9 +15,6 @@ _SIGNS = {" >= ": " ≥ ", " <= ": " ≤ ", " <> ": " ≠ "}
 class Peers:
     predicate: str = "true"
     words: str | None = ""  # empty for all rows, and None if the predicate is no plain one
-
-    def name(self, place: int) -> str:
-        return f"rows with {self.words}" if self.words else f"rows like row {place:,}"
 
 
 def peers_of(predicate: str | None) -> Peers:

@@ -1,14 +1,12 @@
 """What `outlier_profile` says, as the terminal and the report need it."""
 
-import re
 from dataclasses import dataclass
 
 from oddduck.udfs.columns.roles import name_words
+from oddduck.udfs.profile.secrets import is_secret_name
 
 _LEFT_OUT = ("identifier", "free text", "constant", "empty", "excluded", "unsupported", "replaced")
 _NAMING_WORDS = frozenset({"id", "uuid", "guid", "no", "nr", "num", "number", "ref", "sku", "code", "serial", "name"})
-_PASSWORD = re.compile(r"(?i)pass(w|ph|code)|pwd|secret|credential|(api|access).?key")
-_SECRET = re.compile(r"(?i)pass(w|ph|c|port|$|_)|pwd|secret|token|hash|salt|credential|ssn|iban|card|(api|access).?key")
 
 
 @dataclass(frozen=True)
@@ -23,17 +21,12 @@ class ColumnRole:
 
     @property
     def is_named_as_identifier(self) -> bool:
-        return not _NAMING_WORDS.isdisjoint(name_words(self.name)) and not _SECRET.search(self.name)
-
-    @property
-    def is_secret(self) -> bool:
-        """Going by its name. A card_type that serves as a category is none; a password is, whatever its role."""
-        return bool(_PASSWORD.search(self.name) or (not self.is_used and _SECRET.search(self.name)))
+        return not _NAMING_WORDS.isdisjoint(name_words(self.name)) and not is_secret_name(self.name)
 
 
 def naming_columns(roles: list[ColumnRole], types: dict[str, str]) -> list[str]:
     """The columns by which a person would look a row up: its identifier, or else its time and first keys."""
-    roles = [each for each in roles if each.name in types and not _SECRET.search(each.name)]
+    roles = [each for each in roles if each.name in types and not is_secret_name(each.name)]
     # Any column that never repeats counts as an identifier, a password too. So its name or place must agree.
     for each in roles:
         is_naming = each.is_named_as_identifier or each.name == next(iter(types))

@@ -3,16 +3,20 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from oddduck.api.scanning import Scanned
 from oddduck.files.file import File
 from oddduck.files.reading import view_name
+from oddduck.reporting.findings import Finding
+from oddduck.reporting.scanned import Scanned
 from oddduck.udfs.sqlgen.literals import quoted, string
 from oddduck.workspace import Workspace
+
+_LONGEST_RULE = 4000  # characters
 
 
 @dataclass(frozen=True)
@@ -21,23 +25,33 @@ class Subject:
     from_item: str
     parameters: Mapping[str, Any]
     command: str = ""  # runs a query from standard input, in which `name` has its meaning
-    remark: str = ""
+    remark: str = "Run it on a connection that has the table and oddduck's functions."
 
-    def query(self, finding: str, rule: str | None) -> str:
-        """For all rows of a finding. With a rule, it needs no oddduck."""
-        if rule:
-            return f"FROM {self.from_item}\nWHERE {rule}"
-        given = (f"{name} => {_sql(value)}" for name, value in self.parameters.items() if value is not None)
-        call = f"outliers({', '.join([string(self.name), *given])})"
-        return f"FROM {call}\nWHERE is_outlier AND {string(finding)} IN [d.finding FOR d IN outlier_details]"
+    def query(self, finding: Finding, is_split: bool) -> str | None:
+        """Select all rows of a finding: by its rule, which needs no oddduck, or else by judging the table again.
+
+        `is_split` says that its key has rows of another severity too.
+        """
+        if finding.rule and (len(finding.rule) <= _LONGEST_RULE or not finding.rows):
+            return f"FROM {self.from_item}\nWHERE {finding.rule}"
+        if not finding.rows:
+            return None
+        given = (f"{name} => {as_sql(value)}" for name, value in self.parameters.items() if value is not None)
+        arguments, key = ", ".join([string(self.name), *given]), string(finding.key)
+        if not is_split:
+            return f"FROM outliers({arguments})\nWHERE is_outlier AND {key} IN [d.finding FOR d IN outlier_details]"
+        cells = (
+            f"outlier_cells({arguments})\n  WHERE outlier_finding = {key} AND outlier_severity = '{finding.severity}'"
+        )
+        return f"FROM {self.from_item}\nQUALIFY row_number() OVER () IN (\n  SELECT outlier_row FROM {cells})"
 
 
-def _sql(value: Any) -> str:
-    if isinstance(value, str):
-        return string(value)
+def as_sql(value: Any) -> str:
+    if isinstance(value, str | date):
+        return string(str(value))
     if isinstance(value, Mapping):
-        return f"{{{', '.join(f'{string(key)}: {_sql(each)}' for key, each in value.items())}}}"
-    return f"[{', '.join(map(_sql, value))}]" if hasattr(value, "__len__") else str(value)
+        return f"{{{', '.join(f'{string(key)}: {as_sql(each)}' for key, each in value.items())}}}"
+    return f"[{', '.join(map(as_sql, value))}]" if hasattr(value, "__len__") else str(value)
 
 
 def subject_of(scanned: Scanned, name: str | None) -> Subject:
@@ -48,7 +62,7 @@ def subject_of(scanned: Scanned, name: str | None) -> Subject:
         is_plain = all(part.isidentifier() for part in name.split(".")) and not _is_keyword(space, name)
         return Subject(name, name if is_plain else space.named(name), parameters)
     if file is None:
-        return Subject("data", "data", parameters, remark="The SQL calls the table data.")
+        return Subject("data", "data", parameters, remark=f"It calls the table data. {Subject.remark}")
     if not space.notes and file == File(file.path) and _reads_alike(space, str(file.path), scanned.loaded.table):
         return Subject(file.name, string(file.name), parameters, "oddduck sql -")
     words = ["--file", "URL" if file.is_url else file.name]

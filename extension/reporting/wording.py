@@ -3,6 +3,10 @@
 import re
 from typing import NamedTuple
 
+from oddduck.udfs.columns.column import Kind
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.wording import near_difference
+
 _NOISY_DIGITS = 14  # so many come from binary arithmetic, and were never typed
 _SHOWN_DIGITS = 10
 _DECIMAL = r"(?<![\w.:-])-?\d+\.\d+(?![\w:]|\.\w)"
@@ -24,10 +28,7 @@ _FAULTS = {
         "Far from the rest of the column",
         "Common causes are a slipped decimal point, another unit, or a real but extreme case.",
     ),
-    "ordering": Fault(
-        "Wrong order or sign",
-        "Two values may be swapped, or a sign may be wrong.",
-    ),
+    "ordering": Fault("Wrong order or sign", "Two values may be swapped, or a sign may be wrong."),
     "duration": Fault("Unusual length of time", "The start or the end may have been recorded wrongly."),
     "ratio": Fault("Unusual rate", "The amount does not fit the time that it took, so one of the two may be wrong."),
     "formula": Fault(
@@ -46,8 +47,10 @@ _FAULTS = {
         "Disagrees with matching rows", "Rows that are about the same thing agree on this value, but these differ."
     ),
     "keys": Fault(
-        "Repeated or missing entry", "A row may have been entered twice, or been given the wrong identifier."
+        "Repeated, missing or unknown key", "A row may have been entered twice, or have the wrong identifier."
     ),
+    "damage": Fault("Damaged on the way", "A program has probably changed the value while saving or loading it."),
+    "sequence": Fault("Out of sequence", "The rows follow one another in time, and these do not keep their turn."),
     "time": Fault(
         "Breaks the pattern over time", "The reading does not fit those around it: a faulty reading, or a real event."
     ),
@@ -66,6 +69,7 @@ _ROLES = {
     "angle": "Directions",
     "group": "Groups that were judged apart",
     "identifier": "Identifiers, checked only for repeats and form",
+    "unique": "Identifiers that may not repeat",
     "free text": "Free text, checked only for form",
     "constant": "Left out: the same in every row",
     "empty": "Left out: empty",
@@ -81,6 +85,23 @@ def fault_of(evidence: str) -> Fault:
 
 def role_in_words(role: str) -> str:
     return _ROLES.get(role, role.capitalize())
+
+
+def percent(share: float) -> str:
+    """
+    >>> percent(0.1234), percent(0.00041), percent(1e-6), percent(1)
+    ('12%', '0.041%', 'under 0.01%', '100%')
+    """
+    return "under 0.01%" if 0 < share < 1e-4 else f"{float(f'{100 * share:.2g}'):g}%"
+
+
+def shown(feature: Feature, text: str | None, beside: str | None = None) -> str | None:
+    """A cell's text for a list. A long one keeps the part in which it differs from the text `beside` it."""
+    if text is None:
+        return None
+    if feature.field.kind is Kind.NUMBER:
+        return plain_number(text)
+    return visible(near_difference(text, beside or "")) or "''"
 
 
 def plain_number(text: str) -> str:

@@ -1,6 +1,7 @@
 """Sums up the causes of flagged rows as a short list of findings."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -140,7 +141,10 @@ def _commonest(counts: Counter[_Counted]) -> list[_Counted]:
 def _summary(key: str, entry: _Entry, examples: Sequence[str]) -> str:
     claim = _joined(_commonest(entry.claims)) or key
     if examples and not all(each in claim for each in examples):
-        claim += f" ({'such as ' * (len(entry.values) > len(examples))}{spoken_list(examples)})"
+        # They follow their column's name, or they would seem to be values of the last one that the claim names.
+        name = re.search(rf"(?<!\S){re.escape(_commonest(entry.cells or entry.echoes)[0])}(?= [a-z])", claim)
+        listed = f" ({'such as ' * (len(entry.values) > len(examples))}{spoken_list(examples)})"
+        claim = claim[: name.end()] + listed + claim[name.end() :] if name else claim + listed
     clauses = [f"In {entry.rows:,} {'row' if entry.rows == 1 else 'rows'}, {claim}"]
     if along := [name for name in _commonest(entry.echoes) if name not in entry.cells]:
         is_always = all(entry.echoes[name] == entry.rows for name in along)

@@ -1,79 +1,67 @@
-"""What a chart consists of. The page draws it at any width, and its text keeps its size, which an image's would not."""
+"""What a panel consists of. The page draws it at any width, and its text keeps its size, which an image's would not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from oddduck.reporting.dimensions import Scale
-from oddduck.reporting.findings import Example
+from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.findings import Clause
+from oddduck.udfs.detector.rows import Row
 
-MOST_PANELS = 3
 Point = tuple[float, float]
 
 
-class Span(NamedTuple):
-    at: float
-    low: float
-    high: float
+class Said(NamedTuple):
+    """What is said of one cell."""
+
+    number: int
+    row: Row
+    cell: Feature
+    clause: Clause
+
+    @property
+    def peers(self) -> str:
+        """SQL for the rows that it is compared with, flagged or not."""
+        conditions = filter(None, [self.row.group and self.row.group.sql, self.clause.peer_group])
+        return " AND ".join(f"({each})" for each in conditions) or "true"
 
 
-class Bar(NamedTuple):
-    rows: int
-    low: float
-    high: float
-
-
-class Callout(NamedTuple):
+class Mark(NamedTuple):
     x: float
     y: float
-    text: str
-    is_below: bool = False  # its mark, so that it covers nothing else
+    rows: int
 
 
 @dataclass(frozen=True)
 class Plot:
-    """Values are positions on the scales. Without `y`, the marks lie on the x axis."""
+    """Values are positions on the scales. Without `y`, heights are shares of the plot's own."""
 
-    title: str
+    example: Said
+    text: str  # its value, as its sentence has it
+    at: Point
     x: Scale
     y: Scale | None
-    marks: Sequence[Point]  # the finding's rows
-    callout: Callout
-    bars: Sequence[Bar] = ()
+    marks: Sequence[Mark]  # the finding's rows
+    bars: Sequence[tuple[float, float, float]] = ()  # left, right and height
     dots: Sequence[Point] = ()
-    line: Sequence[Point] = ()
-    expected: Sequence[Span] = ()
-    guide: Sequence[Point] = ()  # the ends of a dashed line
+    lines: Sequence[Sequence[Point]] = ()
+    band: Sequence[tuple[float, float, float]] = ()  # at each moment, the lowest and highest that was expected
+    reference: float | None = None  # on the x axis
 
 
 class Count(NamedTuple):
     label: str | None  # None for an empty value
     rows: int
-    is_marked: bool
+    is_value: bool = True  # rather than words for several
 
 
 @dataclass(frozen=True)
 class Counts:
-    title: str
-    counts: Sequence[Count]
+    example: Said
+    usual: Sequence[Count]
+    marks: Sequence[Count]
+    legend: str = ""
 
 
-@dataclass
-class Chart:
-    """Each panel shows some of a finding's rows, and one of those is told in words beside it."""
-
-    reading: str  # how to read it
-    ordinary: str = "ordinary rows"
-    panels: list[Plot | Counts] = field(default_factory=list)
-    examples: list[Example] = field(default_factory=list)
-    marked: int = 0  # rows of the finding
-
-    def add(self, panel: Plot | Counts, example: Example, marked: int) -> None:
-        self.panels.append(panel)
-        self.examples.append(example)
-        self.marked += marked
-
-    @property
-    def is_squeezed(self) -> bool:
-        scales = [scale for each in self.panels if isinstance(each, Plot) for scale in (each.x, each.y)]
-        return any(scale and scale.linear_width for scale in scales)
+Panel = Plot | Counts

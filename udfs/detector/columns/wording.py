@@ -53,12 +53,17 @@ def number_text(value: float, digits: int = _DIGITS) -> str:
     return f"{value + 0:.0f}" if is_whole else f"{value:.{digits}g}"
 
 
+def duration_unit(seconds: float) -> tuple[str, float]:
+    """The unit in which a length of time is told, and its seconds."""
+    return next((each for each in _UNITS if abs(seconds) >= 2 * each[1]), _UNITS[-1])
+
+
 def duration_text(seconds: float) -> str:
     """
     >>> duration_text(86_000), duration_text(60), duration_text(7)
     ('23.9 hours', '60 seconds', '7 seconds')
     """
-    unit, size = next((each for each in _UNITS if abs(seconds) >= 2 * each[1]), _UNITS[-1])
+    unit, size = duration_unit(seconds)
     count = number_text(seconds / size, 3)
     return f"{count} {unit}" + "s" * (count != "1")
 

@@ -87,7 +87,7 @@ class _Spelling(Check):
         opening = f"{self.feature.name} is {quoted(near_difference(own, found.meant))}, which looks like"
         if found.word:
             text = f"{opening} a misspelling: {found.meant_copies:,} labels have the word {quoted(found.word)}"
-            exhibit = Majority(f"with the word {quoted(found.word)}", found.meant_copies)
+            exhibit = Majority(f"labels with the word {quoted(found.word)}", found.meant_copies)
             return Clause(text, found.meant, suggestion=suggestion, exhibit=exhibit)
         what = "another way to write" if found.slip is Slip.STYLE else "a misspelling of"
         rows = f"{found.meant_copies:,} {'training ' * hit.row.is_new}rows"
