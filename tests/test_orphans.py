@@ -81,6 +81,13 @@ def test_orphans_are_told_flagged_and_written(shop, tmp_path):
     assert written[2]["outlier_reason"] == "buyer is 23, which has no match in customers.id."
 
 
+def test_the_rule_runs_through_the_sql_command(shop):
+    *_, rule = orphans(shop)["orders", "buyer"]
+    result = run("sql", f"SELECT order_id FROM orders WHERE {rule} ORDER BY 1", "--file", shop, "--table", "orders")
+    assert result.stdout.split()[2:] == ["5", "250", "280"]
+    assert "does not exist" in run("sql", "FROM absent", "--file", shop, "--table", "orders").stderr
+
+
 def test_the_report_has_them(shop, tmp_path):
     assert "has no match in customers.id" in oddduck.report(shop, tmp_path / "shop.html").read_text("utf-8")
 
@@ -177,6 +184,20 @@ def test_undeclared_keys_are_known_by_names_and_values(tmp_path, name):
         ("Invoice", "ShipTo"): ("warning", 10),
         ("VipCustomer", "CustomerId"): ("warning", 1),
     }
+
+
+def test_a_table_made_from_the_child_hides_no_orphans(tmp_path):
+    path = music(tmp_path / "music.db", lost=[50])
+    database(path, "CREATE TABLE spending AS SELECT CustomerId, count(*) AS n FROM Invoice GROUP BY 1")
+    assert counts(path)["Invoice", "CustomerId"] == ("warning", 6)
+
+
+def test_an_undeclared_key_of_two_columns(tmp_path):
+    schema = """CREATE TABLE lines (bill INTEGER, line INTEGER, PRIMARY KEY (bill, line));
+        CREATE TABLE parcels (bill INTEGER, line INTEGER)"""
+    lines = [(bill, line) for bill in range(10) for line in range(bill % 3 + 1)]
+    path = database(tmp_path / "d.db", schema, lines=lines, parcels=[*lines, *lines, (0, 2), (None, 7)])
+    assert counts(path) == {("parcels", "bill, line"): ("warning", 1)}
 
 
 def test_a_key_that_duckdb_enforces_is_not_guessed_at(tmp_path):

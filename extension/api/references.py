@@ -87,8 +87,10 @@ class References:
             if set(each.key.columns) <= set(free):
                 rivals[each.key.columns].append(each)
         for candidates in rivals.values():
-            joins = filter(None, (self._if_plain(space, child, source, each) for each in candidates))
-            best = max(joins, key=lambda join: join.share, default=None)
+            joins = {each: join for each in candidates if (join := self._if_plain(space, child, source, each))}
+            # The table that the name calls for goes first: another may be made from the child, and match it whole.
+            named = [join for each, join in joins.items() if not each.must_repeat]
+            best = max(named or joins.values(), key=lambda join: join.share, default=None)
             if best and best.rows:
                 yield best.orphans.key
 

@@ -51,5 +51,7 @@ def reading_options(command: Command) -> Command:
 
 
 def print_notes(space: Workspace) -> None:
+    """Print the notes that have gathered since the last time."""
     for note in space.notes:
         click.secho(wrapped(f"Note: {note}"), fg="yellow", err=True)
+    space.notes.clear()

@@ -1,6 +1,8 @@
 """`oddduck sql`."""
 
+import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from oddduck.cli.options import output_option, print_notes, reading_options
 from oddduck.cli.table import BATCH_ROWS, Table, fitted, printable
 from oddduck.files.file import File
 from oddduck.files.inputs import watch_inputs
-from oddduck.files.reading import matching, read_file, view_name
+from oddduck.files.reading import database_of, matching, read_file, view_name
 from oddduck.files.writing import check_target, write_table
 from oddduck.udfs.columns.column import Kind, kind_of
 from oddduck.udfs.errors import OddduckError
@@ -20,6 +22,7 @@ from oddduck.udfs.sqlgen.literals import quoted
 from oddduck.workspace import Workspace, quiet, workspace
 
 _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+_MISSING_TABLE = re.compile(r"Table with name (.+) does not exist")
 
 
 @click.command()
@@ -55,28 +58,47 @@ def sql(query: str, database: str | None, paths: tuple[str, ...], output: Path |
             check_target(output, [*space.database_files(), *(each for path in paths for each in matching(path))])
         check_inputs = watch_inputs(space, output)
         with attended(space):
-            for path in paths:
-                file = File(path, **reading)
-                space.rows(f"CREATE TEMP VIEW {quoted(view_name(file))} AS FROM {read_file(space, file)}")
+            files = [File(path, **reading) for path in paths]
+            for file in files:
+                _offer(space, file, view_name(file))
         print_notes(space)
         gap = ""
         for statement in statements:
             with attended(space):
-                result = _rows_of(space, statement)
+                result = _rows_of(space, statement, files)
                 if output and statement is statements[-1]:
                     if result is None:
                         raise OddduckError("The last statement gives no rows to write.")
                     check_inputs()
                     write_table(space, result, output)
-                    return
+                    result = None
+            print_notes(space)
             if result:
                 click.echo(gap, nl=False)
                 _print(space, result)
                 gap = "\n"
 
 
-def _rows_of(space: Workspace, statement: duckdb.Statement) -> str | None:
-    relation = space.connection.sql(statement)
+def _offer(space: Workspace, file: File, name: str) -> None:
+    space.rows(f"CREATE TEMP VIEW {quoted(name)} AS FROM {read_file(space, file)}")
+
+
+def _relation(space: Workspace, statement: duckdb.Statement, files: list[File]) -> duckdb.DuckDBPyRelation | None:
+    """Bind a statement, reading any table that it lacks from the databases given as files."""
+    while True:
+        try:
+            return space.connection.sql(statement)
+        except duckdb.CatalogException as error:
+            missing = _MISSING_TABLE.search(str(error))
+            name = missing[1].strip('"') if missing else None
+            holders = (file for file in files if (database := database_of(space, file)) and name in database.tables())
+            if not name or (holder := next(holders, None)) is None:
+                raise
+            _offer(space, replace(holder, table=name), name)
+
+
+def _rows_of(space: Workspace, statement: duckdb.Statement, files: list[File]) -> str | None:
+    relation = _relation(space, statement, files)
     if relation is None or (statement.type not in _READS and relation.columns in (["Count"], ["Success"])):
         return None
     return space.table(f"FROM {space.attach(relation)}")
