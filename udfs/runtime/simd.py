@@ -9,6 +9,7 @@ Nothing here checks bounds.
 import math
 import operator
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from oddduck.udfs.arrays import Array
 
 VECTOR_BYTES = 64
 QUAD_BYTES = 4 * VECTOR_BYTES
+INT32, INT64 = ir.IntType(32), ir.IntType(64)
 
 
 class Vector(types.Type):
@@ -37,9 +39,37 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, vector: Vector, array: Any, index: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), context.get_value_type(vector).as_pointer())
+def instruction(signature: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Make a Numba intrinsic of a function that emits LLVM's code. `signature` types a call from its arguments' types.
+
+    The function is given a builder and then the arguments, each array as a pointer to its first element.
+    """
+
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, called: Any, arguments: Any) -> Any:
+            values = [
+                context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+                for kind, value in zip(called.args, arguments, strict=True)
+            ]
+            return emit(builder, *values)
+
+        return intrinsic(wraps(emit)(lambda typing, *kinds: (signature(*kinds), generate)))
+
+    return decorate
+
+
+def _filled_with(lane: Any, size: int) -> Any:
+    """The type of a vector of `size` bytes. LLVM names a lane by a letter and its bits, as in f32."""
+    return ir.VectorType(lane, 8 * size // int(lane.intrinsic_name[1:]))
+
+
+def vector_at(builder: Any, array: Any, index: Any, vector_type: Any) -> Any:
+    return builder.load(builder.bitcast(builder.gep(array, [index]), vector_type.as_pointer()), align=1)
+
+
+def broadcast(builder: Any, value: Any, vector_type: Any) -> Any:
+    first = builder.insert_element(vector_type(ir.Undefined), value, INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(INT32, vector_type.count)(None))
 
 
 def _is_whole(value: Any) -> bool:
@@ -60,181 +90,120 @@ def greater(builder: Any, a: Any, b: Any) -> Any:
 
 
 def pick_lanes(builder: Any, value: Any, lanes: range) -> Any:
-    return builder.shuffle_vector(value, value, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
+    return builder.shuffle_vector(value, value, ir.VectorType(INT32, len(lanes))(list(lanes)))
 
 
-def call_llvm(builder: Any, name: str, vector: Vector, arguments: Any) -> Any:
-    shape = ir.FunctionType(arguments[0].type, [argument.type for argument in arguments])
-    full_name = f"llvm.{name}.v{vector.lanes}f{vector.dtype.bitwidth}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), arguments)
+def call_llvm(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
+    shape = ir.FunctionType(kind, [kind] * len(vectors))
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), vectors)
 
 
-def _loader(size: int) -> Any:
-    @intrinsic
-    def load(typing: Any, array: Any, index: Any) -> Any:
-        vector = Vector(array.dtype, size)
+def _instructions_for(size: int) -> tuple[Any, Any, Any]:
+    """The instructions that exist both for a vector and for a quad."""
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return builder.load(_pointer(context, builder, array, vector, *arguments), align=1)
+    @instruction(lambda array, index: Vector(array.dtype, size)(array, types.intp))
+    def load(builder: Any, array: Any, index: Any) -> Any:
+        """The lanes that start at a flat index of a contiguous array."""
+        return vector_at(builder, array, index, _filled_with(array.type.pointee, size))
 
-        return vector(array, types.intp), generate
+    @instruction(lambda value: Vector(value, size)(value))
+    def splat(builder: Any, value: Any) -> Any:
+        """The value in every lane."""
+        return broadcast(builder, value, _filled_with(value.type, size))
 
-    return load
+    @instruction(lambda array: types.int64(array))
+    def lane_count(builder: Any, array: Any) -> Any:
+        """How many of an array's elements fit, as a constant."""
+        return INT64(_filled_with(array.type.pointee, size).count)
 
-
-# The vector, or the quad, that starts at a flat index of a contiguous array.
-load, load_quad = _loader(VECTOR_BYTES), _loader(QUAD_BYTES)
-
-
-@intrinsic
-def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _pointer(context, builder, array, vector, *arguments[:2]), align=1)
-
-    return (types.void(array, types.intp, vector), generate) if vector.dtype == array.dtype else None
+    return load, splat, lane_count
 
 
-@intrinsic
-def item(typing: Any, array: Any, index: Any) -> Any:
+load, splat, lane_count = _instructions_for(VECTOR_BYTES)
+load_quad, splat_quad, quad_lane_count = _instructions_for(QUAD_BYTES)
+
+
+@instruction(
+    lambda array, index, vector: types.void(array, types.intp, vector) if vector.dtype == array.dtype else None
+)
+def store(builder: Any, array: Any, index: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(builder.gep(array, [index]), vector.type.as_pointer()), align=1)
+
+
+@instruction(lambda array, index: array.dtype(array, types.intp))
+def item(builder: Any, array: Any, index: Any) -> Any:
     """The element at a flat index, without the test for a negative index."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        return builder.load(builder.gep(data, [arguments[1]]))
-
-    return array.dtype(array, types.intp), generate
+    return builder.load(builder.gep(array, [index]))
 
 
-@intrinsic
-def gather(typing: Any, array: Any, base: Any, offsets: Any, index: Any) -> Any:
+@instruction(lambda array, base, offsets, index: Vector(array.dtype)(array, types.intp, offsets, types.intp))
+def gather(builder: Any, array: Any, base: Any, offsets: Any, index: Any) -> Any:
     """The vector whose lane i is the element at the flat index base + offsets[index + i]."""
-    vector = Vector(array.dtype)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
-        steps = builder.gep(context.make_array(offsets)(context, builder, arguments[2]).data, [arguments[3]])
-        found = context.get_value_type(vector)(ir.Undefined)
-        for lane in map(ir.IntType(32), range(vector.lanes)):
-            element = builder.load(builder.gep(data, [builder.load(builder.gep(steps, [lane]))]))
-            found = builder.insert_element(found, element, lane)
-        return found
-
-    return vector(array, types.intp, offsets, types.intp), generate
+    data, steps = builder.gep(array, [base]), builder.gep(offsets, [index])
+    found = _filled_with(array.type.pointee, VECTOR_BYTES)(ir.Undefined)
+    for lane in map(INT32, range(found.type.count)):
+        element = builder.load(builder.gep(data, [builder.load(builder.gep(steps, [lane]))]))
+        found = builder.insert_element(found, element, lane)
+    return found
 
 
-@intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
+@instruction(lambda array, index: types.void(array, types.intp))
+def prefetch(builder: Any, array: Any, index: Any) -> None:
     """Start fetching the element at a flat index into the cache."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address, word = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(3), word(1)])
-
-    return types.void(array, types.intp), generate
+    address = builder.bitcast(builder.gep(array, [index]), cgutils.voidptr_t)
+    shape = ir.FunctionType(ir.VoidType(), [address.type, INT32, INT32, INT32])
+    function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+    builder.call(function, [address, INT32(0), INT32(3), INT32(1)])
 
 
-def _splatter(size: int) -> Any:
-    @intrinsic
-    def splat(typing: Any, value: Any) -> Any:
-        vector = Vector(value, size)
-
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            empty = context.get_value_type(vector)(ir.Undefined)
-            first = builder.insert_element(empty, arguments[0], ir.IntType(32)(0))
-            return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), vector.lanes)(None))
-
-        return vector(value), generate
-
-    return splat
-
-
-# A vector, or a quad, with the value in every lane.
-splat, splat_quad = _splatter(VECTOR_BYTES), _splatter(QUAD_BYTES)
-
-
-@intrinsic
-def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+@instruction(lambda a, b, c: a(a, a, a))
+def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the processor can."""
-    return a(a, a, a), lambda context, builder, signature, arguments: call_llvm(builder, "fmuladd", a, arguments)
+    return call_llvm(builder, "fmuladd", a, b, c)
 
 
-@intrinsic
-def square_root(typing: Any, a: Any) -> Any:
-    return a(a), lambda context, builder, signature, arguments: call_llvm(builder, "sqrt", a, arguments)
+@instruction(lambda a: a(a))
+def square_root(builder: Any, a: Any) -> Any:
+    return call_llvm(builder, "sqrt", a)
 
 
-@intrinsic
-def lanes_below(typing: Any, a: Any, b: Any) -> Any:
+@instruction(lambda a, b: types.int64(a, a))
+def lanes_below(builder: Any, a: Any, b: Any) -> Any:
     """An integer with bit i set where lane i of `a` is less than that of `b`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(_is_below(builder, *arguments), ir.IntType(a.lanes))
-        return builder.zext(bits, ir.IntType(64))
-
-    return types.int64(a, a), generate
+    return builder.zext(builder.bitcast(_is_below(builder, a, b), ir.IntType(a.type.count)), INT64)
 
 
-@intrinsic
-def lowest_bit(typing: Any, bits: Any) -> Any:
+@instruction(lambda bits: types.int64(types.int64))
+def lowest_bit(builder: Any, bits: Any) -> Any:
     """The position of the lowest set bit; `bits` must not be 0."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], ir.IntType(1)(1))
-
-    return types.int64(types.int64), generate
+    return builder.cttz(bits, ir.IntType(1)(1))
 
 
-@intrinsic
-def bit_count(typing: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+@instruction(lambda bits: types.int64(types.int64))
+def bit_count(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
 
 
-def _lane_counter(size: int) -> Any:
-    @intrinsic
-    def lane_count(typing: Any, array: Any) -> Any:
-        lanes = ir.IntType(types.intp.bitwidth)(Vector(array.dtype, size).lanes)
-        return types.intp(array), lambda context, builder, signature, arguments: lanes
-
-    return lane_count
-
-
-# The lanes in a vector, or a quad, of an array's elements, as a constant.
-lane_count, quad_lane_count = _lane_counter(VECTOR_BYTES), _lane_counter(QUAD_BYTES)
-
-
-@intrinsic
-def first_lanes(typing: Any, count: Any) -> Any:
+@instruction(lambda count: types.int64(types.int64))
+def first_lanes(builder: Any, count: Any) -> Any:
     """An integer with the lowest `count` bits set, for a count from 0 to 64."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        wide = ir.IntType(128)
-        return builder.trunc(builder.not_(builder.shl(wide(-1), builder.zext(arguments[0], wide))), ir.IntType(64))
-
-    return types.int64(types.int64), generate
+    wide = ir.IntType(128)
+    return builder.trunc(builder.not_(builder.shl(wide(-1), builder.zext(count, wide))), INT64)
 
 
-@intrinsic
-def like(typing: Any, array: Any, value: Any) -> Any:
-    """`value` as an element of this array."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return context.cast(builder, arguments[1], value, array.dtype)
-
-    return array.dtype(array, value), generate
+@instruction(lambda array, value: array.dtype(array, array.dtype))
+def like(builder: Any, array: Any, value: Any) -> Any:
+    """`value` as an element of this array. The signature has Numba cast it."""
+    return value
 
 
-@intrinsic
-def shifted(typing: Any, before: Any, vector: Any) -> Any:
+@instruction(lambda before, vector: vector(vector, vector))
+def shifted(builder: Any, before: Any, vector: Any) -> Any:
     """`vector` moved up one lane, with the last lane of `before` coming in."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = ir.VectorType(ir.IntType(32), vector.lanes)(list(range(vector.lanes - 1, 2 * vector.lanes - 1)))
-        return builder.shuffle_vector(*arguments, lanes)
-
-    return vector(vector, vector), generate
+    lanes = vector.type.count
+    return builder.shuffle_vector(before, vector, ir.VectorType(INT32, lanes)(list(range(lanes - 1, 2 * lanes - 1))))
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -262,4 +231,4 @@ _define(operator.rshift, lambda builder, a, b: builder.ashr(a, b))
 _define(min, lesser)
 _define(max, greater)
 type_callable(abs)(lambda context: lambda a: a if isinstance(a, Vector) else None)
-lower_builtin(abs, Vector)(lambda context, builder, signature, a: call_llvm(builder, "fabs", signature.return_type, a))
+lower_builtin(abs, Vector)(lambda context, builder, signature, arguments: call_llvm(builder, "fabs", *arguments))

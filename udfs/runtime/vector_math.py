@@ -5,14 +5,23 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.extending import intrinsic
 
 from oddduck.udfs.runtime.compiled import bare_subroutine
-from oddduck.udfs.runtime.simd import VECTOR_BYTES, Vector, greater, lesser, multiply_add, pick_lanes, splat
+from oddduck.udfs.runtime.simd import (
+    VECTOR_BYTES,
+    Vector,
+    greater,
+    instruction,
+    lesser,
+    multiply_add,
+    pick_lanes,
+    splat,
+)
 
 DOUBLES = VECTOR_BYTES // 8  # lanes in a vector
 SINGLES = VECTOR_BYTES // 4
 
+_WORDS = ir.VectorType(ir.IntType(64), DOUBLES)
 _LN2 = math.log(2)
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a whole number, as a biased exponent, in the low bits
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(11, 0, -1))
@@ -27,12 +36,9 @@ def _halved(builder: Any, combine: Callable[..., Any], value: Any, lanes: int) -
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:
-    @intrinsic
-    def reduce(typing: Any, vector: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return builder.extract_element(_halved(builder, combine, arguments[0], 1), ir.IntType(32)(0))
-
-        return vector.dtype(vector), generate
+    @instruction(lambda vector: vector.dtype(vector))
+    def reduce(builder: Any, vector: Any) -> Any:
+        return builder.extract_element(_halved(builder, combine, vector, 1), ir.IntType(32)(0))
 
     return reduce
 
@@ -41,53 +47,35 @@ total = _reduction(lambda builder, a, b: builder.fadd(a, b))
 least, greatest = _reduction(lesser), _reduction(greater)
 
 
-@intrinsic
-def least_of_four(typing: Any, quad: Any) -> Any:
+@instruction(lambda quad: Vector(quad.dtype)(quad))
+def least_of_four(builder: Any, quad: Any) -> Any:
     """Lane by lane, the least of a quad's four vectors."""
-    vector = Vector(quad.dtype)
-    return vector(quad), lambda context, builder, signature, arguments: _halved(
-        builder, lesser, arguments[0], vector.lanes
-    )
+    return _halved(builder, lesser, quad, quad.type.count // 4)
 
 
-@intrinsic
-def if_below(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+@instruction(lambda a, b, then, otherwise: a(a, a, a, a))
+def if_below(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """Lane by lane, `then` where a < b and `otherwise` elsewhere."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
-
-    return a(a, a, a, a), generate
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
-@intrinsic
-def quotient(typing: Any, a: Any, b: Any) -> Any:
-    return a(a, a), lambda context, builder, signature, arguments: builder.fdiv(*arguments)
+@instruction(lambda a, b: a(a, a))
+def quotient(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fdiv(a, b)
 
 
-_WORDS = ir.VectorType(ir.IntType(64), DOUBLES)
-
-
-@intrinsic
-def _power_of_two(typing: Any, rounded: Any) -> Any:
+@instruction(lambda rounded: rounded(rounded))
+def _power_of_two(builder: Any, rounded: Any) -> Any:
     """2 ** n, given n + _ROUNDER."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.shl(builder.bitcast(arguments[0], _WORDS), _WORDS([52] * DOUBLES))
-        return builder.bitcast(bits, arguments[0].type)
-
-    return rounded(rounded), generate
+    bits = builder.shl(builder.bitcast(rounded, _WORDS), _WORDS(52))
+    return builder.bitcast(bits, rounded.type)
 
 
-@intrinsic
-def _exponent(typing: Any, positive: Any) -> Any:
+@instruction(lambda positive: positive(positive))
+def _exponent(builder: Any, positive: Any) -> Any:
     """floor(log2(positive))."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        biased = builder.lshr(builder.bitcast(arguments[0], _WORDS), _WORDS([52] * DOUBLES))
-        return builder.sitofp(builder.sub(biased, _WORDS([1023] * DOUBLES)), arguments[0].type)
-
-    return positive(positive), generate
+    biased = builder.lshr(builder.bitcast(positive, _WORDS), _WORDS(52))
+    return builder.sitofp(builder.sub(biased, _WORDS(1023)), positive.type)
 
 
 @bare_subroutine
