@@ -62,7 +62,7 @@ def drop(token: int) -> None:
 
 
 def may_tick(registration: int) -> bool:
-    """False for a query that runs through its ticks without waiting, and so would never end."""
+    """Count a tick. False for a query that runs through its ticks without waiting, and so would never end."""
     ticks = _idle_ticks.pop(registration, 0) + 1
     _idle_ticks[registration] = ticks % _MOST_IDLE_TICKS
     return ticks < _MOST_IDLE_TICKS

@@ -20,7 +20,7 @@ from oddduck.udfs.bridge.call import Call, State
 from oddduck.udfs.bridge.parameters import parse
 from oddduck.udfs.bridge.reread import Reread
 from oddduck.udfs.bridge.schemas import FUNCTIONS, sql_type
-from oddduck.udfs.bridge.source import Source, Terms
+from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.errors import OddduckError, suggestion
 
@@ -46,8 +46,7 @@ def _run(call: Call, request: Mapping[str, Any]) -> Any:
     function = importlib.import_module(f"oddduck.udfs.functions.{name}")
     options = parse(function.Options, request["options"], request["names"])
     selection = options.selection(_schema(request))
-    terms = Terms(request["memory_limit"], request["temp_directory"], request["rereads"])
-    source = Source(call, selection, terms)
+    source = Source(call, selection, request["memory_limit"], request["temp_directory"], request["rereads"])
     result = function.run(source, options)
     if source.released is not None:
         call.on_chunk = Reread(source.released, source.batcher, result.positions)
@@ -102,7 +101,7 @@ def on_chunk(*arguments: pa.ChunkedArray) -> pa.Array:
 
 
 def poll(tokens: pa.ChunkedArray, ticks: pa.ChunkedArray) -> pa.Array:
-    """True once the call has its result; NULL if it has failed."""
+    """Wait briefly for a call. True once it has its result; NULL if it has failed."""
     token = _first(tokens)
     state = calls.get(token).poll()
     if state is State.WORKING:
@@ -134,17 +133,13 @@ def unreplaced(functions: pa.ChunkedArray) -> pa.Array:
     return pa.array([replaced.unreplaced(_first(functions))] * len(functions))
 
 
-def _as_list(values: pa.Array) -> pa.Array:
-    return pa.ListArray.from_arrays([0, len(values)], values)
-
-
 def picked_rows(tokens: pa.ChunkedArray, rows_found: pa.ChunkedArray) -> pa.Array:
     """The numbers under which the query has the rows of the result. NULL if a second read gave other rows."""
     call = calls.get(_first(tokens))
     try:
         if not call.failure:
             numbers = call.on_chunk.numbers() if isinstance(call.on_chunk, Reread) else call.result.positions
-            return _as_list(pa.array(numbers, pa.int64()))
+            return pa.ListArray.from_arrays([0, len(numbers)], pa.array(numbers, pa.int64()))
     except OddduckError as error:
         call.fail(str(error))
     return pa.nulls(len(tokens))
@@ -164,7 +159,7 @@ def table(tokens: pa.ChunkedArray) -> pa.Array:
     token = _first(tokens)
     rows = calls.get(token).result
     calls.drop(token)
-    return _as_list(_whole(rows.to_struct_array()))
+    return pa.ListArray.from_arrays([0, len(rows)], _whole(rows.to_struct_array()))
 
 
 # By SQL name after `__oddduck_`: the callable, its parameter types (None for any) and its result type.

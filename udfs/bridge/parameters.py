@@ -1,10 +1,13 @@
-"""Rules for the parameters of the SQL functions. Their defaults stand in the macros."""
+"""Rules for the parameters of the SQL functions. Their defaults stand in the macros.
+
+A rule's `accept` gives a value as Python should see it, or None if it breaks the rule. Its `wanted` words the error.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
-from typing import Annotated, Any, Protocol, TypeVar, get_args, get_type_hints
+from functools import cache, partial
+from typing import Annotated, Any, TypeVar, get_args, get_type_hints
 
 import pyarrow as pa
 
@@ -12,14 +15,6 @@ from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.roles import GIVEN_ROLES, Role
 from oddduck.udfs.columns.selection import Selection, folded, select
 from oddduck.udfs.errors import OddduckError, listed, suggestion
-
-
-class Rule(Protocol):
-    @property
-    def wanted(self) -> str: ...
-
-    def accept(self, value: Any) -> Any:
-        """The value as Python should see it, or None if it breaks the rule."""
 
 
 def _is_number(value: Any) -> bool:
@@ -70,11 +65,18 @@ class Names:
         return tuple(names) if isinstance(names, list) and all(isinstance(name, str) for name in names) else None
 
 
-class Name:
-    wanted = "a column's name"
+@dataclass(frozen=True)
+class OfType:
+    kind: type
+    wanted: str
 
-    def accept(self, value: Any) -> str | None:
-        return value if isinstance(value, str) else None
+    def accept(self, value: Any) -> Any:
+        return value if isinstance(value, self.kind) else None
+
+
+Name = partial(OfType, str, "a column's name")
+Rows = partial(OfType, pa.Table, "the name of a table")
+Flag = partial(OfType, bool, "true or false")
 
 
 class Keys(Names):
@@ -98,13 +100,6 @@ class Roles:
                     + suggestion(str(role), GIVEN_ROLES)
                 )
         return {name: Role(role.lower()) for name, role in pairs}
-
-
-class Rows:
-    wanted = "the name of a table"
-
-    def accept(self, value: Any) -> pa.Table | None:
-        return value if isinstance(value, pa.Table) else None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The rows of a call, as its function reads them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -18,27 +17,19 @@ _RUN_BYTES_PER_COLUMN = 1 << 17
 _LONGEST_RUN_BYTES = 1 << 25
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What the query allows."""
-
-    memory_limit: int
-    temp_directory: str
-    rereads: bool  # it can read the source again for the rows that are picked, and so need not keep them
-
-
 class Source:
-    def __init__(self, call: Call, selection: Selection, terms: Terms) -> None:
+    def __init__(self, call: Call, selection: Selection, memory_limit: int, temp_directory: str, rereads: bool) -> None:
+        """With `rereads` the query can read the source again for the picked rows, and so need not keep them."""
         self.selection = selection
-        self.memory_limit = terms.memory_limit
-        self.temp_directory = terms.temp_directory
+        self.memory_limit = memory_limit
+        self.temp_directory = temp_directory
         self.batcher = Batcher(selection)
         self.released: Iterable[Batch] | None = None  # the rows, once the query has stopped keeping them
         self._call = call
-        self._rereads = terms.rereads
+        self._rereads = rereads
         self._is_read = False
         wanted = _LONGEST_RUN_BYTES if selection.per else _RUN_BYTES_PER_COLUMN * self.batcher.width
-        call.run_bytes = max(call.run_bytes, min(wanted, _LONGEST_RUN_BYTES, terms.memory_limit // 64))
+        call.run_bytes = max(call.run_bytes, min(wanted, _LONGEST_RUN_BYTES, memory_limit // 64))
 
     def batches(self) -> Iterator[Batch]:
         """The only pass over the rows, in no fixed order. A `Replay` gives more."""
@@ -56,7 +47,7 @@ class Source:
             yield self.batcher.batch(arrays, arrays[POSITION].to_numpy())
 
     def summaries(self) -> pa.Table:
-        """In place of `batches`, for a macro that sends what it has summed up rather than the rows."""
+        """Read all that a macro sends if it sums the rows up itself. This takes the place of `batches`."""
         chunks = [pa.RecordBatch.from_struct_array(chunk) for run in self._call.runs() for chunk in run]
         return pa.Table.from_batches(chunks) if chunks else pa.table({})
 

@@ -1,1 +1,1 @@
-"""Sparse cubes."""
+"""Finds the cubes of equi-depth ranges that hold far fewer rows than chance would put there (Aggarwal and Yu)."""

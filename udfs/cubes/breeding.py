@@ -69,7 +69,7 @@ def optimized_crossover(pairs: Sequence[Pair], judge: Judge, random: Random) -> 
 
 
 def _sparsest_of_each(options: Sequence[Sequence[String]], judge: Judge, random: Random) -> list[String]:
-    """One batch judges all the options. Ties fall at random."""
+    """The sparsest string of each list, all judged in one batch. Ties fall at random."""
     contested = list(dict.fromkeys(string for each in options if len(each) > 1 for string in each))
     sparsity = dict(zip(contested, judge(contested).tolist(), strict=True))
     return [min(each, key=lambda string: (sparsity.get(string, 0), random.random())) for each in options]

@@ -6,9 +6,8 @@ from math import ceil, comb
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.arrays import Floats, Ints, Words
 from oddduck.udfs.cubes import exact_kernel
-from oddduck.udfs.cubes.bitsets import presence
 from oddduck.udfs.cubes.cost import Cost
 from oddduck.udfs.cubes.ranges import CutTable
 from oddduck.udfs.cubes.sparsity import record_width, sparsest
@@ -31,10 +30,9 @@ class _Task:
     leads: int = _ALL
 
 
-def exact_search(table: CutTable, groups: Ints, dims: int, most: int, cost: Cost) -> Floats:
+def exact_search(table: CutTable, present_rows: Words, groups: Ints, dims: int, most: int, cost: Cost) -> Floats:
     """The records of the `most` sparsest cubes of each of `groups`. A group's are adjacent and in order."""
     ranges = table.ranges
-    present_rows = presence(table.codes) if ranges.has_nulls.any() else np.empty((0, 0), np.uint64)
     thresholds = np.zeros(len(ranges.judged))
     kept = np.minimum(cost.filled_cubes, most).astype(np.int64)
 

@@ -48,10 +48,10 @@ class Sparsest:
         self._most = most
         self._kept = np.empty((0, record_width(dims)))
         self._waiting: list[Floats] = []
-        self._bars = np.full(groups, np.finfo(float).max)
+        self._thresholds = np.full(groups, np.finfo(float).max)
 
     def add(self, records: Floats) -> None:
-        self._waiting.append(records[records[:, SPARSITY] <= self._bars[records[:, GROUP].astype(np.int64)]])
+        self._waiting.append(records[records[:, SPARSITY] <= self._thresholds[records[:, GROUP].astype(np.int64)]])
         if sum(map(len, self._waiting)) > max(len(self._kept), 1000):
             self.records()
 
@@ -59,7 +59,7 @@ class Sparsest:
         self._kept, self._waiting = sparsest(np.concatenate([self._kept, *self._waiting]), self._most), []
         groups = self._kept[:, GROUP].astype(np.int64)
         is_last = places_in_groups(groups) == self._most - 1
-        self._bars[groups[is_last]] = self._kept[is_last, SPARSITY]
+        self._thresholds[groups[is_last]] = self._kept[is_last, SPARSITY]
         return self._kept
 
 

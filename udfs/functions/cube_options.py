@@ -1,20 +1,13 @@
 """The parameters that sparse_cubes, cube_outliers and search_cubes share."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Any
+from typing import Annotated
 
-from oddduck.udfs.bridge.parameters import Between, FeatureOptions, OneOf, Whole
+from oddduck.udfs.bridge.parameters import Between, FeatureOptions, Flag, OneOf, Whole
 from oddduck.udfs.cubes.genetic import Settings
 from oddduck.udfs.cubes.ranges import MOST_RANGES
 from oddduck.udfs.cubes.search import Request
 from oddduck.udfs.sqlgen.dialects import DIALECTS
-
-
-class _Flag:
-    wanted = "true or false"
-
-    def accept(self, value: Any) -> bool | None:
-        return value if isinstance(value, bool) else None
 
 
 @dataclass(frozen=True)
@@ -22,7 +15,7 @@ class CubeOptions(FeatureOptions):
     dims: Annotated[int | None, Whole(1, 30)]  # beyond 30, a product of row counts could overflow
     ranges: Annotated[int, Whole(2, MOST_RANGES)]
     cubes: Annotated[int | None, Whole(1)]
-    prune: Annotated[bool | None, _Flag()]
+    prune: Annotated[bool | None, Flag()]
     method: Annotated[str, OneOf("auto", "exact", "genetic")]
     population: Annotated[int, Whole(2, 10_000)]
     generations: Annotated[int, Whole(0, 100_000)]
@@ -30,7 +23,7 @@ class CubeOptions(FeatureOptions):
     crossover: Annotated[str, OneOf("optimized", "two_point")]
     column_mutation: Annotated[float, Between(0, 1)]
     range_mutation: Annotated[float, Between(0, 1)]
-    local_search: Annotated[bool, _Flag()]
+    local_search: Annotated[bool, Flag()]
     dialect: Annotated[str, OneOf(*DIALECTS)]
 
     def request(self, memory_limit: int) -> Request:

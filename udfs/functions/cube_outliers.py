@@ -22,10 +22,10 @@ def run(source: Source, options: Options) -> RowResults:
     table = source.features()
     if not table.rows:
         return RowResults(rank(np.empty(0), table.starts, options.top), None, {})
-    found = search_table(table, source.selection, options.request(source.memory_limit))
-    cubes, cut_table = found.cubes, found.backend.table
+    backend, cubes, writer = search_table(table, source.selection, options.request(source.memory_limit))
+    cut_table = backend.table
     cube_of_row = np.full(table.rows, -1, np.int32)
-    found.backend.bitsets.claim_rows(cubes.groups, cubes.columns, cubes.ranges, cube_of_row)
+    backend.own_rows(cubes.groups, cubes.columns, cubes.ranges, cube_of_row)
     scores = np.append(-cubes.sparsities, 0.0)[cube_of_row]
     scores[cut_table.blank_rows], scores[cut_table.infinite_rows] = np.nan, np.inf
     ranking = rank(scores, table.starts, options.top)
@@ -41,7 +41,7 @@ def run(source: Source, options: Options) -> RowResults:
     entry_of_row[infinite_rows] = len(shown.groups) + np.arange(len(infinite_rows))
     infinite_columns = np.where(cut_table.infinities, np.arange(len(table.uses)), -1)
     columns = [name_lists(table.names, each) for each in (shown.columns, infinite_columns)]
-    rules = [found.writer.rules(shown, options.dialect), pa.nulls(len(infinite_rows), pa.large_string())]
+    rules = [writer.rules(shown, options.dialect), pa.nulls(len(infinite_rows), pa.large_string())]
     added = {
         "outlier_columns": looked_up(pa.concat_arrays(columns), entry_of_row),
         "outlier_rule": looked_up(pa.concat_arrays(rules), entry_of_row),

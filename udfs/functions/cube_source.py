@@ -1,7 +1,5 @@
 """Searches a source whose ranges are held in memory."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pyarrow as pa
 
@@ -19,14 +17,7 @@ from oddduck.udfs.sqlgen.rules import RuleWriter
 from oddduck.udfs.sqlgen.subjects import Subject, is_plain
 
 
-@dataclass(frozen=True)
-class Searched:
-    backend: InMemory
-    cubes: Cubes
-    writer: RuleWriter
-
-
-def search_table(table: Features, selection: Selection, request: Request) -> Searched:
+def search_table(table: Features, selection: Selection, request: Request) -> tuple[InMemory, Cubes, RuleWriter]:
     """Cut the ranges of a table that has rows, and find its cubes."""
     numbers = Lazy(lambda index: ordered_numbers(table.uses[index], table.column(index)), range(len(table.uses)))
     cut_table = cut(numbers, table.starts, request.ranges, table.is_finite_throughout)
@@ -49,7 +40,7 @@ def search_table(table: Features, selection: Selection, request: Request) -> Sea
     holds_infinity = np.zeros((len(subjects), len(table.keys)), bool)
     holds_infinity[columns, np.searchsorted(table.starts, cut_table.infinite_rows[places], "right") - 1] = True
     writer = RuleWriter(subjects, cut_table.ranges.first_slot, ends, holds_infinity, selection.per, table.keys)
-    return Searched(backend, cubes, writer)
+    return backend, cubes, writer
 
 
 def _check_memory(range_counts: Ints, rows: int, request: Request) -> None:

@@ -14,11 +14,11 @@ from oddduck.udfs.bridge.results import AddedColumn, RowResults
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.errors import OddduckError, size_text
 from oddduck.udfs.functions.blame import outlier_columns
-from oddduck.udfs.lesod import cost
 from oddduck.udfs.lesod.plan import judge, plan
 from oddduck.udfs.lesod.stack import Stack, Verdicts
 from oddduck.udfs.runtime.work import threads
 
+_MOST_STEPS = 1e13  # in the order of an hour of one core
 _MOST_COLUMNS_NAMED = 5
 _CLEAR_SHARE = 0.1  # of the row's largest margin
 
@@ -61,9 +61,10 @@ def run(source: Source, options: Options) -> RowResults:
 
 
 def _refuse_if_too_large(stack: Stack, columns: int, memory_limit: int) -> None:
-    steps, size = cost.steps(stack, columns), cost.list_bytes(stack) * threads()
-    if steps > cost.MOST_STEPS:
-        need = f"about {steps:.0e} steps, and the limit is {cost.MOST_STEPS:.0e}"
+    steps = stack.steps(columns)
+    size = 8 * stack.reference.shape[1] * stack.k * threads()  # each thread lists k distances for every reference row
+    if steps > _MOST_STEPS:
+        need = f"about {steps:.0e} steps, and the limit is {_MOST_STEPS:.0e}"
     elif size > memory_limit:
         need = f"{size_text(size)} on {threads()} threads, and the memory_limit is {size_text(memory_limit)}"
     else:
@@ -75,7 +76,7 @@ def _refuse_if_too_large(stack: Stack, columns: int, memory_limit: int) -> None:
 
 
 def _subspaces(names: list[str], verdicts: Verdicts) -> AddedColumn:
-    """Keeps a bit for each value, and writes the names out only as SQL asks for rows."""
+    """The column outlier_subspace. It keeps a bit for each value, and writes names only as SQL asks for rows."""
     masks, is_null = np.packbits(verdicts.margins >= 0, axis=0), np.isnan(verdicts.scores)
     texts = pa.array(names, pa.string())
 

@@ -15,6 +15,6 @@ def run(source: Source, options: Options) -> pa.Table:
     table = source.features()
     if not table.rows:
         return CUBES.empty_table()
-    found = search_table(table, source.selection, options.request(source.memory_limit))
+    _, cubes, writer = search_table(table, source.selection, options.request(source.memory_limit))
     members = table.starts[:-1] if table.source_rows is None else table.source_rows[table.starts[:-1]]
-    return cube_table(found.cubes, found.writer, members, options.dialect)
+    return cube_table(cubes, writer, members, options.dialect)

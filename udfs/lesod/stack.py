@@ -22,6 +22,12 @@ class Stack:
     others: Ints  # the rows that are scored against them
     other_groups: Ints
 
+    def steps(self, columns: int) -> float:
+        """About the processor cycles for one group, if half the columns are chosen and few subspaces are shared."""
+        rows, k = self.reference.shape[1], self.k
+        searches = rows * (2 + min(k, 2 ** min(columns, 62) - 1))
+        return searches * (rows * (columns + 16) / 64 + 20 * k) + rows * k * (k + 10 * columns)
+
 
 @dataclass(frozen=True)
 class Verdicts:

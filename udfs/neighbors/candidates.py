@@ -43,9 +43,7 @@ class Candidates(NamedTuple):
     counts: Ints  # of the entries in the next two
     totals: Array
     slots: Ints
-    doubtful: Floats  # exact distances of the entries in doubt, ascending; one list, as are the next two
-    doubtful_totals: Array
-    doubtful_slots: Ints
+    doubtful: Floats  # exact distances of the entries in doubt, ascending; for one query at a time
 
 
 def no_candidates(points: Array, k: int) -> Candidates:
@@ -63,8 +61,6 @@ def no_candidates(points: Array, k: int) -> Candidates:
         np.empty((width, capacity), dtype),
         np.empty((width, capacity), np.int64),
         np.empty(k + 1),
-        np.empty(k + 1, dtype),
-        np.empty(k + 1, np.int64),
     )
 
 
@@ -168,31 +164,24 @@ def sift(space: Space, rounding: Rounding, found: Candidates, query: int, tree: 
 def settle(space: Space, found: Candidates, query: int, tree: Tree, group: int) -> float:
     """The exact k-th distance so far of a sifted query. Only the k nearest entries stay, the k-th last."""
     missing, totals, slots = found.wanted[query], found.totals[query], found.slots[query]
-    kept, others = found.certain[query], 0
+    kept, others, doubtful = found.certain[query], 0, found.doubtful
     for entry in range(kept):
         missing -= item(tree.copies, item(slots, entry))
     for entry in range(kept, found.counts[query]):
         total, slot = item(totals, entry), item(slots, entry)
         row = item(tree.rows, slot)
         distance = exact_distance(space, group, found.rows[query], row, found.stretches[query])
-        place = others
-        while place and _precedes(
-            space, distance, row, found.doubtful[place - 1], tree.rows[found.doubtful_slots[place - 1]]
-        ):
-            found.doubtful[place] = found.doubtful[place - 1]
-            found.doubtful_totals[place] = found.doubtful_totals[place - 1]
-            found.doubtful_slots[place] = found.doubtful_slots[place - 1]
-            place -= 1
-        found.doubtful[place], found.doubtful_totals[place], found.doubtful_slots[place] = distance, total, slot
+        # An insertion sort in place: it writes only over entries that have been read.
+        place, at = others, kept + others
+        while place and _precedes(space, distance, row, doubtful[place - 1], tree.rows[slots[at - 1]]):
+            doubtful[place], totals[at], slots[at] = doubtful[place - 1], totals[at - 1], slots[at - 1]
+            place, at = place - 1, at - 1
+        doubtful[place], totals[at], slots[at] = distance, total, slot
         others = min(others + 1, missing)
     distance = np.inf
     for entry in range(others):
         if missing > 0:
-            distance, totals[kept], slots[kept] = (
-                found.doubtful[entry],
-                found.doubtful_totals[entry],
-                found.doubtful_slots[entry],
-            )
+            distance = doubtful[entry]
             missing -= tree.copies[slots[kept]]
             kept += 1
     found.counts[query] = kept

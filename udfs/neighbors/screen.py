@@ -116,7 +116,7 @@ def copy_codes(screen: Screen, leaf: int, codes: Array) -> None:
 
 @bare_subroutine
 def code_limit(screen: Screen, limit: float) -> int:
-    """Above half the squared distance between the codes of any two points whose total is below `limit`."""
+    """A bound above half the squared distance between the codes of any two points whose total is below `limit`."""
     axes = screen.points.shape[1]
     # Each coordinate of each code is off by half a step. The tenth more covers the arithmetic in single precision.
     steps = math.sqrt(limit * (1 + (axes + 8) * 2.0**-22)) / screen.step + 1.1 * math.sqrt(axes)

@@ -21,19 +21,8 @@ from oddduck.udfs.neighbors.candidates import (
     widened,
 )
 from oddduck.udfs.neighbors.coordinates import Rounding
-from oddduck.udfs.neighbors.lanes import (
-    measure_from_origin,
-    reach_box,
-    scan_leaf,
-    totals_below,
-)
-from oddduck.udfs.neighbors.metrics import (
-    EUCLIDEAN,
-    Space,
-    as_distance,
-    as_total,
-    stretch_of,
-)
+from oddduck.udfs.neighbors.lanes import measure_from_origin, reach_box, scan_leaf, totals_below
+from oddduck.udfs.neighbors.metrics import EUCLIDEAN, Space, as_distance, as_total, stretch_of
 from oddduck.udfs.neighbors.screen import Screen, code_limit, copy_codes, measure_lanes, reach_code_box, screen_leaf
 from oddduck.udfs.neighbors.tree import Tree
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
@@ -241,7 +230,7 @@ def _are_few(lanes: int, more_lanes: int) -> bool:
 
 @bare_subroutine
 def _take(question: Question, found: Candidates, scratch: Scratch, query: int, leaf: int, at: int, lanes: int) -> bool:
-    """True if the query turns out to fall below the cutoff, or to score 0."""
+    """Offer a leaf's points to one query. True if it turns out to fall below the cutoff, or to score 0."""
     tree, space = question.tree, question.space
     if bit_count(lanes & totals_below(scratch.totals, at, scratch.well_inside[query])) >= found.wanted[query]:
         return True
