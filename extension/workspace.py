@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,8 @@ from oddduck.udfs.sqlgen.literals import string
 _numbers = itertools.count(1)
 
 
-def _scratch_name() -> str:
-    return f"{RESERVED_PREFIX}scratch_{next(_numbers)}"
-
-
 def cause(error: Exception) -> str:
-    """One line, without DuckDB's class of error and its excerpt of the query, and without any password."""
+    """An error as one line, without DuckDB's class of error, its excerpt of the query, or any password."""
     message = re.split(r"\n\s*\n|\nLINE \d", str(error))[0]
     return redacted(" ".join(re.sub(r"^[A-Za-z /]+ Error: ", "", message).splitlines()))
 
@@ -37,7 +33,7 @@ class Workspace:
 
     @contextmanager
     def nested(self) -> Iterator["Workspace"]:
-        """On the same connection, with notes and scratch tables of its own."""
+        """A workspace on the same connection, with notes and scratch tables of its own."""
         with ExitStack() as cleanups:
             try:
                 yield Workspace(self.connection, cleanups)
@@ -67,9 +63,7 @@ class Workspace:
 
     def reserve(self, cleanup: str = "DROP TABLE IF EXISTS {}") -> str:
         """A name of our own, and the statement that removes what will bear it."""
-        name = _scratch_name()
-        self.cleanups.callback(self._tidy, cleanup.format(name))
-        return name
+        return self._scratch_name(lambda name: self.rows(cleanup.format(name)))
 
     def table(self, query: str, parameters: Sequence[Any] | None = None) -> str:
         name = self.reserve()
@@ -83,24 +77,23 @@ class Workspace:
 
     def attach(self, data: object) -> str:
         """A name for a Python object that DuckDB can scan."""
-        name = _scratch_name()
+        name = self._scratch_name(self.connection.unregister)
         self.connection.register(name, data)
-        self.cleanups.callback(self._unregister, name)
         return name
 
-    # Tidying fails only in a caller's aborted transaction, whose rollback does the same.
+    def _scratch_name(self, remove: Callable[[str], object]) -> str:
+        name = f"{RESERVED_PREFIX}scratch_{next(_numbers)}"
 
-    def _tidy(self, statement: str) -> None:
-        with suppress(duckdb.Error):
-            self.rows(statement)
+        @self.cleanups.callback
+        def tidy() -> None:
+            with suppress(duckdb.Error):  # it fails only in a caller's aborted transaction, whose rollback tidies too
+                remove(name)
 
-    def _unregister(self, name: str) -> None:
-        with suppress(duckdb.Error):
-            self.connection.unregister(name)
+        return name
 
 
 def quiet(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-    """For a connection of our own. DuckDB's progress bar cannot see our work, and writes to stdout."""
+    """Turn off the progress bar of a connection of our own. It cannot see our work, and writes to stdout."""
     connection.execute("SET enable_progress_bar = false")
     return connection
 

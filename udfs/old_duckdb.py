@@ -9,10 +9,10 @@ from typing import Any
 
 import duckdb
 
-_IS_OLD = duckdb.__version__.startswith("1.")
+IS_DUCKDB_1 = duckdb.__version__.startswith("1.")
 
 # A part of a table's name, as a function's argument. DuckDB 1.5 drops a doubled quote there, and reads another table.
-NAME_PART = r'"[^"]+"|[^."]+' if _IS_OLD else r'"(?:[^"]|"")+"|[^."]+'
+NAME_PART = r'"[^"]+"|[^."]+' if IS_DUCKDB_1 else r'"(?:[^"]|"")+"|[^."]+'
 
 
 def may_read_twice(source: str, caller: FrameType | None) -> bool:
@@ -20,7 +20,7 @@ def may_read_twice(source: str, caller: FrameType | None) -> bool:
 
     Any bare name may be a CTE over such a variable. Those that oddduck registers are not.
     """
-    if not _IS_OLD or caller is None or "." in source or "__oddduck_" in source:
+    if not IS_DUCKDB_1 or caller is None or "." in source or "__oddduck_" in source:
         return True
     scopes = (scope for frame, _ in traceback.walk_stack(caller) for scope in (frame.f_locals, frame.f_globals))
     return not any(_is_read_through_arrow(value) for scope in scopes for value in list(scope.values()))

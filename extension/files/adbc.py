@@ -32,7 +32,7 @@ class Remote:
             return self._space.table(into.replace("{}", rows, 1))
 
     def _decoded(self, values: pa.Array) -> pa.Array:
-        """SQLite stores whatever bytes it is given as text."""
+        """Replace the bytes that are not UTF-8: SQLite stores whatever it is given as text."""
         try:
             values.validate(full=True)
         except (pa.ArrowInvalid, UnicodeError):

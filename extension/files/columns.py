@@ -40,7 +40,7 @@ class TextColumn:
 
     @cached_property
     def verdict(self) -> Verdict[TextNotation] | None:
-        """None for labels and codes."""
+        """How to read its values, or None for labels and codes."""
         verdict = self.tally.verdict()
         return None if verdict and verdict.holds_numbers and self.tally.code_example() else verdict
 
@@ -58,7 +58,7 @@ class TextColumn:
         self.space.notes.append(f"Column '{self.name}' {remark}")
 
     def notation(self, file: File, proven: Collection[str], delimiter: str) -> TextNotation:
-        """In doubt it follows the options, and then the ways that the file's other columns have `proven`."""
+        """Choose its notation: in doubt by the options, then by what the file's other columns have `proven`."""
         verdict = self.verdict
         assert verdict
         given = file.decimal if verdict.holds_numbers else file.dates
@@ -122,7 +122,7 @@ class TextColumn:
         return f"({digits})::DECIMAL({_DECIMAL_DIGITS}, {scale})" if fits else None
 
     def _has_telling_zeros(self, shapes: Iterable[str]) -> bool:
-        """Programs pad all numbers of a column alike, or none. So 1.10 beside 1.9 may not mean 1.1."""
+        """Whether trailing zeros may matter. Programs pad all numbers alike, so 1.10 beside 1.9 may not be 1.1."""
         fractions = {shape.partition(".")[2] for shape in shapes} - {""}
         if len(set(map(len, fractions))) < 2 or not any(re.fullmatch(r"\d+0", each) for each in fractions):
             return False

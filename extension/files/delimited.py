@@ -70,7 +70,7 @@ def _filled_lines(copy: Path) -> int:
 
 
 def _note_stray_quotes(space: Workspace, rows: str, layout: Layout) -> None:
-    """Two stray quotes make one cell of the lines between them. It then has a row's delimiters for each line."""
+    """Note the cells that two stray quotes made of whole lines. They have a row's delimiters for each line."""
     cells = f"SELECT unnest([{', '.join(map(quoted, layout.names))}]) AS cell FROM {rows}"
     breaks, marks = (f"length(cell) - length(replace(cell, {string(each)}, ''))" for each in ("\n", layout.delimiter))
     holds_rows = f"{marks} = ({breaks}) * {len(layout.names) - 1} AND {marks} > 2"
@@ -84,7 +84,7 @@ def _note_stray_quotes(space: Workspace, rows: str, layout: Layout) -> None:
 
 
 def _check_rejects(space: Workspace, rejects: str, path: Path, layout: Layout, rows_read: int) -> None:
-    """Blank lines and remarks may be left out, but never a row."""
+    """Raise if DuckDB rejected a row. Only blank lines and remarks may be left out."""
     found = space.rows(f"SELECT line + {layout.skip}, csv_line, error_type::VARCHAR FROM {rejects} ORDER BY line ASC")
     if len(found) >= _MOST_STRAY_LINES:
         found = found[:1]

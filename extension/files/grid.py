@@ -32,7 +32,7 @@ def data_rows(space: Workspace, grid: str, layout: Layout) -> str:
 
 
 def read_rows(space: Workspace, rows: str, layout: Layout, file: File, has_lines: bool = True) -> Loaded:
-    """`rows` is a table that `data_rows` made."""
+    """Drop the total and the empty columns from a table that `data_rows` made, and give it types."""
     _drop_total(space, rows)
     lines = space.connection.sql(f"SELECT {LINE} FROM {rows}").fetchnumpy()[LINE] if has_lines else None
     # A delimiter at the end of every line leaves a column with neither name nor values.

@@ -45,7 +45,7 @@ def _records(space: Workspace, path: Path, file: File) -> str:
 
 
 def _long_numbers_quoted(line: str) -> str:
-    """DuckDB would round them to doubles. As text they get a type that holds them."""
+    """Quote the numbers that DuckDB would round to doubles. As text they get a type that holds them."""
 
     def kept(token: re.Match[str]) -> str:
         number = token[1]

@@ -23,7 +23,7 @@ _YEAR = re.compile(r"(1[89]|20)\d\d$")
 
 
 @dataclass(frozen=True)
-class Row:
+class Record:
     cells: list[str]
     start: int  # lines before it
     end: int
@@ -69,7 +69,7 @@ def find_layout(lines: Sequence[str], file: File) -> Layout | None:
     return table_among(tables[delimiter], file, delimiter)
 
 
-def table_among(rows: Sequence[Row], file: File, delimiter: str = "") -> Layout | None:
+def table_among(rows: Sequence[Record], file: File, delimiter: str = "") -> Layout | None:
     """Where the table lies among the first rows that hold anything."""
     if not rows:
         return None
@@ -88,23 +88,23 @@ def table_among(rows: Sequence[Row], file: File, delimiter: str = "") -> Layout 
     return Layout(delimiter, first.cells, first.end, notes)
 
 
-def _rows(lines: Sequence[str], delimiter: str, skip: int) -> list[Row]:
+def _rows(lines: Sequence[str], delimiter: str, skip: int) -> list[Record]:
     """The rows that hold anything."""
     reader = csv.reader(lines[skip:], delimiter=delimiter, skipinitialspace=delimiter != " ")
     rows, start = [], skip
     with suppress(csv.Error):  # an enormous cell: the rows before it will do
         for cells in reader:
-            rows.append(Row([cell.strip() for cell in cells], start, skip + reader.line_num))
+            rows.append(Record([cell.strip() for cell in cells], start, skip + reader.line_num))
             start = rows[-1].end
     return [row for row in rows if row.filled]
 
 
-def _regularity(rows: Sequence[Row]) -> int:
+def _regularity(rows: Sequence[Record]) -> int:
     """How many rows have the commonest width above one."""
     return max(Counter(len(row.cells) for row in rows if len(row.cells) > 1).values(), default=0)
 
 
-def _is_one_column(rows: Sequence[Row], delimiter: str) -> bool:
+def _is_one_column(rows: Sequence[Record], delimiter: str) -> bool:
     """A name above values that hold the delimiter now and then, or as their decimal mark."""
     if not rows or len(rows[0].cells) > 1:
         return False
@@ -113,8 +113,8 @@ def _is_one_column(rows: Sequence[Row], delimiter: str) -> bool:
     return is_rare or (delimiter == "," and all(re.fullmatch(r"-?[\d.]+(,\d+)?", text) for text in texts))
 
 
-def _header_place(rows: Sequence[Row]) -> int:
-    """Titles and group names above a table fill few of its columns."""
+def _header_place(rows: Sequence[Record]) -> int:
+    """Which row is the header. Titles and group names above a table fill few of its columns."""
     width = len({index for row in rows for index, cell in enumerate(row.cells) if cell})
     usual = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     width = min(width, usual)
@@ -139,13 +139,13 @@ def _header_place(rows: Sequence[Row]) -> int:
     return place
 
 
-def _figure_columns(rows: Sequence[Row]) -> set[int]:
+def _figure_columns(rows: Sequence[Record]) -> set[int]:
     figures = Counter(index for row in rows for index in row.figures)
     filled = Counter(index for row in rows for index, cell in enumerate(row.cells) if cell)
     return {index for index, count in figures.items() if 2 * count > filled[index]}
 
 
-def _is_data(row: Row, below: Sequence[Row]) -> bool:
+def _is_data(row: Record, below: Sequence[Record]) -> bool:
     """True if it has figures wherever the rows below do, unless they are names: periods, or positions from 0."""
     cells = {index: row.cells[index] for index in sorted(_figure_columns(below) & set(range(len(row.cells))))}
     figures = {index: cell for index, cell in cells.items() if not re.match(MISSING, cell)}
@@ -164,7 +164,7 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
     return not (are_years or are_positions or all(map(is_period, figures)))
 
 
-def _is_units(row: Row, below: Sequence[Row]) -> bool:
+def _is_units(row: Record, below: Sequence[Record]) -> bool:
     """True if it has words above figures, and nothing else."""
     words = {index for index, cell in enumerate(row.cells) if not re.match(MISSING, cell)}
     return bool(words) and not row.figures and words <= _figure_columns(below)

@@ -141,7 +141,7 @@ def _replaced(table: str, values: dict[str, str]) -> str:
 
 
 def as_written(space: Workspace, loaded: Loaded, result: str, keep_types: bool) -> str:
-    """`result` holds all of the table's rows in order. Gives them with the source's own text in place of its reading.
+    """Put the source's own text in place of the typed values in `result`, which has all the table's rows in order.
 
     With `keep_types`, only where the reading lost something.
     """

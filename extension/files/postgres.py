@@ -137,7 +137,7 @@ def _sent(column: str, sql_type: str) -> str:
 
 
 def _for_libpq(url: str) -> str:
-    """With the login escaped. libpq would take a part of a password with @ or / for the host, and print that."""
+    """The URL with its login escaped. libpq would take part of a password with @ or / for the host, and print it."""
 
     def escaped(text: str) -> str:
         return quote(unquote(text, errors="surrogateescape"), safe=":", errors="surrogateescape")

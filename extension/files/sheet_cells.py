@@ -20,7 +20,7 @@ _ROW_NUMBER = re.compile(rb'(<(?:row|c)\b[^>]*? r="[A-Z]*)(\d+)')
 
 
 def cells_of(reader: fastexcel.ExcelReader, sheet: str) -> list[pa.Array]:
-    """Each column, from the sheet's first row."""
+    """Read each column of a sheet as text, from its first row."""
 
     def load(dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
         return reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)

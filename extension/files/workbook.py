@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from oddduck.files.columns import STORED_POINT
 from oddduck.files.file import File, excerpt
 from oddduck.files.grid import data_rows, places, read_rows
-from oddduck.files.layout import HEAD_LINES, Row, table_among
+from oddduck.files.layout import HEAD_LINES, Record, table_among
 from oddduck.files.loaded import Loaded
 from oddduck.files.sheet_cells import cells_of, without_far_gaps
 from oddduck.udfs.errors import OddduckError
@@ -35,7 +35,7 @@ class Workbook:
                 self._reader = fastexcel.read_excel(path)
 
     def tables(self) -> list[str]:
-        """Charts and empty sheets are none, though they may be asked for."""
+        """The names of the sheets. Charts and empty sheets are left out, unless one is asked for."""
         names = self._reader.sheet_names
         if self._file.table is not None or len(names) == 1:
             return names
@@ -48,7 +48,7 @@ class Workbook:
         start = self._file.skip or 0
         head = zip(*(column.slice(start, HEAD_LINES).to_pylist() for column in columns), strict=True)
         texts = ([(cell or "").strip().replace(STORED_POINT, ".") for cell in row] for row in head)
-        rows = [Row(cells, line, line + 1) for line, cells in enumerate(texts, start)]
+        rows = [Record(cells, line, line + 1) for line, cells in enumerate(texts, start)]
         layout = table_among([row for row in rows if row.filled], self._file)
         if layout is None:
             return Loaded(self._space.view("SELECT NULL AS nothing WHERE false"))
@@ -57,7 +57,7 @@ class Workbook:
         return read_rows(self._space, data_rows(self._space, self._space.attach(grid), layout), layout, self._file)
 
     def _without_remarks(self, grid: pa.Table, lines_above: int) -> pa.Table:
-        """Footnotes stand alone in their rows, at the end. They follow a gap, or bear a footnote's marks."""
+        """Cut off footnotes: lone cells at the end that follow a gap, or bear a footnote's marks."""
         filled = sum(pc.not_equal(pc.utf8_trim_whitespace(each), "").fill_null(False).to_numpy() * 1 for each in grid)
         full = np.flatnonzero(filled > 1)
         below = [line for line in np.flatnonzero(filled) if line > full[-1]] if len(full) else []

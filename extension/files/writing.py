@@ -35,7 +35,7 @@ def check_target(target: Path, inputs: Iterable[Path]) -> None:
 
 
 def check_page_target(target: Path, inputs: Iterable[Path]) -> None:
-    """A report replaces only a page. Whatever else is there may be the data, however that was reached."""
+    """Refuse to replace anything but a page with a report. It may be the data, however that was reached."""
     check_target(target, inputs)
     if target.exists() and target.resolve().suffix.lower() not in (".html", ".htm"):
         with target.open("rb") as stored:

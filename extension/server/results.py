@@ -31,7 +31,7 @@ _SENT_BYTES = 1 << 20  # at a time, so that little waits for a slow client
 _COPY_SIGNATURE = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 
 
-class Rows(NamedTuple):
+class Fetched(NamedTuple):
     count: int  # type: ignore[assignment]
     messages: bytes | memoryview
     is_last: bool
@@ -45,10 +45,10 @@ class Result:
         self._tag = tag
         self._act = act
 
-    def fetch(self, most: float, binary: Sequence[bool]) -> Rows:
+    def fetch(self, most: float, binary: Sequence[bool]) -> Fetched:
         """Some of the next rows, and no more than `most`."""
         self._act()
-        return Rows(0, b"", True)
+        return Fetched(0, b"", True)
 
     def tag(self, rows: int) -> str:
         return f"{self._tag} {rows}" if self._tag in ("SELECT", "FETCH", "COPY") else self._tag
@@ -83,8 +83,8 @@ class TextResult(Result):
         self.columns = [Column(name, pg.TEXT) for name in names]
         self._batch = _Batch(encoding.data_rows([_texts(column) for column in zip(*rows, strict=True)]))
 
-    def fetch(self, most: float, binary: Sequence[bool]) -> Rows:
-        return Rows(*self._batch.take(most), not self._batch)
+    def fetch(self, most: float, binary: Sequence[bool]) -> Fetched:
+        return Fetched(*self._batch.take(most), not self._batch)
 
 
 class FetchResult(Result):
@@ -96,7 +96,7 @@ class FetchResult(Result):
         self._cursor = cursor
         self._left = count
 
-    def fetch(self, most: float, binary: Sequence[bool]) -> Rows:
+    def fetch(self, most: float, binary: Sequence[bool]) -> Fetched:
         rows = self._cursor.fetch(min(most, self._left), binary)
         self._left -= rows.count
         return rows._replace(is_last=rows.is_last or not self._left)
@@ -119,16 +119,14 @@ class QueryResult(Result):
         self._is_abandoned = False
         self._naming = Naming(database.inventory, database.catalog, settings)
         with self._working(database) as cursor:
-            translation = Translation(
-                database.inventory, self._naming, partial(database.probe, cursor), worker.checkpoint
-            )
+            translation = Translation(self._naming, partial(database.probe, cursor), worker.checkpoint)
             self._query, expected = translation.statement(query)
             self._plain_sql = None if may_reuse(self._query, database.inventory) else render(self._query)
             with self._checked_sql(database, cursor, None) as sql:
                 self.columns = _reconciled(database.describe(cursor, sql), expected)
         self._release()
 
-    def fetch(self, most: float, binary: Sequence[bool]) -> Rows:
+    def fetch(self, most: float, binary: Sequence[bool]) -> Fetched:
         if self._is_abandoned:
             raise PgError("55000", "This cursor has failed. Declare it again.")
         if self._binary not in (None, binary):
@@ -141,7 +139,7 @@ class QueryResult(Result):
                 self._release()
                 self._database = None
         count, data = self._batch.take(most) if self._batch else (0, b"")
-        return Rows(count, data, not self._batch and self._database is None)
+        return Fetched(count, data, not self._batch and self._database is None)
 
     def close(self) -> None:
         self._release()
@@ -228,14 +226,14 @@ class CopyResult(Result):
         lines = partial(encoding.copy_lines, is_csv=layout == "csv")
         query.framing = partial(encoding.data_rows, tag=b"d") if self._is_binary else lines
 
-    def fetch(self, most: float, binary: Sequence[bool]) -> Rows:
+    def fetch(self, most: float, binary: Sequence[bool]) -> Fetched:
         rows = self._query.fetch(most, [self._is_binary] * len(self._query.columns))
         data = bytes(rows.messages)
         if rows.is_last and self._is_binary:
             data += messages.message("d", b"\xff\xff")
         if not self._has_begun:
             data, self._has_begun = self._opened(data), True
-        return Rows(rows.count, data + messages.COPY_DONE * rows.is_last, rows.is_last)
+        return Fetched(rows.count, data + messages.COPY_DONE * rows.is_last, rows.is_last)
 
     def close(self) -> None:
         self._query.close()

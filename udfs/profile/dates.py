@@ -86,7 +86,7 @@ class DateNotation(Enum):
 
     @cached_property
     def ways(self) -> dict[str, "DateNotation"]:
-        """It and its twin, if the day and the month could change places."""
+        """The day-first and the month-first form of this notation, if it has both."""
         if not re.match(_EITHER_ORDER, self.value):
             return {}
         mark, rest = self.value[2], self.value[5:]
@@ -192,7 +192,7 @@ class DateTally:
             self._examples[notation] = min(example, self._examples.get(notation, example))
 
     def verdict(self, present: int) -> Verdict[DateNotation] | None:
-        """None unless most of the `present` values are dates or times of one form."""
+        """How to read the values, or None unless most of those `present` are dates or times of one form."""
         notation = max(DateNotation, key=self.count)
         readable = self.count(notation)
         if 2 * readable <= present:

@@ -151,7 +151,7 @@ def _narrowed(texts: pa.Array) -> pa.Array:
 
 
 def _shapes_of(texts: pa.Array) -> pa.Array:
-    """Each digit becomes 1, but for a 0 at either end of a run. Texts of one shape are read alike.
+    """The shapes of texts, which decide how they are read: each digit becomes 1, but a 0 at either end of a run.
 
     >>> _shapes_of(pa.array(["2,005.50", "0407"], pa.large_string())).to_pylist()
     ['1,011.10', '0111']
@@ -236,7 +236,7 @@ class NumberTally:
         return units
 
     def _unit(self) -> str | None:
-        """That of most values, or else the commonest currency, or ''. None if too many have another."""
+        """The unit of most values, or else the commonest currency, or ''. None if too many have another."""
         units = self._units()
         if 2 * units.total() <= self.present or len(self._counts) > _MOST_SHAPES:
             return None
@@ -257,7 +257,7 @@ class NumberTally:
         return " and ".join(repr(unit) if unit else "none" for unit in real[:2]) if is_mixed and real[1:] else None
 
     def verdict(self) -> Verdict[Notation] | None:
-        """None unless most of the values are numbers."""
+        """How to read the values, or None unless most of them are numbers."""
         if (unit := self._unit()) is None:
             return None
         ways = {point: Notation(point, group, unit, self._is_wide) for point, group in _MARKS.items()}

@@ -9,7 +9,7 @@ def regex(pattern: str) -> str:
 
 
 def portable(pattern: str) -> str:
-    """Without the syntax that other engines lack."""
+    """Rewrite a pattern without the syntax that other engines lack."""
 
     def either_case(match: re.Match[str]) -> str:
         return "(" + "".join(f"[{each}{each.upper()}]" if each.isalpha() else each for each in match[1]) + ")"

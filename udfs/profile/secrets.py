@@ -18,7 +18,8 @@ VALUES_TRIED = 20  # a check digit lets one number in ten pass, so most of twent
 
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
-    """
+    """Whether a column's name says that it holds a secret.
+
     >>> [is_secret_name(each) for each in ("apiKey", "user_password", "card_number", "secretary", "token_count")]
     [True, True, True, False, False]
     """

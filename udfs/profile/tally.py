@@ -24,7 +24,7 @@ _SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class LongIntegers(NamedTuple):
-    """Of a sample of a column whose integers are too long for doubles."""
+    """Figures from a sample of a column whose integers are too long for doubles."""
 
     distinct: int
     sampled: int
@@ -173,7 +173,7 @@ class TextTally:
         self._bytes_waiting = 0
 
     def add(self, column: Column) -> None:
-        """Values wait for `settle`, so that one which comes in every batch is seldom examined."""
+        """Count values. They wait for `settle`, so that one which comes in every batch is seldom examined."""
         texts = column.texts().drop_null()
         if self.values is None:  # too few repeat for counting to pay
             counted = pa.StructArray.from_arrays([texts, pa.array(np.ones(len(texts), np.int64))], ["values", "counts"])

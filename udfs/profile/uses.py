@@ -37,7 +37,7 @@ class Use:
 
     @property
     def kind(self) -> Kind:
-        """Of the values as they are read."""
+        """The kind of the values as they are read."""
         return self.text_kind if self.notation else self.field.kind
 
     @property

@@ -39,13 +39,8 @@ def groups(values: str, keys: int, features: int, infinite: dict[int, str]) -> s
     key_list = ", ".join(f"k{index}" for index in range(keys))
     has_value = " OR ".join(f"v{index} IS NOT NULL" for index in range(features))
     judged = f"({has_value}) AND NOT ({' OR '.join(infinite.values()) or 'false'})"
-    counts = [
-        f"count(CASE WHEN {holds} THEN 1 END) AS {name}"
-        for name, holds in [
-            ("judged", judged),
-            *((f"infinite{index}", each) for index, each in infinite.items()),
-        ]
-    ]
+    tests = {"judged": judged} | {f"infinite{index}": test for index, test in infinite.items()}
+    counts = [f"count(CASE WHEN {test} THEN 1 END) AS {name}" for name, test in tests.items()]
     if not keys:
         return f"SELECT 0 AS g, {', '.join(counts)} FROM ({values}) AS v"
     order = ", ".join(f"k{index} ASC" for index in range(keys))

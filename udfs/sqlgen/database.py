@@ -40,13 +40,8 @@ def store(database: Database, query: str) -> str:
 
 
 def _crosses_as_text(field: Field) -> bool:
-    return field.sql_type in (*HUGE_INTEGERS, "TIME WITH TIME ZONE") or field.kind not in (
-        Kind.INTEGER,
-        Kind.NUMBER,
-        Kind.DATE,
-        Kind.TIMESTAMP,
-        Kind.TIME,
-    )
+    is_harmed = field.sql_type in (*HUGE_INTEGERS, "TIME WITH TIME ZONE")
+    return is_harmed or field.kind not in (Kind.INTEGER, Kind.NUMBER, Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
 
 
 def fetchable(expression: str, field: Field) -> str:

@@ -126,7 +126,7 @@ def _tidied(field: Field, texts: pa.Array) -> pa.Array:
 
 
 def _before_christ(text: str) -> str:
-    """NumPy counts 1 BC as the year 0."""
+    """Spell an early date as DuckDB does. NumPy counts 1 BC as the year 0."""
     return re.sub(r"^(-?\d+)(-\d\d-\d\d)", lambda date: f"{1 - int(date[1]):04}{date[2]} (BC)", text)
 
 

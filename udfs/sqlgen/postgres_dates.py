@@ -20,7 +20,7 @@ _REAL_MOMENT = rf"(?i)^ *(?!{_NO_SUCH_DAY})\d{{4}}-{_MONTH}-\d+([T ]{_CLOCK}{_ZO
 
 
 def guarded_cast(text: Any, to: Any) -> Any:
-    """For text that is shaped like 2024-02-30. It is cast only if there is such a day and time."""
+    """Cast text that is shaped like 2024-02-30, but only if there is such a day and time."""
     is_real = exp.RegexpLike(this=text.copy(), expression=exp.Literal.string(_REAL_MOMENT))
     return exp.case().when(is_real, exp.cast(text, to))
 

@@ -48,14 +48,14 @@ def _by_template(templates: dict[str, str]) -> Rewrite:
 
 
 def _subscript(node: exp.Bracket, dialect: str) -> Any:
-    """Some dialects count from 0, and sqlglot shifts only what it knows to be an array's index."""
+    """Mark an array's index as one. Some dialects count from 0, and sqlglot shifts only what it knows to be so."""
     node.this.type = exp.DataType.build("ARRAY<DOUBLE>")
     node.expressions[0].type = exp.DataType.build("INT")
     return node
 
 
 def _whole_number(node: exp.Literal, dialect: str) -> Any:
-    """BigQuery has no bare literal beyond 64 bits."""
+    """Cast a literal beyond 64 bits for BigQuery, which has no bare one."""
     if dialect != "bigquery" or node.is_string or not node.name.lstrip("-").isdecimal():
         return node
     if (-int(node.name) if isinstance(node.parent, exp.Neg) else int(node.name)) in _INT64:
@@ -81,7 +81,7 @@ def _cast(node: exp.Cast, dialect: str) -> Any:
 
 
 def _try_cast(node: exp.TryCast, dialect: str) -> Any:
-    """We try only to cast text, which is all that Snowflake can. Postgres cannot try, so it looks first."""
+    """Translate TRY_CAST of text, which is all that Snowflake can try. Postgres cannot try, so it looks first."""
     if dialect == "snowflake":
         node.set("requires_string", True)
     if dialect == "postgres" and node.to.is_type(*exp.DataType.REAL_TYPES):
@@ -122,7 +122,7 @@ def _pattern(pattern: str, dialect: str) -> exp.Literal:
 
 
 def _replace_all(node: exp.RegexpReplace, dialect: str) -> Any:
-    """Only Postgres needs the flag 'g'. Snowflake would take it for the position at which to start."""
+    """Translate regexp_replace. Only Postgres needs the flag 'g': Snowflake would take it for a position."""
     node.set("expression", _pattern(node.expression.name, dialect))
     if dialect != "postgres":
         node.set("modifiers", None)
@@ -132,7 +132,7 @@ def _replace_all(node: exp.RegexpReplace, dialect: str) -> Any:
 
 
 def _match(node: exp.RegexpLike | exp.RegexpFullMatch, dialect: str) -> Any:
-    """Snowflake takes flags only as a parameter, and its REGEXP_LIKE must match the whole text."""
+    """Translate a match. Snowflake takes flags only as a parameter, and its REGEXP_LIKE must match the whole text."""
     opening = re.match(r"\(\?([is]+)\)", node.expression.name)
     flags, pattern = (opening[1], node.expression.name[opening.end() :]) if opening else ("", node.expression.name)
     pattern = portable(pattern)
@@ -147,7 +147,7 @@ def _match(node: exp.RegexpLike | exp.RegexpFullMatch, dialect: str) -> Any:
 
 
 def _in_utc(node: exp.UnixToTime, dialect: str) -> Any:
-    """make_timestamp(epoch_us(x)) is how DuckDB drops a zone without its ICU extension."""
+    """Translate make_timestamp(epoch_us(x)), which is how DuckDB drops a zone without its ICU extension."""
     inner = node.this
     if isinstance(inner, exp.Anonymous) and inner.name.lower() == "epoch_us":
         return _filled(_IN_UTC[dialect], dialect, inner.expressions[0])

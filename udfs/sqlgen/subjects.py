@@ -39,7 +39,7 @@ class Subject:
         return None
 
     def sql(self, dialect: str) -> str:
-        """In DuckDB's SQL, but fit for translation into `dialect`."""
+        """The expression in DuckDB's SQL, fit for translation into `dialect`."""
         name = identifier(self.field)
         if not self.notation:
             return name if self.typed == self.field else f"CAST({name} AS DOUBLE)"

@@ -100,7 +100,7 @@ class _NumericTally(NumericTally):
 
 
 class _TextTally(TextTally):
-    """Texts of one shape read alike, so the least of each shape stands for the rest."""
+    """A tally of one text for each shape. Texts of one shape read alike, so the least stands for the rest."""
 
     def __init__(self, field: Field, database: Database) -> None:
         super().__init__(field)
@@ -130,7 +130,7 @@ class _TextTally(TextTally):
 
     @cached_property
     def distinct(self) -> int | None:
-        """Exact for a column of numbers. Any other is no feature, however many values it has."""
+        """The number of different values, exact only for numbers. Other text is no feature, however many it has."""
         if len(self._examples) < 2 or not self.numbers.verdict():
             return len(self._examples)
         count = _count_distinct(self._database, self.field)

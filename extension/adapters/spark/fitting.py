@@ -12,8 +12,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as f
 
 from oddduck.adapters.spark.folding import fold
-from oddduck.adapters.spark.lottery import held_lottery
 from oddduck.adapters.spark.rows import Reader, numbered, with_widths
+from oddduck.adapters.spark.sampling import priority_sample
 from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
 from oddduck.api.options import checked
 from oddduck.api.parameters import Fit
@@ -100,14 +100,14 @@ class _Passes:
         self._rows, self._reader, self._readings = rows, reader, readings
 
     def draw(self, drawing: Drawing) -> tuple[Draw, list[Shortlist]]:
-        lottery = held_lottery(self._reader, self._rows, drawing)
-        shortlists = lottery.shortlists()
+        sample = priority_sample(self._reader, self._rows, drawing)
+        shortlists = sample.shortlists()
 
         def add(draw: Draw, encoded: Encoded) -> None:
             draw.add(encoded, drawing.tickets(encoded), shortlists, drawing.size)
 
-        draw = self.fold(lambda: Draw(drawing), add) if lottery.copies else Draw(drawing)
-        if sum(sampler.rows for sampler in draw.samplers) != lottery.copies:
+        draw = self.fold(lambda: Draw(drawing), add) if sample.copies else Draw(drawing)
+        if sum(sampler.rows for sampler in draw.samplers) != sample.copies:
             raise OddduckError(
                 "The DataFrame gave other rows when it was read again. Store it first, as with localCheckpoint()."
             )

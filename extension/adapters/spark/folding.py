@@ -36,5 +36,5 @@ def _merged(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 
 def _packed(state: Any) -> pa.RecordBatch:
-    """These bytes pass only between the tasks of one job, as Spark's own pickled functions do."""
+    """A state as one pickled row. It passes only between the tasks of one job, as Spark's own functions do."""
     return pa.record_batch({"state": pa.array([pickle.dumps(state, pickle.HIGHEST_PROTOCOL)], pa.binary())})

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +11,7 @@ from pyspark.sql import functions as f
 
 from oddduck.udfs.columns.batch import Batch, Batcher
 from oddduck.udfs.columns.column import Field
+from oddduck.udfs.columns.evaluate import evaluated
 from oddduck.udfs.columns.selection import Selection, declared_width, select
 from oddduck.udfs.errors import OddduckError
 
@@ -20,12 +20,12 @@ _MICROSECONDS_PER_DAY = 86_400_000_000
 
 
 def numbered(data: DataFrame) -> DataFrame:
-    """With columns c0, c1...: mapInArrow cannot read a name that holds a dot or a backtick."""
+    """Rename the columns c0, c1..., since mapInArrow cannot read a name that holds a dot or a backtick."""
     return data.toDF(*(f"c{place}" for place in range(len(data.columns))))
 
 
 def with_widths(schema: Sequence[Field], widths: Mapping[Field, int]) -> list[Field]:
-    """Lists as arrays of a fixed size, so that a partition of NULLs has the same features as any other."""
+    """Type lists as arrays of a fixed size, so that a partition of NULLs has the same features as any other."""
     return [
         replace(field, sql_type=f"{field.sql_type[:-1]}{widths[field]}]") if field in widths else field
         for field in schema
@@ -52,7 +52,7 @@ class Reader:
 
 
 def runs(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Longer batches than Spark's, since each costs a round of Python for every column and group."""
+    """Join Spark's batches into longer ones, since each costs a round of Python for every column and group."""
     waiting: list[pa.RecordBatch] = []
     rows = size = 0
     for batch in batches:
@@ -83,14 +83,9 @@ def _portable(field: Field, values: pa.Array) -> pa.Array:
 
 
 def _interval(microseconds: pa.Array) -> pa.StructArray:
-    """DuckDB writes the text, so that keys and reasons read alike in both."""
-    days = pc.divide(microseconds, _MICROSECONDS_PER_DAY)
-    rest = pc.subtract(microseconds, pc.multiply(days, _MICROSECONDS_PER_DAY))
-    with duckdb.connect(config={"threads": 1}) as connection:
-        parts = connection.from_arrow(pa.table({"days": days, "rest": rest}))
-        table = parts.select(
-            "(days::DOUBLE * 24 + rest // 3600000000) * 3600 + rest // 60000000 % 60 * 60"
-            " + rest % 60000000 / 1e6 AS number,"
-            "(to_days(days::INTEGER) + to_microseconds(rest))::VARCHAR AS text"
-        ).to_arrow_table()
-    return table.to_struct_array().combine_chunks()
+    """Each length in seconds, and as text. DuckDB writes both, so that keys and reasons read as they do there."""
+    days, rest = f"(value // {_MICROSECONDS_PER_DAY})", f"(value % {_MICROSECONDS_PER_DAY})"
+    hours = f"({days}::DOUBLE * 24 + {rest} // 3600000000)"
+    seconds = f"{hours} * 3600 + {rest} // 60000000 % 60 * 60 + {rest} % 60000000 / 1e6"
+    text = f"(to_days({days}::INTEGER) + to_microseconds({rest}))::VARCHAR"
+    return evaluated(f"{{number: {seconds}, text: {text}}}", microseconds)

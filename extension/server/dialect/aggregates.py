@@ -89,7 +89,7 @@ def _same_type(aggregate: Aggregate) -> exp.Expr | None:
 
 
 def _neighbour(aggregate: Aggregate) -> exp.Expr:
-    """`lag` and `lead`, whose default may need more places than the value has."""
+    """Translate `lag` and `lead`, whose default may need more places than the value has."""
     value, *others = aggregate.arguments
     for offset in others[:1]:
         rewrite(offset, lambda each: adopt(each, pg.INT4))
@@ -97,7 +97,7 @@ def _neighbour(aggregate: Aggregate) -> exp.Expr:
 
 
 def _ordered_set(aggregate: Aggregate) -> exp.Expr | None:
-    """`mode`, `percentile_cont` and `percentile_disc`, with WITHIN GROUP."""
+    """Translate `mode`, `percentile_cont` and `percentile_disc`, with WITHIN GROUP."""
     within = aggregate.function.parent
     if not isinstance(within, exp.WithinGroup):
         return None

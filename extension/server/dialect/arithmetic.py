@@ -11,7 +11,8 @@ from oddduck.server import datatypes as pg
 from oddduck.server.datatypes import MOST_DIGITS, Type
 from oddduck.server.dialect import dates
 from oddduck.server.dialect.casts import adopt, common_type, convert, number, rounded, settled, widen
-from oddduck.server.dialect.nodes import Rule, call, cast, constant_integer, is_own, own, stored_as, type_of, typed
+from oddduck.server.dialect.constants import constant_integer
+from oddduck.server.dialect.nodes import Rule, call, cast, is_own, own, stored_as, type_of, typed
 from oddduck.server.errors import unsupported
 
 _DIGITS_IN_64_BITS = 18

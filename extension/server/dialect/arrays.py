@@ -7,7 +7,8 @@ from sqlglot import exp
 from oddduck.server import datatypes as pg
 from oddduck.server.dialect import documents
 from oddduck.server.dialect.casts import adopt, common_type, convert, unify, widen
-from oddduck.server.dialect.nodes import Rule, call, cast, constant_integer, each_item, own, string, type_of, typed
+from oddduck.server.dialect.constants import constant_integer
+from oddduck.server.dialect.nodes import Rule, call, cast, each_item, own, string, type_of, typed
 from oddduck.server.dialect.output import text_of
 from oddduck.server.errors import unsupported
 

@@ -11,19 +11,8 @@ from sqlglot import exp
 from oddduck.server import datatypes as pg
 from oddduck.server.datatypes import MOST_DIGITS, Type
 from oddduck.server.dialect import literals
-from oddduck.server.dialect.nodes import (
-    call,
-    cast,
-    constant_text,
-    each_item,
-    is_own,
-    own,
-    rewrite,
-    stored_as,
-    string,
-    type_of,
-    typed,
-)
+from oddduck.server.dialect.constants import constant_text
+from oddduck.server.dialect.nodes import call, cast, each_item, is_own, own, rewrite, stored_as, string, type_of, typed
 from oddduck.server.dialect.output import exact_quotient, text_of
 from oddduck.server.errors import unsupported
 
@@ -150,7 +139,7 @@ def settled(value: exp.Expr) -> exp.Expr:
 
 
 def rounded(value: exp.Expr, function: str, places: int) -> exp.Expr:
-    """`round`, `trunc`, `floor` or `ceil` of a numeric. Halves go away from zero."""
+    """Apply `round`, `trunc`, `floor` or `ceil` to a numeric. Halves go away from zero."""
     kind = type_of(value)
     if abs(places) > MOST_DIGITS:
         raise unsupported(f"A number can be rounded to {MOST_DIGITS} places at most on this server.")

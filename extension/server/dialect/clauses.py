@@ -7,8 +7,9 @@ from sqlglot import exp
 
 from oddduck.server import datatypes as pg
 from oddduck.server.dialect.casts import adopt, convert, widen
+from oddduck.server.dialect.constants import constant_integer
 from oddduck.server.dialect.headings import heading, spelling
-from oddduck.server.dialect.nodes import call, constant_integer, rewrite, type_of, typed
+from oddduck.server.dialect.nodes import call, rewrite, type_of, typed
 from oddduck.server.dialect.output import exact_quotient
 from oddduck.server.dialect.scopes import Column, resolved
 from oddduck.server.errors import PgError, unsupported

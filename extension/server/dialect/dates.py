@@ -6,19 +6,10 @@ from oddduck.server import datatypes as pg
 from oddduck.server.datatypes import Type
 from oddduck.server.dialect import formats, intervals, zones
 from oddduck.server.dialect.casts import adopt, common_type, convert, number
-from oddduck.server.dialect.nodes import (
-    IS_DUCKDB_1,
-    Rule,
-    call,
-    cast,
-    constant_text,
-    own,
-    required_text,
-    stored_as,
-    type_of,
-    typed,
-)
+from oddduck.server.dialect.constants import constant_text, required_text
+from oddduck.server.dialect.nodes import Rule, call, cast, own, stored_as, type_of, typed
 from oddduck.server.errors import unsupported
+from oddduck.udfs.old_duckdb import IS_DUCKDB_1
 
 _OTHER_FIELDS = {"dow", "isodow", "doy", "isoyear", "epoch", "timezone", "timezone_hour", "timezone_minute"}
 _UNBOUNDED_FIELDS = {"epoch", "year", "isoyear", "decade", "century", "millennium"}

@@ -5,7 +5,8 @@ import re
 from sqlglot import exp, parse_one
 
 from oddduck.server import datatypes as pg
-from oddduck.server.dialect.nodes import call, required_text, type_of, typed
+from oddduck.server.dialect.constants import required_text
+from oddduck.server.dialect.nodes import call, type_of, typed
 from oddduck.server.errors import unsupported
 
 _STRFTIME = {

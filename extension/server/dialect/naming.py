@@ -12,18 +12,9 @@ from oddduck.server import datatypes as pg
 from oddduck.server.catalog import DATABASE, USER, Catalog
 from oddduck.server.dialect import dates
 from oddduck.server.dialect.casts import convert, list_of_constants, to_precision
+from oddduck.server.dialect.constants import constant_integer, constant_text, required_text
 from oddduck.server.dialect.literals import array_items
-from oddduck.server.dialect.nodes import (
-    OWN,
-    call,
-    cast,
-    constant_integer,
-    constant_text,
-    own,
-    required_text,
-    string,
-    typed,
-)
+from oddduck.server.dialect.nodes import OWN, call, cast, own, string, typed
 from oddduck.server.dialect.scopes import Column, Scope
 from oddduck.server.errors import unsupported
 from oddduck.server.guard import names_a_table, split_name
@@ -56,7 +47,7 @@ _NEEDS_SEARCH_PATH = {
 class Naming:
     def __init__(self, inventory: Inventory, catalog: Catalog, settings: Settings) -> None:
         self.effects: list[Callable[[], None]] = []  # what the query does to the settings, once it runs
-        self._inventory = inventory
+        self.inventory = inventory
         self._catalog = catalog
         self._settings = settings
         self._search_path = [name for name in settings.search_path() if name in catalog.schemas] or ["public"]
@@ -68,8 +59,8 @@ class Naming:
         if len(path) == 1 and scope.cte(path[0]) is not None:
             return None
         paths = [(schema, *path) for schema in self._search_path] if len(path) == 1 else []
-        for relation in filter(None, map(self._inventory.resolve, [*paths, path])):
-            return self._inventory.database, relation.schema, relation.name
+        for relation in filter(None, map(self.inventory.resolve, [*paths, path])):
+            return self.inventory.database, relation.schema, relation.name
         return self._catalog.resolve(path)
 
     def settings_table(self, table: exp.Expr, scope: Scope) -> exp.Expr | None:
@@ -111,7 +102,7 @@ class Naming:
     def call_arguments(self, function: exp.Anonymous, scope: Scope) -> None:
         """Settle the arguments of one of oddduck's functions that drivers and Postgres's SQL write as strings."""
         function.set("this", folded(function.name))  # one spelling, for the cache
-        parameters = self._inventory.functions[function.name]
+        parameters = self.inventory.functions[function.name]
         for position, argument in enumerate(list(function.expressions)):
             is_named = isinstance(argument, exp.Kwarg | exp.PropertyEQ)
             value = argument.expression if is_named else argument

@@ -8,7 +8,8 @@ from sqlglot import exp
 
 from oddduck.server import datatypes as pg
 from oddduck.server.dialect.casts import convert
-from oddduck.server.dialect.nodes import Rule, call, cast, constant_text, own, required_text, string, type_of, typed
+from oddduck.server.dialect.constants import constant_text, required_text
+from oddduck.server.dialect.nodes import Rule, call, cast, own, string, type_of, typed
 from oddduck.server.dialect.output import text_of
 from oddduck.server.errors import PgError, unsupported
 

@@ -14,7 +14,6 @@ from oddduck.server.dialect.nodes import OWN, all_of, bare_table, call, rewrite,
 from oddduck.server.dialect.parsing import render
 from oddduck.server.dialect.scopes import Column, Scope, Source, renamed
 from oddduck.server.errors import unsupported
-from oddduck.server.inventory import Inventory
 from oddduck.udfs.columns.selection import folded
 
 if TYPE_CHECKING:
@@ -24,9 +23,8 @@ _POSTGRES_S = {"generate_series", "repeat"}  # DuckDB has other table functions 
 
 
 class Sources:
-    def __init__(self, translator: "Translation", inventory: Inventory, naming: Naming, describe: Describe) -> None:
+    def __init__(self, translator: "Translation", naming: Naming, describe: Describe) -> None:
         self._translator = translator
-        self._inventory = inventory
         self._naming = naming
         self._describe = describe
 
@@ -116,14 +114,14 @@ class Sources:
 
     def _is_duckdb_s(self, function: exp.Expr) -> bool:
         name = folded(function.name)
-        is_table_function = name in self._inventory.table_functions or name == "pg_get_keywords"
+        is_table_function = name in self._naming.inventory.table_functions or name == "pg_get_keywords"
         if key_and_value(function):
             return False
         return isinstance(function, exp.Anonymous) and is_table_function and name not in _POSTGRES_S
 
     def _table_function(self, node: exp.Table, scope: Scope) -> list[Column]:
         function = node.this
-        if folded(function.name) in self._inventory.functions:
+        if folded(function.name) in self._naming.inventory.functions:
             self._naming.call_arguments(function, scope)
             node.set("db", None)
             node.set("catalog", None)

@@ -21,21 +21,18 @@ from oddduck.server.dialect.nodes import rewrite, type_of, typed
 from oddduck.server.dialect.scopes import Column, Scope, Source, renamed, resolved
 from oddduck.server.dialect.sources import Sources
 from oddduck.server.errors import PgError, unsupported
-from oddduck.server.inventory import Inventory
 from oddduck.udfs.columns.selection import folded
 
 _QUERIES = exp.Query, exp.Values
 
 
 class Translation:
-    def __init__(
-        self, inventory: Inventory, naming: Naming, describe: Describe, checkpoint: Callable[[], None]
-    ) -> None:
+    def __init__(self, naming: Naming, describe: Describe, checkpoint: Callable[[], None]) -> None:
         """`checkpoint` raises once the client no longer waits."""
         self._checkpoint = checkpoint
         self._naming = naming
         self._describe = describe
-        self._sources = Sources(self, inventory, naming, describe)
+        self._sources = Sources(self, naming, describe)
 
     def statement(self, query: exp.Expr) -> tuple[exp.Expr, list[Column]]:
         """The translated query, and its columns as far as they are known. Uses `query` up."""

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from oddduck.server.dialect import intervals
-from oddduck.server.dialect.nodes import IS_DUCKDB_1
 from oddduck.server.errors import PgError
+from oddduck.udfs.old_duckdb import IS_DUCKDB_1
 
 _POSIX = re.compile(r"(?i)(?:[a-z]{3,}|<[^>]+>)?([-+]?)(\d{1,2})(?::([0-5]\d))?(?::([0-5]\d))?")
 _NAMED = re.compile(r"(?i)[a-z]+(/[-+\w]+)+|[a-z]{5,}|[a-z]{3}\d[a-z]{3}")

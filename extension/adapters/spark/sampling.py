@@ -1,4 +1,4 @@
-"""Finds the distinct rows that the draws may take, from their hashes and their counts of copies."""
+"""Priority sampling: finds the distinct rows that the draws may take, from their hashes and their counts of copies."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -16,8 +16,8 @@ from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.sampler import Shortlist
 
 
-class Lottery:
-    """The groups of all draws share one numbering, in which the pool of all rows comes last.
+class PrioritySample:
+    """The rows within their group's limit. The groups of all draws are numbered together, the pool of all rows last.
 
     Populations only grow as more is added, and limits fall, so a row that loses once has lost for good.
     """
@@ -29,11 +29,11 @@ class Lottery:
         self._parts = [(np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.int64))]
 
     def add(self, hashes: Words, groups: Ints, copies: Ints) -> None:
-        """A distinct row must come only once, with all its copies."""
+        """Offer distinct rows. Each must come only once, with all its copies."""
         np.add.at(self._populations, groups, copies)
         self._keep(hashes, groups, copies)
 
-    def merge(self, other: "Lottery") -> None:
+    def merge(self, other: "PrioritySample") -> None:
         self._populations += other._populations
         self._keep(*other._winners())
 
@@ -62,22 +62,22 @@ class Lottery:
         return self._parts[0]
 
 
-def held_lottery(reader: Reader, rows: DataFrame, drawing: Drawing) -> Lottery:
-    """Spark counts the copies, so a hash and a group number are all that it shuffles of a row."""
+def priority_sample(reader: Reader, rows: DataFrame, drawing: Drawing) -> PrioritySample:
+    """Sample a DataFrame. Spark counts the copies, so it shuffles only each row's hash and group number."""
     starts = np.cumulative_sum(drawing.group_counts, include_initial=True)
 
     def tickets(arriving: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in reader.batches(arriving):
-            lotteries = drawing.tickets(Encoded(batch, drawing.readings))
-            for (_, hashes, groups), start in zip(lotteries, starts, strict=False):
+            draws = drawing.tickets(Encoded(batch, drawing.readings))
+            for (_, hashes, groups), start in zip(draws, starts, strict=False):
                 yield pa.record_batch({"hash": hashes.view(np.int64), "number": (groups + start).astype(np.int32)})
 
-    def summarise(arriving: Iterable[pa.RecordBatch]) -> Lottery:
-        lottery = Lottery(drawing)
+    def summarise(arriving: Iterable[pa.RecordBatch]) -> PrioritySample:
+        sample = PrioritySample(drawing)
         for run in runs(arriving):
             hashes, groups, copies = (column.to_numpy() for column in run.columns)
-            lottery.add(hashes.view(np.uint64), groups, copies)
-        return lottery
+            sample.add(hashes.view(np.uint64), groups, copies)
+        return sample
 
     hashed = reader.narrowed(rows).mapInArrow(tickets, "hash bigint, number int")
     return fold(hashed.groupBy("hash", "number").count(), summarise)
