@@ -1,6 +1,6 @@
 """The steps that all kinds of evidence take together: propose, measure, settle, review, judge and tally."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,7 +11,7 @@ from oddduck.udfs.arrays import Bools
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import onset_among
 from oddduck.udfs.detector.check import Check, Hits, Precedence, Proposal, Unchecked
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.feature import FEWEST_FOR_RULES, Feature
 from oddduck.udfs.detector.decide.events import Echoes, Overlaps
 from oddduck.udfs.detector.decide.grading import graded
 from oddduck.udfs.detector.decide.review import Review
@@ -136,7 +136,7 @@ class Draft:
     def settle(self, summaries: Summaries, sample: Sample) -> Detector:
         parts = iter(summaries.parts)
         checks: list[Check] = []
-        unchecked: list[Unchecked] = []
+        unchecked = list(_out_of_reach(sample))
         for of_kind in self.proposals:
             checkpoint()
             outcomes = [each for proposal in of_kind for each in proposal.settle(next(parts), sample, checks)]
@@ -156,6 +156,16 @@ def propose(sample: Sample) -> tuple[Draft, Sample]:
         proposals.append(kind.propose(sample))
         sample = sample.without(_screened(proposals[-1], sample))
     return Draft(sample.features, proposals), sample
+
+
+def _out_of_reach(sample: Sample) -> Iterator[Unchecked]:
+    """What the number of rows, or of `per` groups, rules out for all kinds."""
+    if sample.population < FEWEST_FOR_RULES:
+        why = f"it takes {FEWEST_FOR_RULES} rows to learn a format or a relation between columns"
+        yield Unchecked("rules among few rows", why)
+    if sample.group:
+        why = "there are so many groups that only the relations which they share are sought"
+        yield Unchecked("relations of single groups", why)
 
 
 def _screened(proposals: Sequence[Proposal], rows: Rows) -> dict[Feature, Bools]:

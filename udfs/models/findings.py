@@ -24,7 +24,7 @@ from oddduck.udfs.detector.reasons import excuse_of, main_causes
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.rules import Rules
 from oddduck.udfs.models.table_model import TableModel
-from oddduck.udfs.sqlgen.dialects import translated
+from oddduck.udfs.sqlgen.dialects import DUCKDB, translated
 
 _Counted = TypeVar("_Counted", str, tuple[str, str])
 
@@ -122,7 +122,7 @@ class Findings:
             examples = sorted(entry.values, key=lambda each: (-entry.values[each], each[1]))[:_MOST_EXAMPLES]
             summary = _summary(key, entry, [feature.wording.quoted(text) for feature, text in examples])
             more = str(severity), [text for _, text in examples], narrow_keys(key, entry.instances)
-            rows.append((key, *figures, summary, rule and translated(rule, dialect), *more))
+            rows.append((key, *figures, summary, _rule_in(dialect, rule), *more))
         for key, (_, why, features) in self._unchecked().items():
             columns, summary = [each.name for each in features], f"Not checked, because {why}."
             rows.append((key, "unchecked", columns, 0, None, summary, None, str(Severity.NOTE), [], [key]))
@@ -132,6 +132,13 @@ class Findings:
         found = {f"unchecked: {each.what}": each for detector in self._model.detectors for each in detector.unchecked}
         is_listed = self._gate.least is Severity.NOTE
         return {key: found[key] for key in sorted(found.keys() - self._gate.accepted) if is_listed}
+
+
+def _rule_in(dialect: str, rule: str | None) -> str | None:
+    """Translate a rule. Only DuckDB and Postgres can read dates in text without raising."""
+    if rule is None or ("try_strptime(" in rule.lower() and dialect not in (DUCKDB, "postgres")):
+        return None
+    return translated(rule, dialect)
 
 
 def _commonest(counts: Counter[_Counted]) -> list[_Counted]:

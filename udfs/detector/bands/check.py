@@ -19,7 +19,9 @@ from oddduck.udfs.detector.decide.grounds import Amounts, Basis, Grounds
 from oddduck.udfs.detector.findings import Clause, Extent, Finding
 from oddduck.udfs.detector.rows import Row, Rows
 
-_BEYOND_DOUBT = 3.0  # times the fence, from which a value is far even for a group that is too small to trust
+# In a group that is too small to show where it ends, a value must be this many times as far as the threshold.
+# An amount must instead be off by this factor, since peers that happen to agree put the threshold very near.
+_BEYOND_DOUBT, _FACTOR_BEYOND_DOUBT = 3.0, 5.0
 
 
 class Place(NamedTuple):
@@ -73,7 +75,10 @@ class BandCheck(Check):
         ratios, groups, _ = hits.facts
         thresholds = np.where(ratios > 0, self.band.highs[groups], self.band.lows[groups])
         amounts = self.amounts(rows, hits.rows, self.band.centres[groups], thresholds)
-        is_doubtful = np.isin(groups, self.band.doubtful) & (np.abs(ratios) < _BEYOND_DOUBT) & self.is_fitted_to_context
+        is_near = np.abs(ratios) < _BEYOND_DOUBT
+        if amounts and self.reads[0].is_amount:
+            is_near = np.maximum(*amounts[:2]) < _FACTOR_BEYOND_DOUBT * np.minimum(*amounts[:2])
+        is_doubtful = np.isin(groups, self.band.doubtful) & is_near & self.is_fitted_to_context
         return Grounds(np.where(is_doubtful, Basis.STYLE, self.basis), (ratios > 0).astype(np.int64), amounts)
 
     def amounts(self, rows: Rows, places: Ints, centres: Floats, thresholds: Floats) -> Amounts | None:

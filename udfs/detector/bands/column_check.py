@@ -1,5 +1,6 @@
 """A band for a column's own values, with or without peer groups."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from oddduck.udfs.detector.findings import Clause, Extent, Limit
 from oddduck.udfs.detector.rows import Row, Rows, Sample
 
 _STEPS_PER_SPREAD = 0.7  # at least, so that a value within two steps of the usual one is never flagged
+_GROSS_FACTOR = 32  # over the greatest of its peers, as for a gross value in its column
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,4 +94,5 @@ def policy_for(check: ColumnCheck, sample: Sample, strictness: Strictness) -> Po
         least_spread=_STEPS_PER_SPREAD * scale.level_of_step(feature.step, usual, bends),
         least_spread_at_knee=_STEPS_PER_SPREAD * feature.step / scale.knee if bends else 0.0,
         ordinary=0.0 if check.is_by_size else scale.levels(np.array([feature.common]), bends).item(),
+        widest_gap=math.log(_GROSS_FACTOR) if bends else math.inf,
     )

@@ -21,6 +21,7 @@ _LEAST_LUMPY_SPREAD = 0.3  # of the usual one: a list may have entries that this
 _NOISE_OF_SPREAD = 2.6  # the variance of its logarithm, times the rows
 _ROWS_TO_TELL = 6.0  # the chance that a few rows happen to agree falls by e with so many more
 _MANY_GROUPS = 4000  # beyond so many, that chance is met in proportion to their number
+_LEAST_GAP = 4.0  # spreads; in a group that itself ranges over powers of ten, a gap is no news
 _NOISE_OF_MEDIAN = 1.57  # its variance, over that of a mean
 
 
@@ -65,6 +66,9 @@ def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | No
         side = Side(groups[cells], sign * offsets[cells] / spread[groups[cells]], counts[cells])
         extreme = (_extreme(sign * values, counts) - sign * centres) / spread if len(sizes) > 1 else np.empty(0)
         fences, onset, has_tidy_tail = fences_of(side, sizes, rows, extreme, policy)
+        if len(sizes) > 1:  # the wildest groups set the shared threshold, which must not blind the tidy ones
+            gaps = np.where(np.abs(centres) > resolution, policy.widest_gap / spread, np.inf)  # 0 has no multiples
+            fences = np.minimum(fences, _beyond_gap(side, gaps))
         reach = np.fmax(fences * spread, 2 * sign * (policy.ordinary - centres))
         bounds.append((centres + sign * reach)[is_kept])
         onsets.append(onset)
@@ -75,6 +79,17 @@ def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | No
     return Band(
         hashes, centres[is_kept], bounds[0], bounds[1], (onsets[0], onsets[1]), is_broken, np.flatnonzero(~is_firm)
     )
+
+
+def _beyond_gap(side: Side, gaps: Floats) -> Floats:
+    """The deviation at which each group has had no row for the width of its gap."""
+    outer = np.where(np.diff(side.groups, prepend=-1) == 0, np.roll(side.deviations, 1), np.inf)
+    is_end = outer - side.deviations > gaps[side.groups]
+    ends = np.full(len(gaps), np.inf)
+    np.minimum.at(ends, side.groups[is_end], side.deviations[is_end])
+    innermost = np.full(len(gaps), np.inf)
+    np.minimum.at(innermost, side.groups, side.deviations)
+    return np.where(gaps < _LEAST_GAP, np.inf, np.where(innermost > gaps, 0, ends) + gaps)
 
 
 def _extreme(values: Floats, counts: Ints) -> float:

@@ -16,3 +16,4 @@ class Policy(NamedTuple):
     is_lumpy: bool = False  # values come from a short list; mostly the band sees that for itself
     spares_populations: bool = False  # a good part of one group is not flagged for being unlike the rest of it
     ordinary: float = math.nan  # a quantity that is fine, and so is all that lies between it and the centre
+    widest_gap: float = math.inf  # from one row of a group to the next; a wider one always ends the group

@@ -13,6 +13,7 @@ from oddduck.udfs.detector.columns.wording import Condition, Wording
 LABELS = frozenset({Role.CATEGORY, Role.KEY, Role.FLAG, Role.CODE})
 MEASURES = frozenset({Role.NUMBER, Role.CLOCK, Role.ANGLE})
 FEWEST_PEERS = 5  # fewer rows are no group, and a stored model may not describe them
+FEWEST_FOR_RULES = 20  # fewer rows show no form, and no relation between columns
 
 
 @dataclass(frozen=True, eq=False)

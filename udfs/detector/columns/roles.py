@@ -144,7 +144,7 @@ def _role(reading: Reading, shape: Distribution) -> Role:
 
 def _role_of_named_key(reading: Reading, shape: Distribution) -> Role:
     is_exact = shape.lies_within(-(2.0**40), 2.0**40)  # a longer integer's code may be a hash
-    if is_exact and (shape.decimals != 0 or shape.is_bell_shaped):
+    if is_exact and (shape.decimals != 0 or (shape.is_bell_shaped and len(shape.distinct) < shape.count)):
         return Role.NUMBER
     repeats = 2 * len(shape.distinct) < shape.count
     return Role.KEY if repeats else reading.role
@@ -165,7 +165,7 @@ def _role_of_numbers(reading: Reading, shape: Distribution) -> Role:
     is_zip = hints.is_zip and 10_000 <= shape.quantile(0.5) < 100_000
     if is_whole and (is_zip or ((hints.is_code or hints.is_key) and not shape.is_bell_shaped)):
         return Role.CODE
-    if is_whole and _is_serial(shape):
+    if is_whole and (_is_serial(shape) or _is_row_id(reading, shape)):
         return Role.IDENTIFIER
     if len(shape.distinct) == 2 and (shape.distinct.tolist() == [0, 1] or _frequent(shape).all()):
         return Role.FLAG
@@ -191,6 +191,13 @@ def _is_serial(shape: Distribution) -> bool:
     low, high = shape.quantile(0.25), shape.quantile(0.75)
     seldom_repeat = len(shape.distinct) >= max(0.8 * shape.count, 3 * FEWEST_FOR_SHAPE)
     return seldom_repeat and 0 < high - low < min(low / 100, 10 * shape.count) and not shape.is_bell_shaped
+
+
+def _is_row_id(reading: Reading, shape: Distribution) -> bool:
+    """Numbers that never repeat, under a name such as PID, or that count the rows."""
+    is_named = reading.field.name.endswith("ID")
+    is_run = bool(np.ptp(shape.distinct) < shape.count)
+    return len(shape.distinct) == shape.count >= FEWEST_FOR_SHAPE and (is_named or (is_run and bool(reading.notation)))
 
 
 def _frequent(shape: Distribution) -> Bools:

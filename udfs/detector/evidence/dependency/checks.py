@@ -141,7 +141,8 @@ class Dependency(Check):
         text = row.text(self.target.feature) if self.target.is_hash else None
         expected = self._expected(voter, place)[1]
         if self.target.is_nullness or math.isnan(row.value(self.target.feature) + voter.votes.expected.item(place)):
-            is_strict = voter.votes.noise <= _STRICT or not self.target.is_nullness
+            is_missing = math.isnan(row.value(self.target.feature)) and not self.target.is_nullness
+            is_strict = voter.votes.noise <= _STRICT or is_missing
             is_known = voter.votes.agreeing.item(place) >= _LARGE_MAJORITY and not voter.link.key.is_nullness
             return Basis.HABIT if is_strict and is_known else Basis.STYLE
         if text is not None and expected is not None:

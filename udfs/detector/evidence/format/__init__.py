@@ -10,7 +10,7 @@ from oddduck.udfs.arrays import Ints
 from oddduck.udfs.detector.catalog import is_written_freely, labels_of
 from oddduck.udfs.detector.check import Check, Proposal, Settlement
 from oddduck.udfs.detector.columns.characters import matches
-from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
+from oddduck.udfs.detector.columns.feature import FEWEST_FOR_RULES, FEWEST_PEERS, Feature
 from oddduck.udfs.detector.counts import Counts
 from oddduck.udfs.detector.decide.ruling import MOST_WRONG
 from oddduck.udfs.detector.evidence.format.checks import Format
@@ -25,14 +25,13 @@ NAME = "format"
 VERSION = 1
 CHECKS = (Format, Precision)
 
-_FEWEST_ROWS = 20  # that show a form
 _ROWS_STUDIED = 4000  # enough to show a second coding scheme that one label in 300 follows
 _MOST_BLANK = 0.05  # of the rows; in more, a word for "no value" is how the column writes NULL
 _VARIED = 0.01  # with so many rows in other schemes, a column has no one form
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:
-    if sample.population < _FEWEST_ROWS:
+    if sample.population < FEWEST_FOR_RULES:
         return []
     texts = filter(is_written_freely, sample.features)
     proposals = [_Proposal(feature, _pattern(sample, feature), _repeats(sample, feature)) for feature in texts]
@@ -46,7 +45,7 @@ def _pattern(sample: Sample, feature: Feature) -> Pattern | None:
     counts = np.bincount(indices[:_ROWS_STUDIED] + 1, minlength=len(distinct) + 1)[1:]
     texts, counts = distinct.filter(counts > 0), counts[counts > 0]
     is_sound = flaws_of(texts) == Flaw.NONE
-    return pattern_of(texts.filter(is_sound), counts[is_sound]) if counts[is_sound].sum() >= _FEWEST_ROWS else None
+    return pattern_of(texts.filter(is_sound), counts[is_sound]) if counts[is_sound].sum() >= FEWEST_FOR_RULES else None
 
 
 def _repeats(sample: Sample, feature: Feature) -> bool:

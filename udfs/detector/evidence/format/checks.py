@@ -19,6 +19,7 @@ from oddduck.udfs.detector.evidence.format.shapes import mask_keys
 from oddduck.udfs.detector.exhibits import Majority
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows
+from oddduck.udfs.profile.numbers import MISSING
 from oddduck.udfs.sqlgen.literals import identifier, string
 
 _STAND_INS = (Flaw.BLANK, Flaw.UNKNOWN)
@@ -72,6 +73,8 @@ class Format(Check):
         is_stand_in = np.isin(flaws, _STAND_INS)
         is_deliberate = matches(texts, _NAME) | (matches(texts, _DELIBERATE) & (not is_strict))
         stand_in = np.select([matches(texts, RESIDUE), is_deliberate], [Basis.DAMAGE, Basis.STYLE], Basis.HABIT)
+        if pattern == READABLE:
+            stand_in[matches(texts, MISSING)] = Basis.STYLE  # they are read as NULL, as they are in a file
         return np.select(
             [flaws == Flaw.GARBLED, is_stand_in, flaws == Flaw.PERCENT], [Basis.DAMAGE, stand_in, Basis.HABIT], misfit
         )
@@ -135,8 +138,8 @@ class Format(Check):
         return f"NOT regexp_full_match({column}, {string(self.pattern.regex)})"
 
     def _percent_rule(self) -> str:
-        return f"{self._has(Flaw.PERCENT)} AND NOT ({self._misfit()})"
+        return f"{self._has(Flaw.PERCENT)} AND {self._misfit()}"
 
     def _misshapen_rule(self) -> str:
-        others = [self._has(flaw) for flaw in (*_STAND_INS, Flaw.GARBLED) if self.rows[flaw]]
+        others = [self._has(flaw) for flaw in (*_STAND_INS, Flaw.GARBLED, Flaw.PERCENT) if self.rows[flaw]]
         return " AND NOT ".join([self._misfit(), *others])

@@ -30,7 +30,7 @@ REGEXES = {
     Flaw.BLANK: rf"(?i)^\s*([-–—?*._/]*|n/a|n\.a\.|nan|null|\\n|undefined|{_ERRORS})\s*$",  # noqa: RUF001
     Flaw.UNKNOWN: r"(?i)^\s*(na|none|nil|missing|unknown|empty|tbd)\s*$",
     Flaw.GARBLED: rf"[ÂÃ]{_TRAIL}|[âï]{_TRAIL}{{2}}|([ÐÑ]{_TRAIL}){{2}}|[a-z][ÄÅ]{_TRAIL}|\x{{fffd}}",
-    Flaw.PERCENT: "%",
+    Flaw.PERCENT: r"^\s*[-+]?[\d.,]+\s*%\s*$",
 }
 # What a program leaves behind, where a person would have written a dash or n/a.
 RESIDUE = rf"^\s*(NaN|nan|null|NULL|undefined|(?i:{_ERRORS}))\s*$"
@@ -69,8 +69,7 @@ def _row_flaws(rows: Rows, feature: Feature, pattern: Pattern | None) -> Ints:
         flaws[flaws == Flaw.UNKNOWN] = Flaw.NONE
     flaws[is_misfit & (flaws == Flaw.NONE)] = Flaw.MISSHAPEN
     if pattern == READABLE:
-        has_sign = pc.match_substring(texts, "%").to_numpy(zero_copy_only=False)
-        flaws[has_sign & (flaws == Flaw.NONE)] = Flaw.PERCENT
+        flaws[_matching(texts, is_misfit, Flaw.PERCENT)] = Flaw.PERCENT
     return flaws
 
 

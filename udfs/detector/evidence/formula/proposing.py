@@ -24,7 +24,7 @@ from oddduck.udfs.detector.rows import Sample, sorted_values
 
 _MAY_BE_EXACT = 0.15  # of the target's spread is left
 _OFTEN_ROUNDED = 0.005  # of the rows are one digit off, where the parts were rounded too
-_IDLE_WEIGHT = 1e-6  # in spreads: the fit has found a value that most rows share, and no relation
+_IDLE_WEIGHT = 1e-6  # in spreads; a term with less has no part in the relation
 _STEPS_PER_SPREAD = 0.7
 _SHARE_OF_USUAL_MISS = 0.1  # as the least spread: rows that happen to lie on the line do not make it a law
 _REFIT_ROWS = 2048
@@ -82,7 +82,7 @@ def _misfit(pool: Pool, found: Found, sample: Sample) -> tuple[int, float]:
 def _formula(pool: Pool, found: Found, sample: Sample) -> Formula | None:
     terms = list(found.fit.terms)
     weights = found.fit.weights * pool.spreads[found.target] / pool.spreads[terms]
-    if not (np.isfinite(weights) & (weights != 0)).all() or np.abs(found.fit.weights).max() < _IDLE_WEIGHT:
+    if not (np.isfinite(weights) & (weights != 0)).all() or np.abs(found.fit.weights).min() < _IDLE_WEIGHT:
         return None
     formula = Formula(pool.terms[found.target], tuple(pool.terms[each] for each in terms), tuple(weights.tolist()), 0.0)
     if period := formula.target.feature.scale.period:  # a median means nothing until the circle is opened opposite it

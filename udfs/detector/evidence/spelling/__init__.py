@@ -21,6 +21,7 @@ VERSION = 1
 CHECKS = (NewMisspellings,)
 
 _TYPED_SHARE = 0.1  # with so many of its rows in rare labels, a column was typed by hand, not picked from a list
+_LONG_LIST = 50  # labels; among more, a variant that is itself common shows that nobody keeps them to one style
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:
@@ -57,6 +58,8 @@ class _Proposal(Proposal):
             else {}
         )
         found = by_label | misspelt_words(labels)
+        has_second_style = any(each.is_second_style for each in found.values())
+        is_list &= not (has_second_style and len(common.keys) > _LONG_LIST)
         for_model = None
         if sample.purpose.for_new_rows and len(common.keys) and len(labels.keys) > 1 and not feature.is_private:
             right = labels.keys[~np.isin(labels.keys, np.array(list(found), np.uint64))]

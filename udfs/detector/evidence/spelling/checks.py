@@ -12,7 +12,7 @@ from oddduck.udfs.arrays import Bools, Ints, Words
 from oddduck.udfs.detector.calibrate import scores_of_odds
 from oddduck.udfs.detector.catalog import LabelCounts, labels_of, rows_with
 from oddduck.udfs.detector.check import NO_HITS, Check, Hit, Hits, Precedence
-from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
+from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.reading import text_codes
 from oddduck.udfs.detector.columns.wording import near_difference
 from oddduck.udfs.detector.counts import KeyIndex
@@ -61,11 +61,9 @@ class _Spelling(Check):
         is_borne_out, is_refuted = self.testimony(rows, places, slips)
         is_style = np.array([each.slip is Slip.STYLE for each in slips], bool)
         is_sure = is_borne_out | np.array([each.is_sure for each in slips], bool)
-        # A lone variant is a slip, and many are a second habit. Padding cannot be seen, and breaks joins.
-        is_lone = np.array([each.copies < FEWEST_PEERS for each in slips], bool)
-        is_padded = np.array([each.label.strip() == each.meant.strip() for each in slips], bool)
+        is_habit = np.array([each.is_second_style for each in slips], bool)
         is_minded = is_style & self.minds_style
-        answers = [is_minded & (is_lone | is_padded), is_minded, is_style | (is_refuted & ~is_sure), is_sure]
+        answers = [is_minded & ~is_habit, is_minded, is_style | (is_refuted & ~is_sure), is_sure]
         basis = np.select(answers, [Basis.LAW, Basis.HABIT, Basis.STYLE, Basis.LAW], Basis.HABIT)
         return Hits(places, scores_of_odds(np.array([each.odds for each in slips])), [keys, basis])
 

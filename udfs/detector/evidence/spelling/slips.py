@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import OSA, Postfix, Prefix
 
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS
+
 LEAST_RATIO = 4  # how many times commoner the intended label must be
 CHARACTERS_PER_EDIT = 6  # a label may have one edit for so many
 MARKS = " *?!.,;"  # left after a label by a footnote or a doubt
@@ -43,6 +45,16 @@ class Misspelling(NamedTuple):
     @property
     def odds(self) -> float:
         return self.meant_copies / self.copies
+
+    @property
+    def is_padding(self) -> bool:
+        """It cannot be seen, and breaks joins."""
+        return self.label.strip() == self.meant.strip()
+
+    @property
+    def is_second_style(self) -> bool:
+        """A lone variant is a slip, and many are a habit."""
+        return self.slip is Slip.STYLE and self.copies >= FEWEST_PEERS and not self.is_padding
 
 
 class _Edit(NamedTuple):
