@@ -79,7 +79,7 @@ def onset_among(checks: int) -> float:
     return min(ONSET + _ONSET_PER_DOUBLING * math.log2(max(checks / _FEW_CHECKS, 1)), _LATEST_ONSET)
 
 
-def scores_of(ratios: Floats, onsets: Floats | float = NOTABLE) -> Floats:
+def scores_of(ratios: Floats, onset: float = NOTABLE) -> Floats:
     """From deviations as multiples of the fence. Scores fade quickly within it, and grow slowly beyond.
 
     A long tail puts the fence far out. Its last rows then score from an earlier *onset*.
@@ -87,11 +87,25 @@ def scores_of(ratios: Floats, onsets: Floats | float = NOTABLE) -> Floats:
     >>> scores_of(np.array([0.5, 1, 2])).tolist()
     [1.0, 4.0, 7.0]
     """
-    logarithms = np.log2(np.clip(np.abs(ratios), 1e-30, 1e30))
-    within = np.minimum(logarithms, 0)
-    from_onset = FLAG_SCORE - (FLAG_SCORE - ONSET) * (within / np.log2(onsets)) ** 4
-    by_ratio = FLAG_SCORE * 4**within + _SCORE_OF_DOUBLING * (logarithms - within)
-    return np.where(np.less(onsets, NOTABLE), np.maximum(by_ratio, from_onset), by_ratio)
+    return _scores(np.array(ratios, np.float64).ravel(), float(onset)).reshape(np.shape(ratios))
+
+
+@kernel
+def _scores(ratios: Floats, onset: float) -> Floats:
+    for place in range(len(ratios)):
+        ratios[place] = score_of(ratios[place], onset)
+    return ratios
+
+
+@subroutine
+def score_of(ratio: float, onset: float) -> float:
+    if ratio != ratio:
+        return ratio
+    doublings = math.log2(min(max(abs(ratio), 1e-30), 1e30))
+    if doublings >= 0:
+        return FLAG_SCORE + _SCORE_OF_DOUBLING * doublings
+    from_onset = FLAG_SCORE - (FLAG_SCORE - ONSET) * (doublings / math.log2(onset)) ** 4
+    return max(FLAG_SCORE * 4.0**doublings, from_onset if onset < NOTABLE else 0.0)
 
 
 def scores_of_odds(odds: Floats) -> Floats:

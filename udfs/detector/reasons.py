@@ -64,6 +64,8 @@ def reason_for(detector: Detector, hits: Sequence[Hit], gate: Gate) -> Reason:
 
 def _without_repeats(told: Sequence[Told]) -> list[str]:
     """The clauses of a reason. Where many cells are off in one way, the leading clause only names the others."""
+    if len(told) <= _MOST_ALIKE:
+        return [each.text for each in told]
     alike: dict[object, list[Told]] = defaultdict(list)
     for each in told:
         alike[_form(each.cause)].append(each)

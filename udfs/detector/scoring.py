@@ -26,11 +26,10 @@ def row_scores(detector: Detector, hits: Sequence[Hits], count: int) -> Floats:
     for check, (rows, scores, _, _) in zip(detector.checks, hits, strict=True):
         if check.precedence is Precedence.ROW:
             overall[rows] = scores
-        elif len(rows):
-            counting = np.flatnonzero(scores > (0 if check.is_chance else detector.onset))
+        elif len(rows) and len(counting := (scores > (0 if check.is_chance else detector.onset)).nonzero()[0]):
             places = rows[counting]
             strongest[places] = np.maximum(strongest[places], faded(check, scores[counting], detector.onset))
-    return blended(strongest, overall)
+    return blended(strongest, overall) if strongest.any() else overall
 
 
 def faded(check: Check, scores: Floats, onset: float) -> Floats:

@@ -51,7 +51,7 @@ def explanation_columns(reasons: Sequence[Reason | None]) -> list[pa.Array]:
 
 def severity_names(severities: Array) -> pa.Array:
     """The column outlier_severity."""
-    return _SEVERITY_NAMES.take(severities)
+    return _SEVERITY_NAMES.take(severities) if severities.any() else pa.nulls(len(severities), pa.string())
 
 
 def _detail(statement: Statement) -> tuple[Any, ...]:

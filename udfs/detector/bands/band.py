@@ -7,7 +7,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints, Words
 from oddduck.udfs.detector.bands.histogram import BIN_BITS
-from oddduck.udfs.detector.calibrate import NOTABLE, scores_of
+from oddduck.udfs.detector.calibrate import NOTABLE, score_of
 from oddduck.udfs.detector.check import NO_HITS, Hits
 from oddduck.udfs.detector.counts import KeyIndex
 from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
@@ -42,11 +42,11 @@ class Band:
 
     def hits(self, quantities: Floats, places: Ints) -> Hits:
         """Their facts are the signed multiple of the fence, the group and the quantity."""
-        rows, ratios = _notable(quantities, places, self.centres, self.lows, self.highs, self.onsets)
+        rows, ratios, scores = _notable(quantities, places, self.centres, self.lows, self.highs, self.onsets)
         if not len(rows):
             return NO_HITS
         groups = places[rows] if len(places) else np.zeros(len(rows), np.int64)
-        return Hits(rows, scores_of(ratios, np.where(ratios < 0, *self.onsets)), (ratios, groups, quantities[rows]))
+        return Hits(rows, scores, (ratios, groups, quantities[rows]))
 
 
 def fixed_band(reach: float) -> Band:
@@ -60,7 +60,7 @@ UNFITTED = fixed_band(np.inf)
 @kernel
 def _notable(
     quantities: Floats, places: Ints, centres: Floats, lows: Floats, highs: Floats, onsets: tuple[float, float]
-) -> tuple[Ints, Floats]:
+) -> tuple[Ints, Floats, Floats]:
     ratios, count = np.empty(len(quantities)), 0
     if len(places):
         for row in range(len(quantities)):
@@ -74,13 +74,14 @@ def _notable(
     below, above = -onsets[0], onsets[1]
     for row in range(len(ratios)):
         count += (ratios[row] < below) | (ratios[row] > above)
-    rows, row = np.empty(count, np.int64), 0
+    rows, scores, row = np.empty(count, np.int64), np.empty(count), 0
     for place in range(count):
         while not (ratios[row] < below) | (ratios[row] > above):
             row += 1
         rows[place], ratios[place] = row, ratios[row]
+        scores[place] = score_of(ratios[place], onsets[0] if ratios[place] < 0 else onsets[1])
         row += 1
-    return rows, ratios[:count].copy()
+    return rows, ratios[:count].copy(), scores
 
 
 @bare_subroutine

@@ -51,9 +51,9 @@ def placeholders_of(shape: Distribution, kind: Kind, extremes: Iterable[float]) 
     """
     if shape.count < FEWEST_FOR_SHAPE:
         return {}
-    # None but the outermost values can stand apart.
+    # Only the outermost values can stand apart by their size, and the commonest by its number.
     repeated = np.flatnonzero(shape.copies > 1)
-    outermost = np.r_[0, repeated[:3], repeated[-3:], -1]
+    outermost = np.r_[0, repeated[:3], repeated[-3:], -1, shape.mode]
     copies = dict.fromkeys(extremes, 1) | {shape.distinct.item(at): shape.copies.item(at) for at in outermost}
     telltales = [value for value in copies if is_telltale(value, kind)]
     rest = _without(shape, telltales)

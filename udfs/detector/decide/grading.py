@@ -11,18 +11,18 @@ from oddduck.udfs.detector.decide.severity import Severity
 from oddduck.udfs.detector.rows import Rows
 
 _FIRM = 0.01  # of the rows break a law that is beyond doubt
-_NOTE_SCORES = 0.1  # the width of the range, just short of a flag, in which notes keep their order
+_LEAST_NOTE, _GREATEST_NOTE = 3.4, 3.6  # notes keep their order, below the closest misses that nothing explains
 
 
 def graded(check: Check, hits: Hits, rows: Rows) -> Hits:
-    """The hits with their severities. A note scores just too little to flag its row."""
-    places = np.flatnonzero(hits.scores > FLAG_SCORE)
-    if not len(places):
+    """The hits with their severities. A note scores too little to flag its row."""
+    if not len(hits.rows) or not len(places := (hits.scores > FLAG_SCORE).nonzero()[0]):
         return hits
     objections = hits.take(places)
     severities = np.zeros(len(hits.rows), np.int8)
     severities[places] = _severities(check, objections, check.grounds(rows, objections), rows)
-    scores = np.where(severities == Severity.NOTE, FLAG_SCORE - _NOTE_SCORES * FLAG_SCORE / hits.scores, hits.scores)
+    as_notes = _GREATEST_NOTE - (_GREATEST_NOTE - _LEAST_NOTE) * FLAG_SCORE / hits.scores
+    scores = np.where(severities == Severity.NOTE, as_notes, hits.scores)
     return Hits(hits.rows, scores, hits.facts, severities)
 
 

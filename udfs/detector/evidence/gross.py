@@ -11,7 +11,7 @@ from oddduck.udfs.arrays import Floats, Ints, read_only
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import scores_of
-from oddduck.udfs.detector.check import Check, Hit, Hits, Precedence, Proposal, Settlement
+from oddduck.udfs.detector.check import NO_HITS, Check, Hit, Hits, Precedence, Proposal, Settlement
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.columns.wording import number_text
@@ -47,8 +47,8 @@ class Gross(Check):
 
     def judge(self, rows: Rows) -> Hits:
         sizes = np.abs(rows.values[self.feature.index])
-        found = np.flatnonzero(sizes > self.limit)
-        return Hits(found, scores_of(sizes[found] / self.bound))
+        found = (sizes > self.limit).nonzero()[0]
+        return Hits(found, scores_of(sizes[found] / self.bound)) if len(found) else NO_HITS
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         is_upper = hit.row.value(self.feature) > 0

@@ -87,7 +87,10 @@ class RareNull(_Rarity):
     unflagged_nulls: int = 0
 
     def judge(self, rows: Rows) -> Hits:
-        found = np.flatnonzero(np.isnan(rows.raw[self.feature.index]) == self._is_null_rare)
+        is_null = np.isnan(rows.raw[self.feature.index])
+        [found] = (is_null if self._is_null_rare else ~is_null).nonzero()
+        if not len(found):
+            return NO_HITS
         alike = min(self.nulls, self.rows - self.nulls)
         score = math.log10(max(self.rows, 1) / max(alike, 1)) - _RARE_IS_NOT_WRONG / 2
         return Hits(found, np.full(len(found), min(score, _MOST_SCORE)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, permutations
+from itertools import permutations
 
 import numpy as np
 
@@ -54,8 +54,10 @@ def swaps(sample: Sample) -> Iterator[Damage]:
     numbers = [
         each for each in sample.of_role(Role.NUMBER) if _has_far_values(sample.ordered(each)) and each.common != 0
     ]
-    for one, other in combinations(numbers[:_MOST_COLUMNS], 2):
-        yield from _of_numbers(sample, *sorted((one, other), key=lambda each: np.median(sample.ordered(each))))
+    middles = {each: np.quantile(sample.ordered(each), [0.4, 0.6]) for each in numbers[:_MOST_COLUMNS]}
+    for lesser, greater in permutations(middles, 2):
+        if middles[lesser][1] < middles[greater][0]:
+            yield from _of_numbers(sample, lesser, greater)
     labels = [each for each in sample.of_role(Role.CATEGORY) if each.kind is Kind.TEXT][:_MOST_COLUMNS]
     counted = {each: np.unique(sample.ordered(each), return_counts=True) for each in labels}
     codes, columns = np.unique(np.concatenate([[], *(codes for codes, _ in counted.values())]), return_counts=True)

@@ -166,6 +166,8 @@ def surprises(distance: Distance, values: Floats) -> Floats:
     beyond = np.maximum(sums - knots[-1], 0)
     found += _MOST_BEYOND_TAIL * beyond / (1 + beyond)
     end, length = distance.core_tail
+    if to_core.max(initial=0) <= end + _WIDE_GAP * length:
+        return found
     gaps = (np.sqrt(np.maximum(to_core**2 - _FEW_COLUMNS, 0)) - end) / length
     return found + _GAP_GROWTH * np.log1p(np.maximum(gaps - _WIDE_GAP, 0))
 
