@@ -19,9 +19,9 @@ from oddduck.udfs.detector.decide.grounds import Amounts, Basis, Grounds
 from oddduck.udfs.detector.findings import Clause, Extent, Finding
 from oddduck.udfs.detector.rows import Row, Rows
 
-# In a group that is too small to show where it ends, a value must be this many times as far as the threshold.
-# An amount must instead be off by this factor, since peers that happen to agree put the threshold very near.
-_BEYOND_DOUBT, _FACTOR_BEYOND_DOUBT = 3.0, 5.0
+# In a group that is too small to show where it ends, a value must be this many times as far as the threshold,
+# or an amount this many times its peers'.
+_BEYOND_DOUBT, _FACTOR_BEYOND_DOUBT = 3.0, 50.0
 
 
 class Place(NamedTuple):
@@ -77,7 +77,7 @@ class BandCheck(Check):
         amounts = self.amounts(rows, hits.rows, self.band.centres[groups], thresholds)
         is_near = np.abs(ratios) < _BEYOND_DOUBT
         if amounts and self.reads[0].is_amount:
-            is_near = np.maximum(*amounts[:2]) < _FACTOR_BEYOND_DOUBT * np.minimum(*amounts[:2])
+            is_near &= (amounts.actual < _FACTOR_BEYOND_DOUBT * amounts.expected) | (amounts.expected <= 0)
         is_doubtful = np.isin(groups, self.band.doubtful) & is_near & self.is_fitted_to_context
         return Grounds(np.where(is_doubtful, Basis.STYLE, self.basis), (ratios > 0).astype(np.int64), amounts)
 
