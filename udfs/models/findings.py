@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from oddduck.udfs.arrays import Bools
 from oddduck.udfs.bridge.schemas import FINDINGS
+from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.detector.check import Unchecked
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import spoken_list
@@ -120,7 +121,7 @@ class Findings:
             columns = [name for counts in (entry.cells, entry.echoes, entry.witnesses) for name in _commonest(counts)]
             figures = _commonest(entry.evidence)[0], list(dict.fromkeys(columns)), entry.rows, entry.score
             examples = sorted(entry.values, key=lambda each: (-entry.values[each], each[1]))[:_MOST_EXAMPLES]
-            summary = _summary(key, entry, [feature.wording.quoted(text) for feature, text in examples])
+            summary = _summary(key, entry, [_example(feature, text) for feature, text in examples])
             more = str(severity), [text for _, text in examples], narrow_keys(key, entry.instances)
             rows.append((key, *figures, summary, _rule_in(dialect, rule), *more))
         for key, (_, why, features) in self._unchecked().items():
@@ -132,6 +133,12 @@ class Findings:
         found = {f"unchecked: {each.what}": each for detector in self._model.detectors for each in detector.unchecked}
         is_listed = self._gate.least is Severity.NOTE
         return {key: found[key] for key in sorted(found.keys() - self._gate.accepted) if is_listed}
+
+
+def _example(feature: Feature, text: str) -> str:
+    """Quote a value, without the noise in a double's last digits."""
+    is_noisy = feature.field.kind is Kind.NUMBER and re.fullmatch(r"-?\d+\.\d*(0{6,}|9{6,})\d{1,2}", text)
+    return feature.wording.quoted(f"{float(text):.12g}" if is_noisy else text)
 
 
 def _rule_in(dialect: str, rule: str | None) -> str | None:

@@ -95,6 +95,8 @@ def _pile_detachment(value: float, copies: int, shape: Distribution) -> float:
     if value == 0:
         return detachment
     is_upper = value > others.quantile(0.5)
+    if 2 * np.abs(others.distinct - value).min() < abs(value - others.quantile(1 - _EDGE if is_upper else _EDGE)):
+        return 0.0  # the tail runs up to it, as to a cap
     is_nearby = (
         others.distinct >= others.quantile(1 - 2 * _TAIL) if is_upper else others.distinct <= others.quantile(2 * _TAIL)
     )

@@ -1,5 +1,7 @@
 """Gives each hit its severity."""
 
+import math
+
 import numpy as np
 
 from oddduck.udfs.arrays import Array
@@ -12,6 +14,7 @@ from oddduck.udfs.detector.rows import Rows
 
 _FIRM = 0.01  # of the rows break a law that is beyond doubt
 _LEAST_NOTE, _GREATEST_NOTE = 3.4, 3.6  # notes keep their order, below the closest misses that nothing explains
+_COMMON_NOTE = 2.0  # the score of a note that all rows share, which does not rank them; each power of ten adds 1
 
 
 def graded(check: Check, hits: Hits, rows: Rows) -> Hits:
@@ -22,6 +25,8 @@ def graded(check: Check, hits: Hits, rows: Rows) -> Hits:
     severities = np.zeros(len(hits.rows), np.int8)
     severities[places] = _severities(check, objections, check.grounds(rows, objections), rows)
     as_notes = _GREATEST_NOTE - (_GREATEST_NOTE - _LEAST_NOTE) * FLAG_SCORE / hits.scores
+    if explained := sum(ruling.explained for ruling in check.rulings):
+        as_notes = np.minimum(as_notes, _COMMON_NOTE - math.log10(explained))
     scores = np.where(severities == Severity.NOTE, as_notes, hits.scores)
     return Hits(hits.rows, scores, hits.facts, severities)
 
@@ -31,7 +36,7 @@ def _severities(check: Check, hits: Hits, grounds: Grounds, rows: Rows) -> Array
     is_harmless, is_certain = basis == Basis.STYLE, basis == Basis.LAW
     if amounts is not None:
         is_harmless |= ~size.matters(check.reads[0], basis, amounts)
-        is_certain |= (basis == Basis.TENDENCY) & size.is_gross(check.reads[0], amounts)
+        is_certain |= size.is_gross(check.reads[0], basis, amounts)
     for ruling in check.rulings:
         is_ruled = np.broadcast_to(grounds.variants == ruling.variant, len(hits.rows))
         if ruling.population:

@@ -88,4 +88,5 @@ def _ruling(check: Check, variant: int, case: _Case, sample: Sample) -> Ruling:
     population = population_of(list(case.values), case.count, sample, barred)
     explained = population.holds(case.values[population.feature.index]).mean() if population else 0.0
     judged = float(np.mean(~np.isnan(sample.raw[check.reads[0].index]))) * sample.population
-    return Ruling(variant, population, float(case.count * (1 - explained) / max(judged, case.count)))
+    share = case.count / max(judged, case.count)
+    return Ruling(variant, population, float(share * (1 - explained)), float(share * explained))

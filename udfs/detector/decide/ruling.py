@@ -11,3 +11,4 @@ class Ruling(NamedTuple):
     variant: int
     population: Population | None = None  # accounts for those of them that belong to it
     share: float = 0.0  # of the rows that the check judged are the others
+    explained: float = 0.0  # the share of those rows that the population accounts for

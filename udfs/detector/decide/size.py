@@ -28,6 +28,7 @@ _MATTERS_IN_TIME = _Scale(spreads=1.0, factor=1.8, thresholds=5.0)  # a holiday 
 _ROUNDING = 2.5  # units of the last digit, which a few rounded parts can add up to
 _NEGLIGIBLE = 0.01  # of a value; a count of five that is one off was not rounded
 _GROSS_SPREADS, _GROSS_THRESHOLDS = 6.0, 2.0
+_GROSS_SPREADS_IN_TIME = 30.0  # real bursts reach ten
 
 
 def matters(feature: Feature, basis: Array, amounts: Amounts) -> Bools:
@@ -35,14 +36,13 @@ def matters(feature: Feature, basis: Array, amounts: Amounts) -> Bools:
     return np.select([basis == Basis.SWING, basis == Basis.TENDENCY], choices, ~_is_rounding(feature, amounts))
 
 
-def is_gross(feature: Feature, amounts: Amounts) -> Bools:
+def is_gross(feature: Feature, basis: Array, amounts: Amounts) -> Bools:
     """Whether a value lies many times its whole column's spread away, and well past any that the check lets pass."""
     actual, expected, threshold = amounts
-    least = np.maximum(
-        _GROSS_THRESHOLDS * np.abs(threshold - expected), _GROSS_SPREADS * max(feature.spread, feature.step)
-    )
+    spreads = np.where(basis == Basis.SWING, _GROSS_SPREADS_IN_TIME, _GROSS_SPREADS)
+    least = np.maximum(_GROSS_THRESHOLDS * np.abs(threshold - expected), spreads * max(feature.spread, feature.step))
     is_future = (feature.role is Role.TIME) & (actual > time.time())
-    return (np.abs(actual - expected) >= least) | is_future
+    return ((np.abs(actual - expected) >= least) | is_future) & np.isin(basis, (Basis.SWING, Basis.TENDENCY))
 
 
 def _is_large(feature: Feature, amounts: Amounts, scale: _Scale) -> Bools:
