@@ -627,6 +627,7 @@ return all(document, 'figure').map(figure => {
     ticks: all(figure, isUpright ? '.level' : '.tick').map(e => [e.textContent, middle(e.previousSibling)[+isUpright]]),
     isRingOnMark: !ring ||
       all(figure, '.mark').some(e => Math.hypot(...middle(e).map((x, i) => x - middle(ring)[i])) < 1),
+    spread: all(figure, '.bars').flatMap(e => [box(e).left, box(e).right, box(e.closest('.frame')).width]),
     isSqueezed: figure.textContent.includes('closer together'),
     marked: all(figure, '.mark title, .marked span:last-child').map(e => parseInt(e.textContent.replaceAll(',', ''))),
     bars: all(figure, '.usual').map(e => [e.firstChild.textContent, e.lastChild.textContent]),
@@ -646,7 +647,8 @@ def check_picture(seen):
     assert all(each in seen["sentence"] for each in seen["said"])
     if seen["isQuoted"]:
         assert re.search(rf" {seen['bars'][0][1]} |the other {seen['bars'][0][1]}\b", seen["sentence"])
-    number = seen["said"] and re.fullmatch(r"'?(-?[\d.]+(?:e[-+]\d+)?)'?( \w+)*?( before)?", seen["said"][0])
+    assert seen["axis"].removeprefix("Rows by ").split()[0].rstrip(",") in f"time {seen['sentence']}"
+    number = seen["said"] and re.fullmatch(r"'?(-?\d+\.?\d*(?:e[-+]\d+)?)'?( \w+)*?( before)?", seen["said"][0])
     if not number or len(seen["ticks"]) < 2 or not all(re.fullmatch(r"[-\d.e+]+", text) for text, _ in seen["ticks"]):
         return False
     value, (levels, pixels) = float(number[1]) * (-1 if number[3] else 1), np.array(seen["ticks"], float).T
@@ -657,6 +659,12 @@ def check_picture(seen):
         rounding = 0.005 * abs(value) * bool(number[2] or number[3])  # of a duration or a rate
         slope, start = np.polyfit(levels - levels[0], pixels, 1)
         assert seen["ring"] == pytest.approx(start + slope * (value - levels[0]), abs=2 + abs(slope) * rounding)
+        if peers := re.search(r"range from (-?[\d.]+) to (-?\d+(?:\.\d+)?)\.$", seen["sentence"]):
+            *ends, width = seen["spread"]
+            bar = max(width / 30, abs(slope) * all(level.is_integer() for level in levels))
+            assert ends == pytest.approx(
+                [start + slope * (float(each) - levels[0]) for each in peers.groups()], abs=bar
+            )
     return True
 
 

@@ -23,7 +23,6 @@ from oddduck.reporting.profile import ColumnRole, counted
 from oddduck.reporting.scanned import Scanned, Skipped
 from oddduck.reporting.subject import Subject, as_sql, subject_of
 from oddduck.reporting.wording import fault_of, percent, plain_sentence, role_in_words, shortened
-from oddduck.udfs.detector.exhibits import Reference
 
 # With the cuts in the templates, these keep any page under 5 MB.
 _ROOM = 3_000_000  # bytes, for all tables' sections
@@ -90,11 +89,7 @@ class Report:
         about = {"part": part, "is_alone": self._tables == 1, "subject": subject}
         for number, listed in enumerate(flagging[:_MOST_FINDINGS], 1):
             finding = finding_of(table, listed, cases.get((listed["finding"], listed["severity"]), ()))
-            card = {
-                "finding": finding,
-                "anchor": f"{part.anchor}-finding-{number}",
-                "fault": fault_of(finding.evidence),
-            }
+            card = {"finding": finding, "anchor": f"{part.anchor}-finding-{number}"}
             shown = {"panels": panels_of(table, finding), "rows": listed_rows(table, finding)}
             query = subject.query(finding, is_split=severities[finding.key] > 1)
             html = _render("finding.html", number=number, query=query, **card, **shown, **about)
@@ -157,7 +152,6 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"cut": _cut, "counted": counted, "grouped": "{:,}".format, "plain": plain_sentence}
-    environment.filters |= {"percent": percent, "sql": as_sql}
+    environment.filters |= {"percent": percent, "sql": as_sql, "fault": fault_of}
     environment.tests["plot"] = lambda panel: isinstance(panel, Plot)
-    environment.tests["reference"] = lambda exhibit: isinstance(exhibit, Reference)
     return environment

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import sqlglot
 from matplotlib.axes import Axes
 
 from oddduck.reporting.dimensions import Categories, Dimension, Scale, dimension, find_field
-from oddduck.reporting.peers import Peers, peers_of
 from oddduck.reporting.scores import result_types
 from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, add_legend, canvas, count_axis, label
 from oddduck.udfs.errors import OddduckError
@@ -47,7 +47,7 @@ def draw_row(space: Workspace, result: str, row: str, columns: Sequence[str] | N
         raise OddduckError(f"columns must name one or two columns, not {len(columns)}.")
     fields = [find_field(types, name) for name in columns]
     detail = next((each for each in details if each["column"] == fields[0].name), {})
-    peers = peers_of(detail.get("peer_group"))
+    peers = _safe(detail.get("peer_group"))
     dimensions = [dimension(space, result, row, field) for field in fields]
     with canvas() as (picture, axes):
         if len(dimensions) == 1:
@@ -61,18 +61,30 @@ def draw_row(space: Workspace, result: str, row: str, columns: Sequence[str] | N
     return picture
 
 
-def _layers(peers: Peers) -> list[tuple[bool, str, str]]:
+def _safe(predicate: str | None) -> str | None:
+    """A stored result may come from anywhere, so its peer group may read the row and nothing else."""
+    try:
+        [condition] = sqlglot.parse(predicate or "", "duckdb")
+    except (sqlglot.errors.SqlglotError, ValueError):
+        return None
+    return predicate if isinstance(condition, sqlglot.exp.Condition) and not condition.find(sqlglot.exp.Query) else None
+
+
+def _selecting(peers: str | None) -> str:
+    return f"coalesce(({peers or 'true'}\n), false)"
+
+
+def _layers(peers: str | None) -> list[tuple[bool, str, str]]:
     """Whether the rows are peers, their name and their colour, from the back to the front."""
-    is_short = peers.words is not None and len(peers.words) <= _LONGEST_PEER_NAME
-    name = (label(f"rows with {peers.words}") if peers.words else "all rows") if is_short else "its peer group"
-    return [(False, "other rows", OTHERS), (True, name, PEERS)]
+    name = "all rows" if not peers else f"rows with {peers}" if len(peers) <= _LONGEST_PEER_NAME else "its peer group"
+    return [(False, "other rows", OTHERS), (True, label(name.replace('"', "")), PEERS)]
 
 
-def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension, peers: Peers) -> None:
+def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension, peers: str | None) -> None:
     edges = along.edges(_BARS) if isinstance(along, Scale) else np.arange(len(along.labels) + 1) - 0.5
     counts = np.zeros((2, len(edges) - 1), int)
     for is_peer, place, count in space.rows(
-        f"""SELECT {peers.predicate}, {along.bin(_BARS)}, count(*) FROM {result}
+        f"""SELECT {_selecting(peers)}, {along.bin(_BARS)}, count(*) FROM {result}
         WHERE {along.position} IS NOT NULL GROUP BY ALL"""
     ):
         counts[int(is_peer), place] = count
@@ -89,11 +101,13 @@ def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension,
     _mark(axes, at, counts[1, place] or 1)
 
 
-def _points(space: Workspace, axes: Axes, result: str, row: str, along: Dimension, up: Dimension, peers: Peers) -> None:
+def _points(
+    space: Workspace, axes: Axes, result: str, row: str, along: Dimension, up: Dimension, peers: str | None
+) -> None:
     """One point for each small cell of the plane that holds rows: darker or larger for more."""
     cells = np.array(
         space.rows(
-            f"""SELECT {peers.predicate}, avg({along.position}), avg({up.position}), count(*) FROM {result}
+            f"""SELECT {_selecting(peers)}, avg({along.position}), avg({up.position}), count(*) FROM {result}
             WHERE {along.position} IS NOT NULL AND {up.position} IS NOT NULL
             GROUP BY 1, {along.bin(_CELLS[0])}, {up.bin(_CELLS[1])} ORDER BY 4 ASC, 2 ASC, 3 ASC"""
         ),

@@ -1,7 +1,6 @@
 """The report's words, for a reader who does not program."""
 
 import re
-from typing import NamedTuple
 
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.detector.columns.feature import Feature
@@ -13,49 +12,30 @@ _DECIMAL = r"(?<![\w.:-])-?\d+\.\d+(?![\w:]|\.\w)"
 _QUOTED = r"(?<!\w)'.*?'(?![\w'])"
 _NULL = r"\b(?:(?:has|have) )?NULL\b"
 
-
-class Fault(NamedTuple):
-    name: str
-    meaning: str
-
-
+# For each kind of evidence, a name and what it may mean.
 _FAULTS = {
-    "placeholder": Fault(
-        "Stand-in for a missing value",
-        "Some programs write a fixed value where they have none. It distorts every total and average.",
+    "placeholder": ("Stand-in for a missing value", "Written where there was none, it distorts totals and averages."),
+    "range": ("Far from the rest of the column", "It may be a slipped decimal point, another unit, or a real extreme."),
+    "ordering": ("Wrong order or sign", "Two values may be swapped, or a sign may be wrong."),
+    "duration": ("Unusual length of time", "The start or the end may have been recorded wrongly."),
+    "ratio": ("Unusual rate", "The amount does not fit the time that it took, so one of the two may be wrong."),
+    "formula": (
+        "Does not fit its row",
+        "In the other rows, the rest of the row predicts this value. Here it does not.",
     ),
-    "range": Fault(
-        "Far from the rest of the column",
-        "Common causes are a slipped decimal point, another unit, or a real but extreme case.",
-    ),
-    "ordering": Fault("Wrong order or sign", "Two values may be swapped, or a sign may be wrong."),
-    "duration": Fault("Unusual length of time", "The start or the end may have been recorded wrongly."),
-    "ratio": Fault("Unusual rate", "The amount does not fit the time that it took, so one of the two may be wrong."),
-    "formula": Fault(
-        "Does not add up",
-        "In the other rows, this value can be worked out from the rest of the row. Here the result is different.",
-    ),
-    "peers": Fault("Unlike similar rows", "The value might pass elsewhere in the table, but not among rows like it."),
-    "hole": Fault("Unlikely combination", "Each value is ordinary by itself, but they are hardly ever seen together."),
-    "rarity": Fault("Rare value", "Hardly any other row has this. It may be a slip, or just a special case."),
-    "overall": Fault("Odd as a whole", "No single value is clearly wrong, but several are unusual at once."),
-    "spelling": Fault(
-        "Likely misspelling", "One thing that is written in two ways is counted as two things in every summary."
-    ),
-    "format": Fault("Written differently", "The value does not have the form that the rest of its column has."),
-    "dependency": Fault(
-        "Disagrees with matching rows", "Rows that are about the same thing agree on this value, but these differ."
-    ),
-    "keys": Fault(
-        "Repeated, missing or unknown key", "A row may have been entered twice, or have the wrong identifier."
-    ),
-    "damage": Fault("Damaged on the way", "A program has probably changed the value while saving or loading it."),
-    "sequence": Fault("Out of sequence", "The rows follow one another in time, and these do not keep their turn."),
-    "time": Fault(
-        "Breaks the pattern over time", "The reading does not fit those around it: a faulty reading, or a real event."
-    ),
+    "peers": ("Unlike similar rows", "The value might pass elsewhere in the table, but not among rows like it."),
+    "hole": ("Unlikely combination", "Each value is ordinary by itself, but they are hardly ever seen together."),
+    "rarity": ("Rare value", "Hardly any other row has this. It may be a slip, or just a special case."),
+    "overall": ("Odd as a whole", "No single value is clearly wrong, but several are unusual at once."),
+    "spelling": ("Likely misspelling", "One thing that is written in two ways is counted as two in every summary."),
+    "format": ("Written differently", "The value does not have the form that the rest of its column has."),
+    "dependency": ("Disagrees with other rows", "Rows like these agree on this value, but these differ."),
+    "keys": ("Repeated, missing or unknown key", "A row may have been entered twice, or have the wrong identifier."),
+    "damage": ("Damaged on the way", "A program has probably changed the value while saving or loading it."),
+    "sequence": ("Out of sequence", "The rows follow one another in time, and these do not keep their turn."),
+    "time": ("Breaks the pattern over time", "It does not fit the readings around it: a fault, or a real event."),
 }
-_OTHER_FAULT = Fault("Unusual value", "This differs from what the other rows lead one to expect.")
+_OTHER_FAULT = ("Unusual value", "This differs from what the other rows lead one to expect.")
 
 _ROLES = {
     "number": "Amounts and measurements",
@@ -79,7 +59,7 @@ _ROLES = {
 }
 
 
-def fault_of(evidence: str) -> Fault:
+def fault_of(evidence: str) -> tuple[str, str]:
     return _FAULTS.get(evidence, _OTHER_FAULT)
 
 

@@ -106,16 +106,16 @@ def _against(space: Workspace, rows: str, alike: Sequence[Said], reference: Refe
         rows = f"(FROM {rows} WHERE x {within} AND y {within})"
         pairs = [pair for pair in pairs if low <= min(pair) and max(pair) <= high]
         axis = quantity.scale(space, rows, "x, y", np.ravel(pairs).tolist())
-    points = [(quantity.on(axis, across), quantity.on(axis, up)) for across, up in pairs]
-    x, y = axis.over("x"), axis.over("y")
+    own, *others = [(quantity.on(axis, across), quantity.on(axis, up)) for across, up in pairs]
+    x, y = replace(axis.over("x"), name=reference.name), axis.over("y")
     if reference.sql is None:
-        near = [each for each in alike if y.low <= quantity.on(y, _value(each)) <= y.high]
-        return replace(_spread(space, rows, near or alike, quantity, y), reference=points[0][0])
+        near = [each for each in alike[1:] if y.low <= quantity.on(y, _value(each)) <= y.high]
+        return replace(_spread(space, rows, [alike[0], *near], quantity, y), reference=own[0])
+    # A row that is off by much less would seem to lie on the line.
+    marks = _marks([own, *(at for at in others if abs(x.share(at[0]) - y.share(at[1])) > _LEAST_GAP / 2)], x, y)
     cells = f"{x.bin(_CELLS[0])}, {y.bin(_CELLS[1])}"
     dots = space.rows(f"SELECT avg({x.position}), avg({y.position}) FROM {rows} GROUP BY {cells} ORDER BY ALL")
-    return Plot(
-        alike[0], _text(alike[0]), points[0], replace(x, name=reference.name), y, _marks(points, x, y), dots=dots
-    )
+    return Plot(alike[0], _text(alike[0]), own, x, y, marks, dots=dots, reference=own[0])
 
 
 def _series(space: Workspace, rows: str, alike: Sequence[Said], time: Feature, quantity: _Quantity) -> Plot:

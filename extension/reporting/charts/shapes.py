@@ -47,7 +47,7 @@ class Plot:
     dots: Sequence[Point] = ()
     lines: Sequence[Sequence[Point]] = ()
     band: Sequence[tuple[float, float, float]] = ()  # at each moment, the lowest and highest that was expected
-    reference: float | None = None  # on the x axis
+    reference: float | None = None  # on the x axis, what the example is held against
 
 
 class Count(NamedTuple):
