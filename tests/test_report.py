@@ -268,6 +268,16 @@ def test_the_keys_of_a_card_accept_its_rows_when_pasted(shop, page):
             after = rows(con, f"SELECT summary FROM outlier_findings('orders', {pasted})")
             assert set(before) - set(after) == {(text_of(card.find(".//h3")),)}
     assert "= ''Berlni''" in text_of(page.card("a slip")) and ", off by up to " in pasted
+    options = shlex.split(having(page.card("a slip"), "accept")[1][0].text)
+    scans = [CliRunner().invoke(main, ["scan", str(shop), "--table", "orders", *each]) for each in ([], options)]
+    assert [(each.exit_code, "Berlni" in each.stdout) for each in scans] == [(0, True), (0, False)]
+
+
+def test_a_time_with_too_many_minutes_is_drawn_by_its_minutes(con, tmp_path):
+    query = "SELECT if(i = 7, 193, hash(i) % 24 * 100 + hash(i, 1) % 60)::INTEGER AS start_time FROM range(3000) r(i)"
+    [card] = page_of(con, tmp_path, query).cards
+    assert "start_time is 193, but a time cannot have 93 minutes" in text_of(card)
+    assert drawn(card, "mark")[0] == pytest.approx([93], abs=0.3)
 
 
 def test_tables_come_worst_first_and_errors_before_warnings(page):
@@ -659,7 +669,8 @@ def check_picture(seen):
         rounding = 0.005 * abs(value) * bool(number[2] or number[3])  # of a duration or a rate
         slope, start = np.polyfit(levels - levels[0], pixels, 1)
         assert seen["ring"] == pytest.approx(start + slope * (value - levels[0]), abs=2 + abs(slope) * rounding)
-        if peers := re.search(r"range from (-?[\d.]+) to (-?\d+(?:\.\d+)?)\.$", seen["sentence"]):
+        peers = re.search(r"range from (-?[\d.]+) to (-?\d+(?:\.\d+)?)\.$", seen["sentence"])
+        if peers and float(peers[1]) < float(peers[2]):  # or else they go around a clock
             *ends, width = seen["spread"]
             bar = max(width / 30, abs(slope) * all(level.is_integer() for level in levels))
             assert ends == pytest.approx(

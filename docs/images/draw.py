@@ -18,6 +18,7 @@ sys.path.insert(0, str(HERE.parents[1] / "examples"))
 import nycflights  # noqa: E402
 
 COLD_IN_MAY = "month = 5 AND temp < 20"
+ALSO_OFF = ["dewp"]  # in that row; leaving it out keeps the reason to one clause
 
 
 def save(png: bytes, name: str) -> None:
@@ -25,7 +26,7 @@ def save(png: bytes, name: str) -> None:
 
 
 def draw_row() -> None:
-    judged = oddduck.outliers("weather", connection=con)
+    judged = oddduck.outliers("weather", exclude=ALSO_OFF, connection=con)
     [(reason,)] = judged.filter(COLD_IN_MAY).project("outlier_reason").fetchall()
     picture = oddduck.plot_row(judged, where=COLD_IN_MAY, columns=["temp", "time_hour"], connection=con)
     picture.set_size_inches(8, 3.8)
@@ -44,7 +45,7 @@ def draw_finding() -> None:
         options.add_argument(f"--{flag}")
     service = webdriver.ChromeService(shutil.which("chromedriver"))
     with tempfile.TemporaryDirectory() as folder, webdriver.Chrome(options, service) as browser:
-        browser.get(oddduck.report("weather", Path(folder, "weather.html"), connection=con).as_uri())
+        browser.get(oddduck.report("weather", Path(folder, "weather.html"), exclude=ALSO_OFF, connection=con).as_uri())
         card = browser.find_element("xpath", "//article[.//p[@class='example' and contains(., 'temp is 13.1')]]")
         browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", card)
         save(card.screenshot_as_png, "finding.png")

@@ -1,6 +1,7 @@
 """Writes the report: one HTML page that needs no other file, no network and no script."""
 
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -152,6 +153,6 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"cut": _cut, "counted": counted, "grouped": "{:,}".format, "plain": plain_sentence}
-    environment.filters |= {"percent": percent, "sql": as_sql, "fault": fault_of}
+    environment.filters |= {"percent": percent, "sql": as_sql, "shell": shlex.quote, "fault": fault_of}
     environment.tests["plot"] = lambda panel: isinstance(panel, Plot)
     return environment

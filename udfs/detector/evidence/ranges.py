@@ -23,6 +23,7 @@ from oddduck.udfs.detector.columns.roles import is_year
 from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.decide.populations import population_among
 from oddduck.udfs.detector.decide.ruling import MOST_WRONG
+from oddduck.udfs.detector.exhibits import Derived
 from oddduck.udfs.detector.findings import Clause, Extent, Finding, Limit
 from oddduck.udfs.detector.rows import Row, Rows, Sample, sorted_values
 
@@ -91,6 +92,20 @@ class Legal(Range):
 
     def value_at(self, quantity: float) -> float:
         return quantity + (self.high if quantity > 0 else self.low)
+
+    def describe(self, hit: Hit, cell: Feature | None) -> Clause:
+        """On a clock or a compass the other rows go all around, so the limit is told instead of their range."""
+        feature, row = self.feature, hit.row
+        if not feature.scale.period:
+            return super().describe(hit, cell)
+        if not feature.scale.is_hhmm:
+            expected = f"{self.low:g} to {self.high:g}"
+            return Clause(f"{row.says(feature)}, which is outside {expected}", expected)
+        minutes = row.value(feature) % 100
+        exhibit = Derived(
+            f"{feature.name}, its minutes", f"{feature.wording.number_sql} % 100", minutes, f"{minutes:g}"
+        )
+        return Clause(f"{row.says(feature)}, but a time cannot have {minutes:g} minutes", "a time", exhibit=exhibit)
 
 
 def range_key(feature: Feature, is_upper: bool) -> str:
