@@ -46,6 +46,8 @@ def finding_of(table: Judged, listed: Mapping[str, Any], cases: Sequence[Case] =
         examples, accept_keys = [], [key]
     if rule and any(quoted(name) in rule for name in table.withheld):
         rule = None
+    if rule and cases and table.space.value(f"SELECT count(*) FROM {table.result} WHERE {rule}") != row_count:
+        rule = None  # the page promises these rows and no other
     rows = [_flagged_row(table, each) for each in sorted(cases, key=lambda each: (-each.cause.score, each.position))]
     grade = listed["severity"], listed["evidence"]
     return Finding(key, *grade, row_count, summary, rule, examples, accept_keys, is_withheld, rows)

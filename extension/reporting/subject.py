@@ -40,10 +40,10 @@ class Subject:
         arguments, key = ", ".join([string(self.name), *given]), string(finding.key)
         if not is_split:
             return f"FROM outliers({arguments})\nWHERE is_outlier AND {key} IN [d.finding FOR d IN outlier_details]"
-        cells = (
-            f"outlier_cells({arguments})\n  WHERE outlier_finding = {key} AND outlier_severity = '{finding.severity}'"
-        )
-        return f"FROM {self.from_item}\nQUALIFY row_number() OVER () IN (\n  SELECT outlier_row FROM {cells})"
+        return f"""FROM {self.from_item}
+QUALIFY row_number() OVER () IN (
+  SELECT outlier_row FROM outlier_cells({arguments}) WHERE outlier_finding = {key}
+  GROUP BY outlier_row HAVING min(outlier_severity) = '{finding.severity}')"""
 
 
 def as_sql(value: Any) -> str:
