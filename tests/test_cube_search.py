@@ -52,7 +52,7 @@ def test_default_columns_are_those_of_sparse_cubes(con):
         CASE WHEN i % 3 > 0 THEN 'nan'::DOUBLE ELSE age END AS nans,
         'kind ' || i % 3 AS category, lpad(age::VARCHAR, 5, '0') AS postcode, md5(i::VARCHAR) AS digest,
         (i * 7)::VARCHAR AS order_no, i * i AS invoice_number,
-        age || CASE WHEN i = 5 THEN 'B' ELSE '' END AS flat,
+        age || CASE WHEN i % 5 = 0 THEN 'B' ELSE '' END AS flat,
         CASE WHEN i % 9 = 0 THEN 'n/a' ELSE (age + i % 7) || ',5' END AS amount, '12' AS same_text,
         DATE '2020-01-01' + age + (i % 11)::INT AS day, i % 7 < 2 AS flag,
         [age + i % 13, 1]::FLOAT[2] AS embedding,

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 import oddduck
 from oddduck import File, OddduckError
+from oddduck.connection.workspace import workspace
 from oddduck.files import delimited
 from oddduck.files.reading import load, read_file
-from oddduck.workspace import workspace
 
 NAMES = ["id", "day", "seen", "city", "zip", "views", "price", "change", "paid"]
 TYPES = ["BIGINT", "DATE", "TIMESTAMP", "VARCHAR", "VARCHAR", "BIGINT", "DOUBLE", "DOUBLE", "BOOLEAN"]

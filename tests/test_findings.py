@@ -172,3 +172,23 @@ def test_bad_parameters_are_named(con, trips, arguments, message):
     con.execute("CREATE TABLE m AS FROM fit_outliers('t')")
     with pytest.raises(duckdb.InvalidInputException, match=message):
         rows(con, f"FROM outlier_findings('t', {arguments})")
+
+
+def test_a_rule_compares_times_with_and_without_a_zone_as_the_check_does(con):
+    con.execute("""SET TimeZone = 'America/New_York'; CREATE TABLE t AS SELECT
+        TIMESTAMP '2024-01-01' + to_minutes((hash(i) % 400000)::INT) AS placed,
+        timezone('UTC', placed + to_minutes(if(i = 7, -600, 1 + hash(i, 1) % 600)::INT)) AS shipped
+        FROM range(3000) AS r(i)""")
+    [(rule,)] = con.sql("SELECT rule FROM outlier_findings('t')").fetchall()
+    assert con.sql(f"SELECT rowid FROM t WHERE {rule}").fetchall() == [(7,)]
+
+
+def test_the_rule_of_a_rate_does_not_overflow(con):
+    con.execute("""CREATE TABLE t AS SELECT
+        TIMESTAMP '2024-01-01' + to_minutes((hash(i) % 400000)::INT) AS started,
+        started + to_seconds((20 + hash(i, 1) % 2000)::INT) AS ended,
+        ((900 + hash(i, 2) % 200) * epoch(ended - started))::INTEGER AS bytes
+        FROM range(3000) AS r(i)""")
+    con.execute("UPDATE t SET ended = started + INTERVAL 30 SECOND, bytes = 1500000 WHERE rowid = 7")
+    [(rule,)] = con.sql("SELECT rule FROM outlier_findings('t') WHERE evidence = 'ratio'").fetchall()
+    assert con.sql(f"SELECT rowid FROM t WHERE {rule}").fetchall() == [(7,)]

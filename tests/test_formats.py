@@ -36,7 +36,7 @@ COLUMNS = {
         ("amount", "twelve", "not a number", None),
         ("amount", "12 oz", "not a number", None),
         ("amount", "12 million", "not a number", None),
-        ("amount", "45%", "is not a number", None),
+        ("amount", "45%", "without a percent sign", None),
         ("zip", "21-34", "not shaped like 99999", None),
         ("city", "MÃ¼nster", "wrong encoding", "Münster"),
         ("city", "M\ufffdnster", "wrong encoding", None),

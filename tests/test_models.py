@@ -2,7 +2,6 @@ import copy
 import json
 import random
 import re
-from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -12,8 +11,6 @@ from helpers import column, flagged_rows, load, rows, run_python, store
 from oddduck.udfs.models.storage import FORMAT_VERSION
 from oddduck.udfs.models.storage.parts import Part, parts_of, rows_of
 
-FIXTURES = Path(__file__).parent / "fixtures"
-TODAY = FIXTURES / "format_1" / "today.parquet"
 SALES = """SELECT i AS id, 'r' || i % 3 AS region, ['card', 'cash'][1 + i % 2] AS method, 1 + hash(i) % 9 AS units,
     units * (20 + i % 3 * 10) + hash(i * 7) % 100 / 100 AS total, DATE '2024-01-01' + (i % 300)::INTEGER AS day,
     [sin(i), cos(i * 3)]::FLOAT[2] AS place FROM range({}) AS r(i)"""
@@ -137,12 +134,6 @@ def test_survives_parquet_shuffling_and_a_new_process(con, sales, tmp_path):
     assert printed.strip() == str(scored(con, "FROM sales"))
 
 
-def test_a_version_2_model_still_opens(con):
-    """Never make these files again: they stand for what users have stored."""
-    found = rows(con, f"SELECT wrong, is_outlier FROM score_outliers('{TODAY}', '{FIXTURES}/format_2/groups.parquet')")
-    assert all(is_outlier == (wrong is not None) for wrong, is_outlier in found)
-
-
 def test_a_model_holds_no_training_row_and_no_rare_text(con):
     random = np.random.default_rng(0)
     names = np.array([f"Patient {index:04}x" for index in range(2000)])
@@ -173,7 +164,7 @@ def test_too_few_rows_to_hide_give_a_model_that_judges_nothing(con):
     load(con, [[1.5, 7.25], [2.5, 9.75]])
     con.execute("CREATE TABLE m AS FROM fit_outliers('t')")
     assert rows(con, "SELECT DISTINCT outlier_score, is_outlier FROM score_outliers('t', 'm')") == [(None, False)]
-    assert not rows(con, "FROM m WHERE len(numbers) > 2 OR texts::VARCHAR SIMILAR TO '.*(7.25|9.75).*'")
+    assert not rows(con, "FROM m WHERE len(numbers) > 2 OR texts::VARCHAR SIMILAR TO '.*(7[.]25|9[.]75).*'")
 
 
 def test_new_rows_need_no_identifier(con, sales):

@@ -16,7 +16,7 @@ import oddduck
 from oddduck.api.orphans import ORPHAN
 from oddduck.api.scanning import Scanned, scan_tables
 from oddduck.cli import main
-from oddduck.workspace import workspace
+from oddduck.connection.workspace import workspace
 
 CUSTOMERS = "CREATE TABLE customers (id INTEGER PRIMARY KEY, age INTEGER);"
 ORDERS = "CREATE TABLE orders (order_id INTEGER PRIMARY KEY, buyer INTEGER REFERENCES customers, day DATE);"

@@ -22,8 +22,8 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 import oddduck
 from oddduck import File, OddduckError
 from oddduck.cli import main
+from oddduck.connection.workspace import workspace
 from oddduck.files.reading import load, read_file
-from oddduck.workspace import workspace
 
 ORDERS = [(n, 9000.5 if n == 42 else 40 + n * 37 % 101 / 5) for n in range(1, 301)]
 PASSWORD = "hush@hush/hush%hush#hush"
@@ -231,7 +231,7 @@ def test_a_stray_space_far_below_takes_no_memory(tmp_path):
         import re
         from oddduck import File
         from oddduck.files.reading import read_file
-        from oddduck.workspace import workspace
+        from oddduck.connection.workspace import workspace
         for name in ("near", "far"):
             with workspace(function="outliers") as space:
                 assert space.rows("FROM " + read_file(space, File(f"{tmp_path}/{{name}}.xlsx"))) == [tuple(range(30))]
@@ -267,7 +267,7 @@ def test_sqlite_in_wal_mode_is_read_in_a_read_only_folder():
         import os, sqlite3, tempfile
         from oddduck import File
         from oddduck.files.reading import read_file
-        from oddduck.workspace import workspace
+        from oddduck.connection.workspace import workspace
         with tempfile.TemporaryDirectory() as folder, workspace(function="outliers") as space:
             connection = sqlite3.connect(f"{folder}/t.db")
             connection.executescript("PRAGMA journal_mode = wal; CREATE TABLE t AS SELECT 7 AS a")

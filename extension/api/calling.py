@@ -12,9 +12,9 @@ from oddduck.api.frames import as_frame, with_time_index
 from oddduck.api.options import defaults, names_in, plain
 from oddduck.api.progress import showing_progress
 from oddduck.api.sources import Data, source_name
+from oddduck.connection.workspace import Workspace, workspace
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.sqlgen.literals import quoted
-from oddduck.workspace import Workspace, workspace
 
 # To the other functions a time would be one more coordinate, which nobody means by an index.
 _JUDGING_TIME = (

@@ -9,10 +9,10 @@ import pyarrow as pa
 from oddduck.api.calling import opened
 from oddduck.api.options import checked
 from oddduck.api.sources import Data
+from oddduck.connection.workspace import Workspace
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.sqlgen.dialects import DUCKDB
 from oddduck.udfs.sqlgen.literals import quoted
-from oddduck.workspace import Workspace
 
 
 def search_cubes(connection: duckdb.DuckDBPyConnection, table: Data, **parameters: Any) -> duckdb.DuckDBPyRelation:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.catalog import ForeignKey
 from oddduck.reporting.profile import counted
 from oddduck.udfs.arrays import Bools, Ints
@@ -15,7 +16,6 @@ from oddduck.udfs.detector.decide.severity import Severity
 from oddduck.udfs.detector.findings import Extent, Finding, Limit
 from oddduck.udfs.profile.secrets import VALUES_TRIED, are_secret_values, is_secret_name
 from oddduck.udfs.sqlgen.literals import quoted, string
-from oddduck.workspace import Workspace
 
 ORPHAN = "keys: orphan "
 _SCORE = 8.0  # twice the threshold, as for other findings that are a matter of yes or no

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from oddduck.connection.registration import registration_of
+from oddduck.connection.workspace import Workspace
 from oddduck.udfs.bridge import calls
-from oddduck.workspace import Workspace
 
 QUIET_SECONDS = 1.0
 _REFRESH_SECONDS = 0.1

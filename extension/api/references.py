@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from oddduck.api.key_names import FOR_A_HINT, Candidate, candidates_by_name, key_of
 from oddduck.api.orphans import Orphans, Unchecked
+from oddduck.connection.workspace import Workspace, cause
 from oddduck.files.catalog import Database, Declared, ForeignKey
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded
@@ -17,7 +18,6 @@ from oddduck.udfs.columns.column import Kind, kind_of
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.dialects import DUCKDB
 from oddduck.udfs.sqlgen.literals import quoted, string
-from oddduck.workspace import Workspace, cause
 
 _NEARLY_UNIQUE = 0.9  # distinct values for each row of a key; a few copies of rows make it no less a key
 # Where no name hints at a key, its values must be text, and so many must match that chance is ruled out.

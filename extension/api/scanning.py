@@ -12,6 +12,7 @@ from oddduck.api.options import checked, names_in
 from oddduck.api.orphans import OrphanFindings, Orphans, Unchecked
 from oddduck.api.several import SharedParameters
 from oddduck.connection.registration import registration_of
+from oddduck.connection.workspace import Workspace, cause
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded
 from oddduck.files.reading import database_of, load
@@ -24,7 +25,6 @@ from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.detector.decide.gate import Gate
 from oddduck.udfs.detector.decide.severity import Severity
 from oddduck.udfs.functions.gating import GateOptions
-from oddduck.workspace import Workspace, cause
 
 if TYPE_CHECKING:  # they would load Numba and sqlglot
     from oddduck.api.references import References

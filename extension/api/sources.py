@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from oddduck.api.arrays import array_as_table
 from oddduck.api.frames import as_frame, loaded, with_known_types
+from oddduck.connection.workspace import Workspace
 from oddduck.files.file import File
 from oddduck.files.reading import matching, read_file
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted
-from oddduck.workspace import Workspace
 
 
 class Tabular(Protocol):

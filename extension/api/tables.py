@@ -2,9 +2,9 @@
 
 import os
 
+from oddduck.connection.workspace import workspace
 from oddduck.files.file import File
 from oddduck.files.reading import tables_in
-from oddduck.workspace import workspace
 
 
 def tables(source: str | os.PathLike[str] | File) -> list[File]:

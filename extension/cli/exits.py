@@ -12,8 +12,8 @@ import click
 import duckdb
 
 from oddduck.cli.table import printable
-from oddduck.passwords import redacted
-from oddduck.workspace import cause
+from oddduck.connection.passwords import redacted
+from oddduck.connection.workspace import cause
 
 FLAGGED = 1
 FAILED = 2

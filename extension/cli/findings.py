@@ -8,11 +8,11 @@ import click
 
 from oddduck.api.orphans import ORPHAN
 from oddduck.cli.table import BATCH_ROWS, INDENT, Table, fitted, packed, printable, terminal_width, wrapped
+from oddduck.connection.workspace import Workspace
 from oddduck.reporting.profile import counted
 from oddduck.reporting.scanned import Scanned
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.sqlgen.literals import quoted
-from oddduck.workspace import Workspace
 
 _WIDEST_NAME = 22
 _NAMES_SHOWN = 12

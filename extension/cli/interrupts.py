@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from oddduck.api.progress import showing_progress
 from oddduck.cli.exits import SIGNALLED
-from oddduck.workspace import Workspace
+from oddduck.connection.workspace import Workspace
 
 _ENDINGS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 

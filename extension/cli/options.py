@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import click
 
 from oddduck.cli.table import wrapped
+from oddduck.connection.workspace import Workspace
 from oddduck.files.writing import TABLE_SUFFIXES
-from oddduck.workspace import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -22,6 +22,7 @@ from oddduck.cli.findings import (
 from oddduck.cli.interrupts import attended, ending_on_signals
 from oddduck.cli.options import output_option, print_notes, reading_options
 from oddduck.cli.table import printable, wrapped
+from oddduck.connection.workspace import Workspace, workspace
 from oddduck.files.file import File
 from oddduck.files.inputs import watch_inputs
 from oddduck.files.loaded import as_written
@@ -30,7 +31,6 @@ from oddduck.files.writing import check_page_target, check_target, write_table
 from oddduck.reporting.profile import naming_columns
 from oddduck.reporting.scanned import Scanned, Skipped
 from oddduck.udfs.errors import OddduckError, listed
-from oddduck.workspace import Workspace, workspace
 
 if TYPE_CHECKING:
     from oddduck.reporting.page import Report

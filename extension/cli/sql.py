@@ -12,6 +12,7 @@ import duckdb
 from oddduck.cli.interrupts import attended, ending_on_signals
 from oddduck.cli.options import output_option, print_notes, reading_options
 from oddduck.cli.table import BATCH_ROWS, Table, fitted, printable
+from oddduck.connection.workspace import Workspace, quiet, workspace
 from oddduck.files.file import File
 from oddduck.files.inputs import watch_inputs
 from oddduck.files.reading import database_of, matching, read_file, view_name
@@ -19,7 +20,6 @@ from oddduck.files.writing import check_target, write_table
 from oddduck.udfs.columns.column import Kind, kind_of
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted
-from oddduck.workspace import Workspace, quiet, workspace
 
 _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 _MISSING_TABLE = re.compile(r"Table with name (.+) does not exist")

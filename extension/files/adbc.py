@@ -7,10 +7,10 @@ from typing import Any
 import pyarrow as pa
 from adbc_driver_manager import Error, dbapi
 
+from oddduck.connection.passwords import redacted
+from oddduck.connection.workspace import Workspace
 from oddduck.files.file import File
-from oddduck.passwords import redacted
 from oddduck.udfs.errors import OddduckError
-from oddduck.workspace import Workspace
 
 
 class Remote:

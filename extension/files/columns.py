@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.file import File, excerpt, option
 from oddduck.udfs.columns.column import Column, Field
 from oddduck.udfs.columns.roles import name_words
@@ -16,7 +17,6 @@ from oddduck.udfs.profile.numbers import Notation
 from oddduck.udfs.profile.tally import TextTally
 from oddduck.udfs.profile.verdict import Verdict
 from oddduck.udfs.sqlgen.literals import string
-from oddduck.workspace import Workspace
 
 # The point of a number that the source stores as a number, among text. Unicode keeps this character for such uses.
 STORED_POINT = "\ufdd0"

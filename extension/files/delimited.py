@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.file import File, excerpt, option
 from oddduck.files.grid import LINE, data_rows, places, read_rows
 from oddduck.files.layout import HEAD_LINES, Layout, find_layout
@@ -12,7 +13,6 @@ from oddduck.files.loaded import Loaded
 from oddduck.files.text import lines_of, plain_copy
 from oddduck.udfs.errors import OddduckError, size_text
 from oddduck.udfs.sqlgen.literals import quoted, string
-from oddduck.workspace import Workspace
 
 _MOST_STRAY_LINES = 10_000
 _LONGEST_LINE = 64_000_000  # bytes; DuckDB holds a buffer of this size

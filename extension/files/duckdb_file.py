@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.catalog import Declared, catalog_of, limited
 from oddduck.files.loaded import Loaded
 from oddduck.files.store import by_shortest_name
 from oddduck.udfs.sqlgen.literals import quoted, string
-from oddduck.workspace import Workspace
 
 _DECLARED_COLUMNS = """SELECT schema_name, table_name, column_name, data_type = 'VARCHAR',
         coalesce(list_contains(constraint_column_names, column_name), false)

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 from pathlib import Path
 from typing import Literal
 
-from oddduck.passwords import redacted
+from oddduck.connection.passwords import redacted
 from oddduck.udfs.errors import OddduckError
 
 

@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.columns import STORED_POINT
 from oddduck.files.file import File, excerpt
 from oddduck.files.layout import Layout
 from oddduck.files.loaded import Loaded, typed
 from oddduck.udfs.profile.notations import NOTATIONS
 from oddduck.udfs.sqlgen.literals import quoted, string
-from oddduck.workspace import Workspace
 
 LINE = "__oddduck_line"
 _TOTAL = re.compile(r"(?i)\s*((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|suma|合計|合计|итого):?\s*")

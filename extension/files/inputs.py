@@ -8,8 +8,8 @@ import glob
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from oddduck.connection.workspace import Workspace
 from oddduck.udfs.errors import OddduckError
-from oddduck.workspace import Workspace
 
 
 def refuse_inputs(target: Path, inputs: Iterable[Path]) -> None:

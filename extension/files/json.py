@@ -9,13 +9,13 @@ from pathlib import Path
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
+from oddduck.connection.workspace import Workspace, cause
 from oddduck.files.columns import STORED_POINT
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded, typed
 from oddduck.files.text import lines_of, plain_copy
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted, string
-from oddduck.workspace import Workspace, cause
 
 _USUAL_OBJECT = 1 << 24  # bytes, as DuckDB has it
 _LARGEST_OBJECT = (1 << 32) - 1  # the most that DuckDB takes

@@ -7,13 +7,13 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.columns import STORED_POINT, TextColumn, tallied
 from oddduck.files.file import File, excerpt
 from oddduck.udfs.arrays import Ints
 from oddduck.udfs.columns.selection import ADDED_COLUMNS, folded
 from oddduck.udfs.errors import listed
 from oddduck.udfs.sqlgen.literals import quoted, string
-from oddduck.workspace import Workspace
 
 _COLUMNS_AT_ONCE = 16  # DuckDB plans a query in time with the square of its aggregates
 

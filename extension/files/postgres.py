@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 
 from adbc_driver_postgresql import dbapi
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.adbc import Remote
 from oddduck.files.catalog import Declared, catalog_of, limited
 from oddduck.files.file import File
@@ -15,7 +16,6 @@ from oddduck.files.loaded import Loaded, typed
 from oddduck.files.store import by_shortest_name
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted, string
-from oddduck.workspace import Workspace
 
 _PREAMBLE = (
     "SET TRANSACTION READ ONLY",

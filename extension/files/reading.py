@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.catalog import Database
 from oddduck.files.delimited import read_delimited
 from oddduck.files.duckdb_file import DuckDBFile
@@ -16,7 +17,6 @@ from oddduck.files.store import Store
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.errors import OddduckError, listed, suggestion
 from oddduck.udfs.sqlgen.literals import string
-from oddduck.workspace import Workspace
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a ZIP file; Excel's older container

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from adbc_driver_sqlite import dbapi
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.adbc import Remote
 from oddduck.files.catalog import Declared, catalog_of, limited
 from oddduck.files.columns import STORED_POINT
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded, typed
 from oddduck.udfs.sqlgen.literals import quoted, string
-from oddduck.workspace import Workspace
 
 _TABLES = r"""SELECT name FROM pragma_table_list
     WHERE schema = 'main' AND type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"""

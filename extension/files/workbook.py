@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.columns import STORED_POINT
 from oddduck.files.file import File, excerpt
 from oddduck.files.grid import data_rows, places, read_rows
@@ -18,7 +19,6 @@ from oddduck.files.layout import HEAD_LINES, Record, table_among
 from oddduck.files.loaded import Loaded
 from oddduck.files.sheet_cells import cells_of, without_far_gaps
 from oddduck.udfs.errors import OddduckError
-from oddduck.workspace import Workspace
 
 _REMARK = re.compile(r"(?i)\s*([*†‡¹²³]|[(\[]?\d[)\]] |(sources?|notes?|nb|quelle|fuente|fonte)\s*:|(\S+ ){6,}\S+\.$)")
 # As a sealed Office file and a sealed OpenDocument file name their contents.

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.inputs import refuse_inputs
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import HUGE_INTEGERS, quoted, string
-from oddduck.workspace import Workspace
 
 TABLE_SUFFIXES = (".csv", ".parquet")
 # Spreadsheets run a cell that starts so as a formula, and an apostrophe before it makes it text. One that expects

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patches import Rectangle
 
+from oddduck.connection.workspace import Workspace
 from oddduck.reporting.dimensions import find_field
 from oddduck.reporting.style import MUTED, ODD, Picture, canvas, figure_text, label
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import identifier, string
-from oddduck.workspace import Workspace
 
 _MOST_RANGES = 20
 _SPARSE = -3  # standard deviations below the expected count

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.columns import number_in
 from oddduck.reporting.style import label
 from oddduck.udfs.arrays import Floats
@@ -16,7 +17,6 @@ from oddduck.udfs.columns.selection import element_of, folded
 from oddduck.udfs.detector.columns.wording import number_text
 from oddduck.udfs.errors import OddduckError, suggestion
 from oddduck.udfs.sqlgen.literals import identifier, string
-from oddduck.workspace import Workspace
 
 _MOST_CATEGORIES = 10
 _SQUEEZE_BEYOND = 40  # times the span of the bulk of the rows

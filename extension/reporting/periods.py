@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter
 
+from oddduck.connection.workspace import Workspace
 from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, canvas, figure_text, label
 from oddduck.udfs.errors import OddduckError
-from oddduck.workspace import Workspace
 
 _MOST_COLUMNS = 8
 _LANE_HEIGHT = 0.24  # inches

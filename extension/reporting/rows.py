@@ -7,11 +7,11 @@ import numpy as np
 import sqlglot
 from matplotlib.axes import Axes
 
+from oddduck.connection.workspace import Workspace
 from oddduck.reporting.dimensions import Categories, Dimension, Scale, dimension, find_field
 from oddduck.reporting.scores import result_types
 from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, add_legend, canvas, count_axis, label
 from oddduck.udfs.errors import OddduckError
-from oddduck.workspace import Workspace
 
 _BARS = 70
 _FEW_CELLS = 121  # so few have room to show their counts by size

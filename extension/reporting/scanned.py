@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded
 from oddduck.reporting.profile import ColumnRole
-from oddduck.workspace import Workspace
 
 if TYPE_CHECKING:  # it would load Numba
     from oddduck.udfs.functions.judging import Judgement

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from oddduck.connection.workspace import Workspace
 from oddduck.reporting.dimensions import scale
 from oddduck.reporting.style import ODD, OTHERS, Picture, add_legend, canvas, count_axis, figure_text
 from oddduck.udfs.detector.check import FLAG_SCORE
 from oddduck.udfs.errors import OddduckError
-from oddduck.workspace import Workspace
 
 _BINS = 70
 

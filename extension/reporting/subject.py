@@ -9,12 +9,12 @@ from typing import Any
 
 import duckdb
 
+from oddduck.connection.workspace import Workspace
 from oddduck.files.file import File
 from oddduck.files.reading import view_name
 from oddduck.reporting.findings import Finding
 from oddduck.reporting.scanned import Scanned
 from oddduck.udfs.sqlgen.literals import quoted, string
-from oddduck.workspace import Workspace
 
 _LONGEST_RULE = 4000  # characters
 

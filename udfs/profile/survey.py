@@ -13,6 +13,8 @@ from oddduck.udfs.profile.tally import NumericTally, Tally, TextTally, tally_for
 from oddduck.udfs.profile.uses import Use, infer
 from oddduck.udfs.runtime.work import each
 
+_MOST_UNREAD = 0.25  # of a column's values; stray words are fewer, and a second notation is often more
+
 
 class Survey:
     def __init__(self, selection: Selection) -> None:
@@ -75,7 +77,18 @@ class Survey:
         chosen = chosen or [use for use in numeric if use.role is Role.CONSTANT]
         if not chosen and self.rows:
             raise self.nothing_to_judge()
+        for use in chosen:
+            self._require_readable(use)
         return chosen
+
+    def _require_readable(self, use: Use) -> None:
+        """The paper methods take a cell that cannot be read as NULL, which must not happen to many in silence."""
+        tally = self.tallies[use.field]
+        if isinstance(tally, TextTally) and use.present < (1 - _MOST_UNREAD) * tally.numbers.present:
+            raise OddduckError(
+                f"Column '{use.field.name}' is written in more than one way, and only {use.present:,} of its "
+                f"{tally.numbers.present:,} values can be read. Convert it in a CTE, or exclude it."
+            )
 
     def is_finite_throughout(self, field: Field) -> bool:
         """True only if every row has a finite number there."""

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from oddduck.connection.workspace import Workspace
 from oddduck.reporting.charts.shapes import Count, Counts, Said
 from oddduck.reporting.wording import plain_sentence, shown
 from oddduck.udfs.detector.exhibits import Majority
 from oddduck.udfs.sqlgen.literals import identifier
-from oddduck.workspace import Workspace
 
 _MOST_USUAL = 3
 _MOST_MARKED = 4

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddduck.connection.workspace import Workspace
 from oddduck.reporting.charts.shapes import Mark, Plot, Point, Said
 from oddduck.reporting.dimensions import DRAWABLE_DAYS, UNITS, Scale, scale
 from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import duration_unit
 from oddduck.udfs.detector.exhibits import Derived, Majority, Reference, Series
-from oddduck.workspace import Workspace
 
 _SECONDS = {Kind.DATE: SECONDS_PER_DAY, Kind.TIMESTAMP: SECONDS_PER_DAY, Kind.TIME: 3600}  # in one step of an axis
 _BARS = 60

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import Condition
 from oddduck.udfs.detector.counts import keys_of
 from oddduck.udfs.detector.decide.grounds import Amounts, Basis, Grounds
+from oddduck.udfs.detector.decide.populations import Population
 from oddduck.udfs.detector.findings import Clause, Extent, Finding
 from oddduck.udfs.detector.rows import Row, Rows
 
@@ -97,7 +99,7 @@ class BandCheck(Check):
         return Extremes.empty(len(self.band.groups))
 
     def tally(self, rows: Rows, is_flagged: Bools, tally: Extremes) -> None:
-        tally.add(self.quoted_values(rows), self.places(rows), is_flagged)
+        tally.add(self._peer_values(rows), self.places(rows), is_flagged)
 
     def tallied(self, tally: Extremes) -> Self:
         return replace(self, seen=tally)
@@ -106,11 +108,26 @@ class BandCheck(Check):
         return replace(self, seen=self.seen.blurred())
 
     def peers(self, row: Row, group: int) -> Peers:
-        own = self.quoted_values(row.rows).item(row.place)
+        own = self._peer_values(row.rows).item(row.place)
         return self.seen.peers(group, own, row.is_new, row.is_flagged)
 
     def peer_group(self, row: Row, *more: Condition) -> Condition:
-        return row.peer_group(*[axis.condition(row) for axis in self.axes], *more)
+        others = [each.complement for each in self._populations]
+        return row.peer_group(*[axis.condition(row) for axis in self.axes], *others, *more)
+
+    @cached_property
+    def _populations(self) -> list[Population]:
+        """Those whose rows lie outside the band for a reason, and so are no one's peers."""
+        found = {each.population.condition: each.population for each in self.rulings if each.population}
+        return [population for condition, population in found.items() if condition.sql]
+
+    def _peer_values(self, rows: Rows) -> Floats:
+        values = self.quoted_values(rows)
+        if not self._populations:
+            return values
+        return rows.memo(
+            (self, "peers"), lambda: np.where(np.any([each.has(rows) for each in self._populations], 0), np.nan, values)
+        )
 
     def rule(self, *conditions: str) -> str | None:
         """There is no short one for fences that differ from group to group."""

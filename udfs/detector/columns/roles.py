@@ -19,6 +19,7 @@ from oddduck.udfs.detector.rows import sorted_values
 from oddduck.udfs.profile.tally import NumericTally, Tally
 
 _MOST_ZEROS = 0.1  # more are a true pile, unless they stand clearly apart or the table writes 0 for unknown
+_NARROW = 2.5  # large values over small ones, in a measure such as weight that is never near 0; fees range further
 REFUND_SHARE = 0.01  # so many negative values are refunds or the like, not lost signs
 _COMMON_SHARE = 0.3  # a value of so many rows is a population of its own
 _COMMON_ZEROS = 0.005  # so many zeros are too, where logarithms would put them far from all else
@@ -75,7 +76,8 @@ def _placeholders(
     sure = [index for index, is_zero in zeros.items() if found[index][0] and is_zero.mean() <= _MOST_ZEROS]
     is_metric = sorted(each.role for each in features) == [Role.NUMBER, Role.TIME]  # its series knows its zeros
     for index, is_zero in zeros.items():
-        is_narrow = shapes[index].distinct[1] > np.ptp(shapes[index].distinct[1:])  # as heights are
+        others = Distribution(shapes[index].ordered[shapes[index].ordered != 0])
+        is_narrow = 0 < others.quantile(0.95) < _NARROW * others.quantile(0.05)
         is_vouched = sum(is_zero[zeros[other]].mean() > (1 + is_zero.mean()) / 2 for other in sure) > 1
         if is_metric or not (index in sure or is_narrow or is_vouched):
             del found[index][0]

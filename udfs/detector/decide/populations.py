@@ -54,6 +54,12 @@ class Population:
         labels = spoken_list([wording.quoted(label) for label in self.labels], "or") or "that of this row"
         return Condition(f"{wording.name} is {labels}", " OR ".join(each.sql for each in tests))
 
+    @cached_property
+    def complement(self) -> Condition:
+        """Selects all other rows."""
+        words = self.condition.words.replace(f"{self.feature.name} is ", f"{self.feature.name} not ", 1)
+        return Condition(words, f"NOT coalesce({self.condition.sql}, false)")
+
 
 class _Fit(NamedTuple):
     gain: float  # the odd rows that it covers, less the ordinary ones

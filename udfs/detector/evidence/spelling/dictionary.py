@@ -15,6 +15,7 @@ from oddduck.udfs.columns.fingerprints import text_hashes
 
 _LANGUAGES = ("en", "de", "es", "fr", "it", "pt")
 _MISSPELT = 2.5  # powers of ten. The lists hold common misspellings too, but some 300 times below their words
+_IN_USE = 1.7  # once in twenty million words, as the names of large firms are
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -30,6 +31,15 @@ def has_real_words(label: str, meant: str) -> bool:
         return False
     rarest, meant_rarest = (min(map(_zipf, each)) for each in (own, others))
     return rarest > max(meant_rarest - _MISSPELT, 0)
+
+
+def is_in_use(label: str) -> bool:
+    """Whether people write each word of a label often enough that it may be meant.
+
+    >>> is_in_use("Entergy"), is_in_use("Germnay")
+    (True, False)
+    """
+    return all(_zipf(word) >= _IN_USE for word in _WORD.findall(label.casefold()))
 
 
 def _zipf(word: str) -> float:

@@ -12,7 +12,7 @@ from rapidfuzz.process import cpdist
 from oddduck.udfs.arrays import Array, Ints
 from oddduck.udfs.detector.catalog import LONGEST_LABEL, LabelCounts
 from oddduck.udfs.detector.columns.characters import bytes_of, matches
-from oddduck.udfs.detector.evidence.spelling.dictionary import has_real_words
+from oddduck.udfs.detector.evidence.spelling.dictionary import has_real_words, is_in_use
 from oddduck.udfs.detector.evidence.spelling.slips import (
     CHARACTERS_PER_EDIT,
     LEAST_RATIO,
@@ -92,6 +92,7 @@ class Lexicon:
             slip = None if key in found or not is_rare else slip_of(label, meant, *counts, self._habits)
             if slip is Slip.STYLE or (slip and self._is_typo(label, meant)):
                 is_sure = (self._habits.are_few or len(meant) >= _LONG_LABEL) and not is_code(meant)
+                is_sure = is_sure and (slip is Slip.STYLE or not is_in_use(label))
                 found[key] = Misspelling(label, meant, *counts, slip, is_sure)
         return found
 

@@ -32,6 +32,7 @@ _FALLING_AWAY, _OUTAGE = (Departure.DIP, Departure.ZERO), 1 / 3  # of the measur
 _LEAST_CYCLIC = 0.25  # of the readings follow a cycle, in a column that has a pattern
 _LEAST_RESENT, _FEWEST_RESENT = 0.005, 4  # the share of readings, and the occasions in one series
 _PATTERN_READINGS = 1 << 16
+_JUMP = 10  # usual steps
 _STEPWISE = 0.9  # the share of readings that repeat the one before, in a column that is a setting and no measurement
 
 
@@ -134,8 +135,16 @@ def _habits(readings: Readings, verdicts: Verdicts) -> Bools:
     kinds = np.where(verdicts.severity > 1, verdicts.departure, -1)
     begins = (readings.series.changes(kinds * 1.0) != 0) & (kinds >= 0)
     is_restless = np.count_nonzero(begins) > _FEW_INCIDENTS + _INCIDENT_SHARE * len(kinds)
-    often_rests = np.mean(readings.series.changes(readings.values) == 0) > 1 - _STEPWISE
-    return np.asarray(is_restless | ((kinds == Departure.STUCK) & (often_rests | (readings.values == 0))))
+    return np.asarray(is_restless | ((kinds == Departure.STUCK) & _are_at_rest(readings)))
+
+
+def _are_at_rest(readings: Readings) -> Bools:
+    """Whether each value is 0, or was reached gently in a column that often keeps its value. A failing sensor jumps."""
+    steps = np.nan_to_num(np.abs(readings.series.changes(readings.values)))
+    if not 1 - _STEPWISE < np.mean(steps == 0) < 1:
+        return readings.values == 0
+    last_moves = np.maximum.accumulate(np.where(steps > 0, np.arange(len(steps)), 0))
+    return (readings.values == 0) | (steps[last_moves] < _JUMP * np.median(steps[steps > 0]))
 
 
 def _looked_up(

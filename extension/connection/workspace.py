@@ -10,8 +10,8 @@ from typing import Any
 
 import duckdb
 
+from oddduck.connection.passwords import redacted
 from oddduck.connection.registration import connect, connect_for, register_once
-from oddduck.passwords import redacted
 from oddduck.udfs.columns.selection import RESERVED_PREFIX
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import string
