@@ -192,3 +192,13 @@ def test_the_rule_of_a_rate_does_not_overflow(con):
     con.execute("UPDATE t SET ended = started + INTERVAL 30 SECOND, bytes = 1500000 WHERE rowid = 7")
     [(rule,)] = con.sql("SELECT rule FROM outlier_findings('t') WHERE evidence = 'ratio'").fetchall()
     assert con.sql(f"SELECT rowid FROM t WHERE {rule}").fetchall() == [(7,)]
+
+
+def test_the_rule_of_a_missing_code_spares_a_code_that_reads_like_one(con):
+    con.execute("""CREATE TABLE t AS SELECT
+        CASE i WHEN 0 THEN 'N/A' WHEN 1 THEN 'NIL' ELSE
+            translate(printf('%03d', i % 900), '0123456789', 'ABCDEFGHJK') END AS code,
+        hash(i) % 1000 AS amount
+        FROM range(3000) AS r(i)""")
+    [(rule,)] = con.sql("SELECT rule FROM outlier_findings('t')").fetchall()
+    assert con.sql(f"SELECT code FROM t WHERE {rule}").fetchall() == [("N/A",)]

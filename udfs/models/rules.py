@@ -50,7 +50,9 @@ class Rules:
         for cause in causes:
             if not cause.leader and (rule := self._rule_of(cause.hit, cause.cell)):
                 self._selected[rule][names.get(cause)].add(cause)
-        selecting = [self._rule_of(hit, cause.cell) for cause in causes for hit in cause.hits]
+        # A rule that names no population selects the rows of one too.
+        hits = [(hit, cause.cell) for cause in causes for hit in cause.hits]
+        selecting = [self._rule_of(*each, names_population=is_named) for each in hits for is_named in (True, False)]
         self._patterns.add((frozenset(filter(None, selecting)), frozenset(cause.finding.key for cause in causes)))
 
     def of(self, name: Name) -> str | None:
@@ -88,11 +90,11 @@ class Rules:
         tests = _by_size(own, rivals) or _by_value(own, rivals)
         return " AND ".join([_any_of([rule], is_nested=True), *tests]) if tests else None
 
-    def _rule_of(self, hit: Hit, cell: Feature | None) -> str | None:
+    def _rule_of(self, hit: Hit, cell: Feature | None, names_population: bool = True) -> str | None:
         """The check's rule, within the row's group and population, and blind to what the check was blind to."""
         check, suspects = hit.check, hit.check.cells(hit).suspects
         rule = check.finding(hit, cell if cell in suspects or not suspects else suspects[0]).rule
-        population = population_for(hit)
+        population = population_for(hit) if names_population else None
         if rule is None or (population and not population.condition.sql) or any(each.is_secret for each in check.reads):
             return None
         conditions = [hit.row.group.sql] if hit.row.group else []

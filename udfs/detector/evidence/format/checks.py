@@ -87,11 +87,14 @@ class Format(Check):
         flaw, name = Flaw(hit.facts[0]), self.feature.name
         if flaw in _STAND_INS:
             rule = " OR ".join(self._has(each) for each in _STAND_INS if each in self.judged and self._shows(each))
+            if self._shows(Flaw.UNKNOWN):  # a code that fits the pattern stands for itself
+                rule = f"({rule}) AND {self._misfit()}"
             found = Finding(f"format: {name} has no value", f"{name} holds text that stands for no value", rule)
         elif flaw is Flaw.GARBLED:
             found = Finding(f"format: {name} is garbled", f"{name} was read in the wrong encoding", self._has(flaw))
         elif flaw is Flaw.PERCENT:
-            found = Finding(f"format: {name} has %", f"{name} has a percent sign, unlike most", self._percent_rule())
+            rule = f"{self._has(flaw)} AND {self._misfit()}"
+            found = Finding(f"format: {name} has %", f"{name} has a percent sign, unlike most", rule)
         else:
             # Many more values may break a loose pattern, and pass.
             verb = "stands out as" if self.pattern and self.pattern.is_loose else "is"
@@ -136,9 +139,6 @@ class Format(Check):
         if self.pattern is None or self.pattern == READABLE:
             return f"{column} IS NOT NULL AND {self.feature.wording.sql} IS NULL"
         return f"NOT regexp_full_match({column}, {string(self.pattern.regex)})"
-
-    def _percent_rule(self) -> str:
-        return f"{self._has(Flaw.PERCENT)} AND {self._misfit()}"
 
     def _misshapen_rule(self) -> str:
         others = [self._has(flaw) for flaw in (*_STAND_INS, Flaw.GARBLED, Flaw.PERCENT) if self.rows[flaw]]
