@@ -1,12 +1,13 @@
 """From deviations to flags: where the ordinary rows end, and the one scale that all scores share.
 
-A *deviation* is a distance from the centre of a peer group, in units of its spread. The *fence* is the deviation
+A *deviation* is a distance from the centre of a peer group, in units of its spread. The *threshold* is the deviation
 beyond which a row is flagged. No distribution is assumed for it. Instead, wrong rows show by standing apart:
 
 - many rows do so beyond a *valley*, where the ordinary ones have run out;
-- a few do so beyond a *gap* that is wide for the *pace* at which the rows before it thin out.
+- a few do so beyond a *gap* that is many times the *mean excess* of the rows before it.
 
-A tail that goes on smoothly, however long, has neither, and none of it is flagged.
+A tail that goes on smoothly, however long, has neither, and none of it is flagged. The mean excess is the
+distance over which a tail thins out by a factor of e, as in the peaks-over-threshold method (Davison and Smith, 1990).
 """
 
 import math
@@ -19,40 +20,40 @@ from oddduck.udfs.detector.check import FLAG_SCORE
 from oddduck.udfs.detector.rows import Sample
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 
-NOTABLE = 0.5  # of the way to the fence; a row that is nearer the centre scores under 1
+NOTABLE = 0.5  # of the way to the threshold; a row that is nearer the centre scores under 1
 ONSET = 2.4  # weaker hits order the rows of labelled tables worse than the overall distance does alone
 _FEW_CHECKS, _ONSET_PER_DOUBLING = 8, 0.8  # chosen on labelled tables, where from 6 to 10 and 0.6 to 1 do as well
 _LATEST_ONSET = 3.9
-_TAIL_ROWS = 40  # show a tail's pace
-_MOST_COPIES = 3  # of one value count among those, since clumps are no sign of a quick pace
-_TAIL_START = 3.0  # the deviation at which stretching leaves a pace as it is
-_USUAL_PACE, _USUAL_WEIGHT = 0.5, 3.0  # between a normal and an exponential tail's; it counts as this many rows
-_LEAST_PACE = 0.18  # a normal tail's, a million rows out
-_LEAST_GAP = 2.0  # paces, from the last ordinary row to the fence
+_TAIL_ROWS = 40  # show a tail's mean excess
+_MOST_COPIES = 3  # of one value count among those, since clumps are no sign of a short tail
+_TAIL_START = 3.0  # the deviation at which stretching leaves a mean excess as it is
+_USUAL_EXCESS, _USUAL_WEIGHT = 0.5, 3.0  # between a normal and an exponential tail's; it counts as this many rows
+_LEAST_EXCESS = 0.18  # a normal tail's, a million rows out
+_LEAST_GAP = 2.0  # mean excesses, from the last ordinary row to the threshold
 _ROWS_OF_DOUBT = 10  # so few show their spread so poorly that a gap has to be twice as wide
 _FEW = 6  # rows; more may well be a class of their own
 _FEWEST_IN_CROWD = 30  # fewer can leave a valley by chance
 _MOST_STRAYS = 200.0  # more are a crowd
 _VALLEY_DEPTH = 1 / 30  # its rows, over the crowd's. A power law of index 1 has ten times as many
 _VALLEY_START = 2.5  # deviations; nearer than that, ordinary rows have not begun to run out
-_SCORE_OF_DOUBLING = 3.0  # beyond the fence
+_SCORE_OF_DOUBLING = 3.0  # beyond the threshold
 
 
 class Strictness(NamedTuple):
     """How far apart rows must stand, which depends on how often a kind of check is misled."""
 
-    gap: float  # in paces; chance gives one such gap in e ** gap tails
+    gap: float  # in mean excesses; chance gives one such gap in e ** gap tails
     stray_share: float = 0.15  # of the rows may lie beyond a gap
     crowd_distance: float = 5.5  # the deviation of a crowd's median row
     crowd_share: float = 0.15  # a tenth of the table may be wrong; much more is a population
     valley_width: float = 1.35  # its far edge over its near one
-    least_fence: float = 3.0  # however abruptly the values end, as those of a flat column do at 1.4
-    # Gaps are measured in log(deviation + bend), on which even a power law thins out at a steady pace.
-    bend: float = 4.0
+    least_threshold: float = 3.0  # however abruptly the values end, as those of a flat column do at 1.4
+    # Gaps are measured in log(deviation + log_offset), on which even a power law has a steady mean excess.
+    log_offset: float = 4.0
 
     def on_logarithms(self) -> "Strictness":
-        """They have tamed the tail already."""
-        return self._replace(bend=4 * self.bend)
+        """The same for a column on the logarithmic scale, whose tail needs less straightening."""
+        return self._replace(log_offset=4 * self.log_offset)
 
 
 def on_its_own(sample: Sample) -> Strictness:
@@ -67,7 +68,7 @@ def on_its_own(sample: Sample) -> Strictness:
 
 def in_context(sample: Sample) -> Strictness:
     """A row can be unlike its peers, or miss a rough formula, for many good reasons; and so can many rows."""
-    return Strictness(on_its_own(sample).gap + 1, stray_share=0.03, crowd_distance=10.0, least_fence=5.0)
+    return Strictness(on_its_own(sample).gap + 1, stray_share=0.03, crowd_distance=10.0, least_threshold=5.0)
 
 
 def onset_among(checks: int) -> float:
@@ -80,9 +81,9 @@ def onset_among(checks: int) -> float:
 
 
 def scores_of(ratios: Floats, onset: float = NOTABLE) -> Floats:
-    """From deviations as multiples of the fence. Scores fade quickly within it, and grow slowly beyond.
+    """From deviations as multiples of the threshold. Scores fade quickly within it, and grow slowly beyond.
 
-    A long tail puts the fence far out. Its last rows then score from an earlier *onset*.
+    A long tail puts the threshold far out. Its last rows then score from an earlier *onset*.
 
     >>> scores_of(np.array([0.5, 1, 2])).tolist()
     [1.0, 4.0, 7.0]
@@ -118,11 +119,11 @@ def scores_of_odds(odds: Floats) -> Floats:
 
 
 @kernel
-def fence_of(deviations: Floats, counts: Ints, rows: int, strictness: Strictness) -> float:
+def threshold_of(deviations: Floats, counts: Ints, rows: int, strictness: Strictness) -> float:
     """For one side of the centre. `deviations` fall, `counts` rows have each, and `rows` counts both sides.
 
     >>> deviations, counts = np.linspace(3, 0.1, 30), np.arange(1, 31) ** 2
-    >>> 3 < fence_of(np.append(9.0, deviations), np.append(1500, counts), 20_000, Strictness(gap=6.0)) < 9
+    >>> 3 < threshold_of(np.append(9.0, deviations), np.append(1500, counts), 20_000, Strictness(gap=6.0)) < 9
     True
     """
     gap = strictness.gap * (1 + _ROWS_OF_DOUBT / max(rows, 1))
@@ -139,16 +140,19 @@ def fence_of(deviations: Floats, counts: Ints, rows: int, strictness: Strictness
         earlier = inner
         inner = _strays_end(deviations, beyond, earlier, beyond[crowd] + most_strays, gap, strictness)
 
-    bend = strictness.bend
-    last_ordinary, pace = _stretched(deviations, inner, bend), _pace(deviations, beyond, inner, bend)
+    log_offset = strictness.log_offset
+    last_ordinary, mean_excess = (
+        _stretched(deviations, inner, log_offset),
+        _mean_excess(deviations, beyond, inner, log_offset),
+    )
     # Among several wrong rows, the next one out is more likely to be wrong too.
     needed = max(gap - math.log(max(inner - crowd, 1)), _LEAST_GAP)
-    if inner > crowd and _stretched(deviations, inner - 1, bend) > last_ordinary + gap / 2 * pace:
+    if inner > crowd and _stretched(deviations, inner - 1, log_offset) > last_ordinary + gap / 2 * mean_excess:
         needed = min(needed, gap / 2)
-    fence = last_ordinary + needed * pace
+    threshold = last_ordinary + needed * mean_excess
     if crowd:
-        fence = min(fence, (last_ordinary + _stretched(deviations, crowd - 1, bend)) / 2)
-    return max(math.exp(fence / (bend + _TAIL_START)) - bend, strictness.least_fence)
+        threshold = min(threshold, (last_ordinary + _stretched(deviations, crowd - 1, log_offset)) / 2)
+    return max(math.exp(threshold / (log_offset + _TAIL_START)) - log_offset, strictness.least_threshold)
 
 
 @subroutine
@@ -174,46 +178,46 @@ def _strays_end(
     deviations: Floats, beyond: Ints, start: int, most_rows: float, gap: float, strictness: Strictness
 ) -> int:
     """The place after the fewest rows, from `start` on, that lie beyond a gap; `start` if none do."""
-    middle, bend = start, strictness.bend
+    middle, log_offset = start, strictness.log_offset
     for place in range(start + 1, len(deviations) + 1):
         size = beyond[place] - beyond[start]
         if beyond[place] > most_rows:
             break
         while 2 * (beyond[middle + 1] - beyond[start]) <= size:
             middle += 1
-        last_ordinary = _stretched(deviations, place, bend)
-        to_nearest = _stretched(deviations, place - 1, bend) - last_ordinary
-        if to_nearest > _LEAST_PACE:
-            pace = _pace(deviations, beyond, place, bend)
-            to_median = _stretched(deviations, middle, bend) - last_ordinary
+        last_ordinary = _stretched(deviations, place, log_offset)
+        to_nearest = _stretched(deviations, place - 1, log_offset) - last_ordinary
+        if to_nearest > _LEAST_EXCESS:
+            mean_excess = _mean_excess(deviations, beyond, place, log_offset)
+            to_median = _stretched(deviations, middle, log_offset) - last_ordinary
             # Chance seldom takes a few rows across one gap together, unless they are copies.
             weight = math.sqrt(min(size, 4)) if size <= _FEW and place - start > 1 else 1.0
-            if weight * to_nearest > gap * pace:
+            if weight * to_nearest > gap * mean_excess:
                 return place
             # Scattered errors reach down to the ordinary rows, so it is the median one that shows the gap.
             is_far = size <= _FEW or deviations[middle] >= strictness.crowd_distance
-            if is_far and to_nearest > pace and to_median > gap * pace:
+            if is_far and to_nearest > mean_excess and to_median > gap * mean_excess:
                 return place
     return start
 
 
 @subroutine
-def _pace(deviations: Floats, beyond: Ints, start: int, bend: float) -> float:
-    """The distance over which a tail that ends at `start` thins out by a factor of e: its mean excess."""
+def _mean_excess(deviations: Floats, beyond: Ints, start: int, log_offset: float) -> float:
+    """The distance over which a tail that ends at `start` thins out by a factor of e."""
     stop, total, weights = start, 0.0, 0
     while stop < len(deviations) and weights < _TAIL_ROWS:
         weight = min(beyond[stop + 1] - beyond[stop], _MOST_COPIES)
-        total += weight * _stretched(deviations, stop, bend)
+        total += weight * _stretched(deviations, stop, log_offset)
         weights += weight
         stop += 1
-    base, rows = _stretched(deviations, stop, bend), beyond[stop] - beyond[start]
+    base, rows = _stretched(deviations, stop, log_offset), beyond[stop] - beyond[start]
     excess = total - weights * base
-    if rows > _TAIL_ROWS:  # so many rows have run out within this stretch that the pace cannot be slower
-        excess = min(excess, weights * (_stretched(deviations, start, bend) - base) / math.log(rows))
-    return max((excess + _USUAL_WEIGHT * _USUAL_PACE) / (weights + _USUAL_WEIGHT), _LEAST_PACE)
+    if rows > _TAIL_ROWS:  # so many rows have run out within this stretch that the mean excess cannot be greater
+        excess = min(excess, weights * (_stretched(deviations, start, log_offset) - base) / math.log(rows))
+    return max((excess + _USUAL_WEIGHT * _USUAL_EXCESS) / (weights + _USUAL_WEIGHT), _LEAST_EXCESS)
 
 
 @subroutine
-def _stretched(deviations: Floats, place: int, bend: float) -> float:
+def _stretched(deviations: Floats, place: int, log_offset: float) -> float:
     """Past the last deviation lies the centre."""
-    return (bend + _TAIL_START) * math.log(bend + (deviations[place] if place < len(deviations) else 0.0))
+    return (log_offset + _TAIL_START) * math.log(log_offset + (deviations[place] if place < len(deviations) else 0.0))

@@ -14,7 +14,7 @@ from oddduck.udfs.periods.figures import CERTAIN, FEWEST_ROWS, ROW_COUNT, figure
 from oddduck.udfs.periods.keys import Finding
 from oddduck.udfs.periods.segments import Comparison
 from oddduck.udfs.periods.summaries import Summaries
-from oddduck.udfs.series.bars import SPREADS
+from oddduck.udfs.series.thresholds import SPREADS
 from oddduck.udfs.series.wording import amount_text
 
 _OLD, _NEW = 0, 1

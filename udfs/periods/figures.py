@@ -14,7 +14,7 @@ from oddduck.udfs.columns.roles import UNUSED_ROLES, Role, name_words
 from oddduck.udfs.periods.keys import Finding
 from oddduck.udfs.periods.labels import Labels
 from oddduck.udfs.periods.summaries import Summaries, numbers
-from oddduck.udfs.series.bars import SPREADS
+from oddduck.udfs.series.thresholds import SPREADS
 from oddduck.udfs.series.wording import amount_text
 
 ROW_COUNT = "row_count"

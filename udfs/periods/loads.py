@@ -12,9 +12,9 @@ from oddduck.udfs.periods.figures import CERTAIN, FEWEST_ROWS, ROW_COUNT, Figure
 from oddduck.udfs.periods.grid import Grid
 from oddduck.udfs.periods.keys import Finding
 from oddduck.udfs.periods.summaries import numbers
-from oddduck.udfs.series.bars import robust_spread
 from oddduck.udfs.series.cycles import DAY, WEEK
 from oddduck.udfs.series.ragged import Ragged
+from oddduck.udfs.series.thresholds import robust_spread
 from oddduck.udfs.series.verdicts import Departure, Verdicts
 from oddduck.udfs.series.wording import amount_text, band_text, moment_text
 

@@ -13,7 +13,7 @@ from oddduck.udfs.periods.figures import UNIT_FACTOR, Figure
 from oddduck.udfs.periods.keys import Finding
 from oddduck.udfs.periods.labels import MOST_LABELS
 from oddduck.udfs.periods.summaries import Summaries, sampled
-from oddduck.udfs.series.bars import SPREADS
+from oddduck.udfs.series.thresholds import SPREADS
 from oddduck.udfs.sqlgen.literals import quoted, string
 
 _LONGEST_LABEL = 200  # the sample cuts longer ones

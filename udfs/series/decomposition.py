@@ -20,7 +20,7 @@ class Readings:
 
 
 @dataclass(frozen=True)
-class Scale:
+class Transform:
     """Amounts grow and swing by factors, so they are fitted as logarithms. One entry for each value."""
 
     offsets: Floats  # added before the logarithm; NaN where values are fitted as they are
@@ -39,10 +39,10 @@ class Decomposition:
     """On its scale, each value is trend + the effects of its cycles + rest."""
 
     steps: Floats  # for each series, the usual seconds between readings
-    offsets: Floats  # for each series; see Scale
+    offsets: Floats  # for each series; see Transform
     slopes: Floats  # for each series, its trend in a second
     follows: Bools  # for each cycle and series
-    scale: Scale
+    scale: Transform
     trend: Floats
     effects: list[Floats]
     rest: Floats
@@ -52,7 +52,7 @@ def decompose(readings: Readings) -> Decomposition:
     series, times = readings.series, readings.times
     steps = usual_steps(series, times)
     offsets = _offsets(series, readings.values)
-    scale = Scale(series.each(offsets))
+    scale = Transform(series.each(offsets))
     rest = scale.forward(readings.values)
     slopes = _slopes(series, times, steps, rest)
     trend = series.each(slopes) * (times - series.each(times[series.firsts]))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from oddduck.udfs.arrays import Floats
-from oddduck.udfs.series.bars import resolution
-from oddduck.udfs.series.decomposition import Readings, Scale, decompose
+from oddduck.udfs.series.decomposition import Readings, Transform, decompose
 from oddduck.udfs.series.levels import find_levels
+from oddduck.udfs.series.thresholds import resolution
 
 _CUSHION = 0.5  # of a typical value, added before comparing by ratio, so that 1 against 3 is no great matter
 
@@ -25,7 +25,7 @@ class Fit:
         typical = np.maximum(series.quantile(sizes, 0.5), series.quantile(sizes, 0.9) / 4)
         is_amount = ~np.isnan(self.parts.offsets)
         self.cushions = np.where(is_amount, _CUSHION * typical, np.nan)
-        self.relative = Scale(series.each(self.cushions))
+        self.relative = Transform(series.each(self.cushions))
         self.resolution = resolution(series, values)
         self.least_noise = self.resolution / np.where(is_amount, typical + self.cushions, 1) / 2
 

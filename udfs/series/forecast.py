@@ -8,12 +8,12 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.series import runs
-from oddduck.udfs.series.bars import SPREADS, Bars, robust_spread, usual_peak
 from oddduck.udfs.series.cycles import CYCLES, Cycle, as_bits
-from oddduck.udfs.series.decomposition import Readings, Scale
+from oddduck.udfs.series.decomposition import Readings, Transform
 from oddduck.udfs.series.fit import Fit
 from oddduck.udfs.series.ragged import Ragged
 from oddduck.udfs.series.spikes import OVER_PEAK_FROM_FAR, OVER_PEAK_FROM_NEARER
+from oddduck.udfs.series.thresholds import SPREADS, Bars, robust_spread, usual_peak
 from oddduck.udfs.series.verdicts import BAND_SPREADS, SEVERITY_OF_ZERO, Departure, Verdicts
 
 _FEWEST_IN_MEAN = 5  # every stored level and effect is a mean of this many readings or more
@@ -91,10 +91,10 @@ class Forecast:
         level, season, _ = shape._expect(series.owners, readings.times, readings.values)
         expected = np.where(np.isnan(season), fit.far_expected, parts.scale.back(level + season))
         off = fit.actual - fit.relative.forward(expected)
-        bars = Bars(series, np.ones(len(off), bool), fit.actual - fit.far, fit.least_noise)
+        thresholds = Bars(series, np.ones(len(off), bool), fit.actual - fit.far, fit.least_noise)
         return replace(
             shape,
-            spreads=_UNSEEN * bars.spread(off),
+            spreads=_UNSEEN * thresholds.spread(off),
             peaks=usual_peak(series, np.abs(readings.values - expected)),
             relative_peaks=usual_peak(series, np.abs(off)),
         )
@@ -102,7 +102,7 @@ class Forecast:
     @np.errstate(all="ignore")
     def judge(self, series: Ints, times: Floats, values: Floats) -> Verdicts:
         """Judge each reading alone, against the series of that index."""
-        scale, relative = Scale(self.offsets[series]), Scale(self.cushions[series])
+        scale, relative = Transform(self.offsets[series]), Transform(self.cushions[series])
         level, season, doubt = self._expect(series, times, values)
         expected = scale.back(level + season)
         centre = relative.forward(expected)
@@ -140,7 +140,7 @@ class Forecast:
         earlier, later = np.clip(after - 1, first, last), np.minimum(after, last)
         # Between two knots the level may have moved at any moment.
         one, other = self.knot_levels[earlier], self.knot_levels[later]
-        own = Scale(self.offsets[series]).forward(values) - season
+        own = Transform(self.offsets[series]).forward(values) - season
         level = np.clip(own, np.minimum(one, other), np.maximum(one, other))
 
         ahead = np.where(earlier == later, times - self.knot_times[later], 0)

@@ -7,12 +7,12 @@ at no set times, and far beyond the noise. Glitches come singly, and in any numb
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats
-from oddduck.udfs.series.bars import block_peaks, robust_spread, runner_up
 from oddduck.udfs.series.ragged import Ragged
+from oddduck.udfs.series.thresholds import block_peaks, robust_spread, runner_up
 
-_EDGES = (1.1, 2.5)  # times the bar of the noise; glitches lie beyond one of these
+_EDGES = (1.1, 2.5)  # times the threshold of the noise; glitches lie beyond one of these
 _VALLEY_START = 0.7  # of that edge
-_FEWEST = 5  # fewer set no bar
+_FEWEST = 5  # fewer set no threshold
 _VALLEY = 0.25  # the readings from there to the edge, over those beyond
 _ALONE = 0.7  # the share that has no other just before it
 # At random times, the upper quartile of the waits between them is about five times the lower.
@@ -56,7 +56,7 @@ def _beyond_valley(series: Ragged, off: Floats, over_edge: Floats) -> Bools:
 
 
 def mishaps(series: Ragged, over_noise: Floats, sizes: Floats) -> Bools:
-    """The greater incidents of a series that has so many that they set its bar, but at no set times.
+    """The greater incidents of a series that has so many that they set its threshold, but at no set times.
 
     `sizes` are the deviations in the column's unit.
     """

@@ -13,13 +13,13 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.series import runs
-from oddduck.udfs.series.bars import Bars
 from oddduck.udfs.series.clocks import clock_slips
 from oddduck.udfs.series.cycles import as_bits
 from oddduck.udfs.series.decomposition import Readings
 from oddduck.udfs.series.fit import Fit
 from oddduck.udfs.series.shifts import changed_unit, find_shifts
 from oddduck.udfs.series.spikes import find_spikes
+from oddduck.udfs.series.thresholds import Bars
 from oddduck.udfs.series.verdicts import BAND_SPREADS, SEVERITY_OF_ZERO, Departure, Verdicts
 
 FEWEST_READINGS = 12
@@ -48,13 +48,13 @@ def _departures(fit: Fit) -> Verdicts:
     if is_zero.any():
         is_zero &= runs.is_open(fit.season) & (fit.far_expected > series.each(runs.clear_of_zero(fit)))
     is_dead = is_zero | repeats.each(stuck > 1)
-    bars = Bars(series, ~is_dead, fit.actual - fit.far, fit.least_noise)
+    thresholds = Bars(series, ~is_dead, fit.actual - fit.far, fit.least_noise)
 
-    severity, centre, spread = find_spikes(fit, bars)
+    severity, centre, spread = find_spikes(fit, thresholds)
     at, usual = changed_unit(fit)
     severity[at], centre[at] = np.maximum(severity[at], _SEVERITY_OF_UNIT), usual
     departure = np.where(fit.actual > centre, np.int8(Departure.SPIKE), np.int8(Departure.DIP))
-    at, strength, before = find_shifts(fit, bars, (severity > 1) | is_dead)
+    at, strength, before = find_shifts(fit, thresholds, (severity > 1) | is_dead)
     severity[at], departure[at], centre[at] = strength, Departure.SHIFT, before
     expected, low, high = _band(fit, centre, spread, (severity > 1) | is_dead)
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats
-from oddduck.udfs.series.bars import usual_peak
 from oddduck.udfs.series.cycles import DAY
 from oddduck.udfs.series.fit import Fit
 from oddduck.udfs.series.ragged import Ragged
+from oddduck.udfs.series.thresholds import usual_peak
 
 _SHORTEST_STUCK = 6
 _STUCK_OVER_USUAL = 2.5

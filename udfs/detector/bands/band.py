@@ -19,9 +19,9 @@ ONE_GROUP = np.empty(0, np.int64)  # in place of each row's group
 class Band:
     groups: Words  # their hashes
     centres: Floats
-    lows: Floats  # the fences, as values of the quantity
+    lows: Floats  # the thresholds, as values of the quantity
     highs: Floats
-    onsets: tuple[float, float] = (NOTABLE, NOTABLE)  # of scores below and above, as shares of the fence
+    onsets: tuple[float, float] = (NOTABLE, NOTABLE)  # of scores below and above, as shares of the threshold
     is_broken: bool = True  # some training rows may lie outside it
     # The groups that are too small to show where they end, given the long tails that other groups have.
     doubtful: Ints = field(default_factory=lambda: np.empty(0, np.int64))
@@ -41,7 +41,7 @@ class Band:
         return self._index.places(keys >> BIN_BITS) if len(keys) else ONE_GROUP
 
     def hits(self, quantities: Floats, places: Ints) -> Hits:
-        """Their facts are the signed multiple of the fence, the group and the quantity."""
+        """Their facts are the signed multiple of the threshold, the group and the quantity."""
         rows, ratios, scores = _notable(quantities, places, self.centres, self.lows, self.highs, self.onsets)
         if not len(rows):
             return NO_HITS

@@ -9,7 +9,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.detector.bands.band import UNFITTED, Band
-from oddduck.udfs.detector.bands.extremes import Extremes, Peers
+from oddduck.udfs.detector.bands.extremes import Extremes, PeerRange
 from oddduck.udfs.detector.bands.histogram import NO_GROUPS
 from oddduck.udfs.detector.check import Check, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.axes import Axis, Groups, SeriesScope
@@ -29,7 +29,7 @@ _BEYOND_DOUBT, _FACTOR_BEYOND_DOUBT = 3.0, 50.0
 class Place(NamedTuple):
     """Where a hit lies."""
 
-    ratio: float  # its signed multiple of the fence
+    ratio: float  # its signed multiple of the threshold
     group: int
     quantity: float
 
@@ -107,7 +107,7 @@ class BandCheck(Check):
     def stored(self) -> Self:
         return replace(self, seen=self.seen.blurred())
 
-    def peers(self, row: Row, group: int) -> Peers:
+    def peers(self, row: Row, group: int) -> PeerRange:
         own = self._peer_values(row.rows).item(row.place)
         return self.seen.peers(group, own, row.is_new, row.is_flagged)
 
@@ -130,16 +130,16 @@ class BandCheck(Check):
         )
 
     def rule(self, *conditions: str) -> str | None:
-        """There is no short one for fences that differ from group to group."""
+        """There is no short one for thresholds that differ from group to group."""
         return None if self.axes or self.yields_in else " AND ".join(conditions)
 
-    def fence(self, hit: Hit) -> tuple[float, bool]:
+    def threshold(self, hit: Hit) -> tuple[float, bool]:
         """The one on the hit's side, and whether it is the upper."""
         place = Place(*hit.facts)
         return (self.band.highs if place.ratio > 0 else self.band.lows).item(place.group), place.ratio > 0
 
 
-def clause_among(text: str, expected: str, among: Condition, peers: Peers, low: float, high: float) -> Clause:
+def clause_among(text: str, expected: str, among: Condition, peers: PeerRange, low: float, high: float) -> Clause:
     if not peers.rows:
         return Clause(text, None, among.sql or None, 0)
     return Clause(text, expected, among.sql or None, peers.rows, low, high, peers.rows)

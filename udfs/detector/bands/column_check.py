@@ -8,7 +8,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.detector.bands.check import BandCheck, clause_among
-from oddduck.udfs.detector.bands.extremes import Peers
+from oddduck.udfs.detector.bands.extremes import PeerRange
 from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.calibrate import Strictness
 from oddduck.udfs.detector.check import Hit
@@ -65,7 +65,7 @@ class ColumnCheck(BandCheck):
             clause = row.rows.memo((self, group, peers, row.group), lambda: self._among_peers(row, peers))
         return Clause(opening + clause.text, *clause[1:])
 
-    def _among_peers(self, row: Row, peers: Peers) -> Clause:
+    def _among_peers(self, row: Row, peers: PeerRange) -> Clause:
         """The clause without its opening."""
         feature, among = self.feature, self.peer_group(row, self.feature.presence)
         if not peers.rows:

@@ -15,7 +15,7 @@ _BLOCK = 512
 _STORED_STEPS = 100  # a stored range is rounded outwards, by up to about this part of its width
 
 
-class Peers(NamedTuple):
+class PeerRange(NamedTuple):
     """Without the row itself."""
 
     rows: int
@@ -51,15 +51,15 @@ class Extremes:
         table[:, _LEAST:_GREATEST] = np.sort(lows)[:, :2]
         table[:, _GREATEST:] = np.sort(highs)[:, :1:-1]
 
-    def peers(self, group: int, value: float, is_new: bool, is_flagged: bool) -> Peers:
+    def peers(self, group: int, value: float, is_new: bool, is_flagged: bool) -> PeerRange:
         """Of a row that has this value."""
         count, flagged, least, next_least, greatest, next_greatest = self.table[group].tolist()
         if is_new or value != value:
-            return Peers(int(count), least, greatest, flagged > 0)
+            return PeerRange(int(count), least, greatest, flagged > 0)
         if is_flagged:
-            return Peers(int(count), least, greatest, flagged > 1)
+            return PeerRange(int(count), least, greatest, flagged > 1)
         low, high = next_least if value == least else least, next_greatest if value == greatest else greatest
-        return Peers(int(count) - 1, low, high, flagged > 0)
+        return PeerRange(int(count) - 1, low, high, flagged > 0)
 
     def blurred(self) -> Self:
         """With bounds that are round numbers rather than the values of single rows."""

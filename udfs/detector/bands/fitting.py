@@ -1,23 +1,23 @@
-"""Fits a band to the histogram of all rows: a centre and two spreads for each group, and fences that they share."""
+"""Fits a band to the histogram of all rows: a centre and two spreads for each group, and thresholds that they share."""
 
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.detector.bands.band import Band
-from oddduck.udfs.detector.bands.fences import FEWEST_FOR_TAIL, Side, fences_of
 from oddduck.udfs.detector.bands.histogram import BIN_BITS, Grid
 from oddduck.udfs.detector.bands.policy import Policy
+from oddduck.udfs.detector.bands.thresholds import FEWEST_FOR_TAIL, Side, thresholds_of
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 
 _BINS_PER_SPREAD = 16
 # Quantiles with their deviations under a normal curve. A fifth of wrong values cannot move the first.
 _RUNGS = ((0.8, 0.8416), (0.95, 1.645), (0.995, 2.576))
-_LUMPY = 0.25  # the share of rows that equal their group's median, when values come from a short list
-LUMPY_VALLEY = 3.0  # the steps of such a list are no valleys
-_LUMPY_STRAYS = 0.005  # and its rarer entries are no strays
+_DISCRETE = 0.25  # the share of rows that equal their group's median, when values come from a short list
+DISCRETE_VALLEY = 3.0  # the steps of such a list are no valleys
+_DISCRETE_STRAYS = 0.005  # and its rarer entries are no strays
 _EXTREME_SHARE = 0.002
 _POOL_WEIGHT = 15.0  # rows; a smaller group takes its spread mostly from the others
-_LEAST_LUMPY_SPREAD = 0.3  # of the usual one: a list may have entries that this group has not used
+_LEAST_DISCRETE_SPREAD = 0.3  # of the usual one: a list may have entries that this group has not used
 _NOISE_OF_SPREAD = 2.6  # the variance of its logarithm, times the rows
 _ROWS_TO_TELL = 6.0  # the chance that a few rows happen to agree falls by e with so many more
 _MANY_GROUPS = 4000  # beyond so many, that chance is met in proportion to their number
@@ -49,27 +49,27 @@ def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | No
     if not is_kept.any():
         return None
     rows = int(sizes[is_kept].sum())
-    is_lumpy = policy.is_lumpy or (not policy.is_exact and tied[is_kept].sum() - is_kept.sum() > _LUMPY * rows)
-    spreads = _spreads(sizes, rungs, is_kept, is_lumpy | (tied - 1 > _LUMPY * sizes) & (not policy.is_exact))
+    is_discrete = policy.is_discrete or (not policy.is_exact and tied[is_kept].sum() - is_kept.sum() > _DISCRETE * rows)
+    spreads = _spreads(sizes, rungs, is_kept, is_discrete | (tied - 1 > _DISCRETE * sizes) & (not policy.is_exact))
     resolution = np.maximum(np.abs(centres - grid.origin) / 2**12, 2 * grid.width)
     if policy.least_spread_at_knee:
         resolution = np.maximum(resolution, policy.least_spread_at_knee * np.exp(1 - np.maximum(np.abs(centres), 1)))
     spreads = np.maximum(spreads, np.maximum(resolution, policy.least_spread))
 
-    if is_lumpy:
-        strictness = policy.strictness._replace(valley_width=LUMPY_VALLEY, stray_share=_LUMPY_STRAYS)
-        policy = policy._replace(strictness=strictness, is_lumpy=True)
+    if is_discrete:
+        strictness = policy.strictness._replace(valley_width=DISCRETE_VALLEY, stray_share=_DISCRETE_STRAYS)
+        policy = policy._replace(strictness=strictness, is_discrete=True)
     offsets = (values - centres[groups]) * is_kept[groups]
     bounds, onsets, is_broken, is_tidy = [], [], False, True
     for sign, spread in zip((-1, 1), spreads, strict=True):
         cells = np.flatnonzero(sign * offsets > 0)[::-sign]  # the outermost of each group first
         side = Side(groups[cells], sign * offsets[cells] / spread[groups[cells]], counts[cells])
         extreme = (_extreme(sign * values, counts) - sign * centres) / spread if len(sizes) > 1 else np.empty(0)
-        fences, onset, has_tidy_tail = fences_of(side, sizes, rows, extreme, policy)
+        thresholds, onset, has_tidy_tail = thresholds_of(side, sizes, rows, extreme, policy)
         if len(sizes) > 1:  # the wildest groups set the shared threshold, which must not blind the tidy ones
             gaps = np.where(np.abs(centres) > resolution, policy.widest_gap / spread, np.inf)  # 0 has no multiples
-            fences = np.minimum(fences, _beyond_gap(side, gaps))
-        reach = np.fmax(fences * spread, 2 * sign * (policy.ordinary - centres))
+            thresholds = np.minimum(thresholds, _beyond_gap(side, gaps))
+        reach = np.fmax(thresholds * spread, 2 * sign * (policy.ordinary - centres))
         bounds.append((centres + sign * reach)[is_kept])
         onsets.append(onset)
         is_tidy &= has_tidy_tail
@@ -100,11 +100,11 @@ def _extreme(values: Floats, counts: Ints) -> float:
     return values.item(cells[min(int(np.searchsorted(counts[cells].cumsum(), rank, "right")), rank)])
 
 
-def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: Bools) -> Floats:
+def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_discrete: Bools) -> Floats:
     """[below or above, group]"""
     if len(sizes) == 1:  # few rows may well leave one side narrow
         return np.maximum(rungs[0], rungs[0].mean() * _POOL_WEIGHT / (_POOL_WEIGHT + sizes / 4))
-    own = np.where(is_lumpy, rungs.max(axis=0), rungs[0])
+    own = np.where(is_discrete, rungs.max(axis=0), rungs[0])
     order = np.argsort(own[:, is_kept], axis=1)
     halfway = (2 * sizes[is_kept][order].cumsum(axis=1) < sizes[is_kept].sum()).sum(axis=1)
     usual = own[:, is_kept][[0, 1], order[[0, 1], halfway]][:, None]  # that of the median row's group
@@ -113,8 +113,8 @@ def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_lumpy: Bools) -> Flo
     error = np.sqrt(_NOISE_OF_SPREAD / sizes)
     by_chance = max(np.count_nonzero(is_kept) / _MANY_GROUPS, 1) * np.exp(-sizes / _ROWS_TO_TELL)
     widened = np.minimum(widened, own * np.exp(2 * error) + usual * by_chance)
-    narrowed = np.maximum(own * np.exp(-error * ~is_lumpy), usual)
-    spreads = np.maximum(np.where(own < usual, widened, narrowed), is_lumpy * _LEAST_LUMPY_SPREAD * usual)
+    narrowed = np.maximum(own * np.exp(-error * ~is_discrete), usual)
+    spreads = np.maximum(np.where(own < usual, widened, narrowed), is_discrete * _LEAST_DISCRETE_SPREAD * usual)
     return spreads * np.sqrt(1 + _NOISE_OF_MEDIAN / sizes)
 
 

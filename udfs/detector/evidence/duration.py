@@ -81,10 +81,10 @@ class Duration(BandCheck):
         return Cells(self.reads[:2], self.context)
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
-        span, (fence, is_upper) = self.span, self.fence(hit)
+        span, (threshold, is_upper) = self.span, self.threshold(hit)
         key = f"{NAME}: {span.name} too {'long' if is_upper else 'short'}"
         claim = f"the time from {span.name} is far {'longer' if is_upper else 'shorter'} than usual"
-        seconds = math.exp(min(fence, 40)) - self.shift
+        seconds = math.exp(min(threshold, 40)) - self.shift
         tests = [span.compared(">", math.floor(seconds))]
         if not is_upper:
             tests = [span.is_in_order().sql, span.compared("<", math.ceil(seconds))]
@@ -123,8 +123,8 @@ class Rate(BandCheck):
         return Cells(self.reads)
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
-        (fence, is_upper), wording = self.fence(hit), self.amount.wording
-        side, bound = "high" if is_upper else "low", float(number_text(math.exp(min(fence, 700))))
+        (threshold, is_upper), wording = self.threshold(hit), self.amount.wording
+        side, bound = "high" if is_upper else "low", float(number_text(math.exp(min(threshold, 700))))
         rate = self._sql
         rule = self.rule(f"{rate} {'>' if is_upper else '<'} {literal(bound)}", *(each.sql for each in self._counted))
         claim = f"{wording.name} is far too {side} for the time from {self.span.name}"

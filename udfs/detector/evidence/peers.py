@@ -34,7 +34,7 @@ class Peers(ColumnCheck):
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         given = spoken_list([each.name for each in self.reads[1:]])
-        is_high = self.fence(hit)[1] != (self.is_by_size and hit.row.value(self.feature) < 0)
+        is_high = self.threshold(hit)[1] != (self.is_by_size and hit.row.value(self.feature) < 0)
         return unexpected(self.feature, is_high, given or "cluster", self.distance(hit))
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:

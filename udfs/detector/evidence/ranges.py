@@ -30,7 +30,7 @@ from oddduck.udfs.detector.rows import Row, Rows, Sample, sorted_values
 NAME = "range"
 VERSION = 1
 _YEARS_OF_SLACK = 7  # as a spread: dates are context, and only one that is decades away is odd in itself
-_RULE_PRECISION = 1e-6  # of the way to the fence; a row is most unlikely to lie between it and its rounded form
+_RULE_PRECISION = 1e-6  # of the way to the threshold; a row is most unlikely to lie between it and its rounded form
 _FEWEST_VALUES = 4  # of three, any one may be the far one
 _FEWEST_UNCOMMON = 8  # values beside the common one, before one of them can be far from the others
 
@@ -41,11 +41,11 @@ class Range(ColumnCheck):
     precedence = Precedence.RANGE
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
-        feature, (fence, is_upper) = self.feature, self.fence(hit)
+        feature, (threshold, is_upper) = self.feature, self.threshold(hit)
         if feature.scale.period:
             return Finding(f"{NAME}: {feature.name} is unusual", f"{feature.name} is far from its usual values")
-        margin = _RULE_PRECISION * abs(fence - self.band.centres.item(hit.facts[1]))
-        bound = short_number(self.value_at(fence - margin), self.value_at(fence + margin))
+        margin = _RULE_PRECISION * abs(threshold - self.band.centres.item(hit.facts[1]))
+        bound = short_number(self.value_at(threshold - margin), self.value_at(threshold + margin))
         if self.is_by_size and hit.row.value(feature) < 0:
             bound, is_upper = -bound, False
         if self.axes:

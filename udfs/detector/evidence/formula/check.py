@@ -89,7 +89,7 @@ class Formula(BandCheck):
         return Cells(self.reads[:suspects], self.reads[suspects:])
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
-        is_upper, (_, group, residual) = self.fence(hit)[1], hit.facts
+        is_upper, (_, group, residual) = self.threshold(hit)[1], hit.facts
         extent = Extent(Limit.OFF_BY, abs(residual), f"abs({self._residual_sql})")
         if self.is_exact:
             equation = f"{self.target.written(False)} = {self._sum(False, self.constant)}"

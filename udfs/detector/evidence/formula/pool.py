@@ -20,7 +20,7 @@ _MOST_ROWS, _MOST_ROWS_IF_WIDE = 1024, 512
 _MOST_FOR_BOTH_SCALES = 200  # columns
 _MOST_FOR_PRODUCTS, _FEWEST_ROWS_FOR_PRODUCTS = 16, 150
 _FAR, _LONG_TAIL = 4.0, 0.005  # spreads, and the share of rows beyond them; a normal column has 0.00006
-_FENCE = 12.0  # spreads; values beyond it would have too much leverage
+_THRESHOLD = 12.0  # spreads; values beyond it would have too much leverage
 
 
 def may_be_term(feature: Feature) -> bool:
@@ -86,7 +86,7 @@ def _standardised(raw: Floats) -> tuple[Floats, Floats]:
     low, middle, high = (ordered[terms, counts * tenth // 10] for tenth in (1, 5, 9))
     spreads = np.where((high > low) & (counts >= FEWEST_ROWS), (high - low) / 2.56, np.nan)
     values = (raw - middle[:, None]) / spreads[:, None]
-    values[~(np.abs(values) < _FENCE)] = np.nan
+    values[~(np.abs(values) < _THRESHOLD)] = np.nan
     return values, spreads
 
 

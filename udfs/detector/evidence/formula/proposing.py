@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from oddduck.udfs.detector.bands.contexts import OUTDONE, Context, context_of_misses, contexts_of, less_class_means
-from oddduck.udfs.detector.bands.fitting import LUMPY_VALLEY
+from oddduck.udfs.detector.bands.fitting import DISCRETE_VALLEY
 from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
 from oddduck.udfs.detector.calibrate import in_context, on_its_own
@@ -111,7 +111,7 @@ def _exact_proposal(formula: Formula, sample: Sample) -> Proposal | None:
     is_often_rounded = np.mean((sizes > 0.1 * rounding) & (sizes < 1.5 * rounding)) > _OFTEN_ROUNDED
     strictness = on_its_own(sample)
     if is_often_rounded:
-        policy = Policy(strictness._replace(valley_width=LUMPY_VALLEY), _STEPS_PER_SPREAD * rounding, is_exact=True)
+        policy = Policy(strictness._replace(valley_width=DISCRETE_VALLEY), _STEPS_PER_SPREAD * rounding, is_exact=True)
     else:  # rows that are one digit off are then as far as a crowd has to be
         policy = Policy(strictness, 0.9 * rounding / strictness.crowd_distance, is_exact=True)
     return proposal_of(formula, sample, policy)
@@ -121,7 +121,7 @@ def _partial_proposal(formula: Formula, sample: Sample) -> Proposal | None:
     """Only a row that is far beyond the usual differences is odd."""
     sizes = sorted_values(np.abs(formula.compute(sample)))
     usual = sizes.item(int(0.99 * len(sizes))) if len(sizes) else 0.0
-    policy = Policy(in_context(sample), max(usual / 2, rounding_of(formula.target, sample)), is_lumpy=True)
+    policy = Policy(in_context(sample), max(usual / 2, rounding_of(formula.target, sample)), is_discrete=True)
     return proposal_of(formula, sample, policy)
 
 

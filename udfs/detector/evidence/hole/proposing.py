@@ -10,7 +10,7 @@ import numpy as np
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.detector.calibrate import Strictness, fence_of, in_context, scores_of
+from oddduck.udfs.detector.calibrate import Strictness, in_context, scores_of, threshold_of
 from oddduck.udfs.detector.check import FLAG_SCORE, Check, Proposal
 from oddduck.udfs.detector.columns.axes import Ranges, equidepth_edges, readable
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS
@@ -59,19 +59,19 @@ class _Proposal(Proposal):
         return [Hole(self.axes, scores * (found.emptiest >= _SPARSE), found.cubes, counts)]
 
     def _scores(self, sparsities: Floats, counts: Ints) -> Floats:
-        """A cell beyond the fence is flagged. Short of it, cells score by the share of rows in any as empty."""
+        """A cell beyond the threshold is flagged. Short of it, cells score by the share of rows in any as empty."""
         order = np.argsort(-sparsities, kind="stable")
         as_empty, rows = counts[order].cumsum(), int(counts.sum())
         upper, median = sparsities[order[np.searchsorted(as_empty, [0.2 * rows, 0.5 * rows])]]
         deviations = (sparsities - median) / max(upper - median, _LEAST_SPREAD)
         used = order[(deviations[order] > 0) & (counts[order] > 0)]
-        by_fence = scores_of(
-            np.maximum(deviations, 0) / fence_of(deviations[used], counts[used], rows, self.strictness)
+        by_threshold = scores_of(
+            np.maximum(deviations, 0) / threshold_of(deviations[used], counts[used], rows, self.strictness)
         )
         by_share = np.empty(len(order))
         by_share[order] = np.log10(rows / np.maximum(as_empty, 1))
         credit = min(_CREDIT * (self.information - _LEAST_INFORMATION), _MOST_CREDIT)
-        return np.maximum(by_fence, FLAG_SCORE * np.tanh((by_share + credit) / FLAG_SCORE))
+        return np.maximum(by_threshold, FLAG_SCORE * np.tanh((by_share + credit) / FLAG_SCORE))
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:

@@ -23,8 +23,8 @@ from oddduck.udfs.detector.evidence.ranges import Range
 from oddduck.udfs.detector.exhibits import Series
 from oddduck.udfs.detector.findings import Clause, Extent, Finding, Limit
 from oddduck.udfs.detector.rows import Rows
-from oddduck.udfs.series.bars import SPREADS
 from oddduck.udfs.series.forecast import Forecast
+from oddduck.udfs.series.thresholds import SPREADS
 from oddduck.udfs.series.verdicts import BAND_SPREADS, Departure, Verdicts
 from oddduck.udfs.series.wording import amount_text, band, band_text, moment_text, peers_text
 

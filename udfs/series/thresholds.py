@@ -19,7 +19,7 @@ _LOOKS = 8  # a spread seen in this many independent readings is taken to be twi
 
 
 class Bars:
-    """Measures deviations against two bars: the noise of their series, and the peaks that it keeps reaching."""
+    """Measures deviations against two thresholds: the noise of their series, and the peaks that it keeps reaching."""
 
     def __init__(self, series: Ragged, counted: Bools, deviations: Floats, least_noise: Floats) -> None:
         self._series, self.counted = series, counted
@@ -42,15 +42,15 @@ class Bars:
         return np.abs(deviations) / self._series.each(SPREADS * spread)
 
     def over_peaks(self, deviations: Floats, times: float, or_record: bool = False) -> Floats:
-        """The bar is so many `times` the usual peak; with `or_record`, it is also enough to pass all others by far."""
+        """Measure deviations against `times` the usual peak or, with `or_record`, against all other peaks."""
         series, sizes = self._series, np.abs(deviations)
         counted = sizes * self.counted
         by_series, peaks = block_peaks(series, counted)
-        bar = times * by_series.quantile(peaks, _ORDINARY_BLOCKS)
+        threshold = times * by_series.quantile(peaks, _ORDINARY_BLOCKS)
         if or_record:
-            bar = np.fmin(bar, _OVER_RECORD * runner_up(by_series, peaks))
-        bar = np.maximum(series.each(bar), _OVER_SPELL * _nearby_peak(series, counted))
-        return sizes / (bar + 1e-300)
+            threshold = np.fmin(threshold, _OVER_RECORD * runner_up(by_series, peaks))
+        threshold = np.maximum(series.each(threshold), _OVER_SPELL * _nearby_peak(series, counted))
+        return sizes / (threshold + 1e-300)
 
     def severity(self, deviations: Floats, spread: Floats, times_peak: float) -> Floats:
         return np.minimum(self.over_peaks(deviations, times_peak), self.over_noise(deviations, spread))
@@ -63,7 +63,7 @@ def usual_peak(series: Ragged, deviations: Floats) -> Floats:
 
 
 def block_peaks(series: Ragged, deviations: Floats) -> tuple[Ragged, Floats]:
-    """Each block has one say, so a long incident counts once, and peaks that keep coming back set the bar."""
+    """Each block has one say, so a long incident counts once, and peaks that keep coming back set the threshold."""
     blocks, by_series = series.blocks(np.clip(series.lengths // _SHORTEST_BLOCK, 1, _BLOCKS))
     return by_series, blocks.max(deviations)
 
