@@ -1,4 +1,4 @@
-"""From deviations to flags: where the ordinary rows end, and the one scale that all scores share.
+"""Turns deviations into flags: finds where the ordinary rows end, and puts all scores on one scale.
 
 A *deviation* is a distance from the centre of a peer group, in units of its spread. The *threshold* is the deviation
 beyond which a row is flagged. No distribution is assumed for it. Instead, wrong rows show by standing apart:
@@ -24,8 +24,8 @@ NOTABLE = 0.5  # of the way to the threshold; a row that is nearer the centre sc
 ONSET = 2.4  # weaker hits order the rows of labelled tables worse than the overall distance does alone
 _FEW_CHECKS, _ONSET_PER_DOUBLING = 8, 0.8  # chosen on labelled tables, where from 6 to 10 and 0.6 to 1 do as well
 _LATEST_ONSET = 3.9
-_TAIL_ROWS = 40  # show a tail's mean excess
-_MOST_COPIES = 3  # of one value count among those, since clumps are no sign of a short tail
+_TAIL_ROWS = 40  # are enough to estimate a tail's mean excess
+_MOST_COPIES = 3  # of one value count among those rows, since clumps are no sign of a short tail
 _TAIL_START = 3.0  # the deviation at which stretching leaves a mean excess as it is
 _USUAL_EXCESS, _USUAL_WEIGHT = 0.5, 3.0  # between a normal and an exponential tail's; it counts as this many rows
 _LEAST_EXCESS = 0.18  # a normal tail's, a million rows out
@@ -57,7 +57,7 @@ class Strictness(NamedTuple):
 
 
 def on_its_own(sample: Sample) -> Strictness:
-    """For a value judged in its column, or by a law.
+    """The strictness for a value that is judged in its column, or by a law.
 
     More columns have more tails to show a gap by chance. A larger table can afford one false alarm better.
     """
@@ -67,7 +67,7 @@ def on_its_own(sample: Sample) -> Strictness:
 
 
 def in_context(sample: Sample) -> Strictness:
-    """A row can be unlike its peers, or miss a rough formula, for many good reasons; and so can many rows."""
+    """The strictness for a value judged by peers or a rough formula, which rows miss for many good reasons."""
     return Strictness(on_its_own(sample).gap + 1, stray_share=0.03, crowd_distance=10.0, least_threshold=5.0)
 
 
@@ -81,7 +81,7 @@ def onset_among(checks: int) -> float:
 
 
 def scores_of(ratios: Floats, onset: float = NOTABLE) -> Floats:
-    """From deviations as multiples of the threshold. Scores fade quickly within it, and grow slowly beyond.
+    """Score deviations, given as multiples of the threshold. Scores fade quickly within it, and grow slowly beyond.
 
     A long tail puts the threshold far out. Its last rows then score from an earlier *onset*.
 
@@ -110,7 +110,7 @@ def score_of(ratio: float, onset: float) -> float:
 
 
 def scores_of_odds(odds: Floats) -> Floats:
-    """For evidence that is counted, not measured: so many rows follow a rule for each that breaks it.
+    """Score evidence that is counted, not measured: `odds` rows follow a rule for each that breaks it.
 
     >>> scores_of_odds(np.array([10, 1000])).tolist()
     [7.0, 10.0]
@@ -120,7 +120,7 @@ def scores_of_odds(odds: Floats) -> Floats:
 
 @kernel
 def threshold_of(deviations: Floats, counts: Ints, rows: int, strictness: Strictness) -> float:
-    """For one side of the centre. `deviations` fall, `counts` rows have each, and `rows` counts both sides.
+    """Find one side's threshold. `deviations` descend, `counts` rows have each, and `rows` counts both sides.
 
     >>> deviations, counts = np.linspace(3, 0.1, 30), np.arange(1, 31) ** 2
     >>> 3 < threshold_of(np.append(9.0, deviations), np.append(1500, counts), 20_000, Strictness(gap=6.0)) < 9
@@ -219,5 +219,5 @@ def _mean_excess(deviations: Floats, beyond: Ints, start: int, log_offset: float
 
 @subroutine
 def _stretched(deviations: Floats, place: int, log_offset: float) -> float:
-    """Past the last deviation lies the centre."""
+    """The deviation at a place, on the logarithmic scale of gaps. Past the last place lies the centre."""
     return (log_offset + _TAIL_START) * math.log(log_offset + (deviations[place] if place < len(deviations) else 0.0))

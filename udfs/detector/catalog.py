@@ -20,7 +20,7 @@ LONGEST_LABEL = 300  # bytes; longer text is prose, which is not worth holding
 
 
 class Catalog:
-    """Gives up, whatever the order of the rows, once it would hold more than `limit` groups.
+    """Counts groups and keeps their values. It gives up past `limit` groups, whatever the order of the rows.
 
     >>> catalog = Catalog(limit=10)
     >>> catalog.add(np.array([7, 3], np.uint64), np.array([2, 1]), [pa.array(["seven", "three"])])
@@ -54,7 +54,7 @@ class Catalog:
             self._parts = []
 
     def groups(self) -> tuple[Words, Ints, list[pa.Array]]:
-        """In the order of their keys."""
+        """The groups' keys, counts and columns, in the order of the keys."""
         keys, *columns = map(pa.concat_arrays, zip(*self._parts, strict=True))
         order = np.argsort(keys.to_numpy())
         keys = keys.to_numpy()[order]
@@ -88,7 +88,7 @@ class Vocabulary(Catalog):
             self.add(keys, counts, [texts])
 
     def labels(self) -> LabelCounts:
-        """There are none after an overflow."""
+        """The labels with their counts; none after an overflow."""
         if not self.is_usable:
             return LabelCounts(np.empty(0, np.uint64), np.empty(0, np.int64), pa.array([], pa.large_string()))
         keys, counts, (texts,) = self.groups()
@@ -96,7 +96,7 @@ class Vocabulary(Catalog):
 
 
 def texts_in(rows: Rows, feature: Feature) -> Texts:
-    """Without the labels that only other rows of the batch have."""
+    """A column's texts, without the labels that only other rows of the batch have."""
 
     def compacted() -> Texts:
         indices, distinct = rows.texts(feature)
@@ -111,7 +111,7 @@ def texts_in(rows: Rows, feature: Feature) -> Texts:
 
 
 def labels_of(rows: Rows, feature: Feature) -> LabelCounts:
-    """In the order of `texts_in`."""
+    """Count the rows of each label, in the order of `texts_in`."""
 
     def counted() -> LabelCounts:
         indices, distinct = texts_in(rows, feature)
@@ -147,5 +147,5 @@ def all_texts(sample: Sample, feature: Feature) -> pa.Array:
 
 
 def is_written_freely(feature: Feature) -> bool:
-    """A UUID or an ENUM holds only what its type allows."""
+    """Whether a column holds plain VARCHAR text. A UUID or an ENUM holds only what its type allows."""
     return feature.field.kind is Kind.TEXT and feature.field.sql_type.startswith("VARCHAR")

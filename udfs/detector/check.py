@@ -20,7 +20,7 @@ FLAG_SCORE = 4.0  # a check objects to a row by scoring it higher; chance gives 
 
 
 class Precedence(IntEnum):
-    """Of several hits on the same cell, the most direct is the cause, and the others are its effects."""
+    """How directly a check points to a wrong cell. Of several hits on one cell, the most direct is the cause."""
 
     CELL = auto()  # the value is wrong as it stands: a placeholder, a misspelling
     LAW = auto()  # it breaks what holds exactly in the other rows: a sum, an ordering, a dependency
@@ -111,7 +111,7 @@ class Check(ABC):
         return (*feature.placeholders, *feature.open_codes)
 
     def remark(self, row: Row) -> Clause | None:
-        """How its column's value compares, in a row that is far only overall. One check for each column has one."""
+        """Compare its column's value with the rest, in a row that is far only overall. One check per column does."""
         return None
 
     @property
@@ -125,7 +125,7 @@ class Check(ABC):
         return False
 
     def amended(self, other: "Check") -> "Check | None":
-        """Another check, changed or dropped where it would be misled by what this one knows."""
+        """Change or drop another check, where it would be misled by what this one knows."""
         return other
 
     def new_tally(self) -> Any:
@@ -176,7 +176,7 @@ class Proposal(ABC):
 
 @dataclass(frozen=True)
 class Settled(Proposal):
-    """What the sample alone settles."""
+    """A proposal whose outcome the sample alone settles."""
 
     outcome: Check | Unchecked
 
@@ -189,11 +189,11 @@ class EvidenceKind(Protocol):
 
     @property
     def NAME(self) -> str:
-        """Its parts are stored under evidence/NAME/."""
+        """The kind's name. Its parts are stored under evidence/NAME/."""
 
     @property
     def VERSION(self) -> int:
-        """Of those parts."""
+        """The version of its stored parts."""
 
     @property
     def CHECKS(self) -> Sequence[type[Check]]:

@@ -13,7 +13,7 @@ NO_KEY = np.uint64(2**64 - 1)  # for a row that is not to be counted
 MOST_KEYS = 1 << 22  # they take 128 MB
 _UNASKED = np.empty(0, bool)
 _FIRST_SLOTS = 1024
-_SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
+_SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio, as in Fibonacci hashing
 
 
 def keys_of(columns: Sequence[Floats]) -> Words:
@@ -27,7 +27,7 @@ def keys_of(columns: Sequence[Floats]) -> Words:
 
 
 class Counts:
-    """A hash table. Once it would hold more than `limit` keys it gives up, whatever their order.
+    """A hash table of counts. Once it would hold more than `limit` keys it gives up, whatever their order.
 
     >>> counts = Counts()
     >>> counts.add(np.array([7, 3, 7, NO_KEY], np.uint64))
@@ -45,7 +45,7 @@ class Counts:
         return self.distinct > self.limit
 
     def add(self, keys: Words, weights: Ints | None = None, is_first: Bools = _UNASKED) -> None:
-        """`weights` are positive; by default each key counts once. `is_first` is set where a key is new."""
+        """Count keys, each once or by its positive weight. `is_first` is set where a key is new."""
         weights = np.empty(0, np.int64) if weights is None else weights
         done = 0
         while done < len(keys) and not self.has_overflowed:
@@ -93,14 +93,14 @@ class KeyIndex:
         _add(self._slots, 0, np.array(keys), np.arange(1, len(keys) + 1), 0, _UNASKED)
 
     def places(self, keys: Words) -> Ints:
-        """-1 for a key that is not among them."""
+        """Find each key's place, or -1 for a key that is not among them."""
         places = _look_up(self._slots, keys)
         places -= 1
         return places
 
 
 def _empty_slots(count: int) -> Words:
-    """[slot, key or count]. A count of 0 marks a free slot."""
+    """Make an empty table, as [slot, key or count]. A count of 0 marks a free slot."""
     return np.zeros((count, 2), np.uint64)
 
 
@@ -115,7 +115,7 @@ def _slot_of(slots: Words, key: np.uint64) -> np.uint64:
 
 @kernel
 def _add(slots: Words, distinct: int, keys: Words, weights: Ints, start: int, is_first: Bools) -> tuple[int, int]:
-    """Stops once the table is over half full. Returns the next row, and the number of keys."""
+    """Insert keys until the table is over half full. Return the next row, and the number of keys."""
     for row in range(start, len(keys)):
         key = keys[np.uint64(row)]
         if key == NO_KEY:

@@ -24,7 +24,7 @@ quietly = np.errstate(all="ignore")
 
 
 class Summaries:
-    """One for each proposal or check, or None if it needs none."""
+    """A summary for each proposal or check, or None for one that needs none."""
 
     def __init__(self, parts: Sequence[Any]) -> None:
         self.parts = parts

@@ -24,5 +24,5 @@ class Exceptions:
         self.breaking += other.breaking
 
     def are_few(self, share: float) -> bool:
-        """There are some, but they leave the rule standing."""
+        """Whether some rows break the rule, but few enough to leave it standing."""
         return 0 < self.breaking <= max(share * self.keeping, min(_HANDFUL, _HANDFUL_SHARE * self.keeping))

@@ -40,7 +40,7 @@ class Majority(NamedTuple):
 
 
 class Copies(NamedTuple):
-    """The row is one of several that are alike."""
+    """The exhibit of a row that is one of several alike."""
 
     fingerprint: int  # which they share
 

@@ -24,7 +24,7 @@ class Extent(NamedTuple):
 
     @property
     def badness(self) -> float:
-        """Greater is worse."""
+        """The value, signed so that greater is worse."""
         return -self.value if self.limit is Limit.DOWN_TO else self.value
 
 

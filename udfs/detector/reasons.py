@@ -147,7 +147,7 @@ def _remark(detector: Detector, feature: Feature, row: Row) -> Clause:
 
 
 def _suggestion(cause: Cause) -> str | None:
-    """Another check that suspects the same cell may know its value."""
+    """Get a suggested value from another check that suspects the same cell."""
     for hit in cause.effects:
         if hit.severity is not Severity.NOTE and cause.cell in hit.check.cells(hit).suspects:
             suggestion = hit.check.describe(hit, cause.cell).suggestion

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 
 class Rows:
-    """Each list holds a read-only array for each feature, with NaN for NULL."""
+    """Some rows, by column. Each list holds a read-only array for each feature, with NaN for NULL."""
 
     def __init__(
         self,
@@ -28,7 +28,7 @@ class Rows:
         texts: Callable[[int], Texts],
         infinite: Sequence[int] = (),
     ) -> None:
-        """`infinite` lists the features that may hold an infinity."""
+        """Wrap the columns as read. `infinite` lists the features that may hold an infinity."""
         self.features = features
         self.raw = raw  # as read
         self.values = list(map(_without_stand_ins, features, raw))  # placeholders and infinities are NULL here
@@ -40,18 +40,18 @@ class Rows:
         self._memo: dict[Hashable, Any] = {}
 
     def memo(self, key: Hashable, compute: Callable[[], Result]) -> Result:
-        """Spares checks that need the same array, or one check's steps, from computing it again."""
+        """Compute something once for these rows, however many checks or steps need it."""
         found = self._memo.get(key)
         if found is None:
             found = self._memo[key] = compute()
         return found
 
     def texts(self, feature: Feature) -> Texts:
-        """The sample has only those of text columns that are read as labels, each cut to 200 characters."""
+        """A column's texts. The sample has only those of text columns read as labels, each cut to 200 characters."""
         return self.memo(("texts", feature.index), lambda: self._texts(feature.index))
 
     def levels(self, feature: Feature, is_logarithmic: bool | None = None) -> Floats:
-        """By default on the scale that the column is judged on. Do not write to the result."""
+        """A column's levels, by default on the scale that it is judged on. Do not write to the result."""
         bends = feature.scale.is_heavy if is_logarithmic is None else is_logarithmic
         return self.memo((feature.index, bends), lambda: feature.scale.levels(self.values[feature.index], bends))
 
@@ -106,7 +106,7 @@ class Sample(Rows):
 
     @property
     def share_of_table(self) -> float:
-        """Below 1 for a `per` group, which has only its part of any allowance of memory."""
+        """The share of the table that it stands for. A `per` group gets only that share of any allowance of memory."""
         return self.population / max([self.population, 1, *(tally.present for tally in self.tallies if tally)])
 
     def first(self, count: int) -> Rows:
@@ -157,7 +157,7 @@ class Row:
     _quoted: dict[Feature, str] = field(default_factory=dict)
 
     def value(self, feature: Feature) -> float:
-        """With its placeholder, if it has one."""
+        """The cell's value as read, even if that is a placeholder."""
         return self.rows.raw[feature.index].item(self.place)
 
     def text(self, feature: Feature) -> str | None:
@@ -188,11 +188,11 @@ class Row:
         return "is NULL" if text is None else f"= '{text}'" if feature.field.kind is Kind.TEXT else f"= {text}"
 
     def peer_group(self, *conditions: Condition) -> Condition:
-        """With the `per` group, which all peers share."""
+        """Join some conditions with that of the `per` group, which all peers share."""
         return all_of([self.group, *conditions] if self.group else conditions)
 
     def peers(self, count: int, among: Condition, others_flagged: bool = False) -> str:
-        """As in "the other 500 rows with month = 6"."""
+        """Name a row's peers, as in "the other 500 rows with month = 6"."""
         noun = "row" if count == 1 else "rows"
         if self.is_new:
             named = f"the {count:,} sampled training {noun}" if self.is_sampled else f"the {count:,} training {noun}"

@@ -1,4 +1,4 @@
-"""From the hits of all checks to each row's score and severity."""
+"""Combines the hits of all checks into each row's score and severity."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ ORDINARY_SCORE = 0.3  # of a row of which nothing is known
 
 
 def row_severities(hits: Sequence[Hits], count: int) -> Array:
-    """Each row's gravest, or 0."""
+    """The gravest severity of each row's hits, or 0."""
     severities = np.zeros(count, np.int8)
     for own in hits:
         if len(own.severities):

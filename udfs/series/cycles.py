@@ -63,7 +63,7 @@ class Cycle:
         return np.ceil(self.days * DAY / _slot_seconds(steps)).astype(np.int64)
 
     def slots(self, times: Floats, steps: Floats) -> Ints:
-        """Where in the cycle each time falls, in steps."""
+        """The slot of the cycle in which each time falls, counted in steps."""
         # A reading that comes a moment early belongs with those on time.
         times = times + np.minimum(steps, 3600) / 4
         days = np.floor(times / DAY)
@@ -87,7 +87,7 @@ CYCLES = (
 
 
 def as_bits(follows: Bools) -> Array:
-    """From whether each series follows each cycle, to a bit for each cycle."""
+    """Pack whether each series follows each cycle into a byte for each series, with a bit for each cycle."""
     return np.packbits(follows, axis=0, bitorder="little")[0]
 
 

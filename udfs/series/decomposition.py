@@ -21,7 +21,7 @@ class Readings:
 
 @dataclass(frozen=True)
 class Transform:
-    """Amounts grow and swing by factors, so they are fitted as logarithms. One entry for each value."""
+    """Maps amounts to logarithms and back, since they grow and swing by factors. It has an entry for each value."""
 
     offsets: Floats  # added before the logarithm; NaN where values are fitted as they are
 
@@ -36,7 +36,7 @@ class Transform:
 
 @dataclass(frozen=True)
 class Decomposition:
-    """On its scale, each value is trend + the effects of its cycles + rest."""
+    """The parts of some series. On its scale, each value is trend + the effects of its cycles + rest."""
 
     steps: Floats  # for each series, the usual seconds between readings
     offsets: Floats  # for each series; see Transform
@@ -88,7 +88,7 @@ def _slopes(series: Ragged, times: Floats, steps: Floats, values: Floats) -> Flo
 
 
 def _offsets(series: Ragged, values: Floats) -> Floats:
-    """Just enough to keep the logarithms of ordinary small values from swinging wildly."""
+    """Choose each series' offset for logarithms: just enough to keep ordinary small values from swinging wildly."""
     low, high = series.quantile(values, 0.05), series.quantile(values, 0.9)
     offsets = np.maximum(high / 10 - low, high / 1000)
     return np.where((low >= 0) & (high > 0), offsets, np.nan)

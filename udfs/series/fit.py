@@ -11,7 +11,7 @@ _CUSHION = 0.5  # of a typical value, added before comparing by ratio, so that 1
 
 
 class Fit:
-    """`actual`, and what the `near`, `middle` and `far` levels expect, are on the `relative` scale."""
+    """The fit of some series. `actual` and the `near`, `middle` and `far` expectations are on the `relative` scale."""
 
     def __init__(self, readings: Readings) -> None:
         series, values = readings.series, readings.values

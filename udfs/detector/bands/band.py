@@ -37,11 +37,11 @@ class Band:
         return KeyIndex(self.groups)
 
     def places(self, keys: Words) -> Ints:
-        """Each row's group, or -1 if the band lacks it."""
+        """Find each row's group, or -1 if the band lacks it."""
         return self._index.places(keys >> BIN_BITS) if len(keys) else ONE_GROUP
 
     def hits(self, quantities: Floats, places: Ints) -> Hits:
-        """Their facts are the signed multiple of the threshold, the group and the quantity."""
+        """Score the rows far from their centre. A hit's facts are its multiple of the threshold, group and quantity."""
         rows, ratios, scores = _notable(quantities, places, self.centres, self.lows, self.highs, self.onsets)
         if not len(rows):
             return NO_HITS
@@ -50,7 +50,7 @@ class Band:
 
 
 def fixed_band(reach: float) -> Band:
-    """Around 0, for all rows."""
+    """Make one band for all rows, from `-reach` to `reach`."""
     return Band(np.zeros(1, np.uint64), np.zeros(1), np.full(1, -reach), np.full(1, reach))
 
 

@@ -47,10 +47,10 @@ class BandCheck(Check):
 
     @abstractmethod
     def compute(self, rows: Rows) -> Floats:
-        """The quantity, in a new array or a level's. NaN where the check has nothing to say."""
+        """Compute each row's quantity, or NaN where the check has nothing to say. The array may be shared."""
 
     def quoted_values(self, rows: Rows) -> Floats:
-        """Those whose range a reason gives."""
+        """The values whose range a reason quotes."""
         return self.quantities(rows)
 
     @property
@@ -84,7 +84,7 @@ class BandCheck(Check):
         return Grounds(np.where(is_doubtful, Basis.STYLE, self.basis), (ratios > 0).astype(np.int64), amounts)
 
     def amounts(self, rows: Rows, places: Ints, centres: Floats, thresholds: Floats) -> Amounts | None:
-        """Some rows' values, and what they would be at these quantities; None unless in the column's unit."""
+        """Express some hits in the column's unit; None if the quantity does not convert to it."""
         return None
 
     @property
@@ -117,7 +117,7 @@ class BandCheck(Check):
 
     @cached_property
     def _populations(self) -> list[Population]:
-        """Those whose rows lie outside the band for a reason, and so are no one's peers."""
+        """The populations whose rows lie outside the band for a reason, and so are no one's peers."""
         found = {each.population.condition: each.population for each in self.rulings if each.population}
         return [population for condition, population in found.items() if condition.sql]
 
@@ -130,11 +130,11 @@ class BandCheck(Check):
         )
 
     def rule(self, *conditions: str) -> str | None:
-        """There is no short one for thresholds that differ from group to group."""
+        """Join conditions into a finding's SQL rule; None where one threshold does not hold for all rows."""
         return None if self.axes or self.yields_in else " AND ".join(conditions)
 
     def threshold(self, hit: Hit) -> tuple[float, bool]:
-        """The one on the hit's side, and whether it is the upper."""
+        """The threshold on the hit's side, and whether it is the upper one."""
         place = Place(*hit.facts)
         return (self.band.highs if place.ratio > 0 else self.band.lows).item(place.group), place.ratio > 0
 
@@ -146,7 +146,7 @@ def clause_among(text: str, expected: str, among: Condition, peers: PeerRange, l
 
 
 def unexpected(cell: Feature, is_high: bool, given: str, extent: Extent, rule: str | None = None) -> Finding:
-    """Which context shows a value to be off may change with the sample, so the key does not name it."""
+    """Make the finding of a value that is off in context. Its key omits the context, which may vary by sample."""
     side, comparative = ("high", "higher") if is_high else ("low", "lower")
     key, claim = f"unexpected: {cell.name} too {side}", f"{cell.name} is far {comparative} than expected"
     return Finding(key, claim, rule, given, extent)

@@ -56,7 +56,7 @@ class ColumnCheck(BandCheck):
         return Extent(Limit.OFF_BY, abs(hit.row.value(self.feature) - centre))
 
     def comparison(self, row: Row, group: int) -> Clause:
-        """As in "temp is 35; the other 500 rows with month = 6 range from 80 to 90"."""
+        """Compare a value with its peers: "temp is 35; the other 500 rows with month = 6 range from 80 to 90"."""
         peers, opening = self.peers(row, group), row.says(self.feature)
         value = row.value(self.feature)
         if min(abs(value - peers.low), abs(value - peers.high)) < 1e-5 * abs(value):  # it takes more digits
@@ -66,7 +66,7 @@ class ColumnCheck(BandCheck):
         return Clause(opening + clause.text, *clause[1:])
 
     def _among_peers(self, row: Row, peers: PeerRange) -> Clause:
-        """The clause without its opening."""
+        """Word the part of a comparison that describes the peers."""
         feature, among = self.feature, self.peer_group(row, self.feature.presence)
         if not peers.rows:
             return clause_among(", with no ordinary row to compare", "", among, peers, 0, 0)
@@ -83,7 +83,7 @@ class ColumnCheck(BandCheck):
 
 
 def policy_for(check: ColumnCheck, sample: Sample, strictness: Strictness) -> Policy:
-    """Values that come in steps have no finer spread, however many of them tie."""
+    """Make the policy of a column's band. Its spread is never much finer than the step between values."""
     feature, bends = check.feature, check.is_logarithmic
     scale, ordered = feature.scale, sample.ordered(feature)
     if feature.common == feature.common:

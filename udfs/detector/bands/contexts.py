@@ -53,7 +53,7 @@ class _Candidate(NamedTuple):
 def contexts_of(
     sample: Sample, quantities: Sequence[Floats], own: Sequence[Sequence[Feature]], are_residuals: bool = False
 ) -> list[list[Context]]:
-    """For each quantity, a few contexts, best first. None uses a column in `own`."""
+    """Find a few contexts for each quantity, best first. None uses a column in `own`."""
     candidates = sample.memo("axes", lambda: _candidates(sample))
     if are_residuals:  # a formula is to judge later rows too
         candidates = [each for each in candidates if not is_period(each.axis)]
@@ -80,12 +80,12 @@ def contexts_of(
 
 
 def _is_barred(context: Feature, own: Sequence[Feature]) -> bool:
-    """A model must not hold what a private key fixes, not even as the centre of a peer group."""
+    """Whether a column may not be a context: the quantity uses it, or a model would hold what a private key fixes."""
     return context in own or (context.is_private and own[0].is_private)
 
 
 def context_of_misses(sample: Sample, residuals: Floats, features: Collection[Feature]) -> list[Context]:
-    """Errors scatter. Rows that miss a formula within one narrow range of a term show where the formula ends."""
+    """Find a term in whose few ranges a formula's misses gather. Errors scatter, so the formula ends there."""
     sizes = np.abs(residuals[:_RANGE_ROWS])
     glance = sorted_values(sizes[:_GLANCE])
     is_miss = sizes > _MISS * (glance[len(glance) // 2] if len(glance) else np.inf)
@@ -151,7 +151,7 @@ def _classified(sample: Sample, axis: Axis) -> _Candidate:
 
 
 def _axis(sample: Sample, candidate: _Candidate) -> Axis:
-    """One object for each, so that checks share its classes."""
+    """A candidate's axis, with readable edges. It is made once, so that checks share its classes."""
     axis = candidate.axis
     if not isinstance(axis, Ranges):
         return axis
@@ -159,7 +159,7 @@ def _axis(sample: Sample, candidate: _Candidate) -> Axis:
 
 
 def _standardised(quantities: Sequence[Floats], sample: Sample) -> Singles:
-    """[row, quantity], with NaN for NULL."""
+    """Compute clipped robust z-scores, as [row, quantity], with NaN for NULL."""
     scores = np.empty((len(quantities), sample.count), np.float32)
     for row, values in zip(scores, quantities, strict=True):
         values = within_groups(values, sample)
@@ -175,7 +175,7 @@ def _standardised(quantities: Sequence[Floats], sample: Sample) -> Singles:
 
 
 def within_groups(values: Floats, sample: Sample) -> Floats:
-    """Less the mean of each `per` group, where they share the detector."""
+    """Subtract the mean of each `per` group, where the groups share a detector."""
     if sample.group is None:
         return values
     groups = sample.values[sample.group.index]
@@ -184,7 +184,7 @@ def within_groups(values: Floats, sample: Sample) -> Floats:
 
 
 def less_class_means(values: Array, codes: Ints) -> Array:
-    """NaN for a row that is alone in its class."""
+    """Subtract from each value the mean of its class. A row that is alone in its class gets NaN."""
     is_present = values == values
     counts = np.bincount(codes, is_present)
     means = np.bincount(codes, np.where(is_present, values, 0)) / np.where(counts > 1, counts, np.nan)
@@ -192,7 +192,7 @@ def less_class_means(values: Array, codes: Ints) -> Array:
 
 
 def _shares_left(sample: Sample, candidates: Sequence[_Candidate], scores: Singles) -> tuple[Floats, Floats]:
-    """[axis, quantity]: the share of variance within the classes, of the scores and of their sizes."""
+    """The share of variance left within classes, as [axis, quantity], for the scores and for their absolute values."""
     is_present = scores == scores
     filled = np.where(is_present, scores, np.float32(0))
     table = np.hstack([is_present, filled, np.abs(filled)], dtype=np.float32)
@@ -244,7 +244,7 @@ def _best(candidates: Sequence[_Candidate], merits: Floats) -> list[int]:
 def _crossings(
     sample: Sample, candidates: Sequence[_Candidate], scores: Singles, chosen: Sequence[list[int]], is_barred: Bools
 ) -> list[tuple[int, int, int, float]]:
-    """Quantities whose best axis is much improved by a second: with both, and the share that the second leaves."""
+    """Find the quantities whose best axis a second much improves, each with both axes and the share that is left."""
     targets = [target for target, places in enumerate(chosen) if places and not is_barred[places[0], target]]
     if not targets:
         return []
@@ -263,7 +263,7 @@ def _crossings(
 
 @reordering_kernel
 def _sum_classes(codes: Array, size: int, table: Singles, found: Floats) -> None:
-    """`table` is [row, presence, score and size of each quantity]. Fills `found` as `_shares_left` unpacks it."""
+    """Fill `found` with the sums that `_shares_left` unpacks. `table` is [row, presences, scores and their sizes]."""
     count = table.shape[1] // 3
     sums = np.zeros((size, table.shape[1]), np.float32)
     for row in range(len(codes)):

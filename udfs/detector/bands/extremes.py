@@ -16,7 +16,7 @@ _STORED_STEPS = 100  # a stored range is rounded outwards, by up to about this p
 
 
 class PeerRange(NamedTuple):
-    """Without the row itself."""
+    """The count and range of a row's peers, without the row itself."""
 
     rows: int
     low: float
@@ -52,7 +52,7 @@ class Extremes:
         table[:, _GREATEST:] = np.sort(highs)[:, :1:-1]
 
     def peers(self, group: int, value: float, is_new: bool, is_flagged: bool) -> PeerRange:
-        """Of a row that has this value."""
+        """The range of the peers of a row that has this value."""
         count, flagged, least, next_least, greatest, next_greatest = self.table[group].tolist()
         if is_new or value != value:
             return PeerRange(int(count), least, greatest, flagged > 0)
@@ -62,7 +62,7 @@ class Extremes:
         return PeerRange(int(count) - 1, low, high, flagged > 0)
 
     def blurred(self) -> Self:
-        """With bounds that are round numbers rather than the values of single rows."""
+        """Round the bounds outwards, so that a stored model holds no single row's value."""
         table = self.table.copy()
         lows, highs = table[:, _LEAST], table[:, _GREATEST]
         with np.errstate(all="ignore"):
@@ -85,7 +85,7 @@ def _add(table: Floats, values: Floats, places: Ints, is_flagged: Bools) -> None
 
 @kernel
 def _add_to_one(table: Floats, values: Floats, is_flagged: Bools) -> None:
-    """Few rows widen the range, so a block is first looked over without a branch."""
+    """Add values to a table of one group. Few widen the range, so each block is first scanned without a branch."""
     for start in range(0, len(values), _BLOCK):
         block, flags = values[start : start + _BLOCK], is_flagged[start : start + _BLOCK]
         low, high = table[0, _NEXT_LEAST], table[0, _NEXT_GREATEST]

@@ -15,7 +15,7 @@ _RUNGS = ((0.8, 0.8416), (0.95, 1.645), (0.995, 2.576))
 _DISCRETE = 0.25  # the share of rows that equal their group's median, when values come from a short list
 DISCRETE_VALLEY = 3.0  # the steps of such a list are no valleys
 _DISCRETE_STRAYS = 0.005  # and its rarer entries are no strays
-_EXTREME_SHARE = 0.002
+_EXTREME_SHARE = 0.002  # of the rows count as the table's last few
 _POOL_WEIGHT = 15.0  # rows; a smaller group takes its spread mostly from the others
 _LEAST_DISCRETE_SPREAD = 0.3  # of the usual one: a list may have entries that this group has not used
 _NOISE_OF_SPREAD = 2.6  # the variance of its logarithm, times the rows
@@ -26,7 +26,7 @@ _NOISE_OF_MEDIAN = 1.57  # its variance, over that of a mean
 
 
 def grid_for(ordered: Floats, least_spread: float, narrowing: float = 1.0) -> Grid:
-    """From a sample's sorted quantities. `narrowing` is the share of their spread that peer groups leave."""
+    """Choose a grid from a sample's sorted quantities. `narrowing` is the share of spread that peer groups leave."""
     fifth = len(ordered) // 5
     middle = ordered[2 * fifth : len(ordered) - 2 * fifth]
     origin = middle[0] if middle[0] == middle[-1] else middle.mean()  # no single row's value
@@ -35,14 +35,14 @@ def grid_for(ordered: Floats, least_spread: float, narrowing: float = 1.0) -> Gr
 
 
 def spreads_of(ordered: Floats, centre: float) -> tuple[float, float]:
-    """Below the centre and above it."""
+    """Estimate the spread below the centre and above it, from quantiles."""
     share, deviation = _RUNGS[0]
     rank = int(share * (len(ordered) - 1))
     return float(centre - ordered[-1 - rank]) / deviation, float(ordered[rank] - centre) / deviation
 
 
 def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | None:
-    """From the sorted keys of a histogram. None if no group is large enough."""
+    """Fit a band to a histogram's sorted keys and their counts. None if no group is large enough."""
     values, hashes = grid.values(keys), keys >> BIN_BITS
     groups, sizes, centres, rungs, tied = _describe_groups(hashes, values, counts)
     is_kept = sizes >= policy.fewest_rows
@@ -101,7 +101,7 @@ def _extreme(values: Floats, counts: Ints) -> float:
 
 
 def _spreads(sizes: Ints, rungs: Floats, is_kept: Bools, is_discrete: Bools) -> Floats:
-    """[below or above, group]"""
+    """Estimate spreads, as [below or above, group], shrinking those of small groups towards the usual one."""
     if len(sizes) == 1:  # few rows may well leave one side narrow
         return np.maximum(rungs[0], rungs[0].mean() * _POOL_WEIGHT / (_POOL_WEIGHT + sizes / 4))
     own = np.where(is_discrete, rungs.max(axis=0), rungs[0])

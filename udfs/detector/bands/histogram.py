@@ -26,7 +26,8 @@ NO_GROUPS = np.empty(0, np.uint64)
 
 @dataclass(frozen=True)
 class Grid:
-    """
+    """Maps values to the bins of a histogram and back. Bins are even near the origin, and widen far from it.
+
     >>> grid = Grid(origin=10, width=0.5)
     >>> grid.values(grid.keys(np.array([7.1, 10.0, 1e6]), NO_GROUPS)).tolist()
     [7.0, 10.0, 999946.0]
@@ -80,7 +81,7 @@ class Histogram:
 
 @kernel
 def _count_near(keys: Words, near: Ints) -> int:
-    """Moves the other keys to the front, and returns their number."""
+    """Count the keys near the origin, move the others to the front, and return their number."""
     others = 0
     for row in range(len(keys)):
         place = keys[row] - _FIRST_NEAR

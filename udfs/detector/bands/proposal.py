@@ -14,7 +14,7 @@ from oddduck.udfs.detector.columns.feature import FEWEST_PEERS
 from oddduck.udfs.detector.counts import MOST_KEYS
 from oddduck.udfs.detector.rows import Rows, Sample, sorted_values
 
-_FINER_FOR_PEERS = 0.25
+_FINER_FOR_PEERS = 0.25  # of a bin's width, since some peer groups are narrower than the usual one
 _FINER_FOR_GROUPS = 0.004  # `per` groups may be far narrower than the table
 
 
@@ -36,7 +36,7 @@ class BandProposal(Proposal):
 
 
 def proposal_of(check: BandCheck, sample: Sample, policy: Policy, narrowing: float = 1.0) -> BandProposal | None:
-    """`narrowing` is the share of the quantity's spread that its peer groups leave. None if it has no values."""
+    """Propose a band; None if the quantity has no values. `narrowing` is the share of spread left by peer groups."""
     ordered = sorted_values(check.compute(sample))
     if not len(ordered):
         return None

@@ -57,7 +57,7 @@ def thresholds_of(side: Side, sizes: Ints, rows: int, extreme: Floats, policy: P
 
 
 def _heed_own_gaps(thresholds: Floats, side: Side, sizes: Ints, least: Floats, strictness: Strictness) -> None:
-    """Groups with long tails hide a row that stands far apart in a tidy one. No threshold comes nearer than `least`."""
+    """Lower a group's threshold to a gap in its own tail, but not below `least`. Other groups' tails may hide it."""
     is_large = sizes >= FEWEST_FOR_TAIL
     gap = strictness.gap + math.log(max(int(is_large.sum()), 1)) / 2  # `least` rules out most of those chances
     own_strictness = strictness._replace(gap=gap, crowd_share=0.0)

@@ -21,12 +21,12 @@ LATEST_TIME = 1e12  # seconds, which is far beyond the year 9999
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """A class for each value."""
+    """An axis with a class for each value."""
 
     feature: Feature
 
     def classes(self, rows: Rows) -> Floats:
-        """NaN for a row that is in none."""
+        """Each row's class, or NaN for a row that is in none."""
         return rows.values[self.feature.index]
 
     def condition(self, row: Row) -> Condition:
@@ -36,7 +36,7 @@ class Labels:
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """A class for each `per` group, where they share a detector."""
+    """An axis with a class for each `per` group, where the groups share a detector."""
 
     feature: Feature
 
@@ -49,7 +49,7 @@ class Groups:
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
-    """Class c holds the values from edges[c] up to, but without, edges[c + 1]."""
+    """An axis of ranges: class c holds the values from edges[c] up to, but without, edges[c + 1]."""
 
     feature: Feature
     edges: Floats
@@ -86,7 +86,7 @@ class Ranges:
 
 @dataclass(frozen=True, eq=False)
 class Cycle:
-    """The hour of the day or the day of the week, in UTC."""
+    """An axis whose classes are the hours of the day or the days of the week, in UTC."""
 
     feature: Feature
     is_weekly: bool
@@ -138,7 +138,7 @@ def is_period(axis: Axis) -> bool:
 
 
 def equidepth_edges(ordered: Floats, count: int) -> Floats:
-    """Of up to `count` ranges of about equal depth, each cut moved to a wide gap nearby so that no cluster is split.
+    """Cut sorted values into at most `count` equi-depth ranges. Cuts move to wide gaps nearby, to keep clusters whole.
 
     >>> equidepth_edges(np.array([1.0, 2, 3, 10, 11, 12, 13, 14]), 2).tolist()
     [1.0, 6.5, 14.5]
@@ -157,7 +157,7 @@ def equidepth_edges(ordered: Floats, count: int) -> Floats:
 
 
 def readable(axis: Ranges, ordered: Floats) -> Ranges:
-    """The same classes of the sample, with edges that are short, and that are no row's own value unless whole."""
+    """Move edges to short numbers that keep the sample's classes, and that are no row's own value unless whole."""
     feature, edges = axis.feature, axis.edges.copy()
     if feature.decimals == 0:
         unit = SECONDS_PER_DAY if feature.kind is Kind.DATE else 1.0
@@ -172,7 +172,7 @@ def readable(axis: Ranges, ordered: Floats) -> Ranges:
 
 
 def short_number(below: float, above: float) -> float:
-    """The one of fewest digits that lies between two numbers.
+    """The number of fewest digits that lies between two others.
 
     >>> short_number(12.31, 12.78)
     12.5

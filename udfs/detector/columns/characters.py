@@ -8,19 +8,19 @@ from oddduck.udfs.arrays import Array, Bools, Ints
 
 
 def matches(texts: pa.Array, regex: str) -> Bools:
-    """Where the text holds a match. Patterns are RE2, as in DuckDB."""
+    """Whether each text holds a match. Patterns are RE2, as in DuckDB."""
     return pc.match_substring_regex(texts, regex).to_numpy(zero_copy_only=False)
 
 
 def bytes_of(texts: pa.Array) -> tuple[Array, Ints]:
-    """Large strings end to end, and the place where each starts, followed by the end."""
+    """The bytes of some large strings, end to end, and the offset of each, followed by that of the end."""
     _, offsets, data = texts.buffers()
     starts = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
     return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
 
 
 def transliterated(texts: pa.Array, table: bytes) -> pa.Array:
-    """With ASCII characters replaced by others, many times faster than by a regular expression.
+    """Replace ASCII characters by others, many times faster than a regular expression would.
 
     >>> transliterated(pa.array(["a-1", "ü2"], pa.large_string()), bytes.maketrans(b"12", b"99")).to_pylist()
     ['a-9', 'ü9']

@@ -37,7 +37,7 @@ class Distribution:
         return int(_STRAY_SHARE * self.count + 0.9) * (self.count >= FEWEST_FOR_SHAPE)
 
     def lies_within(self, low: float, high: float) -> bool:
-        """But for strays."""
+        """Whether all values but a few strays lie between two bounds."""
         return bool(low <= self.ordered[self.strays] and self.ordered[-1 - self.strays] <= high)
 
     @cached_property
@@ -47,7 +47,7 @@ class Distribution:
 
     @cached_property
     def decimals(self) -> int | None:
-        """The fewest that write every value."""
+        """The fewest decimals that write every value; None if the values are not rounded."""
         for decimals in range(_MOST_DECIMALS + 1):
             # Most columns fail at a glance.
             if all((part.round(decimals) == part).all() for part in (self.distinct[:8], self.distinct)):
@@ -68,7 +68,7 @@ class Distribution:
 
     @cached_property
     def is_bell_shaped(self) -> bool:
-        """Measurements gather smoothly around a usual size. Codes are flat, come in blocks, or vary in use."""
+        """Whether values gather smoothly around a usual size, as measurements do. Codes are flat or uneven."""
         if len(self.distinct) < _FEWEST_FOR_BELL:
             return False
         least, quartile, upper_quartile, most = map(self.quantile, (0.01, 0.25, 0.75, 0.99))
@@ -79,7 +79,7 @@ class Distribution:
 
     @cached_property
     def is_numbering(self) -> bool:
-        """Whole numbers that were handed out, as to routes: most are in use, each as often as its own thing."""
+        """Whether whole numbers were handed out, as to routes: most are in use, and some far more than others."""
         if not _FEWEST_FOR_NUMBERING <= len(self.distinct) <= self.count / 3:
             return False
         values, copies = self._central
@@ -94,5 +94,5 @@ class Distribution:
 
 
 def _are_rough(copies: Ints) -> bool:
-    """By second differences, so that a steep but even slope is not rough."""
+    """Whether neighbouring counts differ by more than chance. Second differences ignore an even slope."""
     return len(copies) > 2 and bool(np.median(np.diff(copies, 2) ** 2 / (3.0 * copies[1:-1])) > _ROUGH)

@@ -58,7 +58,7 @@ class Feature:
 
     @cached_property
     def is_own_text(self) -> bool:
-        """Its values, as the detector has them, are written as the source writes them."""
+        """Whether its values, as the detector has them, are written as the source writes them."""
         is_exact = self.field.kind is Kind.INTEGER or self.field.sql_type == "DOUBLE"
         return is_exact and not self.reading.is_hashed and not self.reading.origin
 

@@ -37,7 +37,8 @@ class Hints(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def hints_of(name: str) -> Hints:
-    """
+    """Read the hints in a column's name.
+
     >>> hints_of("day_of_week").legal, hints_of("orders_per_day").legal
     ((0, 7), None)
     """

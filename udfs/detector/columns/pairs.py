@@ -9,13 +9,13 @@ from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.rows import Sample
 
 _LEAST_ROWS, _MOST_ROWS, _MOST_COMPARISONS = 256, 8192, 1 << 18
-_MOST_COLUMNS = 200
+_MOST_COLUMNS = 200  # the work grows with their square
 _FEWEST_ROWS = 20
 _LEAST_OVERLAP = 0.1  # of the rows would break the order, if the columns had nothing to do with each other
 
 
 def ordered_pairs(sample: Sample, features: Sequence[Feature], most_breaking: float) -> list[tuple[Feature, Feature]]:
-    """As (upper, lower), the most telling first. A pair that is ordered by its ranges alone tells nothing."""
+    """Find the (upper, lower) pairs, the most telling first. A pair ordered by its ranges alone is left out."""
     features = features[:_MOST_COLUMNS]
     if len(features) < 2:
         return []

@@ -18,7 +18,7 @@ _FIXED = 0.8  # of the rows that follow one with the same key have its value too
 
 
 def with_secrets(features: Sequence[Feature], raw: Sequence[Floats], texts: Callable[[int], Texts]) -> list[Feature]:
-    """A secret is a label, whatever it looks like, so that no check has figures of it."""
+    """Mark the columns that hold secrets. Each becomes a label, so that no check keeps figures of it."""
 
     def marked(feature: Feature) -> Feature:
         if not (is_secret_name(feature.name) or are_secret_values(_some_texts(feature, raw[feature.index], texts))):

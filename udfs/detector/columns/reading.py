@@ -41,14 +41,14 @@ class Reading:
         return not self.is_hashed and (self.kind in (Kind.DATE, Kind.TIMESTAMP) or self.role is Role.TIME)
 
     def values(self, column: Column, texts: Callable[[], Texts]) -> Floats:
-        """Numbers, or the code of each label; NaN for NULL. Times are in seconds."""
+        """Read a column as numbers, or as the code of each label, with NaN for NULL. Times are in seconds."""
         if self.is_hashed:
             return read_only(label_codes(column, texts))
         return read_only(self.notation.read(column) if self.notation else column.numbers(self.origin))
 
 
 def label_codes(column: Column, texts: Callable[[], tuple[Array, pa.Array]]) -> Floats:
-    """An integer that a double holds exactly is its own code. Any other label's is a hash of its text."""
+    """Give each label a code: an integer that a double holds exactly is its own, and any other label is hashed."""
 
     def hashed() -> Floats:
         indices, distinct = texts()
@@ -62,7 +62,7 @@ def label_codes(column: Column, texts: Callable[[], tuple[Array, pa.Array]]) -> 
 
 
 def text_codes(texts: pa.Array) -> Floats:
-    """Stored models hold these codes, so they must never change.
+    """Hash texts to whole doubles. Stored models hold these codes, so they must never change.
 
     >>> text_codes(pa.array(["Germany", ""])).tolist()
     [2029147823659506.0, 7956156453446585.0]

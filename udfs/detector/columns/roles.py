@@ -23,7 +23,7 @@ _NARROW = 2.5  # large values over small ones, in a measure such as weight that 
 REFUND_SHARE = 0.01  # so many negative values are refunds or the like, not lost signs
 _COMMON_SHARE = 0.3  # a value of so many rows is a population of its own
 _COMMON_ZEROS = 0.005  # so many zeros are too, where logarithms would put them far from all else
-_MOST_SCATTERED_CODES = 20
+_MOST_SCATTERED_CODES = 20  # a list of statuses is short
 _UNEVEN = 20  # the longest step between codes, over the shortest
 _MINUTES_PER_DAY, _DEGREES = 1440.0, 360.0
 _WHY = {
@@ -46,7 +46,7 @@ _WHY = {
 def features_of(
     readings: Sequence[Reading], raw: Sequence[Floats], tallies: Sequence[Tally | None], unsampled: int, rows: int
 ) -> list[Feature]:
-    """The tallies have counted `rows` of all `per` groups. The sample lacks `unsampled` rows of its own group."""
+    """Make each column's feature. Tallies count `rows` of all `per` groups; the sample lacks `unsampled` of its own."""
     shapes = [Distribution(sorted_values(values)) for values in raw]
     features = [_feature(index, *each) for index, each in enumerate(zip(readings, shapes, strict=True))]
     placeholders = _placeholders(features, shapes, tallies, raw)
@@ -100,7 +100,7 @@ def _standing_apart(feature: Feature, shape: Distribution, tally: Tally | None) 
 def _with_placeholders(
     feature: Feature, shape: Distribution, found: list[float], may_end_period: bool
 ) -> tuple[Feature, Distribution]:
-    """Read again without them, as they would distort its role and scale."""
+    """Make a feature again without its placeholders, which would distort its role and scale."""
     is_end = feature.role is Role.TIME and (may_end_period or hints_of(feature.name).is_end)
     open_codes = [each for each in found if is_end and is_far_future(each)]
     rest = Distribution(shape.ordered[~np.isin(shape.ordered, found)])
@@ -153,7 +153,7 @@ def _role_of_named_key(reading: Reading, shape: Distribution) -> Role:
 
 
 def _role_of_numbers(reading: Reading, shape: Distribution) -> Role:
-    """The first that fits. A name only suggests one."""
+    """Choose the first role that fits a column of numbers. Its name only suggests one."""
     hints, is_integer = hints_of(reading.field.name), reading.kind is Kind.INTEGER
     is_whole = reading.kind is not Kind.INTERVAL and shape.decimals == 0
     if hints.is_angle and shape.lies_within(0, _DEGREES) and not shape.lies_within(0, 270):
@@ -180,7 +180,7 @@ def _is_hhmm(shape: Distribution) -> bool:
 
 
 def _is_packed_date(shape: Distribution) -> bool:
-    """Dates written as 20181231, or months as 201812."""
+    """Whether the numbers are dates written as 20181231, or months as 201812."""
     for size in (100, 1):
         if shape.lies_within(180001 * size, 220000 * size):
             months, days = shape.ordered // size % 100, shape.ordered % size
@@ -189,14 +189,14 @@ def _is_packed_date(shape: Distribution) -> bool:
 
 
 def _is_serial(shape: Distribution) -> bool:
-    """Long numbers that seldom repeat, and differ only in their last digits."""
+    """Whether the numbers are serial ones: long, seldom repeated, and different only in their last digits."""
     low, high = shape.quantile(0.25), shape.quantile(0.75)
     seldom_repeat = len(shape.distinct) >= max(0.8 * shape.count, 3 * FEWEST_FOR_SHAPE)
     return seldom_repeat and 0 < high - low < min(low / 100, 10 * shape.count) and not shape.is_bell_shaped
 
 
 def _is_row_id(reading: Reading, shape: Distribution) -> bool:
-    """Numbers that never repeat, under a name such as PID, or that count the rows."""
+    """Whether the numbers identify rows: they never repeat, and count the rows or have a name such as PID."""
     is_named = reading.field.name.endswith("ID")
     is_run = bool(np.ptp(shape.distinct) < shape.count)
     return len(shape.distinct) == shape.count >= FEWEST_FOR_SHAPE and (is_named or (is_run and bool(reading.notation)))
@@ -207,7 +207,7 @@ def _frequent(shape: Distribution) -> Bools:
 
 
 def _is_scattered(shape: Distribution) -> bool:
-    """A few values at very uneven steps, as with 200, 201, 404 and 500."""
+    """Whether the column has a few values at very uneven steps, such as 200, 201, 404 and 500."""
     if len(shape.distinct) > 2 * _MOST_SCATTERED_CODES or shape.copies.min() < 3:
         return False
     is_frequent = _frequent(shape)
@@ -230,7 +230,7 @@ def is_year(reading: Reading, ordered: Floats) -> bool:
 
 
 def _is_mirrored(shape: Distribution) -> bool:
-    """Negative values are frequent, and of the size of positive ones."""
+    """Whether negative values are frequent, and of the size of positive ones, as refunds are."""
     ordered = shape.ordered
     negative, positive = ordered[: np.searchsorted(ordered, 0)], ordered[np.searchsorted(ordered, 0, "right") :]
     if not max(REFUND_SHARE * shape.count, 2) <= len(negative) <= len(positive) / 2:

@@ -31,7 +31,8 @@ class Scale:
             raise ValueError("a scale is out of range")
 
     def levels(self, values: Floats, is_logarithmic: bool) -> Floats:
-        """
+        """Place values on this scale.
+
         >>> Scale(knee=1).levels(np.array([0, 0.5, math.e, -math.e]), is_logarithmic=True).tolist()
         [0.0, 0.5, 2.0, -2.0]
         >>> Scale(period=1440, cut=720, is_hhmm=True).levels(np.array([2359.0, 1]), is_logarithmic=False).tolist()
@@ -79,7 +80,7 @@ def logarithms(values: Floats) -> Floats:
 
 
 def line_scale(ordered: Floats, step: float, may_bend: bool) -> Scale:
-    """For the sorted values of a column that does not wrap."""
+    """Choose a plain or logarithmic scale for the sorted values of a column that does not wrap."""
     quarter = len(ordered) // 4
     size = max(abs(ordered[quarter]), abs(ordered[-1 - quarter]), step)
     factor = math.ldexp(1.0, -min(max(math.frexp(size)[1], -1020), 1020))
@@ -106,7 +107,7 @@ def circle_scale(ordered: Floats, period: float, is_hhmm: bool) -> Scale:
 
 
 def _knee(sizes: Floats, step: float, is_positive: bool) -> float:
-    """Below the values, if they keep clear of 0. If they run through 0, far enough out to keep that stretch smooth."""
+    """Choose where the logarithmic scale turns linear: below the values, or further out if they run through 0."""
     # Means, since a stored model is to hold no single row's value.
     small, quartile = (float((sizes[len(sizes) // part :][:5] / 5).sum()) for part in (100, 4))
     keeps_clear = small > 3 * step and quartile < 10 * small
@@ -116,7 +117,7 @@ def _knee(sizes: Floats, step: float, is_positive: bool) -> float:
 
 
 def _logarithms_are_likelier(body: Floats, knee: float) -> bool:
-    """Under a normal curve, as in Box and Cox's test."""
+    """Whether a normal curve fits the logarithms better than the values, by the likelihood of Box and Cox."""
     largest = np.abs(body).max()
     plain_width = np.log((body / largest).std()) + np.log(largest) - np.log(knee)
     bent = Scale(knee=knee).levels(body, is_logarithmic=True)
@@ -125,6 +126,6 @@ def _logarithms_are_likelier(body: Floats, knee: float) -> bool:
 
 
 def _has_small_crowd(positive: Floats) -> bool:
-    """Values in too large a unit huddle at 0, where only logarithms show how far they are from the rest."""
+    """Whether some values huddle near 0, as those in too large a unit do. Only logarithms show how far off they are."""
     lowest = positive[_FEWEST_FOR_SHAPE // 2 : len(positive) // 5]
     return bool((lowest[1:] > _UNIT_GAP * lowest[:-1]).any())

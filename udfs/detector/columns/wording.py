@@ -45,7 +45,8 @@ def spoken_list(items: Sequence[str], conjunction: str = "and", most: int = 1000
 
 
 def number_text(value: float, digits: int = _DIGITS) -> str:
-    """
+    """Write a number for a sentence, to `digits` significant digits or with all of its whole part.
+
     >>> number_text(1234567.8), number_text(0.1 + 0.2)
     ('1234568', '0.3')
     """
@@ -59,7 +60,8 @@ def duration_unit(seconds: float) -> tuple[str, float]:
 
 
 def duration_text(seconds: float) -> str:
-    """
+    """Write a length of time for a sentence, in the largest unit of which it holds two.
+
     >>> duration_text(86_000), duration_text(60), duration_text(7)
     ('23.9 hours', '60 seconds', '7 seconds')
     """
@@ -139,7 +141,7 @@ class Wording:
         return self.text(value, 15) + "+00" * ("TIME ZONE" in self._field.sql_type)
 
     def texts(self, *values: float) -> list[str]:
-        """With as many digits as it takes to tell the last value from the others."""
+        """Write some values with as many digits as it takes to tell the last from the others."""
         for digits in range(_DIGITS, 17, 3):
             texts = [self.text(value, digits) for value in values]
             if texts.count(texts[-1]) == 1 or values[-1] in values[:-1]:
@@ -147,11 +149,11 @@ class Wording:
         return texts
 
     def rounded(self, value: float) -> float:
-        """To the decimals that the column's values have."""
+        """Round a value to the decimals that the column's values have."""
         return (value if self._decimals is None else round(value, self._decimals)) + 0.0
 
     def literal(self, value: float) -> str:
-        """SQL that compares with `sql`."""
+        """Write a value as a SQL literal that can be compared with `sql`."""
         if self._kind is Kind.BOOLEAN or self._reading.origin:
             return self.text(value)
         if self._kind is Kind.INTERVAL:
@@ -204,7 +206,7 @@ class Wording:
         return f"{key_subject(self._field)[0]} IN ({listed})" if 0 < len(texts) <= MOST_LISTED else None
 
     def within(self, low: float, high: float) -> Condition:
-        """From `low` up to, but without, `high`."""
+        """Select the values from `low` up to, but without, `high`."""
         sql = f"{self.compared('>=', low)} AND {self.compared('<', high)}"
         unit = SECONDS_PER_DAY if self._kind is Kind.DATE else 1.0
         if self._decimals == 0 and high - low == unit:

@@ -1,4 +1,4 @@
-"""From the hits on a row to its wrong cells. A wrong cell upsets every check that reads it, and counts once."""
+"""Traces the hits on a row to its wrong cells. A wrong cell upsets every check that reads it, and counts once."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -106,13 +106,13 @@ def _support(hits: Sequence[Hit]) -> dict[Feature, float]:
 
 
 def _directness(hit: Hit, cells: Cells, support: dict[Feature, float]) -> tuple[bool, int, int, float, float]:
-    """Sorts the hit that should be the cause before its effects."""
+    """A sort key that puts the hit which should be the cause before its effects."""
     lead = max((support[each] for each in cells.suspects), default=0.0)
     return hit.severity is Severity.NOTE, hit.check.precedence, -(hit.check.basis >= Basis.SYMPTOM), -lead, -hit.score
 
 
 def _without_bystanders(causes: list[Cause]) -> list[Cause]:
-    """A cell that looks off only beside another that is wrong in its own right is not wrong."""
+    """Make an effect of each cause that looks off only beside a cell that is wrong in its own right."""
     kept = list(causes)
     for cause in causes:
         if cause.hit.check.precedence is Precedence.CONTEXT:

@@ -1,4 +1,4 @@
-"""Checks that nearly always flag together tell of one event: a refund makes fare, tax and total negative.
+"""Joins checks that nearly always flag together into one event: a refund makes fare, tax and total negative.
 
 The check with the most rows leads and names the finding, and the others echo it.
 """
@@ -36,7 +36,7 @@ class Echoes:
 
 
 class Overlaps:
-    """The rows that each check flags, and that each two do."""
+    """Counts the rows that each check flags, and that each pair of checks flags together."""
 
     def __init__(self) -> None:
         self._counts = Counts()

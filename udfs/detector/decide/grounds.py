@@ -27,7 +27,7 @@ class Amounts(NamedTuple):
 
 
 class Grounds(NamedTuple):
-    """Arrays have an entry for each hit, and a single value stands for all."""
+    """What some hits rest on. An array has an entry for each hit, and a single value stands for all."""
 
     basis: Basis | Array
     variants: Ints | int = 0  # the way in which each breaks the rule, such as too high or too low

@@ -1,4 +1,4 @@
-"""Do some odd rows have an innocent explanation? They do if another column tells which rows they are.
+"""Finds an innocent explanation for some odd rows: another column that tells which rows they are.
 
 Errors scatter. Large amounts that all have `channel = 'wholesale'`, or a cooler that runs on the hottest days, do not.
 """
@@ -119,7 +119,7 @@ def _is_brief(sample: Sample, feature: Feature, codes: Floats) -> bool:
 
 
 def _by_bound(feature: Feature, odd: Floats, ordered: Floats, weight: float) -> Iterator[_Fit]:
-    """Try each odd row's value as the bound, on either side."""
+    """Find a bound beyond which most rows are odd, by trying each odd row's value on either side."""
     for sign in (1, -1):
         own, everyone = sorted_values(sign * odd[odd != UNUSABLE]), sign * ordered[::sign]
         firsts = np.searchsorted(everyone, own)

@@ -56,7 +56,7 @@ class Review:
             self._include(key, case)
 
     def ruled(self, checks: Sequence[Check], sample: Sample) -> list[Check]:
-        """The checks with their rulings, but for those whose rule too many rows break."""
+        """Give the checks their rulings, and drop those whose rule too many rows break."""
         rulings: list[list[Ruling]] = [[] for _ in checks]
         for (place, variant), case in sorted(self._cases.items(), key=lambda each: each[0]):
             rulings[place].append(_ruling(checks[place], variant, case, sample))

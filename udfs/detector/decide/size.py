@@ -1,4 +1,4 @@
-"""Is a departure large enough to matter, and is it so large that it cannot be true?
+"""Judges whether a departure is large enough to matter, and whether it is too large to be true.
 
 A distance is measured against the column's precision, its whole spread and the expected amount, and not only against
 the noise, which in a precise table makes anything look far.
@@ -16,7 +16,7 @@ from oddduck.udfs.detector.decide.grounds import Amounts, Basis
 
 
 class _Scale(NamedTuple):
-    """A departure is as large as this if it reaches any one of these."""
+    """A size of departure, in three measures. A departure is that large if it reaches any one of them."""
 
     spreads: float  # of the whole column
     factor: float  # between two amounts
@@ -54,7 +54,7 @@ def _is_large(feature: Feature, amounts: Amounts, scale: _Scale) -> Bools:
 
 
 def _is_rounding(feature: Feature, amounts: Amounts) -> Bools:
-    """A row of whole numbers was rounded to those, however many decimals other rows have."""
+    """Whether each departure is mere rounding. A whole value may have been rounded to units, whatever the others."""
     actual, expected, _ = amounts
     units = np.where(actual % 1 == 0, 1.0, 0.0 if feature.decimals is None else 10.0**-feature.decimals)
     negligible = _NEGLIGIBLE * np.maximum(np.abs(expected), feature.spread / 10)

@@ -45,7 +45,7 @@ class Span:
         return f"({self.end.wording.number_sql} - {self.start.wording.number_sql})"
 
     def seconds(self, rows: Rows) -> Floats:
-        """NaN if the end comes first, which is a matter of ordering."""
+        """Each row's duration; NaN if the end comes first, which is a matter of ordering."""
         seconds = rows.values[self.end.index] - rows.values[self.start.index]
         return np.where(seconds >= 0, seconds, np.nan)
 
@@ -185,7 +185,7 @@ def _durations(sample: Sample, span: Span) -> list[Proposal | None]:
 
 
 def _rates(sample: Sample, span: Span) -> list[Proposal | None]:
-    """For the amounts that go best with the duration."""
+    """Propose a rate for each of the amounts that correlate best with the duration."""
     seconds = span.seconds(sample)
     times = logarithms(seconds)
     amounts = [each for each in sample.features if each.role is Role.NUMBER]
@@ -197,7 +197,7 @@ def _rates(sample: Sample, span: Span) -> list[Proposal | None]:
 
 
 def _correlation(first: Floats, second: Floats) -> float:
-    """Of the ranks, in the first rows that have both."""
+    """Spearman's rank correlation, in the first rows that have both values."""
     rows = np.flatnonzero((first == first) & (second == second))[:1024]
     if len(rows) < 30:
         return 0.0

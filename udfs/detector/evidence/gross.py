@@ -101,7 +101,7 @@ class _Proposal(Proposal):
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:
-    """Also for what passes for a code or a serial number, but is not named as one."""
+    """Propose a check for each column of numbers, even one that passes for a code or serial, unless named as a key."""
     roles = Role.NUMBER, Role.CODE, Role.IDENTIFIER, Role.CLOCK, Role.ANGLE
     numbers = [each for each in sample.features if each.role in roles and each.kind in (Kind.INTEGER, Kind.NUMBER)]
     numbers = [each for each in numbers if not each.is_secret and not each.reading.origin]

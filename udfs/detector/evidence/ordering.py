@@ -73,7 +73,7 @@ class Ordering(BandCheck):
         return (SECONDS_PER_DAY - 1) * is_mixed
 
     def grounds(self, rows: Rows, hits: Hits) -> Grounds:
-        """Events must keep their order. Two numbers may only happen to."""
+        """Rest a hit on a law for times, as events must keep their order, and on a habit for numbers."""
         return Grounds(Basis.LAW if self.upper.role is Role.TIME else Basis.HABIT)
 
     def compute(self, rows: Rows) -> Floats:
@@ -135,14 +135,14 @@ class _Proposal(Proposal):
         return [self.check] if (is_broken or sample.purpose.for_new_rows) and self.holds(keys, counts) else []
 
     def _keys(self, differences: Floats) -> Words:
-        """A difference keeps its sign, however small; large ones share a bin."""
+        """Bin some differences. Each keeps its sign, however small, and large ones share a bin."""
         width = self.grid.width
         bounded = differences.clip(max=2 * _BINS * width)
         bounded = np.where(np.abs(bounded) < width, np.sign(bounded) * width, bounded)
         return self.grid.keys(bounded, NO_GROUPS)
 
     def holds(self, keys: Words, counts: Ints) -> bool:
-        """True if zero is a bound, rather than a place that a tail happens to cross."""
+        """Whether zero is a bound, rather than a place that a tail happens to cross."""
         bins = np.rint(self.grid.values(keys) / self.grid.width)
         rows, is_breaking = counts.sum(), bins < 0
         breaking = counts[is_breaking].sum()
@@ -162,7 +162,7 @@ class _Proposal(Proposal):
         is_size = self.check.lower is None and (self.check.upper.scale.is_heavy or bool(self.population))
         if not breaking or not (is_size or self.check.upper.role is Role.TIME):
             return is_size
-        # A tail that thinned out so far by zero would go on at the same pace.
+        # A tail that thinned out so far by zero would keep the same mean excess beyond it.
         pace = _BINS / math.log(max(counts[bins <= _BINS].sum() / breaking, 2))
         median = -bins[np.searchsorted(counts.cumsum(), breaking / 2)]
         return bool(breaking * (median / pace - 1) > _CHANCE)
@@ -186,7 +186,7 @@ def _margins(check: Ordering, rows: Rows, population: Population | None) -> Floa
 
 
 def _sizes(check: Ordering, rows: Rows) -> Floats:
-    """Amounts with long tails are compared by ratio, or all their small rows would seem to crowd against the bound."""
+    """The divisor of each margin. Long-tailed amounts go by ratio, or small rows would seem to crowd the bound."""
     if check.lower is None or not 0 < _LONG_TAIL * check.upper.scale.knee < check.upper.spread:
         return np.ones(1)
     return np.abs(rows.values[check.upper.index]) + np.abs(rows.values[check.lower.index])
@@ -208,7 +208,7 @@ def _may_be_negative(sample: Sample, feature: Feature) -> bool:
 
 
 def _proposals(sample: Sample, pairs: Sequence[tuple[Feature, Feature | None]]) -> Iterator[Proposal]:
-    """Of the orderings that hold in the sample."""
+    """Propose the orderings that hold in the sample."""
     for upper, lower in pairs:
         check = Ordering(upper, lower, band=fixed_band(0.5))
         differences = check.differences(sample)

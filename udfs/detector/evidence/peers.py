@@ -21,8 +21,8 @@ from oddduck.udfs.detector.rows import Sample
 NAME = "peers"
 VERSION = 1
 _LEAST_NARROWING = 0.03  # peers that all but agree do not make every small difference an error
-_FEWEST_VALUES = 12
-_MOST_KINDS = 64
+_FEWEST_VALUES = 12  # a column with no more holds classes rather than measurements
+_MOST_KINDS = 64  # more classes are things, such as customers, and not kinds of entry
 _QUANTILES = 50
 _VALLEY = 20.0  # times as wide as the steps between quantiles nearby
 
@@ -97,7 +97,7 @@ def _are_kinds(sample: Sample, context: Context) -> bool:
 
 
 def _has_ends(sample: Sample, feature: Feature) -> bool:
-    """Where a column goes all around its circle, a value just past the cut would seem far from those before it."""
+    """Whether a column's values have two ends. If they go all around a circle, one just past the cut would seem far."""
     scale = feature.scale
     if not scale.period:
         return True
@@ -106,7 +106,7 @@ def _has_ends(sample: Sample, feature: Feature) -> bool:
 
 
 def _clusters(sample: Sample, feature: Feature) -> list[Context]:
-    """A column's own clusters are peer groups for a value that lies between two."""
+    """Find a column's own clusters, as peer groups that show a value lying between two."""
     ordered = sample.ordered(feature)
     if feature.scale.period or sample.group or len(ordered) < 4 * _QUANTILES:
         return []

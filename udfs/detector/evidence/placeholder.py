@@ -43,7 +43,7 @@ class Placeholder(ColumnCheck):
         return Hits(found, np.full(len(found), _SCORE))
 
     def grounds(self, rows: Rows, hits: Hits) -> Grounds:
-        """A value that programs write for unknown needs no more proof, unless it is how most rows say "none"."""
+        """Rest a hit on damage if programs write its value for unknown, unless that is how most rows say "none"."""
         variants = np.searchsorted(self.feature.placeholders, self.compute(rows)[hits.rows])
         is_telltale_of = np.array([is_telltale(each, self.feature.kind) for each in self.feature.placeholders])
         return Grounds(np.where(is_telltale_of[variants] & (not self.is_usual), Basis.DAMAGE, Basis.SYMPTOM), variants)
@@ -98,7 +98,7 @@ def _among_numbers(sample: Sample, feature: Feature) -> Check:
 
 
 def _among_labels(sample: Sample, feature: Feature) -> Check | None:
-    """`None` may be a label like any other. `NONE` stands apart, if the others are not in capitals."""
+    """Make a check for labels such as `Select`. `NONE` counts only where most labels are not in capitals."""
     texts = all_texts(sample, feature)
     regex = f"(?:{_PROMPT})|{_NOTHING}" if matches(texts, "[a-z]").mean() > 0.5 else _PROMPT
     is_needed = sample.purpose.for_new_rows or matches(texts, regex).any()

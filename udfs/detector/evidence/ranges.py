@@ -169,7 +169,7 @@ def _proposal(sample: Sample, feature: Feature) -> Proposal | None:
 
 
 def _degrees_of(sample: Sample, feature: Feature) -> float:
-    """90 for a latitude, 180 for a longitude, else 0."""
+    """The limit of a coordinate: 90 for a latitude, 180 for a longitude, and 0 for any other column."""
     degrees, ordered = hints_of(feature.name).degrees, sample.ordered(feature)
     is_coordinate = degrees and feature.role is Role.NUMBER and feature.decimals != 0 and len(ordered)
     return float(degrees) if is_coordinate and np.mean(np.abs(ordered) > degrees) < MOST_WRONG else 0.0

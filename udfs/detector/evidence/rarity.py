@@ -27,7 +27,7 @@ _ROWS_PER_LABEL = 20  # on average, in a set of labels that is closed
 
 
 class _Tally:
-    """Of a column: its rows, its NULLs and, for a label, each of its values."""
+    """Counts a column's rows, its NULLs and, for a label, each of its values."""
 
     def __init__(self) -> None:
         self.rows = self.nulls = 0
@@ -71,7 +71,7 @@ class _Rarity(Check):
         return replace(self, unflagged=tally.rows)
 
     def _clause(self, row: Row, alike: int, verb: str) -> Clause:
-        """`alike` of the unflagged rows are like this one."""
+        """Word how few rows are like this one, given that `alike` of the unflagged rows are."""
         is_counted = not (row.is_new or row.is_flagged)
         among, peers, matching = row.peer_group(), self.unflagged - is_counted, alike - is_counted
         few = "none" if not matching else f"only {matching:,}" if matching < RARE * peers else f"{matching:,}"
@@ -126,7 +126,7 @@ class _Vocabulary(_Rarity):
         return KeyIndex(self.keys)
 
     def places(self, rows: Rows) -> Ints:
-        """-1 for NULL, and for a label that was not counted."""
+        """Each row's place among the labels; -1 for NULL, and for a label that was not counted."""
         return rows.memo(self, lambda: self._index.places(_keys(rows, self.feature)))
 
 
@@ -141,7 +141,7 @@ class RareLabel(_Vocabulary):
 
     @cached_property
     def _scores(self) -> Floats:
-        """By the share of rows whose label is as rare, and only if it is much rarer than the usual label."""
+        """Each label's score, by the share of rows with one as rare. It must be much rarer than the usual label."""
         ordered = np.sort(self.counts)
         running = ordered.cumsum()
         as_rare = running[np.searchsorted(ordered, self.counts, "right") - 1]

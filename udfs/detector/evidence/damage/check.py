@@ -31,7 +31,7 @@ class Damage(Check):
     @property
     @abstractmethod
     def claim(self) -> str:
-        """Names the damage. It follows the column's name."""
+        """The words that name the damage, after the column's name."""
 
     @property
     @abstractmethod

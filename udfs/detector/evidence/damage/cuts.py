@@ -56,7 +56,7 @@ def cuts(sample: Sample) -> Iterator[Damage]:
 
 
 def _starts_of_others(feature: Feature, texts: pa.Array) -> list[Cut]:
-    """The width, if any, at which several texts stop in the middle of a word that other texts go on with."""
+    """Find the width, if any, at which several texts stop in the middle of a word that other texts go on with."""
     ordered = texts.take(pc.sort_indices(texts))
     lengths, sizes = pc.utf8_length(ordered).to_numpy(), pc.binary_length(ordered).to_numpy()
     (data, starts), is_start = bytes_of(ordered), np.zeros(len(ordered), bool)
@@ -76,7 +76,7 @@ def _starts_of_others(feature: Feature, texts: pa.Array) -> list[Cut]:
 
 
 def _pile_at_the_end(feature: Feature, texts: pa.Array, lengths: Ints) -> list[Cut]:
-    """The greatest length, if far more texts have it than the lengths just short of it, and they end abruptly."""
+    """Find a cut at the greatest length, if far more texts have it than the lengths just below, and end abruptly."""
     counts, width = np.bincount(lengths), int(lengths.max())
     longest = texts.filter(lengths == width)
     unfinished = longest.filter(matches(longest, _OPEN_END))
@@ -90,7 +90,7 @@ def _pile_at_the_end(feature: Feature, texts: pa.Array, lengths: Ints) -> list[C
 
 @kernel
 def _mark_starts(data: Array, starts: Ints, is_start: Bools) -> None:
-    """Of sorted texts, mark those that the next one starts with."""
+    """Mark each of some sorted texts that the next one starts with."""
     for text in range(len(is_start) - 1):
         own, following = starts[text], starts[text + 1]
         size, same = following - own, 0

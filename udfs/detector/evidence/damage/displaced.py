@@ -82,7 +82,7 @@ def displacements(sample: Sample) -> Iterator[Damage]:
 
 
 def _centuries(feature: Feature, ordered: Floats) -> Iterator[Displaced]:
-    """Two-digit years put the old into the future, or the recent into the 1900s or the first century."""
+    """Find dates in the wrong century. Two-digit years put the old into the future, or the recent into the past."""
     gaps = np.diff(ordered)
     place = int(gaps.argmax()) + 1
     early, late, bound = ordered[:place], ordered[place:], (ordered[place - 1] + ordered[place]) / 2
@@ -99,7 +99,7 @@ def _centuries(feature: Feature, ordered: Floats) -> Iterator[Displaced]:
 
 
 def _powers_of_ten(sample: Sample, feature: Feature, positive: Floats) -> Iterator[Displaced]:
-    """Two crowds of one shape, a power of ten apart. The smaller crowd is taken to be the wrong one."""
+    """Find two crowds of one shape, a power of ten apart. The smaller crowd is taken to be the wrong one."""
     few = FEWEST_FOR_SHAPE
     if len(positive) <= 2 * few or positive[-few] < 10 * positive[few]:
         return

@@ -75,7 +75,7 @@ def _has_far_values(ordered: Floats) -> bool:
 
 
 def _of_numbers(sample: Sample, lesser: Feature, greater: Feature) -> list[Swapped]:
-    """Each column's strays must lie apart from its own values, and among the other's."""
+    """Find swaps between two columns of numbers. The strays of each must lie apart, among the other's values."""
     low, high = sample.values[lesser.index], sample.values[greater.index]
     is_swapped, is_kept = low > high, low < high
     if not 0 < np.count_nonzero(is_swapped) < np.count_nonzero(is_kept):
@@ -99,7 +99,7 @@ def _is_near(values: Floats, ends: Floats) -> Bools:
 def _of_labels(
     sample: Sample, one: Feature, other: Feature, counted: dict[Feature, tuple[Floats, Ints]]
 ) -> list[Swapped]:
-    """A label belongs in the column that has it more often."""
+    """Find swaps between two columns of labels. A label belongs in the column that has it more often."""
     (own_codes, own_counts), (other_codes, other_counts) = counted[one], counted[other]
     shared, here, there = np.intersect1d(own_codes, other_codes, assume_unique=True, return_indices=True)
     is_foreign = other_counts[there] >= np.maximum(FEWEST_PEERS, 2 * own_counts[here])

@@ -63,7 +63,7 @@ class DamagedText(Damage):
         return rows_matching(rows, self.feature, self._sign)
 
     def grounds(self, rows: Rows, hits: Hits) -> Grounds:
-        """A column of integers cannot hold the zeros, so its owner may know."""
+        """Rest a hit on damage in text, but on habit in integers, which cannot hold zeros, as their owner may know."""
         return Grounds(self.basis if self.feature.field.kind is Kind.TEXT else Basis.HABIT)
 
     def repaired(self, row: Row) -> str | None:
@@ -99,7 +99,7 @@ def _is_listed(sample: Sample, feature: Feature) -> bool:
 
 
 def _harms(texts: pa.Array, feature: Feature, is_all: bool) -> list[Harm]:
-    """Those that the column has or, unless these are all its values, may have."""
+    """List the harms that the column has or, unless `texts` are all its values, may have."""
     if not feature.reading.is_hashed:
         return []
     harms = [Harm.ENTITIES, Harm.ESCAPES, Harm.FOOTNOTE]
@@ -133,7 +133,7 @@ def _padded_width(texts: pa.Array) -> int:
 
 
 def _is_short_zip(sample: Sample, feature: Feature) -> bool:
-    """An American ZIP code has five digits, even where no row shows one with its zeros."""
+    """Whether a column holds American ZIP codes of under five digits, even if no row shows one with its zeros."""
     if not hints_of(feature.name).is_zip or feature.role is not Role.CODE or feature.field.kind is Kind.NUMBER:
         return False
     ordered = sample.ordered(feature)

@@ -45,7 +45,7 @@ class _Summary:
 
 @dataclass(frozen=True)
 class _Proposal(Proposal):
-    """All links at once, since each is weighed against the others."""
+    """Proposes all links at once, since each is weighed against the others."""
 
     links: Sequence[Link]
     most_pairs: int

@@ -41,7 +41,7 @@ class Aspect:
 
 @dataclass(frozen=True)
 class Link:
-    """The key fixes the target."""
+    """A candidate functional dependency: the key fixes the target."""
 
     key: Aspect
     target: Aspect

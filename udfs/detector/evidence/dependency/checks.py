@@ -88,7 +88,7 @@ def _hashed(keys: Words, values: Floats) -> Floats:
 
 @dataclass
 class _Flagged:
-    """For each voter: [rows or agreeing rows, key]."""
+    """The flagged rows of each voter, as [rows or agreeing rows, key]."""
 
     counts: list[Ints]
 
@@ -115,7 +115,7 @@ class Dependency(Check):
         return list(dict.fromkeys([self.target.feature, *keys]))
 
     def judge(self, rows: Rows) -> Hits:
-        """A cell is wrong if some key contradicts it and none bears it out: Portland is in Maine if its postcode is."""
+        """Find the cells that some key contradicts and none bears out: Portland is in Maine if its postcode is."""
         verdicts = [voter.verdict(rows) for voter in self.voters]
         is_borne_out = np.any([(each.places >= 0) & ~each.dissents for each in verdicts], 0)
         suspects = np.flatnonzero(np.any([each.dissents for each in verdicts], 0) & ~is_borne_out)
@@ -136,7 +136,7 @@ class Dependency(Check):
         )
 
     def _basis(self, row: Row, voter: Voter) -> Basis:
-        """A slip for the expected text is surely wrong. Under a name, another value may be a namesake's."""
+        """Choose what a hit rests on. A slip for the expected text is wrong, but a name may have a namesake."""
         place = voter.verdict(row.rows).places.item(row.place)
         text = row.text(self.target.feature) if self.target.is_hash else None
         expected = self._expected(voter, place)[1]
@@ -160,7 +160,7 @@ class Dependency(Check):
 
     @staticmethod
     def _odds(voter: Voter, places: Ints) -> Floats:
-        """Against so many rows agreeing and one not, from the key's own rows and from those of all keys."""
+        """The rows that agree for each that does not, judged from the key's own rows and from those of all keys."""
         votes = voter.votes
         trust = min(1 / max(votes.noise, 1e-9), float(votes.rows.sum()))
         return np.where(places >= 0, votes.agreeing[places] + trust, 0.0)

@@ -1,4 +1,4 @@
-"""Looks in the sample for columns that agree whenever another does.
+"""Searches the sample for approximate functional dependencies: columns that agree whenever another does.
 
 Two rows that share a key are enough to test it, so a sample also shows keys of which it holds few repeats.
 """
@@ -73,7 +73,7 @@ def _promises(sample: Sample, key: Aspect, targets: list[Aspect]) -> list[_Promi
 
 
 def _on_trust(sample: Sample, features: list[Feature]) -> list[_Promise]:
-    """A sample spreads the copies of a row evenly. If a key fixes the whole row, its twins are the wrong rows."""
+    """Link the finest label to each column untested, since a sample's twins of a whole-row key are the wrong rows."""
     if sample.is_whole or not any(each.is_label for each in features):
         return []
     finest = max(features, key=sample.distinct_count)
@@ -84,7 +84,7 @@ def _on_trust(sample: Sample, features: list[Feature]) -> list[_Promise]:
 
 
 def _may_be_key(aspect: Aspect) -> bool:
-    """Two rows may have the same amount or the same sentence by chance, so neither fixes anything."""
+    """Whether an aspect may be a key. An amount or a sentence may not, since two rows can share one by chance."""
     return aspect.is_nullness or aspect.feature.role in (*LABELS, Role.IDENTIFIER)
 
 

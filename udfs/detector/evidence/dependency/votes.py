@@ -20,13 +20,13 @@ _LITTLE_NOISE = 0.02  # below it, two rows outvote one
 _MOST_NOISE_IN_DOUBT = 0.003  # where few keys cannot show whether exceptions scatter
 _FEWEST_KEYS = 5
 _MOST_OF_GUESSING = 0.125  # of the rows that guessing the commonest value would get wrong
-_LEAST_VARIED = 0.01
+_LEAST_VARIED = 0.01  # of the rows lack the commonest value; any key would fix a column that is all but constant
 _MOST_CLUMPED = 0.18  # of the exceptions
 _CLUMP_CHANCE = 0.05
 _MOST_ALIKE_TYPOS = 3  # of a value that no key has as its own
 _MOST_ALIKE_SHARE = 0.01  # of all rows, for such a value
 _SECOND_VALUE_SHARE = 0.03  # of its key's rows; a smaller clump is one error, copied
-_LEAST_MAJORITY = 0.6
+_LEAST_MAJORITY = 0.6  # of a key's rows, so that a near tie blames no row
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class _Ballot:
 
 
 def votes_of(catalog: Catalog) -> Votes | None:
-    """None unless the key fixes the value, but for what look like errors."""
+    """Take the vote within each key; None unless the key fixes the value, but for what look like errors."""
     ballot = _Ballot(catalog)
     if ballot.votes < _FEWEST_VOTES or ballot.noise > _MOST_NOISE or not _is_informative(ballot):
         return None
@@ -145,7 +145,7 @@ def _is_only_a_tendency(ballot: _Ballot, is_clump: Bools) -> bool:
 
 
 def _chance_of_repeats(counts: Ints, expected: Floats) -> Floats:
-    """Roughly, that what happened once by Poisson's law happens `counts` times or more."""
+    """Approximate the chance that a Poisson event which has happened once happens `counts` times or more."""
     expected = np.maximum(expected, 1e-12)
     exactly = np.exp(counts * (1 + np.log(expected / counts)) - expected) / np.sqrt(2 * np.pi * counts)  # by Stirling
     is_excess = (counts > 1) & (counts > expected)

@@ -40,7 +40,7 @@ _MAY_OPEN_A_STAND_IN = np.array([not bytes([code]).isalnum() or chr(code) in "EM
 
 
 def flaws_of(texts: pa.Array, is_suspect: Bools | bool = True) -> Ints:
-    """Those that show in any column. Only a suspect may stand for no value."""
+    """Find the flaws that show in any column, whatever its pattern. Only a suspect may stand for no value."""
     flaws = np.zeros(len(texts), np.int64)
     is_foreign = ~pc.string_is_ascii(texts).to_numpy(zero_copy_only=False)
     flaws[_matching(texts, is_foreign, Flaw.GARBLED)] = Flaw.GARBLED
@@ -74,7 +74,7 @@ def _row_flaws(rows: Rows, feature: Feature, pattern: Pattern | None) -> Ints:
 
 
 def _first_bytes(texts: pa.Array) -> Array:
-    """A space for an empty text."""
+    """The first byte of each text, or a space for an empty one."""
     data, starts = bytes_of(texts)
     firsts = data.take(starts[:-1], mode="clip") if len(data) else 0
     return np.where(np.diff(starts) > 0, firsts, ord(" "))

@@ -57,7 +57,7 @@ CAPITALS = Pattern("[^a-z]*", "in capitals", _MOST_BREAKING_A_HABIT, is_habit=Tr
 
 
 def pattern_of(texts: pa.Array, counts: Ints) -> Pattern | None:
-    """The strictest that fits these different values, which `counts` rows have.
+    """Find the strictest pattern that fits these different values, which `counts` rows have.
 
     >>> pattern_of(pa.array([f"SK-{each:05}" for each in range(50)], pa.large_string()), np.ones(50, int)).regex
     '[A-Z]{2}-\\\\d{5}'
@@ -85,7 +85,7 @@ def _candidates(texts: pa.Array, counts: Ints) -> Iterator[Pattern]:
 
 
 def _shaped(texts: pa.Array, counts: Ints, least_labels: int) -> Iterator[Pattern]:
-    """One mask, such as AA-99999; else one layout of letters or digits; else a few sequences of runs."""
+    """Yield patterns, strictest first: one mask, such as AA-99999; one layout; a few sequences of runs."""
     masks = shapes.masks_of(texts, counts)
     is_padded = bool(_share(counts, matches(texts, r"(^|\D)0\d")) > _MOST_BREAKING_A_HABIT)
     if usual := masks.only_mask(least_labels, is_padded):

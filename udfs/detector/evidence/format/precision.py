@@ -58,7 +58,7 @@ class Precision(Check):
 
 
 def precisions_of(sample: Sample) -> list[Proposal]:
-    """Only where the sample holds an unrounded value, so that other columns cost nothing."""
+    """Propose a check for each rounded column whose sample holds an unrounded value. Other columns cost nothing."""
     doubles = [each for each in sample.features if each.role is Role.NUMBER and each.field.sql_type == "DOUBLE"]
     checks = [_draft(sample, each) for each in doubles if each.decimals is None]
     return [_Proposal(check) for check in checks if check]

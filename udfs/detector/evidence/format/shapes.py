@@ -35,7 +35,7 @@ class Shapes(NamedTuple):
         return self._commonest_first([shape for shape, labels in self.labels.items() if labels >= least])
 
     def only_mask(self, least_labels: int, is_padded: bool) -> str | None:
-        """From masks: the usual one, unless the others look like the scheme's own variety."""
+        """The usual one of these masks; None if the others look like the scheme's own variety."""
         usual, *others = self.schemes(least_labels) or [""]
         odd_labels = self.labels.total() - self.labels[usual]
         large = [each for each in others if self.labels[each] >= _VARIANT_SHARE * odd_labels]
@@ -45,7 +45,7 @@ class Shapes(NamedTuple):
         return None if is_varied or any(_is_variant(each, usual, is_padded) for each in large) else usual
 
     def runs(self) -> tuple["Shapes", dict[str, str]]:
-        """From masks: their runs, and the commonest mask of each."""
+        """Group these masks by their runs, and give the commonest mask of each."""
         runs = Shapes(Counter(), Counter())
         examples: dict[str, str] = {}
         for mask in self._commonest_first(list(self.rows)) if len(self.rows) <= _MOST_MASKS else []:

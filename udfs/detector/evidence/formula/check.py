@@ -28,7 +28,7 @@ SINGLE_PRECISION = 1e-6  # of the values' size
 
 @dataclass(frozen=True, eq=False)
 class Formula(BandCheck):
-    """Its quantity is the residual: the target, less the constant and the weighted terms."""
+    """A check of a linear relation. Its quantity is the residual: the target, less the constant and weighted terms."""
 
     target: Term
     terms: tuple[Term, ...]
@@ -160,7 +160,7 @@ class Formula(BandCheck):
 
     @cached_property
     def _rules(self) -> list[str | None]:
-        """For the rows below the band, above it, and outside it."""
+        """The SQL rules for the rows below the band, above it, and outside it."""
         if self._wraps:
             return [None] * 3
         digits = 3 if self.is_exact else 7  # the residuals of an exact formula come in whole digits
@@ -197,7 +197,7 @@ class Formula(BandCheck):
 
 
 def _is_one_value(cell: Feature, low: float, high: float) -> bool:
-    """A relation may be exact enough to judge by, as a map's projection is, and yet not give the last digit."""
+    """Whether a predicted range gives the last digit. A map's projection is exact enough to judge by, yet does not."""
     digit = SINGLE_PRECISION * abs(high) if cell.decimals is None else 10.0**-cell.decimals
     return abs(high - low) <= _MOST_DIGITS_OFF * digit
 

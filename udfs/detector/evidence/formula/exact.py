@@ -52,7 +52,7 @@ def _is_fine(formula: Formula, sample: Sample) -> bool:
 
 
 def as_law(formula: Formula, sample: Sample) -> Formula | None:
-    """A tidied formula, marked as exact if nearly all rows obey it."""
+    """Mark a tidied formula as exact; None unless nearly all rows obey it."""
     if any(term.is_logarithm for term in formula.terms) and not formula.target.is_logarithm:
         return None  # nobody computes a column so; it is a curve that happens to fit
     # One column often is a copy of another by default, and differs for a reason.
@@ -77,14 +77,14 @@ def _varies_in_table(sample: Sample, index: int) -> bool:
 
 
 def _agreeing(formula: Formula, rows: Rows, tolerance: float) -> float:
-    """The share of the rows that have a residual."""
+    """The share of the rows with a residual in which it is within the tolerance."""
     residuals = formula.compute(rows)
     count = np.count_nonzero(residuals == residuals)
     return np.count_nonzero(np.abs(residuals) <= 1.001 * tolerance) / count if count >= FEWEST_ROWS else 0.0
 
 
 def centred(formula: Formula, rows: Rows) -> Formula:
-    """With the constant that leaves a median residual of 0."""
+    """Give a formula the constant that leaves a median residual of 0."""
     residuals = sorted_values(formula.compute(rows))
     return (
         replace(formula, constant=formula.constant + residuals.item(len(residuals) // 2)) if len(residuals) else formula
@@ -92,7 +92,7 @@ def centred(formula: Formula, rows: Rows) -> Formula:
 
 
 def _most_often_right(formula: Formula, rows: Rows, rounding: float) -> Formula:
-    """With the round constant that the most rows agree on."""
+    """Give a formula the round constant that the most rows agree on."""
     residuals = sorted_values(formula.compute(rows))
     if not len(residuals):
         return formula
@@ -104,7 +104,7 @@ def _most_often_right(formula: Formula, rows: Rows, rounding: float) -> Formula:
 
 
 def _completed(formula: Formula, sample: Sample, rounding: float) -> Formula:
-    """Before blaming a residual, ask whether another column is it."""
+    """Add or subtract unused columns for as long as one accounts for residuals, as a seldom charged fee does."""
     if formula.target.is_logarithm:
         return formula
     unused = [Term((each,), is_optional=True) for each in sample.features if may_be_term(each)]

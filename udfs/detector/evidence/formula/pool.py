@@ -24,13 +24,13 @@ _THRESHOLD = 12.0  # spreads; values beyond it would have too much leverage
 
 
 def may_be_term(feature: Feature) -> bool:
-    """A column of two amounts, such as a surcharge, is a flag and yet adds up."""
+    """Whether a column may be a term. One of only two amounts, such as a surcharge, is a flag and yet may."""
     is_amount = feature.role is Role.FLAG and feature.kind is Kind.NUMBER
     return (feature.is_measure or is_amount) and not feature.is_constant
 
 
 class Pool:
-    """Each array is [term, ...]. Single columns come before products."""
+    """The candidate terms, single columns before products. Each array is [term, ...]."""
 
     def __init__(self, sample: Sample) -> None:
         features = [each for each in sample.features if may_be_term(each) and _varies(sample.ordered(each))]
@@ -91,7 +91,7 @@ def _standardised(raw: Floats) -> tuple[Floats, Floats]:
 
 
 def _correlations(filled: Singles, is_present: Bools) -> Floats:
-    """Over the rows that have both terms."""
+    """Correlate each pair of terms, over the rows that have both."""
     present = is_present.astype(np.float32)
     shared = np.maximum(product(present, present.T), 1).astype(float)
     means = product(filled, present.T) / shared

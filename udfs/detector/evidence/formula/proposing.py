@@ -25,7 +25,7 @@ from oddduck.udfs.detector.rows import Sample, sorted_values
 _MAY_BE_EXACT = 0.15  # of the target's spread is left
 _OFTEN_ROUNDED = 0.005  # of the rows are one digit off, where the parts were rounded too
 _IDLE_WEIGHT = 1e-6  # in spreads; a term with less has no part in the relation
-_STEPS_PER_SPREAD = 0.7
+_STEPS_PER_SPREAD = 0.7  # at least, so that a miss of a step or two is never flagged
 _SHARE_OF_USUAL_MISS = 0.1  # as the least spread: rows that happen to lie on the line do not make it a law
 _REFIT_ROWS = 2048
 
@@ -61,7 +61,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 
 
 def _unless_told(formulas: Iterable[Formula], better: Sequence[Formula]) -> list[Formula]:
-    """A better formula says all there is to say of its target, and of its columns together."""
+    """Drop the formulas whose target, or all of whose columns, a better formula already covers."""
     return [
         formula
         for formula in formulas
@@ -72,7 +72,7 @@ def _unless_told(formulas: Iterable[Formula], better: Sequence[Formula]) -> list
 
 
 def _misfit(pool: Pool, found: Found, sample: Sample) -> tuple[int, float]:
-    """Within each column, in its own units, so that its two scales can be compared."""
+    """A sort key: the column, then the misfit in its own units, so that fits on its two scales can be compared."""
     target = pool.terms[found.target]
     spread = math.log(max(found.fit.spread, 1e-9)) + math.log(pool.spreads[found.target])
     stretch = float(np.nanmean(target.values(sample.first(_REFIT_ROWS)))) if target.is_logarithm else 0.0
@@ -92,7 +92,7 @@ def _formula(pool: Pool, found: Found, sample: Sample) -> Formula | None:
 
 
 def _plainest(formulas: list[Formula]) -> list[Formula]:
-    """Of a relation that was solved for several of its columns, the form that gives the total."""
+    """Keep one form of each relation that was solved for several of its columns: the one that gives the total."""
 
     def complexity(formula: Formula) -> tuple[bool, int, bool, int]:
         return formula.target.is_logarithm, not formula.is_total, formula.weights[0] < 1, -formula.columns[0].index
@@ -118,7 +118,7 @@ def _exact_proposal(formula: Formula, sample: Sample) -> Proposal | None:
 
 
 def _partial_proposal(formula: Formula, sample: Sample) -> Proposal | None:
-    """Only a row that is far beyond the usual differences is odd."""
+    """Propose a formula that is exact in only part of the rows. A row is odd only far beyond the usual misses."""
     sizes = sorted_values(np.abs(formula.compute(sample)))
     usual = sizes.item(int(0.99 * len(sizes))) if len(sizes) else 0.0
     policy = Policy(in_context(sample), max(usual / 2, rounding_of(formula.target, sample)), is_discrete=True)
@@ -142,7 +142,7 @@ def _rough_proposal(formula: Formula, sample: Sample, contexts: Sequence[Context
 
 
 def _refitted(formula: Formula, sample: Sample, context: Context) -> Formula:
-    """Within the peer groups, whose offsets would otherwise bend the weights."""
+    """Fit the weights again within the peer groups, whose offsets would otherwise bias them."""
     if formula.target.feature.scale.period or not all(axis.feature.is_label for axis in context.axes):
         return formula
     first = sample.first(_REFIT_ROWS)

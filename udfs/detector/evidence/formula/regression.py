@@ -1,4 +1,4 @@
-"""Least squares, repeated without the worst rows until the fit stops improving."""
+"""Robust regression by trimmed least squares: refits without the worst rows until the fit stops improving."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from oddduck.udfs.runtime.selection import select
 
 _MOST_ROUNDS = 10
 _KEPT = 2.5  # times the spread: about three standard deviations
-_RIDGE = 1e-12
+_RIDGE = 1e-12  # keeps the normal equations solvable when terms are collinear
 
 
 class Fit(NamedTuple):
@@ -22,7 +22,7 @@ class Fit(NamedTuple):
 
 
 def regressed(values: Floats, target: int, terms: tuple[int, ...], period: float = 0.0) -> Fit:
-    """Of some rows of [term, row] on others. A target on a circle is turned to be nearest its prediction.
+    """Regress a target on terms, given [term, row] values. A target on a circle is turned to be nearest its prediction.
 
     >>> x = np.arange(20.0)
     >>> regressed(np.array([x, np.where(x == 9, 99, 2 * x)]), target=1, terms=(0,)).weights.round(6).tolist()
@@ -35,7 +35,7 @@ def regressed(values: Floats, target: int, terms: tuple[int, ...], period: float
 
 @reordering_kernel
 def _fit(values: Floats, terms: Ints, period: float, weights: Floats, residuals: Floats) -> tuple[float, int]:
-    """`terms` end in the target, and `weights` in the constant."""
+    """Fill `weights` and `residuals`; return the spread and rows. The target and the constant come last."""
     rows, size = values.shape[1], len(weights)
     design, normal = np.empty((size + 1, rows)), np.empty((size, size + 1))  # the terms, a constant, and the goal
     goal, sizes = np.empty(rows), np.empty(rows)

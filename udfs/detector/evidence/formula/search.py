@@ -1,4 +1,4 @@
-"""Finds the few terms that best predict each column. Correlations give the opening, and robust fits do the rest."""
+"""Finds the few terms that best predict each column, by forward stepwise selection over robust fits."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -37,7 +37,7 @@ class _Opening(NamedTuple):
 
 
 def formulas_in(pool: Pool) -> Iterator[Found]:
-    """At most one for each scale of each column."""
+    """Find at most one formula for each scale of each column."""
     with one_thread():
         openings = sorted(_opening(pool, target) for target in range(pool.singles) if pool.spreads[target] > 0)
         left_by_all = _left_by_all_columns(pool)
@@ -57,12 +57,12 @@ def formulas_in(pool: Pool) -> Iterator[Found]:
 
 
 def _is_usual(pool: Pool, target: int) -> bool:
-    """Is it on the scale that its column is judged on?"""
+    """Whether a term is on the scale that its column is judged on."""
     return bool(pool.terms[target].feature.scale.is_heavy == pool.is_logarithm[target])
 
 
 def _opening(pool: Pool, target: int) -> _Opening:
-    """The best term, or the best two."""
+    """Choose the one or two terms that open a search, from correlations alone."""
     allowed = pool.allowed(target)
     with_target = pool.correlations[target] * allowed
     mixes_scales = pool.is_logarithm != pool.is_logarithm[target]
@@ -112,13 +112,13 @@ def _fitted(pool: Pool, target: int, terms: tuple[int, ...]) -> Fit:
 
 
 def _cost(pool: Pool, fit: Fit) -> float:
-    """Terms fit by chance in a few rows, and nothing is gained below the doubles' own rounding."""
+    """A fit's spread, with a penalty for each term. Terms fit few rows by chance, and rounding is no gain."""
     by_chance = (1 + 6 / max(fit.rows, 1)) ** len(fit.terms)
     return max(fit.spread, 1e-7) * by_chance * pool.costs[list(fit.terms)].prod()
 
 
 def _extended(pool: Pool, target: int, fit: Fit, allowed: Bools) -> Fit | None:
-    """With the term that best matches what the others leave."""
+    """Refit with one more term: the one that best matches what the others leave."""
     terms = list(fit.terms)
     if len(terms) >= _MOST_TERMS or not np.isfinite(fit.spread):
         return None
@@ -132,7 +132,7 @@ def _extended(pool: Pool, target: int, fit: Fit, allowed: Bools) -> Fit | None:
 
 
 def _pruned(pool: Pool, target: int, fit: Fit) -> Fit:
-    """An early term may have been a stand-in for those that came later."""
+    """Drop the terms that do not earn their cost. An early one may have stood in for those that came later."""
     for term in fit.terms:
         if len(fit.terms) > 1:
             shorter = _fitted(pool, target, tuple(each for each in fit.terms if each != term))
@@ -141,7 +141,7 @@ def _pruned(pool: Pool, target: int, fit: Fit) -> Fit:
 
 
 def _long_sum(pool: Pool, target: int, allowed: Bools) -> Fit | None:
-    """No few parts of a long sum predict it well, so they are all taken before any is judged."""
+    """Fit a sum of many columns. No few of its parts predict it well, so all are taken before any is pruned."""
     is_plain = allowed & ~pool.is_logarithm
     is_plain[pool.singles :] = False
     fit = _fitted(pool, target, ())

@@ -26,7 +26,7 @@ class Term:
         return self.factors[0]
 
     def values(self, rows: Rows) -> Floats:
-        """NaN where there is none, as for the logarithm of 0."""
+        """The term's value in each row; NaN where there is none, as for the logarithm of 0."""
         return rows.memo(self, lambda: self._computed(rows))
 
     def _computed(self, rows: Rows) -> Floats:

@@ -59,7 +59,7 @@ def table_of(counts: Counts, axes: Sequence[Ranges | Listed]) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Hole(Check):
-    """Each array has an entry for each cell of the table that the axes span."""
+    """A check for rows in nearly empty cubes. Each array has an entry for each cell of the table that the axes span."""
 
     axes: tuple[Ranges | Listed, ...]
     scores: Floats

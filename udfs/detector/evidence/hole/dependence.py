@@ -20,7 +20,7 @@ _CHANCE_PER_CELL = 0.7  # the information that independent axes seem to have, in
 
 
 def rank_correlations(classes: Array, sizes: Ints, is_ordered: Bools) -> Floats:
-    """Between ordered axes; any other has 0."""
+    """Correlate the ranks of each pair of ordered axes. An unordered axis has 0 with all."""
     is_known = (classes < sizes[:, None]) & is_ordered[:, None]
     ranks = classes * is_known.astype(np.float32)
     ranks -= is_known * (ranks.sum(axis=1, keepdims=True) / np.maximum(is_known.sum(axis=1, keepdims=True), 1))

@@ -16,7 +16,7 @@ _MOST_WIDTH = 5  # of a cube, in classes
 
 
 class Emptiness(NamedTuple):
-    """Each is [cell...]."""
+    """Three measures of how empty the table is around each cell. Each is [cell...]."""
 
     emptiest: Floats  # the greatest sparsity of a cube that holds the cell; this finds any hole
     typical: Floats  # the mean over such cubes of one width; this tells a hole's middle from its rim
@@ -25,7 +25,8 @@ class Emptiness(NamedTuple):
 
 
 def emptiness_of(counts: Ints, is_ordered: Sequence[bool]) -> Emptiness:
-    """
+    """Measure the emptiness around each cell of a table of counts.
+
     >>> counts = np.array([[50, 1], [50, 50]])
     >>> emptiness_of(counts, [False, False]).emptiest.round(1).tolist()
     [[-0.4, 2.9], [0.3, -0.4]]
@@ -51,7 +52,7 @@ def _around(counts: Ints, is_ordered: Sequence[bool]) -> Floats:
 
 
 def _sparsities(counts: Ints, is_ordered: Sequence[bool]) -> Iterator[tuple[list[int], Floats]]:
-    """For each width, the cubes' reach along each axis, and by its first cell how sparse each cube is."""
+    """Yield for each width the cubes' reach along each axis, and each cube's sparsity by its first cell."""
     longest = [(size + 1) // 2 if ordered else 1 for size, ordered in zip(counts.shape, is_ordered, strict=True)]
     for width in range(1, min(max(longest), _MOST_WIDTH) + 1):
         reaches = [min(width, each) for each in longest]

@@ -21,7 +21,7 @@ from oddduck.udfs.detector.evidence.hole.emptiness import emptiness_of
 from oddduck.udfs.detector.rows import Rows, Sample
 
 _FEWEST_ROWS = 400
-_MOST_AXES = 160
+_MOST_AXES = 160  # screening triples costs their cube
 _LEAST_INFORMATION = 0.08  # nats a row
 _MOST_CHECKS = 12  # of each width
 _CHECKS_PER_COLUMN = 2
@@ -59,7 +59,7 @@ class _Proposal(Proposal):
         return [Hole(self.axes, scores * (found.emptiest >= _SPARSE), found.cubes, counts)]
 
     def _scores(self, sparsities: Floats, counts: Ints) -> Floats:
-        """A cell beyond the threshold is flagged. Short of it, cells score by the share of rows in any as empty."""
+        """Score the cells. One beyond the threshold is flagged; others score by the share of rows in cells as empty."""
         order = np.argsort(-sparsities, kind="stable")
         as_empty, rows = counts[order].cumsum(), int(counts.sum())
         upper, median = sparsities[order[np.searchsorted(as_empty, [0.2 * rows, 0.5 * rows])]]

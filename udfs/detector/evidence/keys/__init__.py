@@ -53,7 +53,7 @@ class _Summary:
 
 @dataclass(frozen=True)
 class _Proposal(Proposal):
-    """All keys at once, since a repeated row repeats each of them."""
+    """Proposes all keys at once, since a repeated row repeats each of them."""
 
     candidates: Sequence[Candidate]
     row_keys: Sequence[Key]  # the whole row, and then the row without its serial numbers

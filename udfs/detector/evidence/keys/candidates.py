@@ -120,7 +120,7 @@ def key_candidates(sample: Sample, only_given: bool) -> list[Candidate]:
 
 
 def _measurements(sample: Sample) -> Iterator[Candidate]:
-    """Where rows are things with an identity, a measurement that two share to the last of many digits was copied."""
+    """Yield measurements as keys. If rows have an identity, a value that two share to many digits was copied."""
     for feature in sample.of_role(Role.NUMBER):
         if _seldom_repeats(sample, feature) and not _is_code(feature):
             ordered, decimals = sample.ordered(feature), _usual_decimals(sample.ordered(feature))
@@ -139,7 +139,7 @@ def distinct_rows(sample: Sample) -> Ints:
 
 
 def _fanned_out(sample: Sample, feature: Feature) -> Candidate | None:
-    """A key that mostly comes once, and whose repeats agree in every amount and time, and in nearly all else."""
+    """Find whether a join has repeated a key: it mostly comes once, and its repeats agree in nearly all columns."""
     key, places = Key((feature,), sample.group), distinct_rows(sample)
     keys = key.of(sample)[places]
     if not 0 < _repeat_share(keys) * sample.population / sample.count < 0.5:
@@ -164,7 +164,7 @@ def _is_code(feature: Feature) -> bool:
 
 
 def is_rounded(sample: Sample, feature: Feature) -> bool:
-    """As doubles, different integers can be equal."""
+    """Whether a column's integers are too long for doubles, so that different ones may be read as equal."""
     if feature.kind is not Kind.INTEGER or feature.reading.is_hashed:
         return False
     return bool(np.abs(sample.ordered(feature)).max(initial=0) >= EXACT_INTEGERS)
@@ -180,7 +180,7 @@ def _seldom_repeats(sample: Sample, feature: Feature) -> bool:
 
 
 def _repeat_share(keys: Words) -> float:
-    """Of the rows that have a key; 1 if most have none."""
+    """The share of the rows with a key that repeat an earlier row's; 1 if most rows have no key."""
     present = np.sort(keys[keys != NO_KEY])
     return np.count_nonzero(present[1:] == present[:-1]) / len(present) if 2 * len(present) > len(keys) else 1.0
 
@@ -194,7 +194,7 @@ def _primary(sample: Sample, features: list[Feature]) -> Feature | None:
 
 
 def _is_coded(sample: Sample, feature: Feature) -> bool:
-    """Text such as ORD-00123, as against a name or an address."""
+    """Whether a column holds text codes such as ORD-00123, rather than names or addresses."""
     return feature.kind is Kind.TEXT and matches(_some_texts(sample, feature), r"^[^\s@]*\d[^\s@]*$").mean() > 0.8
 
 
@@ -223,7 +223,7 @@ def _candidate(sample: Sample, feature: Feature, is_primary: bool) -> Candidate 
 
 
 def _series(sample: Sample, time: Feature) -> Candidate | None:
-    """A time that comes once, or once for each value of some label."""
+    """Find the key of a series: a time that comes once, or once for each value of some label."""
     ordered = sample.ordered(time)
     chance = max(_crowding(ordered, _period(ordered)), twin_chance(ordered))
     labels = [each for each in sample.features if each.is_label and not each.is_constant and each is not sample.group]
@@ -239,7 +239,7 @@ def _series(sample: Sample, time: Feature) -> Candidate | None:
 
 
 def _pairs(sample: Sample, present_share: float = 1.0) -> float:
-    """Of the table's rows that have a value, within each `per` group."""
+    """The number of pairs of the table's rows that have a value and share a `per` group."""
     same_group = twin_chance(sample.ordered(sample.group)) if sample.group else 1.0
     return (sample.population * present_share) ** 2 / 2 * same_group
 
@@ -265,7 +265,7 @@ def _grain(ordered: Floats) -> float:
 
 
 def _period(ordered: Floats) -> float:
-    """The step of some times. Months differ in length, and a logger's clock wavers."""
+    """The usual step of some times. It allows for months that differ in length, and for a clock that wavers."""
     gaps = np.diff(ordered[np.isfinite(ordered)])
     gaps = gaps[gaps > 0]
     usual = float(np.median(gaps)) if len(gaps) else 1.0
@@ -280,7 +280,7 @@ def _some_texts(sample: Sample, feature: Feature) -> pa.Array:
 
 
 def _chance_of_numbered(texts: pa.Array) -> float:
-    """Texts that differ only in a number, as ORD-00123 does from the next, are as crowded as those numbers."""
+    """The chance that two texts such as ORD-00123 are equal, going by how crowded their numbers are."""
     parts = pc.extract_regex(texts, r"^(?P<before>\D*)(?P<number>\d{1,15})(?P<after>\D*)$").drop_null()
     if 2 * len(parts) < len(texts):
         return 0.0

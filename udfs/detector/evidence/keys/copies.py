@@ -24,7 +24,7 @@ _MOST_THIRDS = 0.1  # of the repeated rows come a third time. A load runs twice,
 
 
 def row_keys(sample: Sample, serials: Sequence[Feature]) -> list[Key]:
-    """The whole row; and the row without its serial numbers, which a second load would have given anew."""
+    """Make keys of the whole row, and of the row without its serial numbers, which a second load would give anew."""
     features = sample.of_role(*Role)
     if any(is_rounded(sample, each) for each in features):
         return []

@@ -53,7 +53,7 @@ class CopiedDay(Check):
 
 @dataclass
 class _Fingerprints:
-    """For each day, its rows and the sum of their hashes."""
+    """The number of rows of each day, and the sum of their hashes."""
 
     days: dict[float, tuple[int, int]] = field(default_factory=dict)
 
@@ -103,7 +103,7 @@ class _Proposal(Proposal):
 
 
 def days(sample: Sample, serials: Sequence[Feature]) -> list[Proposal]:
-    """By the time that tells when rows came."""
+    """Propose a search for copied days in each time that may tell when rows came."""
     dated = sample.of_role(Role.TIME, Role.CALENDAR)
     content = tuple(each for each in sample.of_role(*Role) if each not in (*dated, *serials))
     times = [each for each in time_features(sample) if np.ptp(sample.ordered(each)) >= _FEWEST_DAYS * SECONDS_PER_DAY]

@@ -21,7 +21,7 @@ class Count(NamedTuple):
 
 
 class KeyList:
-    """Holds every key."""
+    """A ledger that holds every key, and sorts them to find the repeats."""
 
     def __init__(self) -> None:
         self._parts = [np.empty(0, np.uint64)]
@@ -42,7 +42,7 @@ class KeyList:
 
 
 class Bitmap:
-    """For keys below `span`, such as serial numbers: a bit for having seen each, and one for having seen it again."""
+    """A ledger for keys below `span`, such as serial numbers: one bit for having seen each, and one for again."""
 
     def __init__(self, span: int) -> None:
         self._once, self._twice = np.zeros((2, span // 64 + 1), np.uint64)
@@ -71,7 +71,7 @@ def fits_bitmap(span: float, rows: int) -> bool:
 
 
 def ledgers_for(spans: Sequence[int | None], rows: int, share_of_table: float) -> list[Ledger | None]:
-    """One for each key, in order, for as long as there is room."""
+    """Make a ledger for each key, in order; None for one that there is no room for."""
     ledgers: list[Ledger | None] = []
     room = _MOST_LISTED * share_of_table
     for span in spans:

@@ -63,7 +63,7 @@ class Overall(Check):
         return Clause("Far from most rows overall")
 
     def _far_inputs(self, rows: Rows, start: int) -> list[list[int]]:
-        """For each row of a block. The farthest is named even if the row is ordinary."""
+        """List the inputs that make each row of a block far. The farthest is named even if the row is ordinary."""
         columns, gains = farthest_columns(self.distance, self._values(rows)[:, start : start + _BLOCK_ROWS])
         is_named = gains >= np.minimum(_WORTH_NAMING * gains[:, :1], gains[:, :1])
         return [list(compress(*each)) for each in zip(columns.tolist(), is_named.tolist(), strict=True)]
@@ -74,7 +74,7 @@ class Overall(Check):
 
 @dataclass(frozen=True)
 class _Proposal(Proposal):
-    """The fit waits for the other checks, which know the bands of `per` groups and the columns that move with time."""
+    """Fits the distance last, since other checks know the bands of `per` groups and the columns that move with time."""
 
     def settle(self, summary: None, sample: Sample, earlier: Sequence[Check]) -> Settlement:
         settings = NEW_ROWS if sample.purpose.for_new_rows else OWN_ROWS
@@ -94,5 +94,5 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 
 
 def _would_leak(each: Input) -> bool:
-    """A reference point is a mean of a few rows, which may all be one person's. Only text is read as hashes."""
+    """Whether a model would reveal a private number. A reference point averages a few rows, maybe all one person's."""
     return each.feature.is_private and each.feature.kind is not Kind.TEXT

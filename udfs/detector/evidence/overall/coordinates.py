@@ -26,7 +26,7 @@ _VALUE, _SCORE_AT, _SCORE_ABOVE, _SLOPE = range(4)
 
 @dataclass(frozen=True, eq=False)
 class Scales:
-    """Normal scores are linear between knots, and jump at a knot whose value is repeated."""
+    """Maps columns to both views. Normal scores are linear between knots, and jump at one whose value is repeated."""
 
     columns: Ints  # those of the table that are used, in the order of the coordinates
     centres: Floats
@@ -47,14 +47,14 @@ class Scales:
         return _coordinates(self.columns, self.centres, self.spreads, self.limits, self.knots, values)
 
     def weighted(self, weights: Floats) -> "Scales":
-        """With each column's normal scores multiplied by its weight."""
+        """Multiply each column's normal scores by its weight."""
         knots = self.knots.copy()
         knots[:, _SCORE_AT:] *= weights[:, None, None]
         return replace(self, limits=self.limits * weights, knots=knots)
 
 
 def fit_scales(sample: Floats, columns: Ints) -> Scales:
-    """For some columns of a [column, row] sample. Each needs `FEWEST_ROWS` finite values."""
+    """Fit the scales of some columns of a [column, row] sample. Each needs `FEWEST_ROWS` finite values."""
     ordered = np.ascontiguousarray(sample[columns])
     ordered[np.isinf(ordered)] = np.nan
     ordered.sort()
@@ -63,7 +63,7 @@ def fit_scales(sample: Floats, columns: Ints) -> Scales:
 
 @functools.cache
 def _normal_quantiles() -> Floats:
-    """[share of a bell curve or its normal score, step], finely enough to interpolate."""
+    """Tabulate the normal distribution as [share or score, step], finely enough to interpolate."""
     scores = np.linspace(-4.5, 4.5, 257)
     return np.array([[NormalDist().cdf(score) for score in scores], scores])
 
@@ -87,7 +87,7 @@ def _fit_scales(ordered: Floats, quantiles: Floats) -> tuple[Floats, Floats, Flo
 
 @bare_subroutine
 def _block_mean(values: Floats, first: int) -> float:
-    """Of `FEWEST_ROWS` sorted values. Exact if they are equal."""
+    """The mean of `FEWEST_ROWS` sorted values, which is exact if they are equal."""
     excess = 0.0
     for place in range(first, first + FEWEST_ROWS):
         excess += values[place] / FEWEST_ROWS - values[first] / FEWEST_ROWS
@@ -132,13 +132,13 @@ def _interpolated(given: Floats, wanted: Floats, value: float) -> float:
 
 @bare_subroutine
 def _normal_score(quantiles: Floats, rank: float, count: int) -> float:
-    """Of a value with `rank` of `count` values below it."""
+    """The normal score of a value that has `rank` of `count` values below it."""
     return _interpolated(quantiles[0], quantiles[1], (rank + 0.5) / (count + 1))
 
 
 @bare_subroutine
 def _fill_knots(values: Floats, spread: float, quantiles: Floats, knots: Floats) -> None:
-    """Knots are means of separate blocks of values, at even steps of the normal score. Knot 0 is the lower limit."""
+    """Place knots at means of separate blocks of values, at even steps of normal score. Knot 0 is the lower limit."""
     count, used, free = len(values), 1, 0
     limit = _normal_score(quantiles, count, count)
     for step in range(_KNOTS - 1):
@@ -183,7 +183,7 @@ def _coordinates(
 
 @bare_subroutine
 def _clipped(value: float, limit: float) -> float:
-    """NaN stays NaN."""
+    """Clip a value to within `limit` of 0. NaN stays NaN."""
     value = limit if value > limit else value
     return -limit if value < -limit else value
 

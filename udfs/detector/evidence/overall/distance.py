@@ -67,7 +67,7 @@ class Distance:
 
 
 def fit(sample: Floats, settings: Settings) -> Distance | None:
-    """From a [column, row] sample in random order. None if no column has enough values."""
+    """Fit the distance to a [column, row] sample in random order. None if no column has enough values."""
     sample = sample[:, : settings.rows]
     columns, correlated = _usable_columns(sample)
     if not len(columns):
@@ -100,7 +100,7 @@ def _usable_columns(sample: Floats) -> tuple[Ints, int]:
 
 
 def _redundancy_weights(normal: Singles, correlated: int) -> Floats:
-    """Columns that are copies of each other share one column's weight."""
+    """Weigh the columns, so that those that are copies of each other share one column's weight."""
     scores = np.nan_to_num(normal[:correlated]).astype(np.float64)
     scores -= scores.mean(axis=1, keepdims=True)
     scores /= np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), _LEAST_DISTANCE)
@@ -110,7 +110,7 @@ def _redundancy_weights(normal: Singles, correlated: int) -> Floats:
 
 
 def _squares_as_if_new(core: References, normal: Singles, owners: Ints) -> Floats:
-    """A new row is part of no reference point. So leave each row's own point out, a fold of points at a time."""
+    """Cross-validate the squared distances to the core, leaving out each row's own point, since a new row has none."""
     squares, point_folds = np.empty(len(owners)), np.arange(len(core.points)) % _FOLDS
     for fold in range(_FOLDS):
         is_kept = (point_folds != fold) | (len(point_folds) == 1)
@@ -133,7 +133,7 @@ def _summed(logarithms: Floats, weights: Floats) -> Floats:
 
 
 def _fit_tail(sums: Floats) -> Floats:
-    """Surprise is -log10 of the share of rows that are farther. Equal rows count half, so a crowd is never far."""
+    """Tabulate the surprise: -log10 of the share of farther rows. Equal rows count half, so a crowd is never far."""
     ordered, count = np.sort(sums), len(sums)
     knots = np.unique(ordered[count - np.maximum(_TAIL_SHARES * count, 1).astype(np.int64)])
     nearer = (np.searchsorted(ordered, knots, "left") + np.searchsorted(ordered, knots, "right")) / 2
@@ -141,7 +141,7 @@ def _fit_tail(sums: Floats) -> Floats:
 
 
 def _fit_core_tail(distances: Floats) -> Floats:
-    """The tail runs from the median to the farthest hundredth."""
+    """The end and length of the tail of distances to the core, which runs from the median to the farthest hundredth."""
     ordered, count = np.sort(distances), len(distances)
     median, end = ordered[count // 2], ordered[-max(count // 100, min(FEWEST_ROWS, count // 4))]
     return np.array([end, max(end - median, 10 * _LEAST_DISTANCE)])
@@ -156,7 +156,7 @@ def _measured(distance: Distance, standard: Singles, normal: Singles) -> tuple[F
 
 
 def surprises(distance: Distance, values: Floats) -> Floats:
-    """For [column, row] values: 0.3 for a typical row, 2 for one in a hundred.
+    """Score the surprise of [column, row] values: 0.3 for a typical row, 2 for one in a hundred.
 
     Only a row beyond a wide gap, to which many columns add, gets enough for a flag.
     """
@@ -173,7 +173,7 @@ def surprises(distance: Distance, values: Floats) -> Floats:
 
 
 def farthest_columns(distance: Distance, values: Floats) -> tuple[Ints, Floats]:
-    """[row, suspect]: the columns without which a row would be nearer, and by how much, the greatest first.
+    """Find the columns without which each row would be nearer, and by how much, as [row, suspect], greatest first.
 
     The gain of a NULL is NaN, and comes last.
     """

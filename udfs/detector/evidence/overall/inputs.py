@@ -30,7 +30,7 @@ class Magnitude:
 
 @dataclass(frozen=True, eq=False)
 class Rarity:
-    """How many times the count of the median row's label halves to reach a label's. No common label is far."""
+    """A label's rarity: how often the count of the median row's label halves to reach its own. Common ones have 0."""
 
     feature: Feature
     labels: Floats
@@ -72,7 +72,7 @@ Input = Magnitude | Rarity | WithinGroup
 
 
 def inputs_of(sample: Rows) -> tuple[Input, ...]:
-    """Times and parts of dates are context, and have none."""
+    """Choose the inputs of each column. Times and parts of dates are context, and have none."""
     magnitudes = [Magnitude(each) for each in sample.features if _has_magnitude(each)]
     return (*magnitudes, *filter(None, (_rarity(sample, each) for each in sample.features)))
 
@@ -83,7 +83,7 @@ def inputs_within_groups(checks: Sequence[Check]) -> tuple[Input, ...]:
 
 
 def matrix_of(inputs: Sequence[Input], rows: Rows) -> Floats:
-    """[input, row]"""
+    """Compute the inputs of some rows, as [input, row]."""
     return np.array([each.of(rows) for each in inputs]).reshape(len(inputs), rows.count)
 
 

@@ -19,14 +19,14 @@ _LEAST_SHRINKAGE = 1e-4  # of each variance, so that single precision can hold t
 
 @dataclass(frozen=True, eq=False)
 class Ellipsoid:
-    """The first columns are correlated. The others count as independent."""
+    """A robust centre and covariance. The first columns are correlated, and the others count as independent."""
 
     centre: Singles
     precision: Singles  # the inverse of the correlated columns' covariance
     weights: Singles  # the inverse of each other column's variance
 
     def squared_distances(self, standard: Singles) -> Floats:
-        """Of [column, row] standard values, each under the marginal distribution of the columns that it has."""
+        """The squared distances of [column, row] standard values, each row's over the columns that it has."""
         return _squares(self.centre, self.precision, self.weights, standard)
 
     def require_columns(self, count: int) -> None:
@@ -37,7 +37,7 @@ class Ellipsoid:
 
 
 def fit_ellipsoid(sample: Singles, correlated: int) -> Ellipsoid:
-    """By the concentration steps of FastMCD on [column, row] standard values, from the rows nearest the median."""
+    """Fit [column, row] standard values by the concentration steps of FastMCD (Rousseeuw and Van Driessen, 1999)."""
     filled = np.where(np.isnan(sample), np.float32(0), sample)
     distances = np.einsum("cr,cr->r", filled, filled, dtype=np.float64)
     last_kept = int(_KEPT_SHARE * len(distances))

@@ -30,7 +30,7 @@ class References:
     penalties: Singles  # added to the squared distance to each
 
     def squared_distances(self, normal: Singles) -> Floats:
-        """Of [column, row] normal scores, each over the columns that it has."""
+        """The squared distances of [column, row] normal scores to the core, each row's over the columns that it has."""
         return _nearest(self.points, self.penalties, normal)
 
     def require_columns(self, count: int) -> None:
@@ -39,7 +39,7 @@ class References:
 
 
 def fit_references(sample: Singles, most: int, remoteness_weight: float) -> tuple[References, Ints]:
-    """From [column, row] normal scores. Also gives the point that each row went into, or -1."""
+    """Fit reference points to [column, row] normal scores. Also return the point that each row went into, or -1."""
     filled = np.where(np.isnan(sample), np.float32(0), sample)  # a point has every coordinate; 0 is the median
     points, owners = _group_means(filled, min(most, sample.shape[1] // FEWEST_ROWS))
     squares = _squares_between(points, np.ascontiguousarray(points[:_LANDMARKS].T))
@@ -65,7 +65,7 @@ def _squares_between(points: Singles, others: Singles) -> Singles:
 
 @kernel
 def _group_means(sample: Singles, count: int) -> tuple[Singles, Ints]:
-    """Each of the first rows gathers its nearest free rows. Groups that shared rows could be solved for them."""
+    """Average each of the first rows' nearest free rows. Groups share none, or they could be solved for the rows."""
     columns, rows = sample.shape
     points, owners = np.zeros((count, columns), np.float32), np.empty(rows, np.int64)
     squares, members = np.empty(rows, np.float32), np.empty(FEWEST_ROWS, np.int64)

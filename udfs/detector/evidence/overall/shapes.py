@@ -1,4 +1,4 @@
-"""Kernels check no bounds, and a stored model may be damaged."""
+"""Checks the shapes of arrays, since kernels check no bounds and a stored model may be damaged."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Rows lie across the lanes of a quad, so each gets the same arithmetic wherever it stands in a table."""
+"""Lays rows across the SIMD lanes of a quad, so that each gets the same arithmetic wherever it stands in a table."""
 
 import numpy as np
 

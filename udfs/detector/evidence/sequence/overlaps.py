@@ -87,7 +87,7 @@ class _Proposal(Proposal):
 
 
 def overlaps(sample: Sample) -> Iterator[Proposal]:
-    """For each pair of times, by the coarsest key whose periods overlap far less than chance would have them."""
+    """Propose a check for each pair of times, by the coarsest key whose periods overlap far less than by chance."""
     keys = sample.of_role(Role.KEY, Role.CATEGORY, Role.CODE) if not sample.group else []
     for end, start in _spans(sample)[:_MOST_TRIED] if keys else ():
         starts, ends = sample.raw[start.index], sample.raw[end.index]

@@ -1,4 +1,4 @@
-"""Serial numbers are handed out in order of time, so a row's neighbours in number tell when it was."""
+"""A time that is out of step with its row's serial number, where numbers are handed out in order of time."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -79,7 +79,7 @@ class OutOfStep(Check):
 
 
 def out_of_step(sample: Sample) -> Iterator[Check]:
-    """For each time, by the first serial number that follows it."""
+    """Make a check for each time, by the first serial number that follows it."""
     serials = [each for each in sample.of_role(Role.IDENTIFIER, Role.UNIQUE) if each.kind is Kind.INTEGER]
     for time in sample.of_role(Role.TIME) if not sample.group else ():
         checks = (_fitted(sample, time, serial) for serial in serials)

@@ -30,7 +30,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 
 
 def _may_have_words(sample: Sample, feature: Feature) -> bool:
-    """An identifier has none, and its values are too many to hold."""
+    """Whether a column may hold words. An identifier has none, and its values are too many to hold."""
     return feature.is_label or bool(matches(sample.texts(feature).distinct[:100], r"\pL \pL").any())
 
 

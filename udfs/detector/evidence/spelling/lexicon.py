@@ -139,7 +139,7 @@ class Lexicon:
         return rare[close], common[close]
 
     def _neighbours(self, labels: _Plain) -> Ints:
-        """[label, common label]. An edit spares the start or the end, so its source is near in one order."""
+        """Find candidates by sorted neighbourhood, as [label, common label]. An edit spares the start or the end."""
         count = len(self.texts)
         if count <= 4 * _WINDOW:
             return np.tile(np.arange(count), (len(labels.texts), 1))

@@ -48,12 +48,12 @@ class Misspelling(NamedTuple):
 
     @property
     def is_padding(self) -> bool:
-        """It cannot be seen, and breaks joins."""
+        """Whether it differs only in spaces at its ends, which cannot be seen and break joins."""
         return self.label.strip() == self.meant.strip()
 
     @property
     def is_second_style(self) -> bool:
-        """A lone variant is a slip, and many are a habit."""
+        """Whether it is a variant in style that so many rows have that it is a habit, and no slip."""
         return self.slip is Slip.STYLE and self.copies >= FEWEST_PEERS and not self.is_padding
 
 
@@ -125,7 +125,7 @@ def _single_slip(edit: _Edit, meant: str, is_clear: bool, habits: Habits) -> Sli
 
 
 def _is_mistyped_letter(edit: _Edit, meant: str, is_clear: bool) -> bool:
-    """Real labels tend to differ in a capital or at the ends of a word: FuseA and FuseP, Gambia and Zambia."""
+    """Whether a replaced letter is a typo. Real labels tend to differ in a capital or at an end: Gambia and Zambia."""
     if edit.old.isupper() and not meant.isupper():
         return False
     if is_clear and len(meant) >= _PHRASE:
@@ -146,7 +146,7 @@ def _leading_letters(text: str) -> int:
 
 
 def _are_scattered(label: str, meant: str) -> bool:
-    """Replaced letters, far apart. Edits side by side make another word: Northern Region and Southern Region."""
+    """Whether the edits are replaced letters far apart. Side by side they make another word: Northern, Southern."""
     if len(label) != len(meant):
         return False
     places = [place for place, (one, other) in enumerate(zip(label, meant, strict=True)) if one != other]

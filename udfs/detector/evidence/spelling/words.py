@@ -58,6 +58,6 @@ def misspelt_words(labels: LabelCounts) -> dict[int, Misspelling]:
 
 
 def _are_forms(word: str, stock: str) -> bool:
-    """Of one word: in another case or with another ending, as are Brewery and Brewers."""
+    """Whether two words are forms of one, in another case or with another ending, as are Brewery and Brewers."""
     word, stock = word.lower(), stock.lower()
     return word[:-1] in (stock, stock[:-1]) or word + "s" == stock or word.lstrip("ºª") == stock

@@ -50,7 +50,7 @@ class Facts(NamedTuple):
 
 
 def bounded(values: Floats) -> Floats:
-    """So that sums of them stay finite."""
+    """Clip values, so that sums of them stay finite."""
     return values.clip(-1e100, 1e100)
 
 

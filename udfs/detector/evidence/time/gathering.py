@@ -150,7 +150,7 @@ def _are_at_rest(readings: Readings) -> Bools:
 def _looked_up(
     keys: Words, readings: Readings, verdicts: Verdicts, are_habits: Bools, at: Ints
 ) -> tuple[Words, Floats, Verdicts, Bools]:
-    """For some readings: what to find each by, its series' step and its verdict. Of copies, the worst counts."""
+    """Index some readings: each one's key, step, verdict and whether that is a habit. Of copies, the worst counts."""
     at = at[np.argsort(-verdicts.severity[at], stable=True)]
     found, first = np.unique(reading_keys(keys[at], readings.times[at], readings.values[at]), return_index=True)
     steps = usual_steps(readings.series, readings.times)
@@ -165,7 +165,7 @@ def _in_series(keys: Words, times: Floats) -> Array:
 
 
 def _ties_sorted(series: Ragged, at: Ints, times: Floats, values: Floats) -> Ints:
-    """Readings of one moment go by their values, so that the order of the rows plays no part."""
+    """Sort the readings of one moment by their values, so that the order of the rows plays no part."""
     is_tied = series.changes(times[at]) == 0
     if is_tied.any():
         moments = Ragged.of_runs(~is_tied)
@@ -203,7 +203,7 @@ def _has_pattern(readings: Readings, verdicts: Verdicts) -> bool:
 
 
 def _only_time_shows(series: Ragged, verdicts: Verdicts) -> Bools:
-    """Without a pattern in time, a lone spike or dip is better judged by the checks that know the other columns."""
+    """Mark the flags that only time shows. Without a pattern, other checks judge a lone spike or dip better."""
     is_flagged = verdicts.severity > 1
     incidents = Ragged.of_runs(series.changes(is_flagged * 1.0) != 0)
     return is_flagged & ((verdicts.departure > Departure.DIP) | incidents.each(incidents.lengths >= 3))

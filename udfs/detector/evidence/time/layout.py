@@ -25,7 +25,7 @@ _EVEN = 1.5  # the upper quartile of the waits, over the lower
 _SMOOTHER = 0.8  # a further label is part of the key if it leaves this much of the roughness
 _BALANCED = 0.65  # and if no one series then has this share of the rows
 _STRONG_PATTERN = 0.3  # what rows at uneven times must show
-_MOSTLY = 0.6
+_MOSTLY = 0.6  # of a measure's values; with so many zeros, it is left to the other checks
 _CHANCE = 3.0  # standard errors
 
 
@@ -82,7 +82,7 @@ class _Trial:
 
     @property
     def is_balanced(self) -> bool:
-        """Sensors that take turns are; the ordinary days of one shop and its few promotions are not."""
+        """Whether no one series has most of the rows, as a shop's ordinary days have beside its few promotions."""
         lengths = np.diff(np.flatnonzero(np.append(~self._follows, True)))
         return len(lengths) == 1 or bool(lengths.max() < _BALANCED * lengths.sum())
 
@@ -137,7 +137,7 @@ def _smoothest(trials: Iterator[_Trial], columns: Sequence[Floats]) -> _Trial | 
 
 
 def _trials(sample: Sample, time: Feature, count: int) -> Iterator[_Trial]:
-    """Those that give series: with no label, with one, and with two if that is what it takes."""
+    """Yield the trials that give series: with no label, with one, and with two if that is what it takes."""
     times = sample.values[time.index][:count]
     by_time = np.argsort(times, stable=True)[: np.count_nonzero(times == times)]
     if len(by_time) < FEWEST_READINGS:

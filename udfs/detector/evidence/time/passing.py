@@ -28,7 +28,7 @@ _NEWCOMERS = 0.2  # of an era's rows, beyond those that have a new label by chan
 
 @dataclass(frozen=True, eq=False)
 class Passing(Check):
-    """Flags nothing. It only keeps other checks from expecting the values that training had."""
+    """Keeps other checks from expecting the values that a column had in training. It flags nothing itself."""
 
     evidence = "time"
     needs_review = False
@@ -78,7 +78,7 @@ def passing_features(sample: Sample, time: Feature) -> list[Feature]:
 
 
 def _names_year(sample: Sample, feature: Feature, time: Feature) -> bool:
-    """As 2022 and 'FY2022' do, which are bound to change though they may not have yet."""
+    """Whether a column names its row's year, as 2022 and 'FY2022' do, and so is bound to change."""
     times = sample.values[time.index][:_ROWS_READ]
     if not (np.abs(times) < LATEST_TIME).all():
         return False
