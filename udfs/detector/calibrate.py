@@ -52,7 +52,7 @@ class Strictness(NamedTuple):
     log_offset: float = 4.0
 
     def on_logarithms(self) -> "Strictness":
-        """The same for a column on the logarithmic scale, whose tail needs less straightening."""
+        """Adapt it to a column on the logarithmic scale, whose tail needs less straightening."""
         return self._replace(log_offset=4 * self.log_offset)
 
 

@@ -64,7 +64,7 @@ class Ordering(BandCheck):
 
     @property
     def _slack(self) -> float:
-        """A date lasts until its last second, and so is not before any time of its own day."""
+        """The seconds added to a date that is compared with a time, so that it lasts until the end of its day."""
         is_mixed = (
             self.upper.role is Role.TIME
             and self.lower is not None
@@ -180,7 +180,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 
 
 def _margins(check: Ordering, rows: Rows, population: Population | None) -> Floats:
-    """By how much each row keeps the order; NaN for a row of the population."""
+    """The margin by which each row keeps the order; NaN for a row of the population."""
     margins = check.differences(rows) / _sizes(check, rows)
     return np.where(population.has(rows), np.nan, margins) if population else margins
 

@@ -54,7 +54,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 
 
 def narrowings(sample: Sample) -> dict[Feature, float]:
-    """For each column that has peer groups, the share of its spread that the best ones leave."""
+    """The share of its spread that the best peer groups leave, for each column that has some."""
     found = sample.memo(NAME, lambda: _searched(sample))
     return {check.feature: contexts[0].narrowing for check, contexts in found.items() if contexts}
 

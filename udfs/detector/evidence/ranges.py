@@ -94,7 +94,7 @@ class Legal(Range):
         return quantity + (self.high if quantity > 0 else self.low)
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
-        """On a clock or a compass the other rows go all around, so the limit is told instead of their range."""
+        """Word an illegal value. A clock or a compass has rows all around, so its limit is told, not their range."""
         feature, row = self.feature, hit.row
         if not feature.scale.period:
             return super().describe(hit, cell)
@@ -126,7 +126,7 @@ def finding_beyond(hit: Hit, feature: Feature, bound: float, is_upper: bool, has
 
 @dataclass(frozen=True, eq=False)
 class _Screening(BandProposal):
-    """A crowd must not pass for a peer group, nor bend a formula."""
+    """A band proposal that hides a crowd from later kinds, lest it pass for a peer group or bias a formula."""
 
     trial: Band  # the sample's own band
 

@@ -84,7 +84,7 @@ class Formula(BandCheck):
         return residuals
 
     def cells(self, hit: Hit) -> Cells:
-        """A rough formula is no good solved for another column, which will have a formula of its own."""
+        """Suspect every column of an exact formula, but only the target of a rough one, which predicts no other."""
         suspects = len(self.columns) if self.is_exact else 1
         return Cells(self.reads[:suspects], self.reads[suspects:])
 

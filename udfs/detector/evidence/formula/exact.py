@@ -27,7 +27,7 @@ def rounding_of(target: Term, sample: Sample) -> float:
 
 
 def tidied(formula: Formula, sample: Sample) -> Formula | None:
-    """With round weights and all its terms, if it then holds to the last digit in a good part of the rows."""
+    """Round a formula's weights and complete its terms; None unless it is then exact in a good part of the rows."""
     rounding, first = rounding_of(formula.target, sample), sample.first(2048)
     enough = max(_agreeing(formula, first, rounding) - 0.01, _PART)
     for digits in range(1, _MOST_DIGITS + 2):

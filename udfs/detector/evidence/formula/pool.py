@@ -53,7 +53,7 @@ class Pool:
         self._wraps = np.array([term.feature.scale.period > 0 for term in self.terms], bool)
 
     def allowed(self, target: int) -> Bools:
-        """What may predict a term: not its own column, and a circle only its like."""
+        """Mark the terms that may predict a target: none of its own column, and a circular one only for its like."""
         allowed = (self._owners != self._owners[target, 0]).all(axis=1) & (self.spreads > 0)
         if self.is_logarithm[target]:  # these would run away in the exponent
             allowed[self.singles :] = False

@@ -112,7 +112,7 @@ def _fitted(pool: Pool, target: int, terms: tuple[int, ...]) -> Fit:
 
 
 def _cost(pool: Pool, fit: Fit) -> float:
-    """A fit's spread, with a penalty for each term. Terms fit few rows by chance, and rounding is no gain."""
+    """A fit's spread, no finer than rounding, with a penalty for each term, since terms fit few rows by chance."""
     by_chance = (1 + 6 / max(fit.rows, 1)) ** len(fit.terms)
     return max(fit.spread, 1e-7) * by_chance * pool.costs[list(fit.terms)].prod()
 

@@ -39,7 +39,7 @@ def pairs(classes: Array, sizes: Ints, correlations: Floats) -> tuple[Ints, Floa
 
 
 def triples(classes: Array, correlations: Floats) -> tuple[Ints, Floats]:
-    """For each pair, the third axis with which it shares most information beyond that of the pairs, and of a plane."""
+    """Find each pair's third axis that adds the most information beyond that of the pairs, and of a plane."""
     classes = classes[:, : 64 * _TRIPLE_WORDS]
     count, rows = classes.shape
     thirds = np.zeros((count, 3, 64 * _TRIPLE_WORDS), bool)

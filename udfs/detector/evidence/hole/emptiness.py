@@ -70,7 +70,7 @@ def _sparsity(counts: Ints, reaches: Sequence[int]) -> Floats:
 
 
 def _over_cubes(by_cube: Array, reaches: Sequence[int], combine: np.ufunc, neutral: float) -> Array:
-    """For each cell, combine the values of all the cubes that hold it."""
+    """Combine for each cell the values of all the cubes that hold it."""
     for axis, reach in enumerate(reaches):
         shape = [size + (reach - 1) * (each == axis) for each, size in enumerate(by_cube.shape)]
         by_cell = np.full(shape, neutral, by_cube.dtype)

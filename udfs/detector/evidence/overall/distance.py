@@ -121,7 +121,7 @@ def _squares_as_if_new(core: References, normal: Singles, owners: Ints) -> Float
 
 
 def _distances(squares: Floats, normal: Singles, typical: Floats) -> Floats:
-    """A NULL has no distance of its own. It adds a typical column's, so that it makes a row neither near nor far."""
+    """Turn squares into distances. A NULL adds a typical column's share, so it makes a row neither near nor far."""
     if not np.isnan(normal.max(initial=0)):
         return np.sqrt(np.maximum(squares, 0))
     null_share = np.isnan(normal).sum(axis=0, dtype=np.int32) / len(normal)

@@ -87,7 +87,7 @@ def out_of_step(sample: Sample) -> Iterator[Check]:
 
 
 def _fitted(sample: Sample, time: Feature, serial: Feature) -> OutOfStep | None:
-    """The knots come from dates that a swap cannot have made, so that any share of the others may be swapped."""
+    """Fit times to serial numbers. Knots use only dates that no swap can make, so all others may be swapped."""
     numbers, times = sample.values[serial.index], sample.values[time.index]
     is_sure = np.isnan(_swapped(times)) & (np.abs(times) < LATEST_TIME) & ~np.isnan(numbers)
     order = np.flatnonzero(is_sure)[np.argsort(numbers[is_sure], kind="stable")]

@@ -87,7 +87,7 @@ class SeriesCheck(Check):
         return [self.feature] if self.takes_over else []
 
     def amended(self, other: Check) -> Check | None:
-        """A trend or a busy day is far from the column's other values, but it does not break with other measures."""
+        """Take over from checks of this measure alone, to which a trend or a busy day would look far off."""
         if not self.takes_over or not isinstance(other, BandCheck | Hole) or other.precedence < Precedence.RANGE:
             return other
         if [each for each in other.reads if each.is_measure] != [self.feature]:

@@ -98,7 +98,7 @@ def _keeps_changing(codes: Floats, by_time: Ints) -> bool:
 
 
 def _newcomers(codes: Floats) -> Floats:
-    """For each era, the share of its rows whose label no earlier era has."""
+    """The share of each era's rows whose label no earlier era has."""
     eras = np.arange(len(codes)) * _ERAS // len(codes)
     _, first, labels = np.unique(codes, return_index=True, return_inverse=True)
     return np.bincount(eras, eras[first][labels] == eras, _ERAS) * _ERAS / len(codes)
