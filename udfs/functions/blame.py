@@ -19,7 +19,7 @@ def outlier_columns(
     most: int,
     least_share: float,
 ) -> AddedColumn:
-    """Up to `most` features of the best-ranked rows, each with `least_share` of the strongest one's weight.
+    """Name up to `most` features of the best-ranked rows, each with `least_share` of the strongest one's weight.
 
     `weigh` gives the [row, feature] weights of the rows asked for.
     """

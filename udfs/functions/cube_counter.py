@@ -28,7 +28,7 @@ class InDatabase:
     most_steps = 1e14  # hours, as befits a table beyond memory
 
     def __init__(self, database: Database, ranges: Ranges, store_codes: Callable[[], str]) -> None:
-        """`store_codes` makes the table of each row's ranges, once a search has been accepted."""
+        """Count in a database. `store_codes` makes the table of each row's ranges, once a search is accepted."""
         self.ranges = ranges
         self._database, self._store_codes = database, store_codes
         self._base = max(2, int(ranges.counts.max()))

@@ -23,7 +23,7 @@ class FitOptions(FeatureOptions):
     time_column: Annotated[str | None, Name()]
 
     def plan(self, census: Census, for_new_rows: bool) -> tuple[list[Reading], Purpose]:
-        """A model for new rows keeps constants: a value that never varied is worth flagging when it does."""
+        """Choose the readings and purpose of a fit. A model for new rows keeps constants, to flag them varying."""
         survey, readings = census.survey, census.readings(keep_constants=for_new_rows)
         if not readings and survey.rows and survey.selection.named is None:
             raise survey.nothing_to_judge()

@@ -140,7 +140,7 @@ class Judgement:
         return int(self.is_outlier.sum()) if self._flags_by_quota else self._flagged_count
 
     def profile(self) -> pa.Table:
-        """The roles as outlier_profile gives them, but of the first `per` group."""
+        """Give the columns' roles as outlier_profile does, but for the first `per` group."""
         assert self.census
         return profile_of(self.census.survey, self.model.detectors[0])
 

@@ -1,4 +1,4 @@
-"""knn_outliers: scores each row by the distance to its k-th neighbour."""
+"""knn_outliers: scores each row by the distance to its k-th neighbour (Ramaswamy, Rastogi and Shim, 2000)."""
 
 from dataclasses import dataclass
 from typing import Annotated

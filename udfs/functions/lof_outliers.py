@@ -1,4 +1,4 @@
-"""lof_outliers: scores each row by its local outlier factor."""
+"""lof_outliers: scores each row by its local outlier factor (Breunig, Kriegel, Ng and Sander, 2000)."""
 
 from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.bridge.source import Source

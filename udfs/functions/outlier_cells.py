@@ -16,7 +16,7 @@ __all__ = ["Options", "run"]
 
 
 def run(source: Source, options: Options) -> PickedRows:
-    """In source order; with `top`, the strongest rows first."""
+    """List the wrong cells in source order or, with `top`, those of the strongest rows first."""
     judged = Judgement(source, options, options.top, flagged_only=True)
     flagged = np.flatnonzero(judged.is_outlier)
     flagged = flagged[np.argsort(judged.positions[flagged])]

@@ -33,7 +33,7 @@ class Options(GateOptions):
         return list(map(Field, self.old_names, self.old_types))
 
     def selection(self, schema: Sequence[Field]) -> Selection:
-        """Of the new table. The parameters may also name a column that only the old one has."""
+        """Select the new table's columns. The parameters may also name one that only the old table has."""
         either = {folded(field.name): field for field in (*self.old_schema, *schema)}
         return replace(select(list(either.values()), self.columns, self.exclude, None, self.roles), schema=schema)
 

@@ -17,6 +17,6 @@ class Options(judging.Options):
 
 
 def run(source: Source, options: Options) -> pa.Table:
-    """`top` keeps the first findings, each with all its rows."""
+    """List the findings. `top` keeps the first ones, each with all its rows."""
     judged = judging.Judgement(source, options, top=None, flagged_only=True)
     return judged.findings(options.dialect)[: options.top]

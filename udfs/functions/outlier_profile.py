@@ -18,7 +18,7 @@ Options = FitOptions
 
 
 def run(source: Source, options: Options) -> pa.Table:
-    """Of all `per` groups together."""
+    """Profile the columns, over all `per` groups together."""
     replay, census = Replay(source), Census(source.selection)
     for batch in replay:
         census.survey.add(batch)

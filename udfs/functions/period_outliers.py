@@ -33,7 +33,7 @@ _TIMES = (Kind.DATE, Kind.TIMESTAMP)
 
 
 class _Moment:
-    """Text, a date or a timestamp, as the session's clocks show it."""
+    """The rule for a moment: text, a date or a timestamp, as the session's clocks show it."""
 
     wanted = "a date or a timestamp"
 
@@ -47,7 +47,7 @@ class _Moment:
 
 
 class _Spans:
-    """The first and the last moment of each entry. A date stands for its whole day."""
+    """The rule for a list of spans, each read as its first and last moment. A date stands for its whole day."""
 
     wanted = "a list of dates or timestamps, such as [DATE '2024-12-25']"
 

@@ -1,4 +1,4 @@
-"""sparse_cubes: the cubes that hold far fewer rows than chance would put there."""
+"""sparse_cubes: the cubes that hold far fewer rows than chance would put there (Aggarwal and Yu, 2005)."""
 
 import pyarrow as pa
 

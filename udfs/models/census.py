@@ -42,7 +42,7 @@ class Census:
             )
 
     def readings(self, keep_constants: bool) -> list[Reading]:
-        """In name order. Constants serve when nothing else does."""
+        """Choose how to read each column, in name order. Constants are left out unless kept, named or all there is."""
         uses = [use for use in self.survey.uses() if use.role is not Role.EMPTY and not _is_ruled_out(use)]
         chosen = [use for use in uses if keep_constants or use.named or use.role is not Role.CONSTANT]
         return [_reading(use) for use in chosen or uses]

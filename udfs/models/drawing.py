@@ -1,4 +1,4 @@
-"""Takes batches to a sample for each detector."""
+"""Draws a sample for each detector from batches, by priority sampling."""
 
 import threading
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _RANKED_AT_ONCE = 8  # columns, which mostly tell all rows apart
 
 
 class Tickets(NamedTuple):
-    """The rows of a batch that enter one lottery."""
+    """The rows of a batch that enter one draw, with the hashes that give their priorities."""
 
     rows: Ints
     hashes: Words
@@ -32,7 +32,7 @@ class Tickets(NamedTuple):
 
 
 class Drawing:
-    """There are up to two lotteries: one within each group that has its own detector, and one of all rows."""
+    """The plan of up to two draws: one within each group that has its own detector, and one of all rows."""
 
     def __init__(self, readings: Sequence[Reading], grouping: Grouping) -> None:
         self.readings, self.grouping = readings, grouping
@@ -45,7 +45,7 @@ class Drawing:
         self.group_counts = [len(grouping.keys)] * self._draws_within + [1] * self._draws_all
 
     def tickets(self, encoded: Encoded) -> list[Tickets]:
-        """A row with no value, or with an infinite one, judges no other."""
+        """Enter a batch's rows in each draw. A row with no value, or with an infinite one, takes no part."""
         rows = np.flatnonzero(encoded.has_value & ~encoded.has_infinity)
         values = [encoded.values[index] for index in self.hashed]
         found = []
@@ -60,7 +60,7 @@ class Drawing:
 
 
 class Draw:
-    """The rows that got through the lotteries' screens, with the texts of their labels."""
+    """The rows that got through the screens of the draws, with the texts of their labels."""
 
     def __init__(self, drawing: Drawing) -> None:
         self.samplers = [Sampler(len(drawing.readings) + 1) for _ in drawing.group_counts]
@@ -69,7 +69,7 @@ class Draw:
         }
 
     def add(self, encoded: Encoded, lotteries: Sequence[Tickets], screens: Sequence[Screen], size: int) -> None:
-        """Safe to call from several threads."""
+        """Keep the rows of a batch that pass the screens. It is safe to call from several threads."""
         for sampler, screen, (rows, hashes, groups) in zip(self.samplers, screens, lotteries, strict=True):
             wanted = np.flatnonzero(screen.may_be_drawn(hashes, groups, size))
             kept = rows[wanted]
@@ -87,14 +87,14 @@ class Draw:
             labels += other._labels[index]
 
     def samples(self, drawing: Drawing, screens: Sequence[Screen]) -> list[Drawn]:
-        """For each detector. A sample's last feature is each row's group."""
+        """Draw the sample of each detector. A sample's last feature is each row's group."""
         lotteries = zip(self.samplers, screens, strict=True)
         samples = [each for sampler, screen in lotteries for each in sampler.samples(drawing.size, screen.populations)]
         samples = [_in_unitless_order(each, drawing) for each in samples]
         return samples * (1 + (drawing.grouping.is_shared and drawing.grouping.has_pool))
 
     def texts(self, index: int, codes: Floats) -> Texts:
-        """Of a feature that has these codes in a sample."""
+        """The texts of a feature that has these codes in a sample."""
         labels = pa.concat_batches(self._labels[index])
         distinct, indices = np.unique(codes, return_inverse=True)
         places = pc.index_in(pa.array(distinct[distinct == distinct]), labels["code"])
@@ -108,7 +108,7 @@ def _labels_at(encoded: Encoded, index: int, rows: Ints) -> pa.RecordBatch:
 
 
 def _in_unitless_order(sample: Drawn, drawing: Drawing) -> Drawn:
-    """Where nothing was drawn, not even the order of the rows may depend on units."""
+    """Shuffle a sample of all rows by their ranks, so that not even the order of its rows depends on units."""
     values, population = sample
     if not 0 < population == values.shape[1]:
         return sample

@@ -23,7 +23,7 @@ GROUP = Reading(Field("per", "BIGINT"), Kind.INTEGER, Role.KEY, is_given=True, i
 
 class Encoded:
     def __init__(self, batch: Batch, readings: Sequence[Reading], fields: Sequence[Field | None] = ()) -> None:
-        """`fields` stand for those of the readings, if these are new rows; None for one that they lack."""
+        """Read a batch. For new rows, `fields` stand for those of the readings, with None for one that they lack."""
         self.batch = batch
         self._readings = readings
         self._columns = [
@@ -50,7 +50,7 @@ class Encoded:
 
     @cached_property
     def keys(self) -> Words:
-        """Of each row's `per` group."""
+        """The key of each row's `per` group."""
         return group_keys(self.batch.keys) if self.batch.keys else np.zeros(self.batch.rows, np.uint64)
 
     @cached_property
@@ -60,7 +60,7 @@ class Encoded:
 
     @cached_property
     def has_value(self) -> Bools:
-        """Identifiers count only in a table that has nothing else."""
+        """Whether each row has a value to judge. Identifiers count only in a table that has nothing else."""
         indices = [index for index, each in enumerate(self._readings) if each.role not in UNUSED_ROLES]
         indices = indices or list(range(len(self.values)))
         has_value = np.full(self.batch.rows, self._is_finite[indices].any())
@@ -91,7 +91,7 @@ class Encoded:
         ]
 
     def rows(self, features: Sequence[Feature], chosen: Ints | None) -> Rows:
-        """All rows, or the chosen ones."""
+        """Give all rows, or the chosen ones, as checks see them."""
         values: list[Floats] = self.values
         if len(features) > len(values):
             values = [*values, read_only(self.keys.astype(np.float64))]

@@ -40,7 +40,7 @@ def _of_unseen_group(reason: Reason | None, group: str) -> Reason | None:
 
 
 def explanation_columns(reasons: Sequence[Reason | None]) -> list[pa.Array]:
-    """The columns of EXPLANATION."""
+    """Turn reasons into the columns of EXPLANATION."""
     columns = (
         [each and each.columns for each in reasons],
         [each and each.text for each in reasons],
@@ -50,7 +50,7 @@ def explanation_columns(reasons: Sequence[Reason | None]) -> list[pa.Array]:
 
 
 def severity_names(severities: Array) -> pa.Array:
-    """The column outlier_severity."""
+    """Turn severities into the column outlier_severity."""
     return _SEVERITY_NAMES.take(severities) if severities.any() else pa.nulls(len(severities), pa.string())
 
 

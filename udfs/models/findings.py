@@ -75,7 +75,7 @@ class _Entry:
 
 class Findings:
     def __init__(self, model: TableModel, gate: Gate, unreadable: Collection[str], keeps_cases: bool = False) -> None:
-        """`unreadable` names the columns that hold a NaN or an infinity."""
+        """Start with no findings. `unreadable` names the columns that hold a NaN or an infinity."""
         self._model, self._gate = model, gate
         self._entries: dict[tuple[str, Severity], _Entry] = defaultdict(_Entry)
         self._rules = Rules(unreadable)

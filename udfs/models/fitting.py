@@ -57,7 +57,7 @@ def fit(passes: Passes, census: Census, readings: Sequence[Reading], purpose: Pu
 
 
 def for_storing(passes: Passes, model: TableModel, rows: int, shares: float | Floats | None) -> TableModel:
-    """With `shares`, of all groups or of each, thresholds are set so that so many of their rows lie above."""
+    """Make a model ready to store. With `shares`, thresholds are set so that those shares of rows lie above them."""
     model = model.tallied(passes.fold(model.new_tallies, model.tally)).stored()
     if shares is None:
         return model

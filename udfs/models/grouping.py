@@ -55,7 +55,7 @@ class Grouping:
             yield detector, order[starts[detector + 1] : starts[detector + 2]]
 
     def training(self, encoded: Encoded, is_wanted: Bools | None = None) -> Iterator[tuple[int, Ints | None]]:
-        """As `split`, but the pool learns from every row."""
+        """Give each detector its training rows. It is like `split`, but the pool learns from every row."""
         for detector, chosen in self.split(self.groups_of(encoded), is_wanted):
             if not self.is_pool(detector):
                 yield detector, chosen
@@ -64,7 +64,7 @@ class Grouping:
 
 
 def grouping_of(keys: Words, sizes: Ints, for_new_rows: bool) -> Grouping:
-    """From the groups of a census, of which there are none without `per`."""
+    """Assign detectors to the groups of a census, which has none without `per`."""
     if not len(keys):
         return Grouping(np.zeros(1, np.uint64), np.array([0, NO_DETECTOR]), is_shared=False, has_pool=False)
     if for_new_rows:  # the model of a smaller group would give its rows away

@@ -26,7 +26,7 @@ class Passes(Protocol):
 
 class LocalPasses:
     def __init__(self, batches: Iterable[Batch], rows: int, readings: Sequence[Reading], is_held: bool) -> None:
-        """`batches` gives the same rows each time. If they are held anyway, they are encoded only once."""
+        """Pass over `batches`, which give the same rows each time. If they are held, they are encoded only once."""
         self._batches, self._rows, self._readings = batches, rows, readings
         self._held = list(streamed(self._encoded, batches)) if is_held else None
 
@@ -52,7 +52,7 @@ class LocalPasses:
         add: Callable[[State, Encoded], Result],
         receive: Callable[[Result], None] = lambda result: None,
     ) -> State:
-        """`receive` gets what `add` returns, on the calling thread."""
+        """Add every batch to a state, and merge the states. `receive` gets what `add` returns, on this thread."""
         idle: queue.SimpleQueue[State] = queue.SimpleQueue()
 
         def add_to_any(encoded: Encoded) -> Result:

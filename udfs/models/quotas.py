@@ -1,4 +1,4 @@
-"""`contamination`: a share of each group's rows is flagged, whatever the evidence."""
+"""Applies `contamination`, which flags a share of each group's rows whatever the evidence."""
 
 from typing import Self
 
@@ -19,7 +19,7 @@ def quota(contamination: float | Floats, rows: Ints) -> Ints:
 
 
 def within_quota(ranks: Ints, groups: Array, rows: Ints, contamination: float) -> Bools:
-    """Of rows in groups that have so many scored `rows`. Ties go together, unless they are most of their group.
+    """Mark the ranks within their group's quota of its scored `rows`. Ties go together, unless most of a group tie.
 
     >>> within_quota(np.array([1, 2, 2, 2, 2]), np.zeros(5, int), np.array([5]), 0.4).tolist()
     [True, False, False, False, False]
@@ -60,7 +60,7 @@ class ScoreCounts:
         self._counts.merge(other._counts)
 
     def thresholds(self, shares: float | Floats) -> Floats:
-        """For each group, the upper edge of the bin of the first row that is past its quota."""
+        """Find each group's threshold: the upper edge of the bin of the first row that is past its quota."""
         keys, counts = self._counts.items()
         groups, bins = np.divmod(keys, np.uint64(1 << _SCORE_BITS))
         rows = np.bincount(groups.view(np.int64), counts, len(self._model.thresholds)).astype(np.int64)

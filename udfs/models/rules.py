@@ -34,7 +34,7 @@ class _Selected:
 
 class Rules:
     def __init__(self, unreadable: Collection[str]) -> None:
-        """`unreadable` names the columns that hold a NaN or an infinity."""
+        """Start with no rules. `unreadable` names the columns that hold a NaN or an infinity."""
         self._unreadable = unreadable
         self._own: dict[Name, set[str | None]] = defaultdict(set)
         # A check's rule selects all the rows that it objects to, whatever their severity, and accepted ones too.
@@ -68,7 +68,7 @@ class Rules:
         return f"{rule} AND NOT coalesce({_any_of(others)}, false)" if others else rule
 
     def _others(self, rules: set[str], key: str) -> set[str] | None:
-        """Some rules that select those of these rules' rows that belong to other findings, and no other."""
+        """Find rules that select the rows which these rules share with other findings, and none of this finding's."""
         others: set[str] = set()
         listed = set().union(*self._own.values())
         own = [selecting for selecting, keys in self._patterns if key in keys]

@@ -12,13 +12,13 @@ from oddduck.udfs.arrays import Array, Bools, Floats, Ints, Words
 from oddduck.udfs.columns.groups import by_group
 from oddduck.udfs.columns.sampling import draw, priority_limit, uniform
 
-_MOST_BUCKETS = 1 << 25
+_MOST_BUCKETS = 1 << 25  # they take 128 MB
 _LEAST_WORTH_COMPACTING = 1 << 23  # values
 _GROUP_SALT = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Sketch:
-    """A screen that adds up an upper bound of each row's copies in a table of buckets."""
+    """A screen that adds up an upper bound of each row's copies in buckets: a count-min sketch with one hash."""
 
     def __init__(self, rows: int, groups: int) -> None:
         self._buckets = np.zeros(min(1 << rows.bit_length(), _MOST_BUCKETS), np.uint32)

@@ -23,7 +23,7 @@ _MAGNITUDES = {Kind.INTEGER, Kind.NUMBER}
 
 
 class Scorer:
-    """Safe to call from several threads."""
+    """Scores chunks of rows by a stored model. It is safe to call from several threads."""
 
     def __init__(self, model: TableModel, schema: Sequence[Field], gate: Gate) -> None:
         by_name = {folded(field.column): field for field in schema}
@@ -43,7 +43,7 @@ class Scorer:
         return Encoded(batch, self.model.readings, self._fields)
 
     def __call__(self, rows: pa.StructArray) -> pa.StructArray:
-        """The columns that score_outliers adds."""
+        """Score some rows, and give the columns that score_outliers adds."""
         model, encoded = self.model, self.encode(self._batcher.read(rows))
         groups = model.grouping.groups_of(encoded)
         parts = model.judged(encoded, groups)
@@ -78,7 +78,7 @@ class Scorer:
 
 
 def _field_for(reading: Reading, by_name: dict[str, Field]) -> Field | None:
-    """New rows need not have the identifiers and free text of the training rows, whose checks then lapse."""
+    """Find a reading's field in new rows; None for a missing identifier or free text, whose checks then lapse."""
     try:
         return _counterpart(reading.field, by_name, not reading.is_hashed)
     except OddduckError:

@@ -17,7 +17,7 @@ from oddduck.udfs.series.thresholds import SPREADS, Bars, robust_spread, usual_p
 from oddduck.udfs.series.verdicts import BAND_SPREADS, SEVERITY_OF_ZERO, Departure, Verdicts
 
 _FEWEST_IN_MEAN = 5  # every stored level and effect is a mean of this many readings or more
-_RECENT_TURNS = 8
+_RECENT_TURNS = 8  # of a cycle give its stored effects, since habits change
 _KNOTS = 64
 _UNSEEN = 1.05  # a reading that had no say in the fit lies this much further out
 _OF_NOISE = 4  # variances: the noise of two knots, and as much again since it is measured clipped
@@ -26,7 +26,7 @@ _DOUBT_OF_TREND = 0.15  # the share of a trend's rise that may fail to come
 
 @dataclass(frozen=True)
 class Forecast:
-    """Plain arrays, with one entry for each series unless a comment says otherwise."""
+    """The stored fit of some series, as plain arrays. Each has an entry for each series, unless a comment says not."""
 
     steps: Floats
     offsets: Floats
@@ -45,7 +45,7 @@ class Forecast:
     clear_of_zero: Floats
 
     def __post_init__(self) -> None:
-        """A stored model may be damaged, and the kernels trust their indices."""
+        """Check that the parts match, since a stored model may be damaged and the kernels trust their indices."""
         lengths = {
             "knot_times": self.knot_counts.sum(),
             "knot_levels": self.knot_counts.sum(),
@@ -61,7 +61,7 @@ class Forecast:
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, readings: Readings) -> Self:
-        """Each series must have FEWEST_READINGS."""
+        """Fit a forecast to some series, each of which must have FEWEST_READINGS."""
         fit = Fit(readings)
         series, parts = readings.series, fit.parts
         noise = parts.rest - fit.levels.middle
@@ -158,7 +158,7 @@ class Forecast:
 
 
 def _knots(series: Ragged, times: Floats, levels: Floats) -> tuple[Ragged, Floats, Floats]:
-    """Means of even blocks, and last a mean of the very latest readings, which knows of a recent shift."""
+    """Place knots at the means of even blocks, and last at that of the latest readings, which shows a recent shift."""
     body = series.places < series.each(series.lengths - _FEWEST_IN_MEAN)
     earlier = series.where(body)
     blocks, by_series = earlier.blocks(np.clip(earlier.lengths // _FEWEST_IN_MEAN, 1, _KNOTS))

@@ -12,7 +12,7 @@ from oddduck.udfs.series.thresholds import block_peaks, robust_spread, runner_up
 
 _EDGES = (1.1, 2.5)  # times the threshold of the noise; glitches lie beyond one of these
 _VALLEY_START = 0.7  # of that edge
-_FEWEST = 5  # fewer set no threshold
+_FEWEST = 5  # fewer cannot raise their series' threshold
 _VALLEY = 0.25  # the readings from there to the edge, over those beyond
 _ALONE = 0.7  # the share that has no other just before it
 # At random times, the upper quartile of the waits between them is about five times the lower.
@@ -27,7 +27,7 @@ _QUIET = 6  # readings between two
 
 
 def glitches(series: Ragged, off: Floats, over_noise: Floats) -> Bools:
-    """`off` is the logarithm of each reading over its level, and NaN unless the series holds amounts."""
+    """Mark the glitches. `off` is the logarithm of each reading over its level; NaN unless the series holds amounts."""
     return np.any([_beyond_valley(series, off, over_noise / edge) for edge in _EDGES], axis=0)
 
 
@@ -56,7 +56,7 @@ def _beyond_valley(series: Ragged, off: Floats, over_edge: Floats) -> Bools:
 
 
 def mishaps(series: Ragged, over_noise: Floats, sizes: Floats) -> Bools:
-    """The greater incidents of a series that has so many that they set its threshold, but at no set times.
+    """Mark the greater incidents of a series that has so many, at no set times, that they set its threshold.
 
     `sizes` are the deviations in the column's unit.
     """
@@ -75,7 +75,7 @@ def mishaps(series: Ragged, over_noise: Floats, sizes: Floats) -> Bools:
 
 
 def _waits(events: Ragged, is_event: Bools) -> Floats:
-    """In readings, since the series' event before; NaN for its first."""
+    """The number of readings from each event back to the one before it; NaN for a series' first."""
     waits = np.diff(np.flatnonzero(is_event), prepend=0).astype(float)
     waits[events.places == 0] = np.nan
     return waits

@@ -13,7 +13,7 @@ WIDEST_REACH = (WINDOW - 1) // 2
 
 @bare_subroutine
 def _exchange(window: Floats, spare: Floats, leaving: float, entering: float) -> None:
-    """Keep the window sorted, without a branch. Infinity stands for no value."""
+    """Replace one value of a sorted window by another, without a branch. Infinity stands for no value."""
     for place in range(WINDOW):
         here, above = window[place], window[place + 1]
         spare[place + 1] = here if here < leaving else above
@@ -64,7 +64,7 @@ def running_medians(
 
 @bare_kernel
 def running_means(values: Floats, starts: Ints, reach: int, means: Floats) -> None:
-    """What lies beyond an end counts as 0. Each sum is made afresh, so that a huge value leaves no trace."""
+    """Fill in running means, with 0 beyond the ends. Each sum is made afresh, so that a huge value leaves no trace."""
     for series in range(len(starts) - 1):
         start, stop = starts[series], starts[series + 1]
         for centre in range(start, stop):

@@ -1,4 +1,4 @@
-"""What a series does besides its trend and cycles, seen from near, from further off and from afar."""
+"""Finds the level of a series, apart from its trend and cycles, by running medians of three widths."""
 
 from dataclasses import dataclass
 
@@ -72,7 +72,7 @@ def _bridged(series: Ragged, middle: Floats, far: Floats, is_incident: Bools) ->
 
 
 def _yield_to(level: Floats, at: Ints, nearer: Floats, limit: Floats) -> None:
-    """A window that an end cuts short lags behind. Move its level towards a nearer one, as far as `limit`."""
+    """Move a level towards a nearer one, as far as `limit`, since a window that an end cuts short lags behind."""
     level[at] = _between(nearer[at], level[at], limit)
 
 

@@ -22,7 +22,7 @@ Arrays = TypeVar("Arrays", Verdicts, Forecast)
 
 
 def judge_all(readings: Readings) -> Verdicts:
-    """The readings of a series with fewer than FEWEST_READINGS get a severity of 0."""
+    """Judge the readings of all series. Those of one with fewer than FEWEST_READINGS get a severity of 0."""
     is_long = readings.series.lengths >= FEWEST_READINGS
     series, at = readings.series.only(is_long)
     pieces, _ = series.blocks(-(-series.lengths // LONGEST_PIECE))
@@ -31,7 +31,7 @@ def judge_all(readings: Readings) -> Verdicts:
 
 
 def forecast_all(readings: Readings) -> Forecast:
-    """There must be a series, and each must have FEWEST_READINGS. Of a long one, the last piece counts."""
+    """Fit forecasts to one or more series, each with FEWEST_READINGS. Only the last piece of a long one counts."""
     series = readings.series
     is_recent = series.places >= series.each(series.lengths - LONGEST_PIECE)
     return _joined(each(Forecast.of, _few_at_a_time(readings, series.where(is_recent), np.flatnonzero(is_recent))))

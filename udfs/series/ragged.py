@@ -106,7 +106,7 @@ class Ragged:
         return np.fmax.reduceat(values, self.firsts)
 
     def quantile(self, values: Floats, share: float) -> Floats:
-        """NaN is left out; a series with nothing else gives NaN."""
+        """Each series' quantile, leaving out NaN. A series with nothing else gives NaN."""
         found = np.empty(len(self))
         kernels.quantiles(values, self.starts, share, np.empty(_QUANTILE_SAMPLE), found)
         return found
@@ -123,7 +123,7 @@ class Ragged:
         return medians
 
     def search(self, ascending: Floats, series: Ints, wanted: Floats) -> Ints:
-        """For each wanted value, the first place in its series that holds no less; or the series' stop."""
+        """Find for each wanted value the first place in its series that holds no less, or else the series' stop."""
         found = np.empty(len(wanted), np.int64)
         kernels.search(ascending, self.starts, series, wanted, found)
         return found

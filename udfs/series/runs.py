@@ -8,8 +8,8 @@ from oddduck.udfs.series.fit import Fit
 from oddduck.udfs.series.ragged import Ragged
 from oddduck.udfs.series.thresholds import usual_peak
 
-_SHORTEST_STUCK = 6
-_STUCK_OVER_USUAL = 2.5
+_SHORTEST_STUCK = 6  # readings; shorter runs show how often a series repeats by chance
+_STUCK_OVER_USUAL = 2.5  # times the long runs that the series keeps having, which are its habit
 _MOST_OUTAGES = 5  # more often than this, and than once a month, zero is a value like another
 _CLEAR_OF_ZERO = 12  # least changes; a count that is expected to be lower is 0 by chance now and then
 _NEAR_ZERO = 0.2  # of what is expected; a series that often sinks this low reaches 0 by degrees
@@ -43,7 +43,7 @@ def is_open(season: Floats) -> Bools:
 
 
 def clear_of_zero(fit: Fit) -> Floats:
-    """For each series, the expected value above which a zero is an outage; infinite if the series knows zeros."""
+    """The expected value above which a zero is an outage, for each series; infinite if zeros are usual in it."""
     series, values, expected = fit.readings.series, fit.readings.values, fit.far_expected
     clear, counts = _CLEAR_OF_ZERO * fit.resolution, is_open(fit.season)
     outages = series.sum(series.changes((counts & (values == 0)) * 1.0) > 0)

@@ -56,7 +56,7 @@ def find_spikes(fit: Fit, thresholds: Bars) -> tuple[Floats, Floats, Floats]:
 
 
 def _over_peaks(fit: Fit, thresholds: Bars) -> Floats:
-    """Alone, or as one of a dozen readings that are together far out."""
+    """Measure each reading against its series' usual peak: alone, or as one of a dozen that are together far out."""
     excess = fit.readings.values - fit.far_expected
     alone = thresholds.over_peaks(excess, OVER_PEAK_FROM_FAR, or_record=True)
     dozen = fit.readings.series.running_mean(excess * thresholds.counted, 6)
@@ -65,14 +65,14 @@ def _over_peaks(fit: Fit, thresholds: Bars) -> Floats:
 
 
 def _over_noise(series: Ragged, thresholds: Bars, off: Floats, spread: Floats) -> Floats:
-    """Alone, or as one of three in a row, which are stronger evidence than the greatest of them."""
+    """Measure each reading against the noise: alone, or as one of three in a row, which are stronger evidence."""
     three = series.running_mean(off, 1)
     together = thresholds.over_noise(np.minimum(np.abs(three), np.abs(off)), thresholds.spread(three, 3))
     return np.maximum(thresholds.over_noise(off, spread), together * (off / three > _SHARE))
 
 
 def _leeway_of_gaps(fit: Fit) -> Floats:
-    """Where readings are missing, the neighbours are further off, and the series has had longer to move."""
+    """The factor by which missing readings widen a threshold, since the series has had longer to move."""
     series = fit.readings.series
     waits = np.fmax(series.changes(fit.readings.times) / series.each(fit.parts.steps), 1)
     return np.sqrt(1 + series.running_mean(np.minimum(waits - 1, _LONGEST_WAIT), NEAR_REACH))

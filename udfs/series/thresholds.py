@@ -27,11 +27,11 @@ class Bars:
         self.has_noise = self._noise > least_noise  # and is not still, but for a step now and then
 
     def plain_spread(self, deviations: Floats) -> Floats:
-        """For each series, as a reason should quote it."""
+        """The spread of each series' deviations, as a reason should quote it."""
         return np.fmax(robust_spread(self._series, deviations), self._noise)
 
     def spread(self, deviations: Floats, readings: int = 1) -> Floats:
-        """For each series, the spread of deviations that each stand for some `readings`, erring on the high side."""
+        """Estimate each series' spread of deviations that each stand for some `readings`, erring on the high side."""
         noise = self._noise / readings**0.5
         spread = np.fmax(robust_spread(self._series, deviations), noise)
         # A series that wanders shows its range only a few times.
@@ -57,13 +57,13 @@ class Bars:
 
 
 def usual_peak(series: Ragged, deviations: Floats) -> Floats:
-    """For each series, the greatest deviation that its ordinary blocks reach."""
+    """The greatest deviation that each series' ordinary blocks reach."""
     by_series, peaks = block_peaks(series, deviations)
     return by_series.quantile(peaks, _ORDINARY_BLOCKS)
 
 
 def block_peaks(series: Ragged, deviations: Floats) -> tuple[Ragged, Floats]:
-    """Each block has one say, so a long incident counts once, and peaks that keep coming back set the threshold."""
+    """Find the block maxima of each series. A long incident counts once, and recurring peaks set the threshold."""
     blocks, by_series = series.blocks(np.clip(series.lengths // _SHORTEST_BLOCK, 1, _BLOCKS))
     return by_series, blocks.max(deviations)
 
@@ -74,7 +74,7 @@ def runner_up(by_series: Ragged, peaks: Floats) -> Floats:
 
 
 def _nearby_peak(series: Ragged, sizes: Floats) -> Floats:
-    """For each reading, the size that is reached every few readings around it. Lasting unrest is normal."""
+    """The size that is reached every few readings around each reading, since lasting unrest is normal."""
     blocks, by_series = series.blocks(np.maximum(series.lengths // _SPELL, 1))
     return blocks.each(by_series.running_median(blocks.max(sizes), WIDEST_REACH))
 

@@ -24,7 +24,7 @@ class Departure(IntEnum):
 
 @dataclass(frozen=True)
 class Verdicts:
-    """One entry for each reading."""
+    """The verdicts on some readings, with one entry for each."""
 
     severity: Floats  # how far out it lies; above 1 it is flagged
     departure: Array

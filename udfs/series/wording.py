@@ -10,7 +10,8 @@ _WEEKDAYS = ("Thursdays", "Fridays", "Saturdays", "Sundays", "Mondays", "Tuesday
 
 
 def moment_text(time: float, step: float) -> str:
-    """
+    """Write a time as a date or, in a series with steps of under a day, to the minute.
+
     >>> moment_text(1644364800, DAY), moment_text(1644364800, 60)
     ('2022-02-09', '2022-02-09 00:00')
     """
@@ -18,7 +19,8 @@ def moment_text(time: float, step: float) -> str:
 
 
 def peers_text(time: float, step: float, cycles: int, noun: str = "readings") -> str:
-    """
+    """Name the readings that one is compared with, going by the cycles that its series follows.
+
     >>> peers_text(1644364800, DAY, 0b10), peers_text(1644364800, 3600, 0b1)
     ('Wednesdays around 2022-02-09', 'readings at 00:00 around 2022-02-09')
     """
@@ -59,7 +61,8 @@ def band_text(low: str, high: str) -> str:
 
 
 def amount_text(value: float, digits: int = 12) -> str:
-    """
+    """Write an amount with thousands separators, to `digits` significant digits or with all of its whole part.
+
     >>> amount_text(1850.0), amount_text(0.123456, 3), amount_text(12345.6, 3)
     ('1,850', '0.123', '12,346')
     """

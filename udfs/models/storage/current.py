@@ -46,7 +46,7 @@ def written(model: TableModel) -> Parts:
 
 
 def read(parts: Parts, readings: Sequence[Reading] | None = None) -> TableModel:
-    """`readings` take the place of the stored ones."""
+    """Read a model from its parts. `readings`, if given, take the place of the stored ones."""
     readings = readings or [_reading(facts) for facts in objects_in(parts["inputs", TABLE])]
     per = [field_from(facts) for facts in objects_in(parts["per", TABLE])]
     keys, judges, thresholds = (parts[name, TABLE].numbers for name in ("groups", "judges", "thresholds"))

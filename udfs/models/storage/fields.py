@@ -49,7 +49,7 @@ class Writer:
 
 
 class Reader:
-    """Raises ValueError, TypeError or LookupError for what does not fit its hint."""
+    """Reads fields back by their hints. It raises ValueError, TypeError or LookupError for what does not fit."""
 
     def __init__(self, features: Sequence[Feature], arrays: Callable[[str], Floats]) -> None:
         self._features, self._arrays = features, arrays

@@ -102,7 +102,7 @@ def _column(reading: Reading, values: Floats) -> Column:
 
 
 def _knowing(check: Check, complete: list[Column | None]) -> Check:
-    """A label that the sample lacks may yet have been in training."""
+    """Tell a check of unseen labels all that training had, since the stored sample may lack some."""
     if not isinstance(check, UnseenLabel) or not check.feature.reading.is_hashed:
         return check
     labels = complete[check.feature.index]

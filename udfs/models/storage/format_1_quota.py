@@ -32,7 +32,7 @@ _Stored = dict[str, Any]
 
 @np.errstate(all="ignore")
 def quota_share(parts: Parts) -> float | None:
-    """None for a model that flags by evidence. All groups have the same share, and the largest shows it best."""
+    """Recover the share flagged, from the largest group, as all have the same; None if it flags by evidence."""
     numbers = [number for name, number in parts if name == "detector/sample"]
     number = max(numbers, key=lambda each: len(parts["detector/sample", each].numbers), default=None)
     if number is None:

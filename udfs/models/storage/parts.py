@@ -26,7 +26,7 @@ Parts = Mapping[tuple[str, int], Part]  # by name and group number
 
 
 def rows_of(parts: Parts, version: int) -> pa.Table:
-    """With their checksum."""
+    """Turn parts into table rows, with their checksum."""
     parts = {**parts, ("checksum", TABLE): Part(texts=[_checksum(parts)])}
     offsets = np.cumulative_sum([len(part.numbers) for part in parts.values()], include_initial=True)
     numbers = pa.ListArray.from_arrays(offsets, np.concatenate([part.numbers for part in parts.values()]))
@@ -35,7 +35,7 @@ def rows_of(parts: Parts, version: int) -> pa.Table:
 
 
 def parts_of(rows: pa.Table) -> dict[tuple[str, int], Part]:
-    """Those that the checksum vouches for."""
+    """Turn table rows into parts, and verify their checksum."""
     rows = rows.select(MODEL.names).cast(MODEL).combine_chunks()
     lists = rows["numbers"].chunk(0)
     numbers = np.split(np.asarray(lists.flatten()), np.cumsum(lists.value_lengths().fill_null(0))[:-1])
