@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddduck.udfs.arrays import Words
+from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
@@ -20,6 +21,7 @@ from oddduck.udfs.detector.rows import Sample
 
 _IMPROBABLE = 5  # times as many repeats as chance gives
 _FEWEST_COLUMNS, _WIDE = 3, 6  # fewer than the latter may all follow from one
+_FINE = 0.05  # of the rows; a column with more values names things, and not kinds of thing
 _MOST_THIRDS = 0.1  # of the repeated rows come a third time. A load runs twice, and real repeats do not stop at two
 
 
@@ -40,10 +42,19 @@ def copied_rows(sample: Sample, counts: Sequence[tuple[Key, Count]]) -> list[Rep
     for key, count in counts:
         whole = checks[0] if checks else None
         repeats = count.repeats - (whole.count.repeats if whole else 0)
-        may_be_natural = key.ignored or 2 * count.repeats > count.present  # as payments are, or a row for each item
+        # Payments repeat of themselves, and so do the rows for each item, and rows in which nothing names a thing.
+        may_be_natural = key.ignored or 2 * count.repeats > count.present or not _names_things(sample)
         if repeats and (_come_evenly(count) or not may_be_natural) and _are_improbable(sample, key, count, repeats):
             checks.append(Repeats(key, count, Basis.DAMAGE, whole))
     return checks
+
+
+def _names_things(sample: Sample) -> bool:
+    """Whether some column has names or identifiers, and enough of them to tell rows apart."""
+    names = [
+        each for each in sample.of_role(*Role) if each.kind is Kind.TEXT or each.role in (Role.KEY, Role.IDENTIFIER)
+    ]
+    return any(sample.distinct_count(each) > _FINE * sample.count for each in names)
 
 
 def _come_evenly(count: Count) -> bool:

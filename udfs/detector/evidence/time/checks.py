@@ -29,6 +29,7 @@ from oddduck.udfs.series.verdicts import BAND_SPREADS, Departure, Verdicts
 from oddduck.udfs.series.wording import amount_text, band, band_text, moment_text, peers_text
 
 LEAST_SEVERITY = 0.3  # a verdict below it scores nothing
+_BEYOND_HABIT = 10.0  # spreads of the whole column; a restless column does not excuse so great a swing
 _CLAIMS = {
     Departure.SPIKE: ("spike", "is far above what is expected at that time"),
     Departure.DIP: ("dip", "is far below what is expected at that time"),
@@ -105,11 +106,13 @@ class SeriesCheck(Check):
 
     def grounds(self, rows: Rows, hits: Hits) -> Grounds:
         departures, expected, low, high, *_, is_habit = hits.facts
-        answers = [departures == Departure.CLOCK, departures == Departure.FALL, is_habit]
-        basis = np.select(answers, [Basis.DAMAGE, Basis.LAW, Basis.STYLE], Basis.SWING)
         actual = rows.values[self.feature.index][hits.rows]
         threshold = expected + SPREADS / BAND_SPREADS * (np.where(actual > expected, high, low) - expected)
         amounts = Amounts(actual, np.where(departures >= Departure.STUCK, np.nan, expected), threshold)
+        is_far = np.abs(actual - expected) >= _BEYOND_HABIT * max(self.feature.spread, self.feature.step)
+        is_far &= departures <= Departure.DIP
+        answers = [departures == Departure.CLOCK, departures == Departure.FALL, is_habit & ~is_far]
+        basis = np.select(answers, [Basis.DAMAGE, Basis.LAW, Basis.STYLE], Basis.SWING)
         return Grounds(basis, departures.astype(np.int64), None if self.is_metric else amounts)
 
     def cells(self, hit: Hit) -> Cells:
