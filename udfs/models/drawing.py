@@ -23,7 +23,7 @@ _keeping = threading.Lock()  # not in Draw, which Spark pickles
 _RANKED_AT_ONCE = 8  # columns, which mostly tell all rows apart
 
 
-class Tickets(NamedTuple):
+class Priorities(NamedTuple):
     """The rows of a batch that enter one draw, with the hashes that give their priorities."""
 
     rows: Ints
@@ -44,7 +44,7 @@ class Drawing:
         self._draws_all = grouping.is_shared or grouping.has_pool
         self.group_counts = [len(grouping.keys)] * self._draws_within + [1] * self._draws_all
 
-    def tickets(self, encoded: Encoded) -> list[Tickets]:
+    def priorities(self, encoded: Encoded) -> list[Priorities]:
         """Enter a batch's rows in each draw. A row with no value, or with an infinite one, takes no part."""
         rows = np.flatnonzero(encoded.has_value & ~encoded.has_infinity)
         values = [encoded.values[index] for index in self.hashed]
@@ -52,10 +52,10 @@ class Drawing:
         if self._draws_within:
             groups = self.grouping.groups_of(encoded)
             known = rows[groups[rows] < len(self.grouping.keys)] if encoded.batch.keys else rows
-            found.append(Tickets(known, row_hashes(values, 0)[known], groups[known]))
+            found.append(Priorities(known, row_hashes(values, 0)[known], groups[known]))
         if self._draws_all:
             hashes = row_hashes([*values, encoded.keys.astype(np.float64)], 0)
-            found.append(Tickets(rows, hashes[rows], np.zeros(len(rows), np.int64)))
+            found.append(Priorities(rows, hashes[rows], np.zeros(len(rows), np.int64)))
         return found
 
 
@@ -68,9 +68,9 @@ class Draw:
             index: [] for index, each in enumerate(drawing.readings) if each.is_hashed
         }
 
-    def add(self, encoded: Encoded, lotteries: Sequence[Tickets], screens: Sequence[Screen], size: int) -> None:
+    def add(self, encoded: Encoded, priorities: Sequence[Priorities], screens: Sequence[Screen], size: int) -> None:
         """Keep the rows of a batch that pass the screens. It is safe to call from several threads."""
-        for sampler, screen, (rows, hashes, groups) in zip(self.samplers, screens, lotteries, strict=True):
+        for sampler, screen, (rows, hashes, groups) in zip(self.samplers, screens, priorities, strict=True):
             wanted = np.flatnonzero(screen.may_be_drawn(hashes, groups, size))
             kept = rows[wanted]
             matrix = np.array([each[kept] for each in (*encoded.values, encoded.keys)], np.float64)
@@ -88,8 +88,8 @@ class Draw:
 
     def samples(self, drawing: Drawing, screens: Sequence[Screen]) -> list[Drawn]:
         """Draw the sample of each detector. A sample's last feature is each row's group."""
-        lotteries = zip(self.samplers, screens, strict=True)
-        samples = [each for sampler, screen in lotteries for each in sampler.samples(drawing.size, screen.populations)]
+        pairs = zip(self.samplers, screens, strict=True)
+        samples = [each for sampler, screen in pairs for each in sampler.samples(drawing.size, screen.populations)]
         samples = [_in_unitless_order(each, drawing) for each in samples]
         return samples * (1 + (drawing.grouping.is_shared and drawing.grouping.has_pool))
 

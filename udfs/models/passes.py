@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.detector.check import Summary
 from oddduck.udfs.detector.columns.reading import Reading
-from oddduck.udfs.models.drawing import Draw, Drawing, Tickets
+from oddduck.udfs.models.drawing import Draw, Drawing, Priorities
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.sampler import Screen, Sketch
 from oddduck.udfs.runtime.work import streamed
@@ -32,16 +32,16 @@ class LocalPasses:
 
     def draw(self, drawing: Drawing) -> tuple[Draw, Sequence[Screen]]:
         sketches = [Sketch(self._rows, count) for count in drawing.group_counts]
-        kept: dict[Encoded, list[Tickets]] = {}
-        for encoded, lotteries in self.map(lambda encoded: (encoded, drawing.tickets(encoded))):
-            for sketch, (_, hashes, groups) in zip(sketches, lotteries, strict=True):
+        kept: dict[Encoded, list[Priorities]] = {}
+        for encoded, priorities in self.map(lambda encoded: (encoded, drawing.priorities(encoded))):
+            for sketch, (_, hashes, groups) in zip(sketches, priorities, strict=True):
                 sketch.count(hashes, groups)
             if self._held:
-                kept[encoded] = lotteries
+                kept[encoded] = priorities
         draw = Draw(drawing)
 
         def add(encoded: Encoded) -> None:
-            draw.add(encoded, kept.pop(encoded) if self._held else drawing.tickets(encoded), sketches, drawing.size)
+            draw.add(encoded, kept.pop(encoded) if self._held else drawing.priorities(encoded), sketches, drawing.size)
 
         deque(self.map(add), maxlen=0)
         return draw, sketches

@@ -13,7 +13,7 @@ from oddduck.udfs.series.decomposition import Readings, Transform
 from oddduck.udfs.series.fit import Fit
 from oddduck.udfs.series.ragged import Ragged
 from oddduck.udfs.series.spikes import OVER_PEAK_FROM_FAR, OVER_PEAK_FROM_NEARER
-from oddduck.udfs.series.thresholds import SPREADS, Bars, robust_spread, usual_peak
+from oddduck.udfs.series.thresholds import SPREADS, Thresholds, robust_spread, usual_peak
 from oddduck.udfs.series.verdicts import BAND_SPREADS, SEVERITY_OF_ZERO, Departure, Verdicts
 
 _FEWEST_IN_MEAN = 5  # every stored level and effect is a mean of this many readings or more
@@ -91,7 +91,7 @@ class Forecast:
         level, season, _ = shape._expect(series.owners, readings.times, readings.values)
         expected = np.where(np.isnan(season), fit.far_expected, parts.scale.back(level + season))
         off = fit.actual - fit.relative.forward(expected)
-        thresholds = Bars(series, np.ones(len(off), bool), fit.actual - fit.far, fit.least_noise)
+        thresholds = Thresholds(series, np.ones(len(off), bool), fit.actual - fit.far, fit.least_noise)
         return replace(
             shape,
             spreads=_UNSEEN * thresholds.spread(off),

@@ -19,7 +19,7 @@ from oddduck.udfs.series.decomposition import Readings
 from oddduck.udfs.series.fit import Fit
 from oddduck.udfs.series.shifts import changed_unit, find_shifts
 from oddduck.udfs.series.spikes import find_spikes
-from oddduck.udfs.series.thresholds import Bars
+from oddduck.udfs.series.thresholds import Thresholds
 from oddduck.udfs.series.verdicts import BAND_SPREADS, SEVERITY_OF_ZERO, Departure, Verdicts
 
 FEWEST_READINGS = 12
@@ -48,7 +48,7 @@ def _departures(fit: Fit) -> Verdicts:
     if is_zero.any():
         is_zero &= runs.is_open(fit.season) & (fit.far_expected > series.each(runs.clear_of_zero(fit)))
     is_dead = is_zero | repeats.each(stuck > 1)
-    thresholds = Bars(series, ~is_dead, fit.actual - fit.far, fit.least_noise)
+    thresholds = Thresholds(series, ~is_dead, fit.actual - fit.far, fit.least_noise)
 
     severity, centre, spread = find_spikes(fit, thresholds)
     at, usual = changed_unit(fit)

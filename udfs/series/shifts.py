@@ -5,7 +5,7 @@ import numpy as np
 from oddduck.udfs.arrays import Bools, Floats, Ints
 from oddduck.udfs.series.fit import Fit
 from oddduck.udfs.series.ragged import Ragged
-from oddduck.udfs.series.thresholds import Bars
+from oddduck.udfs.series.thresholds import Thresholds
 
 _OVER_PEAK_OF_SHIFT = 3.0  # times the usual peak of the level's steps
 _OFF_POWER = 0.1  # digits, or about a quarter, by which a stretch may miss a power of ten
@@ -14,7 +14,7 @@ _MOST_IN_OTHER_UNIT = 0.2  # of a series
 _SETTLED = 20  # readings from a shift, where every level has taken it
 
 
-def find_shifts(fit: Fit, thresholds: Bars, is_flagged: Bools) -> tuple[Ints, Floats, Floats]:
+def find_shifts(fit: Fit, thresholds: Thresholds, is_flagged: Bools) -> tuple[Ints, Floats, Floats]:
     """Where the level moves for good: the first reading of each, its severity, and what the old level expected."""
     series, times, levels = fit.readings.series, fit.readings.times, fit.levels
     # The middle level takes a step within a few readings.

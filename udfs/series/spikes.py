@@ -7,7 +7,7 @@ from oddduck.udfs.series.fit import Fit
 from oddduck.udfs.series.glitches import glitches, mishaps
 from oddduck.udfs.series.levels import NEAR_REACH
 from oddduck.udfs.series.ragged import Ragged
-from oddduck.udfs.series.thresholds import Bars
+from oddduck.udfs.series.thresholds import Thresholds
 
 # How many times its series' usual peak a deviation must be. The first two are measured in the column's unit, and find
 # most incidents. The others are relative, and find what is small beside a growing or wandering series.
@@ -23,7 +23,7 @@ _SHOULDER_OF_PEAK = 0.25  # beside a far greater spike, it is mere noise
 _LONGEST_WAIT = 20  # steps; after that a series is as good as unrelated to what came before
 
 
-def find_spikes(fit: Fit, thresholds: Bars) -> tuple[Floats, Floats, Floats]:
+def find_spikes(fit: Fit, thresholds: Thresholds) -> tuple[Floats, Floats, Floats]:
     """Each reading's severity; and the centre and spread, on the relative scale, of the level that shows it best."""
     series = fit.readings.series
     off = fit.actual - fit.far
@@ -55,7 +55,7 @@ def find_spikes(fit: Fit, thresholds: Bars) -> tuple[Floats, Floats, Floats]:
     return _with_shoulders(series, severity, fit.actual > centre), centre, spread
 
 
-def _over_peaks(fit: Fit, thresholds: Bars) -> Floats:
+def _over_peaks(fit: Fit, thresholds: Thresholds) -> Floats:
     """Measure each reading against its series' usual peak: alone, or as one of a dozen that are together far out."""
     excess = fit.readings.values - fit.far_expected
     alone = thresholds.over_peaks(excess, OVER_PEAK_FROM_FAR, or_record=True)
@@ -64,7 +64,7 @@ def _over_peaks(fit: Fit, thresholds: Bars) -> Floats:
     return np.maximum(alone, together * (excess / dozen > _SHARE))
 
 
-def _over_noise(series: Ragged, thresholds: Bars, off: Floats, spread: Floats) -> Floats:
+def _over_noise(series: Ragged, thresholds: Thresholds, off: Floats, spread: Floats) -> Floats:
     """Measure each reading against the noise: alone, or as one of three in a row, which are stronger evidence."""
     three = series.running_mean(off, 1)
     together = thresholds.over_noise(np.minimum(np.abs(three), np.abs(off)), thresholds.spread(three, 3))
@@ -78,7 +78,7 @@ def _leeway_of_gaps(fit: Fit) -> Floats:
     return np.sqrt(1 + series.running_mean(np.minimum(waits - 1, _LONGEST_WAIT), NEAR_REACH))
 
 
-def _as_glitch(fit: Fit, thresholds: Bars, over_noise: Floats) -> Floats:
+def _as_glitch(fit: Fit, thresholds: Thresholds, over_noise: Floats) -> Floats:
     series = fit.readings.series
     logs = np.where(np.isnan(fit.relative.offsets), np.nan, fit.parts.rest - fit.levels.middle)
     over_noise = over_noise * series.each(thresholds.has_noise)

@@ -18,7 +18,7 @@ _WANDERING, _MOST_LEEWAY = 2.5, 1.5
 _LOOKS = 8  # a spread seen in this many independent readings is taken to be twice as large
 
 
-class Bars:
+class Thresholds:
     """Measures deviations against two thresholds: the noise of their series, and the peaks that it keeps reaching."""
 
     def __init__(self, series: Ragged, counted: Bools, deviations: Floats, least_noise: Floats) -> None:

@@ -104,7 +104,7 @@ class _Passes:
         shortlists = sample.shortlists()
 
         def add(draw: Draw, encoded: Encoded) -> None:
-            draw.add(encoded, drawing.tickets(encoded), shortlists, drawing.size)
+            draw.add(encoded, drawing.priorities(encoded), shortlists, drawing.size)
 
         draw = self.fold(lambda: Draw(drawing), add) if sample.copies else Draw(drawing)
         if sum(sampler.rows for sampler in draw.samplers) != sample.copies:

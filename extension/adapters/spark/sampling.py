@@ -66,9 +66,9 @@ def priority_sample(reader: Reader, rows: DataFrame, drawing: Drawing) -> Priori
     """Sample a DataFrame. Spark counts the copies, so it shuffles only each row's hash and group number."""
     starts = np.cumulative_sum(drawing.group_counts, include_initial=True)
 
-    def tickets(arriving: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def priorities(arriving: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in reader.batches(arriving):
-            draws = drawing.tickets(Encoded(batch, drawing.readings))
+            draws = drawing.priorities(Encoded(batch, drawing.readings))
             for (_, hashes, groups), start in zip(draws, starts, strict=False):
                 yield pa.record_batch({"hash": hashes.view(np.int64), "number": (groups + start).astype(np.int32)})
 
@@ -79,5 +79,5 @@ def priority_sample(reader: Reader, rows: DataFrame, drawing: Drawing) -> Priori
             sample.add(hashes.view(np.uint64), groups, copies)
         return sample
 
-    hashed = reader.narrowed(rows).mapInArrow(tickets, "hash bigint, number int")
+    hashed = reader.narrowed(rows).mapInArrow(priorities, "hash bigint, number int")
     return fold(hashed.groupBy("hash", "number").count(), summarise)

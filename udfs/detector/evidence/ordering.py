@@ -163,9 +163,9 @@ class _Proposal(Proposal):
         if not breaking or not (is_size or self.check.upper.role is Role.TIME):
             return is_size
         # A tail that thinned out so far by zero would keep the same mean excess beyond it.
-        pace = _BINS / math.log(max(counts[bins <= _BINS].sum() / breaking, 2))
+        mean_excess = _BINS / math.log(max(counts[bins <= _BINS].sum() / breaking, 2))
         median = -bins[np.searchsorted(counts.cumsum(), breaking / 2)]
-        return bool(breaking * (median / pace - 1) > _CHANCE)
+        return bool(breaking * (median / mean_excess - 1) > _CHANCE)
 
 
 CHECKS = (Ordering,)

@@ -31,6 +31,7 @@ _KEY_SHARE, _CODE_SHARE = 0.06, 0.01  # of the rows may repeat a key; or a code,
 _ENFORCED_RATIO, _ENFORCED_MARGIN = 4, 5  # chance stays so far below its mean in under one column of 200
 _COPY_CHANCE = 0.002  # of a repeat, below which it is a copy
 _DECLARED_CHANCE = 0.25  # the same for a column that is named as the key
+_STRAYS = 0.001  # of the rows; so few huge numbers are wild answers, and no long keys
 _GLANCE = 256  # rows, in which most columns already repeat
 _NEIGHBOURS = 8  # whose span gives the density of values
 _LABELS_STUDIED = 1000
@@ -167,7 +168,7 @@ def is_rounded(sample: Sample, feature: Feature) -> bool:
     """Whether a column's integers are too long for doubles, so that different ones may be read as equal."""
     if feature.kind is not Kind.INTEGER or feature.reading.is_hashed:
         return False
-    return bool(np.abs(sample.ordered(feature)).max(initial=0) >= EXACT_INTEGERS)
+    return int(np.count_nonzero(np.abs(sample.ordered(feature)) >= EXACT_INTEGERS)) > _STRAYS * sample.count
 
 
 def _seldom_repeats(sample: Sample, feature: Feature) -> bool:

@@ -8,7 +8,6 @@ from itertools import compress
 import numpy as np
 
 from oddduck.udfs.arrays import Floats
-from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.detector.check import Cells, Check, Hit, Hits, Precedence, Proposal, Settlement
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.evidence.overall.distance import (
@@ -19,7 +18,7 @@ from oddduck.udfs.detector.evidence.overall.distance import (
     fit,
     surprises,
 )
-from oddduck.udfs.detector.evidence.overall.inputs import Input, inputs_of, inputs_within_groups, matrix_of
+from oddduck.udfs.detector.evidence.overall.inputs import Input, Rarity, inputs_of, inputs_within_groups, matrix_of
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
 
@@ -95,4 +94,4 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 
 def _would_leak(each: Input) -> bool:
     """Whether a model would reveal a private number. A reference point averages a few rows, maybe all one person's."""
-    return each.feature.is_private and each.feature.kind is not Kind.TEXT
+    return each.feature.is_private and not isinstance(each, Rarity)

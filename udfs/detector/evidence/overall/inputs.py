@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from oddduck.udfs.arrays import Floats
+from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.detector.check import Check
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.counts import KeyIndex
@@ -35,6 +37,7 @@ class Rarity:
     feature: Feature
     labels: Floats
     halvings: Floats  # of each label, and last of any other
+    is_hashed: bool = False  # the labels are private numbers, so it holds their hashes
 
     def __post_init__(self) -> None:
         require_shape(self.labels, np.float64, len(self.labels))
@@ -46,7 +49,8 @@ class Rarity:
 
     def of(self, rows: Rows) -> Floats:
         values = rows.values[self.feature.index] + 0.0  # -0.0 has other bits
-        found = self.halvings[self._index.places(values.view(np.uint64))]
+        labels = _hashed(values) if self.is_hashed else values
+        found = self.halvings[self._index.places(labels.view(np.uint64))]
         found[np.isnan(values)] = np.nan
         return found
 
@@ -101,4 +105,11 @@ def _rarity(sample: Rows, feature: Feature) -> Rarity | None:
         return None
     usual = np.median(counts.repeat(counts))
     halvings = np.floor(np.log2(usual / np.append(counts[is_kept], _RARE_ROWS))).clip(0)
-    return Rarity(feature, labels[is_kept], halvings) if halvings.any() else None
+    is_hashed = feature.is_private and feature.kind is not Kind.TEXT
+    kept = _hashed(labels[is_kept]) if is_hashed else labels[is_kept]
+    order = np.argsort(kept)  # the order of the numbers would tell of them
+    return Rarity(feature, kept[order], halvings[np.append(order, -1)], is_hashed) if halvings.any() else None
+
+
+def _hashed(values: Floats) -> Floats:
+    return (row_hashes([values], 0) >> np.uint64(11)).astype(np.float64)

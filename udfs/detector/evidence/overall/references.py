@@ -87,9 +87,9 @@ def _group_means(sample: Singles, count: int) -> tuple[Singles, Ints]:
 @bare_subroutine
 def _find_least(squares: Singles, least: Ints) -> None:
     """The places of the least squares, by insertion. The earlier of equals wins."""
-    found, bar = 0, np.float32(np.inf)
+    found, threshold = 0, np.float32(np.inf)
     for row in range(len(squares)):
-        if squares[row] < bar:
+        if squares[row] < threshold:
             found = min(found + 1, len(least))
             place = found - 1
             while place > 0 and squares[least[place - 1]] > squares[row]:
@@ -97,7 +97,7 @@ def _find_least(squares: Singles, least: Ints) -> None:
                 place -= 1
             least[place] = row
             if found == len(least):
-                bar = squares[least[found - 1]]
+                threshold = squares[least[found - 1]]
 
 
 @kernel
