@@ -3,7 +3,6 @@
 import json
 import runpy
 from collections import defaultdict
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,6 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks import accuracy_tables as tables
 from benchmarks.harness import DATA, Connection, connect, header, row
-
-_SEEDS = (0, 1, 2)
-_STABILITY_SEEDS = 5
 
 
 def run() -> None:
@@ -27,7 +23,6 @@ def run() -> None:
     hidden_outliers(con)
     known_rows(con)
     verdicts(con)
-    flags_in_real_tables(con)
 
 
 def titled(*titles: str) -> None:
@@ -35,9 +30,9 @@ def titled(*titles: str) -> None:
     header(*titles)
 
 
-def judged(con: Connection, table: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+def judged(con: Connection, table: pd.DataFrame) -> pd.DataFrame:
     con.register("t", table)
-    return con.sql(f"FROM outliers('t', seed => {seed})").df()
+    return con.sql("FROM outliers('t')").df()
 
 
 def forest(table: pd.DataFrame, seed: int = 0) -> np.ndarray:
@@ -122,29 +117,18 @@ def hidden_outliers(con: Connection) -> None:
 
 def known_rows(con: Connection) -> None:
     cases = json.loads((DATA / "tables" / "known_rows.json").read_text())
-    titled("table", "wrong rows", "allowed rank", "worst rank, seeds 0, 1, 2", "flagged", "IsolationForest")
+    titled("table", "wrong rows", "worst rank", "flagged", "IsolationForest")
     for name in dict.fromkeys(case["table"] for case in cases):
         path, wrong = (
             DATA / "tables" / f"{name}.parquet",
             [c for c in cases if (c["table"], c["kind"]) == (name, "wrong")],
         )
-        for seed in _SEEDS:
-            con.execute(f"CREATE OR REPLACE TABLE found_{seed} AS FROM outliers('{path}', seed => {seed})")
-        [(rows,)] = con.execute("SELECT count(*) FROM found_0").fetchall()
+        con.execute(f"CREATE OR REPLACE TABLE found AS FROM outliers('{path}')")
         theirs = pd.Series(forest(real_table(name))).rank(ascending=False, method="min").to_numpy()
         for case in wrong:
-            query = f"SELECT rowid, outlier_rank, is_outlier FROM found_{{}} WHERE {case['predicate']}"
-            found = [con.sql(query.format(seed)).df() for seed in _SEEDS]
-            ranks = ", ".join(str(each.outlier_rank.max()) for each in found)
-            flags = f"{found[0].is_outlier.sum()} of {len(found[0])}"
-            row(
-                name,
-                f"`{case['predicate']}`",
-                max(20, rows // 500),
-                ranks,
-                flags,
-                f"{theirs[found[0].rowid].max():,.0f}",
-            )
+            found = con.sql(f"SELECT rowid, outlier_rank, is_outlier FROM found WHERE {case['predicate']}").df()
+            flags, forest_rank = f"{found.is_outlier.sum()} of {len(found)}", f"{theirs[found.rowid].max():,.0f}"
+            row(name, f"`{case['predicate']}`", found.outlier_rank.max(), flags, forest_rank)
 
 
 def verdicts(con: Connection) -> None:
@@ -154,16 +138,3 @@ def verdicts(con: Connection) -> None:
             FROM outliers('{DATA}/tables/{case["table"]}.parquet') WHERE {case["predicate"]}"""
         [(rows, flagged)] = con.execute(query).fetchall()
         row(case["table"], f"`{case['predicate']}`", case["kind"], f"{flagged} of {rows}")
-
-
-def flags_in_real_tables(con: Connection) -> None:
-    titled("table", "rows", "flagged", "share", "findings", "common to two seeds: mean, worst")
-    for path in sorted((DATA / "tables").glob("*.parquet")):
-        flags = [
-            con.sql(f"SELECT is_outlier FROM outliers('{path}', seed => {seed})").fetchnumpy()["is_outlier"]
-            for seed in range(_STABILITY_SEEDS)
-        ]
-        common = [(a & b).sum() / (a | b).sum() if (a | b).any() else 1.0 for a, b in combinations(flags, 2)]
-        findings = len(con.sql(f"FROM outlier_findings('{path}')").fetchall())
-        counts = f"{len(flags[0]):,}", f"{flags[0].sum():,}", f"{flags[0].mean():.2%}"
-        row(path.stem, *counts, findings, f"{np.mean(common):.0%}, {min(common):.0%}")

@@ -1,9 +1,11 @@
 """Incidents in labelled series, and broken days in a real shop's sales."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import DATA, Connection, connect, header, row
+from benchmarks.harness import DATA, SPLITS, Connection, connect, header, row
 
 _QUIET_READINGS = 12  # after a false alarm, further flags are the same alarm
 _BROKEN_DAYS = slice(4, None, 10)
@@ -39,20 +41,18 @@ def _events(incident: np.ndarray, is_flagged: np.ndarray) -> tuple[int, int, int
 
 def labelled_series(con: Connection) -> None:
     header("series", "event F1", "incidents found", "false alarms", "NAB's leaders")
-    for name, title in (("nab", "NAB"), ("cloud", "cloud metrics")):
+    for (split, data), (name, title) in product(SPLITS.items(), (("nab", "NAB"), ("cloud", "cloud metrics"))):
         counts = []
-        for _, series in pd.read_parquet(DATA / f"series/{name}.parquet").groupby("series"):
+        for _, series in pd.read_parquet(data / f"series/{name}.parquet").groupby("series"):
             con.register("readings", series[["timestamp", "value"]])
             series.insert(0, "flag_oddduck", con.sql("SELECT is_outlier FROM outliers('readings')").df().to_numpy())
             counted = series[series["counted"]]
             flags = counted.filter(like="flag_").to_numpy(bool).T
             counts.append([_events(counted["incident"].to_numpy(), each) for each in flags])
-        is_third = np.arange(len(counts)) % 3 == 2
-        for part, chosen in (("every third", is_third), ("the others", ~is_third), ("all", is_third | True)):
-            hits, incidents, alarms = np.array(counts)[chosen].sum(axis=0).T
-            f1, *leaders = 2 * hits / (hits + incidents + alarms)
-            peers = f"{min(leaders):.2f} to {max(leaders):.2f}" if leaders else ""
-            row(f"{title}, {part} ({chosen.sum()})", f"{f1:.2f}", f"{hits[0]} of {incidents[0]}", alarms[0], peers)
+        hits, incidents, alarms = np.sum(counts, axis=0).T
+        f1, *leaders = 2 * hits / (hits + incidents + alarms)
+        peers = f"{min(leaders):.2f} to {max(leaders):.2f}" if leaders else ""
+        row(f"{title}, {split} ({len(counts)})", f"{f1:.2f}", f"{hits[0]} of {incidents[0]}", alarms[0], peers)
 
 
 def broken_days(con: Connection) -> None:

@@ -8,16 +8,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy import forest, titled
-from benchmarks.harness import DATA, Connection, connect, row
+from benchmarks.harness import DATA, SPLITS, Connection, connect, row
 
-_FOLDER = DATA / "cells"
 _ERROR_SHARE, _FEWEST_ERRORS = 0.01, 5
 _SEEDS = (0, 1)
 _CSV_OPTIONS = "header = true, delim = ',', quote = '\"', escape = '\"', sample_size = -1"
 
 
 def run() -> None:
-    if not _FOLDER.is_dir():
+    if not DATA.is_dir():
         print("These tables need the data in ../shared.")
         return
     con = connect()
@@ -25,15 +24,10 @@ def run() -> None:
         "tables", "recall", "precision", "right suggestions", "clean rows flagged",
         "wrong rows found", "IsolationForest", "rarest values", "F1, all errors",
     )  # fmt: skip
-    for folder in sorted(_FOLDER.iterdir()):
-        paths = sorted(folder.glob("*.dirty.parquet"))
-        held_out = paths[2::3]
-        parts = {"tuning": [each for each in paths if each not in held_out], "held out": held_out}
-        for part, chosen in parts.items():
-            if chosen:
-                report(
-                    folder.name + f", {part}" * bool(held_out), sum((measured(con, each) for each in chosen), Counter())
-                )
+    for split, data in SPLITS.items():
+        for folder in sorted((data / "cells").iterdir()):
+            paths = sorted(folder.glob("*.dirty.parquet"))
+            report(f"{folder.name}, {split} ({len(paths)})", sum((measured(con, each) for each in paths), Counter()))
 
 
 def report(name: str, counts: Counter[str]) -> None:

@@ -1,4 +1,4 @@
-"""How far the flags can be trusted on real tables, and how long they take beside IsolationForest.
+"""How far the flags can be trusted on real tables.
 
 A label names some cells of a table, and calls them an error, worth a look, trivial or false.
 """
@@ -7,33 +7,27 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-import joblib
-import numpy as np
-import pandas as pd
-from sklearn.ensemble import IsolationForest
+from benchmarks.harness import DATA, Connection, connect, header, row
 
-from benchmarks.harness import DATA, Connection, connect, geometric_mean, header, row, seconds, sql_seconds
-
-_FOLDER = DATA / "corpus"
+FOLDER = DATA / "corpus"
 _USEFUL, _USELESS = ("error", "look"), ("trivial", "false")
 Record = dict[str, Any]
 
 
 def run() -> None:
-    if not _FOLDER.is_dir():
+    if not FOLDER.is_dir():
         print("These tables need the data in ../shared.")
         return
     con = connect().execute("SET TimeZone = 'UTC'")
     labels = defaultdict(list)
-    for label in map(json.loads, (_FOLDER / "labels.jsonl").read_text().splitlines()):
+    for label in map(json.loads, (FOLDER / "labels.jsonl").read_text().splitlines()):
         labels[label["table"]].append(label)
     header("tables", "severity", "false or trivial", "errors caught", "unlabelled findings", "right suggestions")
-    for part, names in parts().items():
+    for part, names in splits().items():
         counts = {"flagged": Counter(), "error": Counter()}
-        for name in _loaded(con, names):
+        for name in loaded(con, names):
             cells = con.sql("SELECT COLUMNS('^outlier_(.*)') AS \"\\1\" FROM outlier_cells('t')").to_arrow_table()
             counts["flagged"] += _compared(labels[name], cells.to_pylist())
             counts["error"] += _compared(labels[name], [c for c in cells.to_pylist() if c["severity"] == "error"])
@@ -44,38 +38,16 @@ def run() -> None:
             row(part, severity, _share(useless, raised), caught, own["unlabelled"], suggestions)
 
 
-def run_timings() -> None:
-    con = connect()
-    ratios = {
-        name: seconds(partial(_forest, con)) / sql_seconds(con, "FROM outliers('t')")
-        for names in parts().values()
-        for name in _loaded(con, names)
-    }
-    slowest = sorted(ratios, key=ratios.__getitem__)
-    header("tables", "geometric mean of the ratios", "below 0.7", "slowest")
-    worst = ", ".join(f"{name} {ratios[name]:.1f}x" for name in slowest[:8])
-    row(len(ratios), f"{geometric_mean(ratios.values()):.1f}x", sum(each < 0.7 for each in ratios.values()), worst)
-
-
-def parts() -> dict[str, list[str]]:
+def splits() -> dict[str, list[str]]:
     """The third of the tables whose names have the least SHA-256 is held out."""
-    names = sorted((path.stem for path in _FOLDER.glob("*.parquet")), key=lambda n: hashlib.sha256(n.encode()).digest())
+    names = sorted((path.stem for path in FOLDER.glob("*.parquet")), key=lambda n: hashlib.sha256(n.encode()).digest())
     return {"held out": names[: len(names) // 3], "tuning": names[len(names) // 3 :]}
 
 
-def _loaded(con: Connection, names: list[str]) -> Iterator[str]:
+def loaded(con: Connection, names: list[str]) -> Iterator[str]:
     for name in names:
-        con.execute("CREATE OR REPLACE TABLE t AS FROM read_parquet(?)", [str(_FOLDER / f"{name}.parquet")])
+        con.execute("CREATE OR REPLACE TABLE t AS FROM read_parquet(?)", [str(FOLDER / f"{name}.parquet")])
         yield name
-
-
-def _forest(con: Connection) -> None:
-    """Export the table, with every column that is not a number as codes, then fit and score."""
-    frame = con.sql("FROM t").df()
-    columns = [each if each.dtype.kind in "if" else pd.factorize(each)[0] for _, each in frame.items()]
-    points = np.nan_to_num(np.column_stack([pd.Series(each).astype(float) for each in columns])).clip(-1e30, 1e30)
-    with joblib.parallel_config("threading", n_jobs=-1):
-        IsolationForest(n_jobs=-1, random_state=0).fit(points).score_samples(points)
 
 
 def _compared(labels: list[Record], cells: list[Record]) -> Counter[str]:

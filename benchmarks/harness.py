@@ -17,6 +17,7 @@ import pyarrow as pa
 import oddduck
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SPLITS = {"held out": DATA / "untuned", "tuning": DATA}  # no setting is chosen on the first
 SPEED_SETS = ("cover", "http", "shuttle", "aloi", "campaign", "mnist")
 Connection = duckdb.DuckDBPyConnection
 

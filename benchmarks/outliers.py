@@ -59,3 +59,18 @@ def run() -> None:
             duration(top),
             f"{our_peak:.0f} / {their_peak:.0f}",
         )
+    _scoring(con, rng)
+
+
+def _scoring(con: Connection, rng: np.random.Generator) -> None:
+    """Score new rows by a model and by a forest that were both fitted beforehand."""
+    matrix = rng.normal(size=(2_000_000, 10)) + rng.normal(size=(2_000_000, 4)) @ rng.normal(size=(4, 10))
+    store(con, matrix)
+    con.execute("CREATE TABLE model AS WITH history AS (FROM t LIMIT 200000) FROM fit_outliers('history')")
+    forest = IsolationForest(random_state=0).fit(matrix[:200_000])
+    with joblib.parallel_config("threading", n_jobs=-1):
+        theirs = seconds(lambda: forest.score_samples(export(con)))
+    ours = sql_seconds(con, "FROM score_outliers('t', 'model')")
+    print()
+    header("size", "a fitted IsolationForest", "score_outliers", "ratio")
+    row(shape(con), duration(theirs), duration(ours), f"{theirs / ours:.1f}x")

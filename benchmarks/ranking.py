@@ -1,6 +1,7 @@
 """How well `outlier_score` orders the rows of labelled tables, through SQL and with its defaults, beside two peers."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
@@ -10,7 +11,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
-from benchmarks.harness import DATA, Connection, connect, header, row
+from benchmarks.harness import DATA, SPLITS, Connection, connect, header, row
 
 _LARGEST = 1e30  # the peers work in single precision
 
@@ -28,49 +29,39 @@ def run() -> None:
         return
     con = connect()
     collections = {
-        "ADBench": _adbench(),
-        "OddBench, whole table": _oddbench(),
-        "OddBench, fitted on normal rows": _oddbench_with_history(),
+        "OddBench": _oddbench,
+        "OddBench, fitted on normal rows": _oddbench_with_history,
+        "ADBench": _adbench,
     }
-    figures = {title: {table.name: _figures(con, table) for table in tables} for title, tables in collections.items()}
-    for title, is_wanted in (("held-out tables", _is_held_out), ("all tables", lambda place: True)):
-        header(title, "tables", "`outlier_score`", "IsolationForest", "kNN")
-        for collection, by_table in figures.items():
-            chosen = [each for place, each in enumerate(by_table.values()) if is_wanted(place)]
-            row(collection, len(chosen), *[*_pairs(np.mean(chosen, axis=0)), ""][:3])
-        print()
-    header("ADBench set", "`outlier_score`", "IsolationForest")
-    for place, (name, each) in enumerate(figures["ADBench"].items()):
-        row(name + " (held out)" * _is_held_out(place), *_pairs(each))
-
-
-def _is_held_out(place: int) -> bool:
-    """Every third table of a collection, in name order, has no part in choosing settings."""
-    return place % 3 == 2
+    header("tables", "count", "`outlier_score`", "IsolationForest", "kNN")
+    for split, folder in SPLITS.items():
+        for title, tables in collections.items():
+            if figures := [_figures(con, table) for table in tables(folder)]:
+                row(f"{title}, {split}", len(figures), *[*_pairs(np.mean(figures, axis=0)), ""][:3])
 
 
 def _pairs(figures: np.ndarray) -> list[str]:
     return [f"{auc:.3f} / {precision:.3f}" for auc, precision in figures]
 
 
-def _files(folder: str) -> Iterator[tuple[str, pd.DataFrame]]:
-    for path in sorted((DATA / folder).glob("*.parquet")):
+def _files(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
+    for path in sorted(folder.glob("*.parquet")):
         yield path.stem, pd.read_parquet(path)
 
 
-def _adbench() -> Iterator[Labelled]:
-    for name, table in _files("adbench"):
+def _adbench(folder: Path) -> Iterator[Labelled]:
+    for name, table in _files(folder / "adbench"):
         yield Labelled(name, table.drop(columns="label"), table["label"].to_numpy())
 
 
-def _oddbench() -> Iterator[Labelled]:
-    for name, table in _files("oddbench"):
+def _oddbench(folder: Path) -> Iterator[Labelled]:
+    for name, table in _files(folder / "oddbench"):
         shuffled = table.iloc[np.random.default_rng(0).permutation(len(table))].reset_index(drop=True)
         yield Labelled(name, shuffled.drop(columns=["__label", "__is_test"]), shuffled["__label"].to_numpy())
 
 
-def _oddbench_with_history() -> Iterator[Labelled]:
-    for name, table in _files("oddbench"):
+def _oddbench_with_history(folder: Path) -> Iterator[Labelled]:
+    for name, table in _files(folder / "oddbench"):
         truth, is_test = table.pop("__label"), table.pop("__is_test")
         yield Labelled(name, table[is_test], truth[is_test].to_numpy(), table[~is_test])
 

@@ -20,10 +20,11 @@ class _Scale(NamedTuple):
 
     spreads: float  # of the whole column
     factor: float  # between two amounts
-    thresholds: float  # times the distance that the check lets pass
+    thresholds: float  # times the distance that the check lets pass, and at least
+    share: float = 0.0  # of an amount, since peers that happen to agree make any difference look far
 
 
-_MATTERS = _Scale(spreads=0.1, factor=1.5, thresholds=3.0)
+_MATTERS = _Scale(spreads=0.1, factor=1.5, thresholds=3.0, share=0.1)
 _MATTERS_IN_TIME = _Scale(spreads=1.0, factor=1.8, thresholds=5.0)  # a holiday takes a third off
 _ROUNDING = 2.5  # units of the last digit, which a few rounded parts can add up to
 _NEGLIGIBLE = 0.01  # of a value; a count of five that is one off was not rounded
@@ -47,7 +48,8 @@ def is_gross(feature: Feature, basis: Array, amounts: Amounts) -> Bools:
 
 def _is_large(feature: Feature, amounts: Amounts, scale: _Scale) -> Bools:
     actual, expected, threshold = amounts
-    least = np.minimum(scale.spreads * feature.spread, scale.thresholds * np.abs(threshold - expected))
+    by_noise = np.maximum(scale.thresholds * np.abs(threshold - expected), scale.share * expected * feature.is_amount)
+    least = np.minimum(scale.spreads * feature.spread, by_noise)
     lesser = np.maximum(np.minimum(actual, expected), _ROUNDING * feature.step)  # a step or two is no factor
     is_factor = feature.is_amount & (np.maximum(actual, expected) >= scale.factor * lesser)
     return (~(np.abs(actual - expected) < least) | is_factor) & ~_is_rounding(feature, amounts)

@@ -63,7 +63,7 @@ class _Spelling(Check):
         is_sure = is_borne_out | np.array([each.is_sure for each in slips], bool)
         is_habit = np.array([each.is_second_style for each in slips], bool)
         is_minded = is_style & self.minds_style
-        is_padded = np.array([each.is_padding for each in slips], bool)
+        is_padded = np.array([each.label.strip() == each.meant for each in slips], bool)
         answers = [is_minded & ~is_habit, is_minded | is_padded, is_style | (is_refuted & ~is_sure), is_sure]
         basis = np.select(answers, [Basis.LAW, Basis.HABIT, Basis.STYLE, Basis.LAW], Basis.HABIT)
         return Hits(places, scores_of_odds(np.array([each.odds for each in slips])), [keys, basis])
