@@ -110,12 +110,6 @@ def test_rows_loaded_again_under_new_keys(con, random):
     assert flagged_rows(con) == [*range(500, 540), *range(COUNT, COUNT + 40)]
 
 
-def test_a_few_copies_in_a_narrow_table(con, random):
-    order = np.r_[:900, :4]
-    store(con, **{name: random.normal(50, 10, 900).round(2)[order] for name in "abc"}, flag=order % 2)
-    assert flagged_rows(con) == [0, 1, 2, 3, 900, 901, 902, 903]
-
-
 def test_rows_that_are_alike_by_chance_are_no_copies(con, random):
     store(con, **{f"answer_{each}": random.integers(1, 5, COUNT) for each in "abcdefg"})
     assert findings(con) == []

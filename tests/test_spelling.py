@@ -80,7 +80,7 @@ def test_a_word_that_many_labels_share_is_corrected(con):
 def test_style_is_free_where_labels_are_typed_by_hand(con):
     titles = ["teacher", "manager", "engineer", "driver", "cashier"]
     one_offs = ["".join(each) for each in np.random.default_rng(0).choice(list(string.ascii_lowercase), (200, 9))]
-    found = cells(con, labelled(titles, "enginer", *(each + " " for each in titles), *one_offs, copies=50))
+    found = cells(con, labelled(titles, "enginer", *(each.title() for each in titles), *one_offs, copies=50))
     assert suggestions(found) == {(0, "label"): "engineer"}
 
 

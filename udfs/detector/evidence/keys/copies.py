@@ -20,7 +20,7 @@ from oddduck.udfs.detector.evidence.keys.ledgers import Count
 from oddduck.udfs.detector.rows import Sample
 
 _IMPROBABLE = 5  # times as many repeats as chance gives
-_FEWEST_COLUMNS, _WIDE = 3, 6  # fewer than the latter may all follow from one
+_FEWEST_COLUMNS, _WIDE = 3, 6
 _FINE = 0.05  # of the rows; a column with more values names things, and not kinds of thing
 _MOST_THIRDS = 0.1  # of the repeated rows come a third time. A load runs twice, and real repeats do not stop at two
 
@@ -69,9 +69,9 @@ def _are_improbable(sample: Sample, key: Key, count: Count, repeats: int) -> boo
     whole, pairs, scale = np.sum(hashes, axis=0), sample.count**2 / 2, (sample.population / sample.count) ** 2
     copies = _twins(whole)
     chances = [(_twins(each) - copies) / pairs for each in hashes]  # copies must not vouch for themselves
-    if len(hashes) < _WIDE and repeats > 2 * scale * pairs * min(chances):
-        return True  # one column alone repeats less often than that
-    is_beyond_chance = len(hashes) >= _WIDE and scale * pairs * math.prod(chances) * _IMPROBABLE**4 < repeats
+    if len(hashes) < _WIDE:  # so few columns may all follow from one
+        return repeats > 2 * scale * pairs * min(chances)
+    is_beyond_chance = scale * pairs * math.prod(chances) * _IMPROBABLE**4 < repeats
     if is_beyond_chance and not key.ignored and repeats >= FEWEST_PEERS and _come_evenly(count):
         return True  # its rows may be much alike, and yet be kept unique by a key that no one column shows
     # For each pair that differs in one column alone, chance gives so many that agree there too.
