@@ -9,7 +9,7 @@ import oddduck
 from oddduck import OddduckError
 from oddduck.spark import fit_outliers, score_outliers
 
-ADDED = ["outlier_score", "outlier_columns", "is_outlier", "outlier_reason", "outlier_details"]
+ADDED = ["outlier_score", "outlier_columns", "is_outlier", "outlier_reason", "outlier_details", "outlier_severity"]
 SALES = """
     SELECT
         i AS id,
@@ -67,7 +67,7 @@ def scored_alike(con, data, model, name="t"):
     return scored
 
 
-def test_a_sampled_table_gives_the_same_model_in_six_reads(con, spark, both):
+def test_a_sampled_table_gives_the_same_model_in_seven_reads(con, spark, both):
     data, read = both(SALES.format(150_000)), spark.sparkContext.accumulator(0)
 
     def counting(batches):
@@ -76,7 +76,7 @@ def test_a_sampled_table_gives_the_same_model_in_six_reads(con, spark, both):
             yield batch
 
     fitted_alike(con, data.mapInArrow(counting, data.schema), per=["region"], seed=3, contamination=0.01)
-    assert read.value == 6 * 150_000
+    assert read.value == 7 * 150_000
 
 
 def test_repeated_rows_are_drawn_by_their_count_over_all_partitions(con, both):
@@ -102,7 +102,7 @@ def test_the_driver_gets_a_small_share_of_the_rows(spark, monkeypatch):
     monkeypatch.setattr(frame, "collect", measured(collect, lambda rows: sum(len(row[0]) for row in rows)))
     monkeypatch.setattr(frame, "toArrow", measured(to_arrow, lambda table: table.nbytes))
     model = fit_outliers(data)
-    assert len(sizes) == 5 and sum(sizes) < 3_000_000 * 3 * 8 / 10
+    assert len(sizes) == 6 and sum(sizes) < 3_000_000 * 3 * 8 / 10
     far = pa.table({"x0": [9.0], "x1": [0.5], "x2": [0.5]})
     (details,) = oddduck.score_outliers(far, to_arrow(model)).to_arrow_table()["outlier_details"].to_pylist()
     assert details[0]["peer_count"] == 3_000_000
@@ -209,7 +209,7 @@ def test_scoring_checks_the_model_and_the_columns_at_once(spark, tmp_path):
     fine = spark.sql("SELECT 1.0 AS price")
     for data, given, message in [
         (spark.sql("SELECT 1.0 AS prize"), model, "needs column 'price'"),
-        (spark.sql("SELECT 'a' AS price"), model, "is VARCHAR, but the model was fitted on DOUBLE"),
+        (spark.sql("SELECT true AS price"), model, "is BOOLEAN, but the model was fitted on DOUBLE"),
         (fine.selectExpr("*", "INTERVAL 1 YEAR AS age"), model, "cannot pass column 'age'"),
         (fine, model.slice(1), "damaged"),
         (fine, fine, "no oddduck model"),

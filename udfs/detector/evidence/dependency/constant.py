@@ -80,7 +80,11 @@ def _draft(sample: Sample, feature: Feature) -> Constant | None:
     values = sample.values[feature.index]
     strays = values[Constant(feature, usual, tuple(spared)).is_stray(sample)]
     is_one_sided = len(strays) >= FEWEST_PEERS and len(np.unique(strays > usual)) == 1  # it is a floor or a cap
-    if is_one_sided or feature.common == usual or len(strays) > 3 * _MOST_STRAYS * sample.count:
+    if (
+        (is_one_sided and feature.is_measure)
+        or feature.common == usual
+        or len(strays) > 3 * _MOST_STRAYS * sample.count
+    ):
         return None
     return Constant(feature, usual, tuple(spared))
 
