@@ -122,6 +122,21 @@ def test_a_day_that_repeats_the_day_before(con, random):
     assert findings(con) == ["keys: copied day"] and flagged_rows(con) == list(range(800, 820))
 
 
+def test_one_value_in_several_columns_makes_no_day_a_copy(con, random):
+    close = (20 + random.normal(0, 0.3, 3000).cumsum()).round(2)
+    high = close + random.uniform(0, 1, 3000).round(2) * (np.arange(3000) > 300)
+    store(con, day=MONDAY + np.arange(3000), open=close, close=close, high=high, low=2 * close - high, mid=close)
+    assert "keys: copied day" not in findings(con)
+
+
+@pytest.mark.parametrize(("names", "suggested"), [(("city", "country"), 200), (("from_port", "to_port"), 0)])
+def test_swapped_labels_are_repaired_unless_they_may_run_either_way(con, random, names, suggested):
+    one, other = random.choice(words(random, 8), COUNT), random.choice(words(random, 8), COUNT)
+    store(con, **{names[0]: np.r_[other[:100], one[100:]], names[1]: np.r_[one[:100], other[100:]]})
+    assert flagged_rows(con) == list(range(100))
+    assert rows(con, "SELECT count(outlier_suggestion) FROM outlier_cells('t')") == [(suggested,)]
+
+
 def test_a_running_total_that_falls(con, random):
     steps = random.poisson(50 * np.exp(2 * np.sin(np.arange(300) / 25)))
     steps[170] = -3

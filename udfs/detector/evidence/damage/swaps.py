@@ -8,12 +8,13 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints
 from oddduck.udfs.columns.column import Kind
-from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.columns.roles import Role, name_words
+from oddduck.udfs.detector.check import Hits
 from oddduck.udfs.detector.columns.axes import short_number
 from oddduck.udfs.detector.columns.distribution import FEWEST_FOR_SHAPE
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.counts import keys_of
-from oddduck.udfs.detector.decide.grounds import Basis
+from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.decide.populations import Population
 from oddduck.udfs.detector.evidence.damage.check import Damage
 from oddduck.udfs.detector.rows import Row, Rows, Sample
@@ -45,9 +46,18 @@ class Swapped(Damage):
         own, other = (each.holds(rows.raw[each.feature.index]) for each in (self.own, self.other))
         return np.flatnonzero(own & other)
 
+    def grounds(self, rows: Rows, hits: Hits) -> Grounds:
+        return Grounds(Basis.HABIT if self._may_be_reversed else self.basis)
+
     def repaired(self, row: Row) -> str | None:
         is_alike = self.feature.field.sql_type == self.other.feature.field.sql_type
-        return row.text(self.other.feature) if is_alike else None
+        return row.text(self.other.feature) if is_alike and not self._may_be_reversed else None
+
+    @property
+    def _may_be_reversed(self) -> bool:
+        """Whether the labels may be the two ends of something that can run either way, as from_port and to_port are."""
+        shared = set(name_words(self.feature.name)) & set(name_words(self.other.feature.name))
+        return self.feature.is_label and bool(shared)
 
 
 def swaps(sample: Sample) -> Iterator[Damage]:

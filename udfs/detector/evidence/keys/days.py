@@ -94,12 +94,13 @@ class _Proposal(Proposal):
 
     def _bits(self, sample: Sample, day: float) -> float:
         """How improbable a day's amounts are, by how seldom the table has each."""
-        is_own, bits = sample.values[self.time.index] // SECONDS_PER_DAY == day, 0.0
+        is_own = sample.values[self.time.index] // SECONDS_PER_DAY == day
+        bits: dict[float, float] = {}  # a value counts once, however many columns repeat it
         for feature in sample.of_role(Role.NUMBER):
             ordered, own = sample.ordered(feature), np.unique(sorted_values(sample.values[feature.index][is_own]))
             copies = np.searchsorted(ordered, own, "right") - np.searchsorted(ordered, own)
-            bits += np.log2(len(ordered) / copies).sum()
-        return bits * sample.population / sample.count
+            bits.update(zip(own.tolist(), np.log2(len(ordered) / copies).tolist(), strict=True))
+        return sum(bits.values()) * sample.population / sample.count
 
 
 def days(sample: Sample, serials: Sequence[Feature]) -> list[Proposal]:
