@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.arrays import Array, Floats, read_only
+from oddduck.udfs.arrays import Array, Floats, Words, read_only
 from oddduck.udfs.columns.column import EXACT_INTEGERS, Column, Field, Kind
 from oddduck.udfs.columns.fingerprints import text_hashes
 from oddduck.udfs.columns.roles import Role
+from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.profile.notations import TextNotation
 
 
@@ -61,10 +62,20 @@ def label_codes(column: Column, texts: Callable[[], tuple[Array, pa.Array]]) -> 
     return np.where(is_large, hashed(), numbers) if is_large.any() else numbers
 
 
+def hashed_codes(*columns: Floats) -> Floats:
+    """Hash each row's values to one code, which a model may hold in place of private values."""
+    return as_codes(row_hashes(list(columns), 0))
+
+
+def as_codes(hashes: Words) -> Floats:
+    """Turn hashes into codes, by keeping the 53 bits that a double holds exactly."""
+    return (hashes >> np.uint64(11)).astype(np.float64)
+
+
 def text_codes(texts: pa.Array) -> Floats:
     """Hash texts to whole doubles. Stored models hold these codes, so they must never change.
 
     >>> text_codes(pa.array(["Germany", ""])).tolist()
     [2029147823659506.0, 7956156453446585.0]
     """
-    return (text_hashes(texts) >> np.uint64(11)).astype(np.float64)
+    return as_codes(text_hashes(texts))

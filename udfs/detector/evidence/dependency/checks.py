@@ -13,10 +13,10 @@ from rapidfuzz.distance import OSA
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.detector.calibrate import scores_of_odds
 from oddduck.udfs.detector.check import Cells, Check, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
+from oddduck.udfs.detector.columns.reading import as_codes, hashed_codes
 from oddduck.udfs.detector.columns.wording import near_difference, spoken_list
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.evidence.dependency.aspects import Aspect, Link
@@ -52,7 +52,7 @@ class Voter:
         places = self.votes.index.places(self.link.keys(rows))
         values, expected = self.link.target.values(rows), self.votes.expected[places]
         if self.is_hashed:
-            values = _hashed(self.link.keys(rows), values)
+            values = hashed_codes(as_codes(self.link.keys(rows)), values)
         agrees = (places >= 0) & ((values == expected) | (np.isnan(values) & np.isnan(expected)))
         dissents = (places >= 0) & ~agrees
         if len(self.votes.tolerated) and dissents.any():
@@ -66,7 +66,7 @@ class Voter:
             return replace(self, votes=votes)
         return Voter(
             self.link,
-            replace(votes, expected=_hashed(votes.keys, votes.expected)),
+            replace(votes, expected=hashed_codes(as_codes(votes.keys), votes.expected)),
             False,
             is_hashed=True,
         )
@@ -80,10 +80,6 @@ def _is_code(row: Row, voter: Voter) -> bool:
         or key.role is Role.KEY
         or bool(re.fullmatch(r"\S*\d\S*|[A-Z]{1,3}", row.text(key) or ""))
     )
-
-
-def _hashed(keys: Words, values: Floats) -> Floats:
-    return (row_hashes([(keys >> np.uint64(11)).astype(np.float64), values], 0) >> np.uint64(11)).astype(np.float64)
 
 
 @dataclass

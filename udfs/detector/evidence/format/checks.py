@@ -62,14 +62,14 @@ class Format(Check):
         pattern, texts = self.pattern, labels.texts
         is_strict = pattern is not None and not pattern.is_loose
         misfit = np.where(is_strict, Basis.LAW, np.where(matches(texts, _STRAY_LETTER), Basis.HABIT, Basis.STYLE))
-        misfit[np.isin(labels.keys, self.established)] = Basis.STYLE
+        is_established = np.isin(labels.keys, self.established)
+        misfit[is_established] = Basis.STYLE
         if pattern and pattern.is_habit and is_strict:
-            is_scheme = np.isin(mask_keys(texts), self.established) | np.isin(labels.keys, self.established)
-            is_harmless = self.is_varied | ((is_scheme | pattern.are_extensions(texts)) & ~pattern.are_fragments(texts))
+            is_scheme = np.isin(mask_keys(texts), self.established) | is_established
+            is_fragment = pattern.are_fragments(texts)
+            is_harmless = self.is_varied | ((is_scheme | pattern.are_extensions(texts)) & ~is_fragment)
             is_lone = self.rows[Flaw.MISSHAPEN] <= max(_LONE * self.rows.sum(), 1)
-            misfit = np.where(
-                is_harmless, Basis.STYLE, np.where(is_lone | pattern.are_fragments(texts), Basis.LAW, Basis.HABIT)
-            )
+            misfit = np.where(is_harmless, Basis.STYLE, np.where(is_lone | is_fragment, Basis.LAW, Basis.HABIT))
         is_stand_in = np.isin(flaws, _STAND_INS)
         is_deliberate = matches(texts, _NAME) | (matches(texts, _DELIBERATE) & (not is_strict))
         stand_in = np.select([matches(texts, RESIDUE), is_deliberate], [Basis.DAMAGE, Basis.STYLE], Basis.HABIT)

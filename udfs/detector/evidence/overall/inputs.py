@@ -9,9 +9,9 @@ import numpy as np
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.detector.check import Check
 from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.reading import hashed_codes
 from oddduck.udfs.detector.counts import KeyIndex
 from oddduck.udfs.detector.evidence.overall.coordinates import FEWEST_ROWS
 from oddduck.udfs.detector.evidence.overall.shapes import require_shape
@@ -49,7 +49,7 @@ class Rarity:
 
     def of(self, rows: Rows) -> Floats:
         values = rows.values[self.feature.index] + 0.0  # -0.0 has other bits
-        labels = _hashed(values) if self.is_hashed else values
+        labels = hashed_codes(values) if self.is_hashed else values
         found = self.halvings[self._index.places(labels.view(np.uint64))]
         found[np.isnan(values)] = np.nan
         return found
@@ -106,10 +106,6 @@ def _rarity(sample: Rows, feature: Feature) -> Rarity | None:
     usual = np.median(counts.repeat(counts))
     halvings = np.floor(np.log2(usual / np.append(counts[is_kept], _RARE_ROWS))).clip(0)
     is_hashed = feature.is_private and feature.kind is not Kind.TEXT
-    kept = _hashed(labels[is_kept]) if is_hashed else labels[is_kept]
+    kept = hashed_codes(labels[is_kept]) if is_hashed else labels[is_kept]
     order = np.argsort(kept)  # the order of the numbers would tell of them
     return Rarity(feature, kept[order], halvings[np.append(order, -1)], is_hashed) if halvings.any() else None
-
-
-def _hashed(values: Floats) -> Floats:
-    return (row_hashes([values], 0) >> np.uint64(11)).astype(np.float64)
