@@ -3,7 +3,6 @@
 from benchmarks.harness import connect, duration, header, in_new_process, row, sql_seconds
 
 _OPTIONS = "{time_column: NULL, every: 'day', columns: NULL, exclude: NULL, per: NULL, roles: NULL}"
-_HOW = "{size: 256, is_thin: false, is_whole: false}"
 
 
 _SHOPS = """
@@ -51,7 +50,7 @@ def _large() -> None:
     header("10,000,000 x 5, in 365 days", "time", "period_outliers over it")
     row("`period_outliers`", duration(taken), "")
     for title, query in (
-        ("its GROUP BY alone", f"FROM __oddduck_summaries('t', {_OPTIONS}, {_HOW})"),
+        ("its GROUP BY alone", f"FROM __oddduck_summaries('t', {_OPTIONS}, 'plain')"),
         (
             "a GROUP BY of counts, distinct counts, means and deviations",
             """SELECT placed::DATE, count(*), count(COLUMNS(*)), count(DISTINCT order_id), histogram(country),

@@ -22,7 +22,7 @@ __oddduck_numbered AS (
         FROM __oddduck_summaries(
             '__oddduck_read',
             {time_column: time_column, every: every, columns: columns, exclude: exclude, per: per, roles: roles},
-            {size: 256, is_thin: per IS NOT NULL OR __oddduck_unit(every) IN ('minute', 'hour'), is_whole: false}
+            CASE WHEN per IS NOT NULL OR lower(every::VARCHAR) IN ('minute', 'hour') THEN 'thin' ELSE 'plain' END
         )
         WHERE coalesce(__oddduck_period <= __oddduck_timestamp(until), true)
     )

@@ -6,7 +6,7 @@ import pytest
 from dialect_cases import CONDITIONS, PATTERN_CONDITIONS, ROWS, TEXTS, selected_in_duckdb, selected_texts
 from helpers import rows
 
-from oddduck.udfs.sqlgen.dialects import translated
+from oddduck.udfs.sqlgen.dialects import translated, translated_rule
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +62,8 @@ def test_bigquery_gets_no_bare_integer_beyond_64_bits(con, x):
 def test_an_integer_that_a_dialect_cannot_hold_is_refused(con):
     with pytest.raises(duckdb.Error, match=r"Column 'x' holds 10+\d+, which bigquery cannot"):
         first_rule(con, "('1' || repeat('0', 50) || (n + 100))::BIGNUM", "bigquery")
+
+
+def test_only_a_rule_that_reads_dates_is_lost_in_translation():
+    assert translated_rule("try_strptime(a, ['%d/%m/%Y']) IS NULL", "spark") is None
+    assert translated_rule("a = 'try_strptime('", "spark") == "a = 'try_strptime('"

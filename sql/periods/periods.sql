@@ -18,7 +18,7 @@ CREATE OR REPLACE TEMP MACRO __oddduck_is_among(name, names) AS
 -- Whether a column's different values are counted rather than sampled. Each count takes a hash table of its own, so it is
 -- kept for the role 'unique', and for keys of which a thin sample would miss much. `roles` is a struct or a map.
 CREATE OR REPLACE TEMP MACRO __oddduck_is_counted(name, roles, how) AS
-    how['is_thin'] AND regexp_matches(name, '(?i:(^|[_ ])(id|key))$|[a-z](I[dD]|Key)$')
+    how = 'thin' AND regexp_matches(name, '(?i:(^|[_ ])(id|key))$|[a-z](I[dD]|Key)$')
     OR list_contains(list_transform(
         map_entries(TRY_CAST(roles AS MAP(VARCHAR, VARCHAR))),
         lambda __oddduck_role: [__oddduck_folded(__oddduck_role['key']), lower(__oddduck_role['value'])]
@@ -84,5 +84,5 @@ CREATE OR REPLACE TEMP MACRO __oddduck_whole(source, named, excluded, roles) AS 
 SELECT __oddduck_summary FROM __oddduck_summaries(
     source,
     {time_column: '__oddduck_none', every: 'day', columns: named, exclude: excluded, per: NULL, roles: roles},
-    {size: 4096, is_thin: false, is_whole: true}
+    'whole'
 );

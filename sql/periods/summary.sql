@@ -1,37 +1,42 @@
 -- What is kept of one column in one period or table. udfs/periods/summaries.py reads it. Each part has a bounded size.
--- DuckDB drops the aggregates of a branch that `how` rules out:
---   size: of a sample
---   is_thin: there may be very many small periods, so set no room aside, and sample only one row or value in 16
---   is_whole: the summary is of a whole table, so it needs no checksum, and has room for a second sample
+-- DuckDB drops the aggregates of a branch that `how` rules out. It is bound at every use, so it is just a word:
+--   'plain': periods
+--   'thin': there may be very many small periods, so set no room aside, and sample only one row or value in 16
+--   'whole': a whole table, which needs no checksum, and has room for two large samples
+
+-- How many rows a sample has room for.
+CREATE OR REPLACE TEMP MACRO __oddduck_room(how) AS CASE WHEN how = 'whole' THEN 4096 ELSE 256 END;
 
 -- Samples take the least lots. A FILTER on each aggregate would take time with the square of the columns.
 CREATE OR REPLACE TEMP MACRO __oddduck_lot(x, how) AS
-    CASE WHEN x IS NOT NULL AND (NOT how['is_thin'] OR hash(x) & 15 = 0) THEN (hash(x) >> 1)::BIGINT END;
+    CASE WHEN x IS NOT NULL AND (how != 'thin' OR hash(x) & 15 = 0) THEN (hash(x) >> 1)::BIGINT END;
 
 -- A sample of values, and how many of them differ. Equal values draw the same lot, so they are sampled together.
 -- `min` sets its room aside, where `min_by` takes it as needed.
 CREATE OR REPLACE TEMP MACRO __oddduck_repeats(lot, how) AS {
-    count: least(count(lot), how['size']),
-    different: list_unique(CASE WHEN how['is_thin'] THEN min_by(lot, lot, how['size']) ELSE min(lot, how['size']) END)
+    count: least(count(lot), __oddduck_room(how)),
+    different: list_unique(
+        CASE WHEN how = 'thin' THEN min_by(lot, lot, __oddduck_room(how)) ELSE min(lot, __oddduck_room(how)) END
+    )
 };
 
 CREATE OR REPLACE TEMP MACRO __oddduck_checksum(x, how) AS
-    CASE WHEN NOT how['is_whole'] THEN sum((hash(x) >> 40)::BIGINT)::DOUBLE END;
+    CASE WHEN how != 'whole' THEN sum((hash(x) >> 40)::BIGINT)::DOUBLE END;
 
 -- Labels are counted by a short hash, so that free text takes bounded room. The sample names them.
 CREATE OR REPLACE TEMP MACRO __oddduck_bucket(label) AS CASE WHEN label IS NOT NULL THEN (hash(label) & 1023)::SMALLINT END;
 
 -- DuckDB 2 makes a join of each DISTINCT and plain histogram, even in a branch that is ruled out. It can spill those, but
 -- is slow to plan many. So an overload chooses, by the type of this value: BOOLEAN if thin, else INTEGER.
-CREATE OR REPLACE TEMP MACRO __oddduck_if_thin(how) AS struct_extract({'true': true, 'false': 0}, how['is_thin']::VARCHAR);
+CREATE OR REPLACE TEMP MACRO __oddduck_if_thin(how) AS struct_extract({thin: true, plain: 0, whole: 0}, how);
 CREATE OR REPLACE TEMP MACRO __oddduck_counts(if_thin, bucket) AS histogram(bucket);
 
 -- The values of the same rows in every column, so `x` may not be NULL. Where most rows repeat, a sample by hash holds
 -- only a few different ones, and one that is drawn at random takes its place.
 CREATE OR REPLACE TEMP MACRO __oddduck_sample(x, lot, draw, how) AS CASE
-    WHEN how['is_whole'] AND 2 * __oddduck_repeats(lot, how)['different'] < __oddduck_repeats(lot, how)['count']
-        THEN min_by(x, draw, how['size'])
-    ELSE min_by(x, lot, how['size'])
+    WHEN how = 'whole' AND 2 * list_unique(min(lot, __oddduck_room('whole'))) < least(count(lot), __oddduck_room('whole'))
+        THEN min_by(x, draw, __oddduck_room('whole'))
+    ELSE min_by(x, lot, __oddduck_room(how))
 END;
 CREATE OR REPLACE TEMP MACRO __oddduck_numbers(x, lot, draw, how) AS
     __oddduck_sample(coalesce(x::DOUBLE, 'NaN'), lot, draw, how);

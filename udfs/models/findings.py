@@ -25,7 +25,7 @@ from oddduck.udfs.detector.reasons import excuse_of, main_causes
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.rules import Rules
 from oddduck.udfs.models.table_model import TableModel
-from oddduck.udfs.sqlgen.dialects import DUCKDB, translated
+from oddduck.udfs.sqlgen.dialects import translated_rule
 
 _Counted = TypeVar("_Counted", str, tuple[str, str])
 
@@ -123,7 +123,7 @@ class Findings:
             examples = sorted(entry.values, key=lambda each: (-entry.values[each], each[1]))[:_MOST_EXAMPLES]
             summary = _summary(key, entry, [_example(feature, text) for feature, text in examples])
             more = str(severity), [text for _, text in examples], narrow_keys(key, entry.instances)
-            rows.append((key, *figures, summary, _rule_in(dialect, rule), *more))
+            rows.append((key, *figures, summary, rule and translated_rule(rule, dialect), *more))
         for key, (_, why, features) in self._unchecked().items():
             columns, summary = [each.name for each in features], f"Not checked, because {why}."
             rows.append((key, "unchecked", columns, 0, None, summary, None, str(Severity.NOTE), [], [key]))
@@ -139,13 +139,6 @@ def _example(feature: Feature, text: str) -> str:
     """Quote a value, without the noise in a double's last digits."""
     is_noisy = feature.field.kind is Kind.NUMBER and re.fullmatch(r"-?\d+\.\d*(0{6,}|9{6,})\d{1,2}", text)
     return feature.wording.quoted(f"{float(text):.12g}" if is_noisy else text)
-
-
-def _rule_in(dialect: str, rule: str | None) -> str | None:
-    """Translate a rule. Only DuckDB and Postgres can read dates in text without raising."""
-    if rule is None or ("try_strptime(" in rule.lower() and dialect not in (DUCKDB, "postgres")):
-        return None
-    return translated(rule, dialect)
 
 
 def _commonest(counts: Counter[_Counted]) -> list[_Counted]:

@@ -1,9 +1,12 @@
 """Translates DuckDB's SQL for other databases."""
 
+import re
 from functools import lru_cache
 
 DUCKDB = "duckdb"
 DIALECTS = (DUCKDB, "postgres", "spark", "snowflake", "bigquery")
+READING_ANY_DATES = (DUCKDB, "postgres")  # the others raise an error on text that is no date, unless its form is ISO
+_QUOTED = "'[^']*'|\"[^\"]*\""  # users' values and names
 
 
 @lru_cache(maxsize=4096)
@@ -23,3 +26,9 @@ def translated(sql: str, dialect: str) -> str:
     written = tree.sql(dialect, copy=False)
     # Spark would replace ${name} with a setting, even within a string.
     return written.replace("${", r"$\{") if dialect == "spark" else written
+
+
+def translated_rule(rule: str, dialect: str) -> str | None:
+    """A rule in `dialect`, or None if it reads dates in text as that dialect cannot."""
+    reads_dates = "try_strptime(" in re.sub(_QUOTED, "", rule).lower()
+    return None if reads_dates and dialect not in READING_ANY_DATES else translated(rule, dialect)

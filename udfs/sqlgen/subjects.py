@@ -10,7 +10,7 @@ from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.profile.dates import DateNotation
 from oddduck.udfs.profile.notations import TextNotation
 from oddduck.udfs.profile.numbers import MISSING
-from oddduck.udfs.sqlgen.dialects import DUCKDB
+from oddduck.udfs.sqlgen.dialects import DUCKDB, READING_ANY_DATES
 from oddduck.udfs.sqlgen.literals import FLOATS, HUGE_INTEGERS, identifier
 
 _PLAIN_NUMBER = r"^-?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
@@ -47,7 +47,7 @@ class Subject:
             name = f"CAST({name} AS VARCHAR)"
         if isinstance(self.notation, DateNotation):
             is_iso = self.notation in (DateNotation.ISO, DateNotation.ISO_WITH_ZONE)
-            if not is_iso and dialect not in (DUCKDB, "postgres"):
+            if not is_iso and dialect not in READING_ANY_DATES:
                 raise OddduckError(
                     f"Column '{self.field.name}' holds dates as text of the form {self.notation.value}, which oddduck "
                     f"cannot read in SQL for {dialect}. Convert it to a date first, or list it in exclude."
