@@ -28,7 +28,7 @@ from oddduck.api.functions import (
     sparse_cubes,
 )
 from oddduck.api.pictures import plot_cubes, plot_periods, plot_row, plot_scores, report
-from oddduck.api.tables import tables
+from oddduck.api.sources import tables
 from oddduck.connection.cursors import for_cursors
 from oddduck.connection.registration import connect, register
 from oddduck.files.file import File

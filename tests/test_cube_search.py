@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import oddduck
 from oddduck.api import cube_search
 from oddduck.api.cube_search import search_cubes
-from oddduck.api.options import defaults
+from oddduck.connection.macros import defaults
 from oddduck.udfs.functions import cube_counter
 
 

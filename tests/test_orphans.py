@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import duckdb
+import openpyxl
 import psycopg
 import pytest
 from click.testing import CliRunner
@@ -13,10 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oddduck
-from oddduck.api.orphans import ORPHAN
-from oddduck.api.scanning import Scanned, scan_tables
 from oddduck.cli import main
 from oddduck.connection.workspace import workspace
+from oddduck.scanning.tables import Scanned, scan_tables
 
 CUSTOMERS = "CREATE TABLE customers (id INTEGER PRIMARY KEY, age INTEGER);"
 ORDERS = "CREATE TABLE orders (order_id INTEGER PRIMARY KEY, buyer INTEGER REFERENCES customers, day DATE);"
@@ -44,10 +44,10 @@ def orphans(source, **parameters):
     with workspace(function="outliers") as space:
         for outcome in scan_tables(space, oddduck.tables(source), parameters):
             assert isinstance(outcome, Scanned) or not outcome.has_failed, outcome.why
-            query = "SELECT finding, severity, row_count, rule FROM {} WHERE finding LIKE '%orphan%'"
-            for table in (outcome.findings, outcome.unlisted) if isinstance(outcome, Scanned) else ():
-                for key, *facts in space.rows(query.format(table)):
-                    found[outcome.file.table, key.removeprefix(ORPHAN)] = tuple(facts)
+            for each in outcome.findings + outcome.unlisted if isinstance(outcome, Scanned) else ():
+                if "orphan" in each.key:
+                    name = outcome.file.table, each.key.removeprefix("keys: orphan ")
+                    found[name] = each.severity, each.row_count, each.rule
     return found
 
 
@@ -205,6 +205,99 @@ def test_a_key_that_duckdb_enforces_is_not_guessed_at(tmp_path):
         CREATE TABLE orders (customer_id INTEGER REFERENCES people (id))"""
     ids = [(n,) for n in range(20)]
     assert counts(database(tmp_path / "d.duckdb", schema, people=ids, customers=ids[1:], orders=ids * 2)) == {}
+
+
+def test_two_broken_keys_of_a_row_are_both_told_where_nothing_else_can_be_judged(tmp_path):
+    schema = """CREATE TABLE things (id BLOB PRIMARY KEY);
+        CREATE TABLE links (a BLOB REFERENCES things, b BLOB REFERENCES things);
+        INSERT INTO things VALUES (x'41'); INSERT INTO links VALUES (x'41', x'41'), (x'42', x'43'), (x'41', x'44')"""
+    path = database(tmp_path / "d.db", schema)
+    run("scan", path, "--table", "links", "--output", tmp_path / "out.parquet", "--report", tmp_path / "r.html")
+    told = "outlier_columns, [d.value FOR d IN outlier_details], outlier_reason"
+    assert duckdb.sql(f"SELECT {told} FROM '{tmp_path}/out.parquet'").fetchall() == [
+        (
+            ["a", "b"],
+            ["B", "C"],
+            "a is B, which has no match in things.id; also, b is C, which has no match in things.id.",
+        ),
+        (["b"], ["D"], "b is D, which has no match in things.id."),
+    ]
+
+
+@pytest.mark.parametrize("name", ["d.db", "d.duckdb"])
+def test_a_view_is_a_child_like_any_table_and_a_parent_only_by_its_name(tmp_path, name):
+    schema = """CREATE TABLE people (n INTEGER); CREATE TABLE events (n INTEGER, who INTEGER, region TEXT);
+        CREATE VIEW customers AS SELECT n AS id FROM people;
+        CREATE VIEW orders AS SELECT n AS order_id, who AS customer_id FROM events;
+        CREATE VIEW best_regions AS SELECT region, count(*) AS n FROM events WHERE region != 'r0' GROUP BY 1"""
+    people, events = [(n,) for n in range(1, 30)], [(n, n % 30, f"r{n % 25}") for n in range(300)]
+    path = database(tmp_path / name, schema, people=people, events=events)
+    assert counts(path) == {("orders", "customer_id"): ("warning", 10)}
+
+
+def test_a_workbooks_sheets_refer_to_one_another(tmp_path):
+    book = openpyxl.Workbook()
+    sheets = {
+        "Customers": [["Customers"], [], ["ID", "Age", "Visits"], *([n, 20 + n, n % 7] for n in range(1, 30))],
+        "Orders": [["Order", "Customer ID"], *([n, "n/a" if n == 1 else n % 30] for n in range(300))],
+    }
+    for name, lines in sheets.items():
+        sheet = book.create_sheet(name)
+        for line in lines:
+            sheet.append(line)
+    book.save(path := tmp_path / "shop.xlsx")
+    [(name, (severity, count, rule))] = orphans(path).items()
+    assert (name, severity, count) == (("Orders", "Customer ID"), "warning", 10)
+    result = run("sql", f"SELECT count(*) FROM Orders WHERE {rule}", "--file", path, "--table", "Orders")
+    assert result.stdout.split()[-1] == "10"
+
+
+# Each table's number of rows and its columns. One that ends in a table's name and _id refers to it.
+RENTALS = {
+    "country": (25, "country"),
+    "city": (60, "city country_id"),
+    "address": (70, "address city_id postal_code"),
+    "language": (6, "name"),
+    "category": (16, "name"),
+    "actor": (40, "first_name last_name"),
+    "film": (100, "title language_id original_language_id length"),
+    "store": (2, "manager_staff_id address_id"),
+    "staff": (2, "first_name address_id store_id"),
+    "customer": (59, "store_id first_name address_id"),
+    "inventory": (300, "film_id store_id"),
+    "rental": (900, "inventory_id customer_id staff_id"),
+    "payment": (900, "customer_id staff_id rental_id amount"),
+}
+RENTAL_VIEWS = """
+    CREATE TABLE film_actor AS SELECT actor_id, film_id FROM actor, film WHERE (actor_id + film_id) % 9 = 0;
+    CREATE TABLE film_category AS SELECT film_id, 1 + film_id % 16 AS category_id FROM film WHERE film_id > 3;
+    CREATE TABLE film_text AS SELECT film_id, title FROM film WHERE film_id > 5;
+    CREATE VIEW film_list AS SELECT film_id AS FID, title, name AS category
+        FROM film JOIN film_category USING (film_id) JOIN category USING (category_id);
+    CREATE VIEW sales_by_film_category AS SELECT category, count(*) AS sales
+        FROM film_list WHERE FID % 16 > 0 GROUP BY 1;
+    CREATE VIEW customer_list AS SELECT customer_id AS ID, address, city, store_id AS SID
+        FROM customer JOIN address USING (address_id) JOIN city USING (city_id)"""
+
+
+@pytest.mark.parametrize("is_declared", [False, True])
+def test_a_sound_rental_database_has_no_orphans(tmp_path, is_declared):
+    schema, tables = "", {}
+    for table, (count, names) in RENTALS.items():
+        parents = {name: name.split("_")[-2] if name.endswith("_id") else None for name in names.split()}
+        columns = [
+            f"{name} INTEGER REFERENCES {parent}" if parent and is_declared else name
+            for name, parent in parents.items()
+        ]
+        schema += f"CREATE TABLE {table} ({table}_id INTEGER {'PRIMARY KEY' * is_declared}, {', '.join(columns)});"
+        tables[table] = [
+            (n, *(1 + n * 7 % RENTALS[parent][0] if parent else f"{name} {n % 97}" for name, parent in parents.items()))
+            for n in range(1, count + 1)
+        ]
+    path = database(database(tmp_path / "rentals.db", schema, **tables), RENTAL_VIEWS)
+    assert counts(path) == {}
+    database(path, "DELETE FROM inventory WHERE inventory_id = 8")
+    assert counts(path) == {("rental", "inventory_id"): ("error" if is_declared else "warning", 3)}
 
 
 def test_postgres(postgres_url):

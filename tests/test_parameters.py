@@ -7,7 +7,7 @@ from typing import Literal, get_args, get_origin, get_type_hints
 import pytest
 
 import oddduck
-from oddduck.api.options import defaults
+from oddduck.connection.macros import defaults
 from oddduck.connection.registration import SQL_FOLDER
 from oddduck.udfs.bridge.replaced import other_than
 from oddduck.udfs.bridge.schemas import FUNCTIONS

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyRelation
 
 from oddduck.api.frames import as_frame, extendable, loaded
 from oddduck.api.functions import outliers
-from oddduck.api.options import names_in
+from oddduck.connection.macros import names_in
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted

@@ -2,19 +2,17 @@
 
 import inspect
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import duckdb
 
 from oddduck.api.frames import as_frame, with_time_index
-from oddduck.api.options import defaults, names_in, plain
 from oddduck.api.progress import showing_progress
 from oddduck.api.sources import Data, source_name
+from oddduck.connection.macros import defaults, is_selected, run_macro
 from oddduck.connection.workspace import Workspace, workspace
-from oddduck.udfs.columns.selection import folded
-from oddduck.udfs.sqlgen.literals import quoted
 
 # To the other functions a time would be one more coordinate, which nobody means by an index.
 _JUDGING_TIME = (
@@ -60,7 +58,7 @@ def call(
     with opened(connection, *sources, function=function) as (space, names):
         # CALL runs at once, and its relation holds the rows itself: no table is left to outlive it.
         # A SELECT with parameters would deadlock on DuckDB 1.5, which fetches its rows while holding the GIL.
-        return _run(space, "CALL", function, names, parameters)
+        return run_macro(space, "CALL", function, names, parameters)
 
 
 def in_time(
@@ -69,30 +67,6 @@ def in_time(
     """Makes a pandas DatetimeIndex the time column, unless the caller or a model has chosen."""
     data, time = with_time_index(as_frame(data))
     is_open = may_choose and parameters.get("time_column") is None and "time_column" in defaults(function)
-    if time and is_open and _is_feature(time, parameters):
+    if time and is_open and is_selected(time, parameters, ruled_out_by=("exclude", "per", "roles")):
         parameters = {**parameters, "time_column": time}
     return data, parameters
-
-
-def _is_feature(column: str, parameters: Mapping[str, Any]) -> bool:
-    def is_in(parameter: str) -> bool:
-        return folded(column) in {folded(str(name)) for name in names_in(parameters.get(parameter))}
-
-    return (parameters.get("columns") is None or is_in("columns")) and not any(map(is_in, ("exclude", "per", "roles")))
-
-
-def stored(space: Workspace, function: str, source: str, parameters: Mapping[str, Any]) -> str:
-    """The name of a scratch table that holds the function's result."""
-    name = space.reserve()
-    _run(space, f"CREATE TEMP TABLE {name} AS FROM", function, [source], parameters)
-    return name
-
-
-def _run(
-    space: Workspace, verb: str, function: str, sources: Sequence[str], parameters: Mapping[str, Any]
-) -> duckdb.DuckDBPyRelation:
-    """Run the function's macro on `sources`: the data's name and, if there is one, the model's or the old table's."""
-    second = "model => ?" if "model" in defaults(function) else "?"
-    arguments = ["?", second][: len(sources)] + [f"{quoted(name)} => ?" for name in parameters]
-    values = [*sources, *plain(function, parameters).values()]
-    return space.connection.sql(f"{verb} {function}({', '.join(arguments)})", params=values)

@@ -7,8 +7,8 @@ import duckdb
 import pyarrow as pa
 
 from oddduck.api.calling import opened
-from oddduck.api.options import checked
 from oddduck.api.sources import Data
+from oddduck.connection.macros import checked
 from oddduck.connection.workspace import Workspace
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.sqlgen.dialects import DUCKDB

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Unpack
 
 from duckdb import DuckDBPyConnection
 
-from oddduck.api.calling import in_time, opened, stored
+from oddduck.api.calling import in_time, opened
 from oddduck.api.parameters import Reported
-from oddduck.api.scanning import scan_table, scan_tables
 from oddduck.api.sources import Data, as_file, source_name
 from oddduck.files.loaded import Loaded
 from oddduck.files.reading import matching, tables_in
 from oddduck.files.writing import check_page_target
-from oddduck.reporting.scanned import Skipped
+from oddduck.scanning.outcome import Skipped
 from oddduck.udfs.errors import OddduckError
 
 if TYPE_CHECKING:
@@ -90,8 +89,7 @@ def plot_cubes(
     from oddduck.reporting.cubes import draw_cubes
 
     with opened(connection, data) as (space, [name]):
-        given = {} if ranges is None else {"ranges": ranges}
-        return draw_cubes(space, name, columns, lambda function, more: stored(space, function, name, {**more, **given}))
+        return draw_cubes(space, name, columns, {} if ranges is None else {"ranges": ranges})
 
 
 def report(
@@ -108,6 +106,7 @@ def report(
     """
     need_plots()
     from oddduck.reporting.page import Report
+    from oddduck.scanning.tables import scan_table, scan_tables
 
     if "top" in parameters:
         raise OddduckError("report takes no top: it needs every row, and chooses the findings itself.")

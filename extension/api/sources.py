@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from oddduck.api.arrays import array_as_table
 from oddduck.api.frames import as_frame, loaded, with_known_types
-from oddduck.connection.workspace import Workspace
+from oddduck.connection.workspace import Workspace, workspace
 from oddduck.files.file import File
-from oddduck.files.reading import matching, read_file
+from oddduck.files.reading import matching, read_file, tables_in
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted
 
@@ -33,6 +33,12 @@ _FILE_NAME = re.compile(
     r"(?i).*\.(csv|tsv|txt|parquet|json|jsonl|ndjson|duckdb|db|sqlite3?|xls[xmb]?|ods)(\.gz|\.zst)?", re.DOTALL
 )
 _HARMED_BY_ARROW = re.compile(r"HUGEINT|BIGNUM|TIME WITH TIME ZONE|INTERVAL|\bBIT\b")
+
+
+def tables(source: str | os.PathLike[str] | File) -> list[File]:
+    """Each table or sheet of a database or workbook, ready to be passed as `data`. Any other file is its only table."""
+    with workspace() as space:
+        return tables_in(space, source if isinstance(source, File) else File(source))
 
 
 def as_file(data: Data, has_connection: bool) -> File | None:

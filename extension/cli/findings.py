@@ -6,15 +6,12 @@ from collections import Counter, defaultdict
 
 import click
 
-from oddduck.api.orphans import ORPHAN
-from oddduck.cli.table import BATCH_ROWS, INDENT, Table, fitted, packed, printable, terminal_width, wrapped
-from oddduck.connection.workspace import Workspace
-from oddduck.reporting.profile import counted
-from oddduck.reporting.scanned import Scanned
-from oddduck.udfs.columns.selection import folded
+from oddduck.cli.table import INDENT, Table, packed, printable, terminal_width, wrapped
+from oddduck.scanning.outcome import Finding, Scanned, counted
+from oddduck.scanning.roles import naming_columns
 from oddduck.udfs.sqlgen.literals import quoted
 
-_WIDEST_NAME = 22
+_FINDINGS_SHOWN = 20  # however few rows are asked for
 _NAMES_SHOWN = 12
 _LONGEST_RULE = 200  # a longer one explains nothing at a glance; outlier_findings has it
 _KEYS_SHOWN = 10  # of one finding's accept_keys
@@ -22,43 +19,36 @@ _COLOURS = {"error": "red", "warning": "yellow"}
 _SQL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 
 
-def print_heading(table: str, is_first: bool) -> None:
-    click.secho(("" if is_first else "\n") + wrapped(f"== {table}"), bold=True)
-
-
-def print_summary(scanned: Scanned) -> None:
+def print_scanned(scanned: Scanned, top: int, with_rows: bool) -> None:
+    """Print one table's outcome. A `top` of 0 leaves nothing out."""
     rows = counted(scanned.space.value(f"SELECT count(*) FROM {scanned.loaded.table}"), "row")
-    findings = scanned.space.value(f"SELECT count(*) FROM {scanned.findings}")
-    if not scanned.flagged:
-        click.secho(f"None of {rows} flagged.", bold=True)
-        return
-    click.secho(wrapped(f"{scanned.flagged:,} of {rows} flagged (*), in {counted(findings, 'finding')}."), bold=True)
+    summary = f"{scanned.flagged:,} of {rows} flagged (*), in {counted(len(scanned.findings), 'finding')}."
+    click.secho(wrapped(summary if scanned.flagged else f"None of {rows} flagged."), bold=True)
+    shown = scanned.findings[: max(top, _FINDINGS_SHOWN) if top else None]
+    for finding in shown:
+        _print_finding(finding, _KEYS_SHOWN if top else None)
+    if unshown := len(scanned.findings) - len(shown):
+        click.echo("\n" + wrapped(f"... and {counted(unshown, 'more finding')}, which --top 0 lists."))
+    if slight := Counter(each.severity for each in scanned.unlisted):
+        amounts = " and ".join(counted(count, severity) for severity, count in slight.items())
+        click.echo("\n" + wrapped(f"Also {amounts}, which --min-severity {list(slight)[-1]} lists."))
+    if with_rows:
+        _print_rows(scanned, top)
+    _print_left_out(scanned)
 
 
-def print_findings(scanned: Scanned, most: int | None) -> None:
-    """Print each finding's key, severity and summary, its rule, and the arguments that accept it."""
-    findings = scanned.space.rows(f"SELECT finding, severity, summary, rule, accept_keys FROM {scanned.findings}")
-    for key, severity, summary, rule, accept_keys in findings[:most]:
-        click.secho(f"\n{wrapped(key)}", bold=True)
-        label = f"{severity}:"
-        told = wrapped(f"{label} {summary}", INDENT)
-        click.echo(told.replace(label, click.style(label, fg=_COLOURS.get(severity)), 1))
-        if rule and (len(rule) <= _LONGEST_RULE or key.startswith(ORPHAN)):
-            _print_code(_SQL_WORD.findall(f"WHERE {printable(rule)}"))
-        shown = accept_keys[: most and _KEYS_SHOWN]
-        _print_code([f"--accept {_shell_word(each)}" for each in shown], continuation=" \\")
-        if unshown := len(accept_keys) - len(shown):
-            click.secho(wrapped(f"... and {counted(unshown, 'more key')}, which --top 0 lists.", INDENT), dim=True)
-    if most and findings[most:]:
-        click.echo("\n" + wrapped(f"... and {counted(len(findings[most:]), 'more finding')}, which --top 0 lists."))
-
-
-def print_unlisted(scanned: Scanned) -> None:
-    """Count the findings that are too slight for --min-severity."""
-    counts = Counter(severity for (severity,) in scanned.space.rows(f"SELECT severity FROM {scanned.unlisted}"))
-    if counts:
-        amounts = " and ".join(counted(count, severity) for severity, count in counts.items())
-        click.echo("\n" + wrapped(f"Also {amounts}, which --min-severity {list(counts)[-1]} lists."))
+def _print_finding(finding: Finding, most_keys: int | None) -> None:
+    """Print its key, severity and summary, its rule, and the arguments that accept it."""
+    click.secho(f"\n{wrapped(finding.key)}", bold=True)
+    label, rule = f"{finding.severity}:", finding.rule
+    told = wrapped(f"{label} {finding.summary}", INDENT)
+    click.echo(told.replace(label, click.style(label, fg=_COLOURS.get(finding.severity)), 1))
+    if rule and (len(rule) <= _LONGEST_RULE or finding.key.startswith("keys: orphan")):
+        _print_code(_SQL_WORD.findall(f"WHERE {printable(rule)}"))
+    shown = finding.accept_keys[:most_keys]
+    _print_code([f"--accept {_shell_word(each)}" for each in shown], continuation=" \\")
+    if unshown := len(finding.accept_keys) - len(shown):
+        click.secho(wrapped(f"... and {counted(unshown, 'more key')}, which --top 0 lists.", INDENT), dim=True)
 
 
 def _print_code(words: list[str], continuation: str = "") -> None:
@@ -80,12 +70,20 @@ def _byte_escapes(character: str) -> str:
     return "".join(f"\\{byte:03o}" for byte in character.encode())
 
 
-def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ...], top: int) -> None:
+def best_rows(result: str, top: int) -> str:
+    """A query for the rows that `top` keeps, best first. Rows that tie keep their order."""
+    wanted = f"outlier_rank <= {top} AND outlier_score > 0" if top else "true"
+    return f"""SELECT * EXCLUDE (__oddduck_place) FROM (SELECT *, row_number() OVER () AS __oddduck_place FROM {result})
+        WHERE {wanted} ORDER BY outlier_rank NULLS LAST, outlier_score DESC, __oddduck_place"""
+
+
+def _print_rows(scanned: Scanned, top: int) -> None:
     """Print at most `top` rows of each group, however many tie. A crowd of like, unflagged rows is left out."""
+    space, per = scanned.space, [each.name for each in scanned.judgement.model.per]
+    names = naming_columns(scanned.roles, space.types(scanned.loaded.table))
     if (width := terminal_width()) and width < 100:
         names = names[:1] if width < 80 else names[:2]
-    known = {folded(name): name for name in space.types(best)}
-    names = list(dict.fromkeys([*(known[folded(name)] for name in per), *names]))
+    names = list(dict.fromkeys([*per, *names]))
     cells = [
         "coalesce(outlier_rank::VARCHAR, '')",
         "coalesce(printf(if(abs(outlier_score) < 1e6, '%.1f', '%.3g'), outlier_score), '')"
@@ -94,44 +92,29 @@ def print_rows(space: Workspace, best: str, names: list[str], per: tuple[str, ..
         "coalesce(outlier_reason, '')",
     ]
     groups = f"PARTITION BY {', '.join(map(quoted, per))}" if per else ""
-    shown = best
+    shown = best = space.view(best_rows(scanned.result, top))
     if top:
         shown = f"""(FROM (SELECT *, row_number() OVER () AS __oddduck_place FROM {best})
             QUALIFY row_number() OVER ({groups} ORDER BY __oddduck_place) <= {top}
                 AND (is_outlier OR count(*) OVER ({groups} ORDER BY outlier_rank) <= {top})
             ORDER BY __oddduck_place)"""
-    unshown = space.value(f"SELECT count(*) FROM {best}")
-    batches = space.connection.sql(f"SELECT {', '.join(cells)} FROM {shown}").to_arrow_reader(BATCH_ROWS)
-    table = None
-    for batch in batches:
-        columns = [column.to_pylist() for column in batch.columns]
-        unshown -= len(batch)
-        if table is None:
-            is_longer = len(batch) == BATCH_ROWS  # so later ranks and numbers need more room
-            room = ["0" * 9] if is_longer else []
-            table = Table(
-                [
-                    fitted("rank", columns[0] + room, is_number=True),
-                    fitted("score  ", columns[1], is_number=True),
-                    *(
-                        fitted(name, values + room, most=_WIDEST_NAME)
-                        for name, values in zip(names, columns[2:], strict=False)
-                    ),
-                    fitted("reason", columns[-1], most=60),
-                ],
-                ends_in_sentences=True,
-            )
-            click.echo()
-            table.print_header()
-        lines = zip(table.lines(columns), columns[1], strict=True)
-        click.echo("\n".join(click.style(line, dim=not score.endswith("*") or None) for line, score in lines))
-    if unshown and table:
+    texts = space.connection.sql(f"SELECT {', '.join(cells)} FROM {shown}").to_arrow_table()
+    if not len(texts):
+        return
+    texts = texts.rename_columns(["rank", "score  ", *names, "reason"])
+    table = Table(texts, [True, True, *(False for _ in names), False], ends_in_sentences=True)
+    click.echo()
+    table.print_header()
+    scores = iter(texts[1].to_pylist())
+    for lines in table.batches():
+        click.echo("\n".join(click.style(line, dim=not next(scores).endswith("*") or None) for line in lines))
+    if unshown := space.value(f"SELECT count(*) FROM {best}") - len(texts):
         click.secho(f"... and {counted(unshown, 'more row')} in a tie.", dim=True)
 
 
-def print_left_out(scanned: Scanned) -> None:
+def _print_left_out(scanned: Scanned) -> None:
     """Print the unused columns, but for those with a finding, such as an identifier that repeats."""
-    in_findings = {name for (name,) in scanned.space.rows(f'SELECT unnest("columns") FROM {scanned.findings}')}
+    in_findings = {name for finding in scanned.findings for name in finding.columns}
     by_role = defaultdict(list)
     for each in scanned.roles:
         if not each.is_used and each.name not in in_findings:

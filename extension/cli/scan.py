@@ -3,40 +3,26 @@
 import itertools
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from oddduck.api.parameters import Reported
 from oddduck.api.pictures import need_plots
-from oddduck.api.scanning import scan_tables
 from oddduck.cli.exits import FAILED, FLAGGED
-from oddduck.cli.findings import (
-    print_findings,
-    print_heading,
-    print_left_out,
-    print_rows,
-    print_summary,
-    print_unlisted,
-)
+from oddduck.cli.findings import best_rows, print_scanned
 from oddduck.cli.interrupts import attended, ending_on_signals
 from oddduck.cli.options import output_option, print_notes, reading_options
 from oddduck.cli.table import printable, wrapped
-from oddduck.connection.workspace import Workspace, workspace
+from oddduck.connection.workspace import workspace
 from oddduck.files.file import File
-from oddduck.files.inputs import watch_inputs
 from oddduck.files.loaded import as_written
 from oddduck.files.reading import matching, tables_in
-from oddduck.files.writing import check_page_target, check_target, write_table
-from oddduck.reporting.profile import naming_columns
-from oddduck.reporting.scanned import Scanned, Skipped
+from oddduck.files.writing import check_page_target, check_target, watch_inputs, write_table
+from oddduck.scanning.outcome import Scanned, Skipped
 from oddduck.udfs.errors import OddduckError, listed
 
-if TYPE_CHECKING:
-    from oddduck.reporting.page import Report
-
 _SPARE_REASONS = 1000
-_FINDINGS_SHOWN = 20  # however few rows are asked for
 
 
 def _roles(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
@@ -82,16 +68,20 @@ def scan(
     """Print what is wrong or odd in SOURCE: the findings, and then the oddest rows.
 
     SOURCE is a CSV, TSV, Parquet or JSON file or a glob of them, an Excel workbook, a DuckDB or SQLite file, or a
-    postgresql:// URL. Without --table, every table or sheet is scanned. In a database, rows whose foreign key
+    postgresql:// URL. Without --table, every table or sheet is scanned. Rows whose foreign key
     has no match are findings too.
     """
-    parameters = _given(options, *Reported.__annotations__)
+    from oddduck.scanning.tables import scan_tables  # brings Numba with it
+
+    parameters = {name: value for name in Reported.__annotations__ if (value := options.pop(name)) not in (None, ())}
     file = File(path, **options)
     if output:
         check_target(output, matching(path))
     if report:
         check_page_target(report, matching(path))
         need_plots()
+        from oddduck.reporting.page import Report
+
         if output and output.resolve() == report.resolve():
             raise OddduckError("--output and --report name the same file.")
     if top:  # ties and groups make more rows than `top`
@@ -105,7 +95,7 @@ def scan(
         if len(tables) > 1 and output:
             names = listed(str(each.table) for each in tables)
             raise OddduckError(f"--output takes one table, and {file.shown} holds {names}. Choose one with --table.")
-        page = _new_report(file, len(tables)) if report else None
+        page = Report(file.table or file.name, len(tables)) if report else None
         with closing(scan_tables(space, tables, parameters)) as outcomes:
             for place in itertools.count():
                 with attended(space):
@@ -119,7 +109,7 @@ def scan(
                     break
                 try:
                     if len(tables) > 1:
-                        print_heading(str(tables[place].table), is_first=not place)
+                        click.secho("\n" * bool(place) + wrapped(f"== {tables[place].table}"), bold=True)
                     status = max(status, _print(outcome, top, quiet))
                 except BrokenPipeError as error:  # as under `| head`, which must not cost the report
                     closed_pipe = error
@@ -135,21 +125,10 @@ def scan(
         raise SystemExit(status)
 
 
-def _given(options: dict[str, Any], *names: str) -> dict[str, Any]:
-    """Take these out of `options`, and keep those that were given."""
-    return {name: value for name in names if (value := options.pop(name)) not in (None, ())}
-
-
 def _write_rows(scanned: Scanned, top: int, target: Path) -> None:
     space = scanned.space
     rows = as_written(space, scanned.loaded, scanned.result, keep_types=target.suffix.lower() == ".parquet")
-    write_table(space, _best(space, rows, top), target)
-
-
-def _new_report(file: File, tables: int) -> "Report":
-    from oddduck.reporting.page import Report  # its libraries are an extra
-
-    return Report(file.table or file.name, tables)
+    write_table(space, space.view(best_rows(rows, top)), target)
 
 
 def _print(outcome: Scanned | Skipped, top: int, quiet: bool) -> int:
@@ -160,23 +139,6 @@ def _print(outcome: Scanned | Skipped, top: int, quiet: bool) -> int:
             return FAILED
         click.echo(wrapped(f"Nothing to judge: {outcome.why}."))
         return 0
-    space, source = outcome.space, outcome.loaded.table
-    print_notes(space)
-    print_summary(outcome)
-    print_findings(outcome, max(top, _FINDINGS_SHOWN) if top else None)
-    print_unlisted(outcome)
-    if not quiet:
-        names = naming_columns(outcome.roles, space.types(source))
-        print_rows(space, _best(space, outcome.result, top), names, outcome.parameters.get("per", ()), top)
-    print_left_out(outcome)
+    print_notes(outcome.space)
+    print_scanned(outcome, top, with_rows=not quiet)
     return FLAGGED if outcome.flagged else 0
-
-
-def _best(space: Workspace, result: str, top: int) -> str:
-    """The rows that `top` keeps, best first. Rows that tie keep their order."""
-    wanted = f"outlier_rank <= {top} AND outlier_score > 0" if top else "true"
-    return space.view(
-        f"""SELECT * EXCLUDE (__oddduck_place)
-        FROM (SELECT *, row_number() OVER () AS __oddduck_place FROM {result})
-        WHERE {wanted} ORDER BY outlier_rank NULLS LAST, outlier_score DESC, __oddduck_place"""
-    )

@@ -11,12 +11,11 @@ import duckdb
 
 from oddduck.cli.interrupts import attended, ending_on_signals
 from oddduck.cli.options import output_option, print_notes, reading_options
-from oddduck.cli.table import BATCH_ROWS, Table, fitted, printable
+from oddduck.cli.table import Table, printable
 from oddduck.connection.workspace import Workspace, quiet, workspace
 from oddduck.files.file import File
-from oddduck.files.inputs import watch_inputs
-from oddduck.files.reading import database_of, matching, read_file, view_name
-from oddduck.files.writing import check_target, write_table
+from oddduck.files.reading import matching, read_file, store_of, view_name
+from oddduck.files.writing import check_target, watch_inputs, write_table
 from oddduck.udfs.columns.column import Kind, kind_of
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted
@@ -84,14 +83,16 @@ def _offer(space: Workspace, file: File, name: str) -> None:
 
 
 def _relation(space: Workspace, statement: duckdb.Statement, files: list[File]) -> duckdb.DuckDBPyRelation | None:
-    """Bind a statement, reading any table that it lacks from the databases given as files."""
+    """Bind a statement, reading any table that it lacks from the databases and workbooks given as files."""
     while True:
         try:
             return space.connection.sql(statement)
         except duckdb.CatalogException as error:
             missing = _MISSING_TABLE.search(str(error))
             name = missing[1].strip('"') if missing else None
-            holders = (file for file in files if (database := database_of(space, file)) and name in database.tables())
+            holders = (
+                file for file in files if file.table and (store := store_of(space, file)) and name in store.tables
+            )
             if not name or (holder := next(holders, None)) is None:
                 raise
             _offer(space, replace(holder, table=name), name)
@@ -110,12 +111,7 @@ def _print(space: Workspace, table: str) -> None:
     if list(types) == ["explain_key", "explain_value"]:
         click.echo("\n".join(printable(line) for plan in texts[1].to_pylist() for line in plan.split("\n")))
         return
-    printed = Table(
-        [
-            fitted(name, column, kind_of(sql_type) in (Kind.INTEGER, Kind.NUMBER))
-            for column, (name, sql_type) in zip(texts.columns, types.items(), strict=True)
-        ]
-    )
+    printed = Table(texts, [kind_of(sql_type) in (Kind.INTEGER, Kind.NUMBER) for sql_type in types.values()])
     printed.print_header()
-    for batch in filter(len, texts.to_batches(BATCH_ROWS)):
-        print("\n".join(printed.lines(batch.columns)), flush=True)  # click would search it all for colours
+    for lines in printed.batches():
+        print("\n".join(lines), flush=True)  # click would search it all for colours

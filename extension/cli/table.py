@@ -3,9 +3,8 @@
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 import click
 import pyarrow as pa
@@ -14,12 +13,11 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 
 # Control characters, and those that reorder the text around them.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-BATCH_ROWS = 10_000
+_BATCH_ROWS = 10_000
 _GAP = "  "
 _NARROWEST_WRAP = 30
+_WIDEST_BEFORE_SENTENCES, _LONGEST_UNDERLINE = 22, 60
 INDENT = "    "
-
-Texts: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
 
 
 def printable(text: str) -> str:
@@ -56,83 +54,77 @@ def _lines_of(text: str, room: int | None) -> list[str]:
     return packed((piece for word in text.split(" ") for piece in chop_cells(word, room) or [""]), room)
 
 
-@dataclass(frozen=True)
-class Heading:
-    text: str
-    width: int
-    is_number: bool = False
-
-
-def fitted(name: str, values: Texts, is_number: bool = False, most: int = sys.maxsize) -> Heading:
-    """A heading as wide as the name and the widest value, up to `most`."""
-    texts = _as_arrow(values)
-    is_plain = pc.ascii_is_printable(texts)
-    widest_plain = pc.max(pc.binary_length(texts).filter(is_plain)).as_py() or 0
-    others = texts.filter(pc.invert(is_plain)).unique().to_pylist()
-    widest_other = max(cell_len(printable(text)) for text in [name, *others])
-    return Heading(name, min(most, max(widest_plain, widest_other)), is_number)
-
-
 class Table:
-    """Lays out rows under their headings. Cells are cut to their column's width, but for the last, which wraps.
+    """Lays out columns of text under their names. Numbers stand on the right, and the last column wraps.
 
-    If that holds sentences, and the others leave it too little room, it goes below them.
+    If that holds sentences, the others are cut short; and where they still leave it too little room, it goes below.
     """
 
-    def __init__(self, headings: Sequence[Heading], ends_in_sentences: bool = False) -> None:
-        self._headings = headings
-        self._indent = sum(heading.width + len(_GAP) for heading in headings[:-1])
-        width = terminal_width()
-        self._room = width and width - self._indent
-        self._is_stacked = ends_in_sentences and self._room is not None and self._room < _NARROWEST_WRAP
+    def __init__(self, texts: pa.Table, are_numbers: Sequence[bool], ends_in_sentences: bool = False) -> None:
+        # A query may have set DuckDB to give another of Arrow's types for text.
+        self._texts = texts.cast(pa.schema((name, pa.string()) for name in texts.column_names))
+        self._are_numbers = are_numbers
+        *leading, last = map(_widest, texts.column_names, self._texts.columns)
+        if ends_in_sentences:
+            leading, last = [min(each, _WIDEST_BEFORE_SENTENCES) for each in leading], min(last, _LONGEST_UNDERLINE)
+        self._widths = [*leading, last]
+        self._indent = sum(leading) + len(_GAP) * len(leading)
+        self._room = (terminal_width() or sys.maxsize) - self._indent
+        self._is_stacked = ends_in_sentences and self._room < _NARROWEST_WRAP
 
     def print_header(self) -> None:
-        *leading, last_name = ([heading.text] for heading in self._headings)
-        click.secho(self.lines([*leading, [""] if self._is_stacked else last_name])[0], bold=True)
-        last = self._headings[-1].width
-        widths = [heading.width for heading in self._headings[:-1]] + [min(last, max(self._room or last, 1))]
-        widths = widths[:-1] if self._is_stacked else widths
+        names, widths = self._texts.column_names, [*self._widths[:-1], min(self._widths[-1], max(self._room, 1))]
+        if self._is_stacked:
+            names, widths = [*names[:-1], ""], widths[:-1]
+        click.secho(self._lines([pa.array([name]) for name in names])[0], bold=True)
         rule = "─" if sys.stdout.isatty() and sys.stdout.encoding.lower() == "utf-8" else "-"
         click.secho(_GAP.join(rule * width for width in widths), dim=True)
 
-    def lines(self, columns: Sequence[Texts]) -> list[str]:
-        """The text of each row."""
-        *leading, last = map(_as_arrow, columns)
-        if self._headings[-1].is_number:
-            last = _aligned(last, self._headings[-1])
-        elif self._is_stacked:
-            last = _as_arrow(["\n" + wrapped(text, INDENT) for text in last.to_pylist()])
-        elif self._room and self._room >= _NARROWEST_WRAP:
-            line_break = "\n" + " " * self._indent
-            last = _as_arrow([line_break.join(_lines_of(text, self._room)) for text in last.to_pylist()])
+    def batches(self) -> Iterator[list[str]]:
+        """The text of each row, some thousands at a time."""
+        return (self._lines(batch.columns) for batch in self._texts.to_batches(_BATCH_ROWS) if len(batch))
+
+    def _lines(self, columns: Sequence[pa.Array]) -> list[str]:
+        *leading, last = columns
+        if self._are_numbers[-1]:
+            last = _aligned(last, self._widths[-1], is_number=True)
         else:
-            last = _replaced(last, pc.invert(pc.ascii_is_printable(last)), last, printable)
-        rows = pc.binary_join_element_wise(*map(_aligned, leading, self._headings), last, _GAP)
+            last = _changed(last, last, 0 if self._is_stacked else self._room, self._wrapped)
+        rows = pc.binary_join_element_wise(*map(_aligned, leading, self._widths, self._are_numbers), last, _GAP)
         return pc.utf8_rtrim_whitespace(rows).to_numpy(zero_copy_only=False).tolist()
 
-
-def _as_arrow(texts: Texts) -> pa.Array:
-    return texts.cast(pa.string()) if isinstance(texts, pa.Array | pa.ChunkedArray) else pa.array(texts, pa.string())
-
-
-def _aligned(texts: pa.Array, heading: Heading) -> pa.Array:
-    """Pad or cut each text to the heading's width. Arrow pads those in which a byte takes one place."""
-    padded = (pc.ascii_lpad if heading.is_number else pc.ascii_rpad)(texts, heading.width)
-    is_plain = pc.and_(pc.ascii_is_printable(texts), pc.less_equal(pc.binary_length(texts), heading.width))
-    return _replaced(padded, pc.invert(is_plain), texts, lambda text: _padded(printable(text), heading))
+    def _wrapped(self, text: str) -> str:
+        if self._is_stacked:
+            return "\n" + wrapped(text, INDENT)
+        room = self._room if self._room >= _NARROWEST_WRAP else None
+        return ("\n" + " " * self._indent).join(_lines_of(text, room))
 
 
-def _replaced(results: pa.Array, where: pa.Array, texts: pa.Array, change: Callable[[str], str]) -> pa.Array:
-    """The results, with the changed text in each place that `where` marks."""
-    if not where.true_count:
+def _widest(name: str, texts: pa.ChunkedArray) -> int:
+    is_plain = pc.ascii_is_printable(texts)
+    widest_plain = pc.max(pc.binary_length(texts).filter(is_plain)).as_py() or 0
+    others = texts.filter(pc.invert(is_plain)).unique().to_pylist()
+    return max(widest_plain, *(cell_len(printable(text)) for text in [name, *others]))
+
+
+def _aligned(texts: pa.Array, width: int, is_number: bool) -> pa.Array:
+    padded = (pc.ascii_lpad if is_number else pc.ascii_rpad)(texts, width)
+    return _changed(padded, texts, width, partial(_padded, width=width, is_number=is_number))
+
+
+def _changed(results: pa.Array, texts: pa.Array, width: int, change: Callable[[str], str]) -> pa.Array:
+    """Arrow's results, but `change` of each text that is wider than `width`, or in which a byte is not one place."""
+    is_hard = pc.or_(pc.invert(pc.ascii_is_printable(texts)), pc.greater(pc.binary_length(texts), width))
+    if not is_hard.true_count:
         return results
-    marked = texts.filter(where).dictionary_encode()
-    changed = _as_arrow([change(text) for text in marked.dictionary.to_pylist()])
-    return pc.replace_with_mask(results, where, changed.take(marked.indices))
+    hard = texts.filter(is_hard).dictionary_encode()
+    changed = pa.array([change(text) for text in hard.dictionary.to_pylist()], pa.string())
+    return pc.replace_with_mask(results, is_hard, changed.take(hard.indices))
 
 
-def _padded(text: str, heading: Heading) -> str:
-    spare = heading.width - cell_len(text)
+def _padded(text: str, width: int, is_number: bool) -> str:
+    text = printable(text)
+    spare = width - cell_len(text)
     if spare < 0:
-        return set_cell_size(text, max(heading.width - 3, 0)) + "..."
-    return " " * spare + text if heading.is_number else text + " " * spare
+        return set_cell_size(text, max(width - 3, 0)) + "..."
+    return " " * spare + text if is_number else text + " " * spare

@@ -28,6 +28,11 @@ class Loaded:
     plain: str | None = None  # for a model: `table` with numbers and dates that stay text in one notation
 
 
+def no_rows(space: Workspace) -> Loaded:
+    """Stands in for a table without columns, which DuckDB cannot have."""
+    return Loaded(space.view("SELECT NULL AS nothing WHERE false"))
+
+
 def typed(
     space: Workspace, written: str, file: File, texts: Sequence[str] | None = None, delimiter: str = ""
 ) -> Loaded:

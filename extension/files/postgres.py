@@ -9,11 +9,10 @@ from adbc_driver_postgresql import dbapi
 
 from oddduck.connection.workspace import Workspace
 from oddduck.files.adbc import Remote
-from oddduck.files.catalog import Declared, catalog_of, limited
 from oddduck.files.file import File
 from oddduck.files.layout import unique_names
-from oddduck.files.loaded import Loaded, typed
-from oddduck.files.store import by_shortest_name
+from oddduck.files.loaded import Loaded, no_rows, typed
+from oddduck.files.store import ALL_ROWS, Rows, Store
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted, string
 
@@ -32,7 +31,7 @@ _TABLES = r"""SELECT nspname::text, relname::text FROM pg_class c JOIN pg_namesp
         AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = c.tableoid AND objid = c.oid AND deptype = 'e')
     ORDER BY 1, 2"""
 # A domain, or an array of one, counts as the type that it rests on in the end.
-_COLUMNS = """WITH RECURSIVE layers(place, name, id, modifier, brackets, depth) AS (
+_TYPES = """WITH RECURSIVE layers(place, name, id, modifier, brackets, depth) AS (
         SELECT attnum, attname::text, atttypid, atttypmod, '', 0 FROM pg_attribute
         WHERE attrelid = {}::regclass AND attnum > 0 AND NOT attisdropped
             AND has_column_privilege(attrelid, attnum, 'SELECT')
@@ -42,12 +41,13 @@ _COLUMNS = """WITH RECURSIVE layers(place, name, id, modifier, brackets, depth) 
         FROM layers JOIN pg_type ON pg_type.oid = id WHERE typbasetype != 0 OR typcategory = 'A' AND typelem != 0
     )
     SELECT DISTINCT ON (place) name, format_type(id, modifier) || brackets FROM layers ORDER BY place, depth DESC"""
-_DECLARED_COLUMNS = """SELECT nspname::text, relname::text, attname::text, typcategory = 'S',
+_COLUMNS = """SELECT nspname::text, relname::text, relkind IN ('v', 'm'), attname::text, typcategory = 'S',
         coalesce(attnum = ANY(conkey), false)
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     JOIN pg_attribute ON attrelid = c.oid JOIN pg_type t ON t.oid = atttypid
     LEFT JOIN pg_constraint ON conrelid = c.oid AND contype = 'p'
-    WHERE relkind IN ('r', 'p') AND NOT relispartition AND attnum > 0 AND has_column_privilege(c.oid, attnum, 'SELECT')
+    WHERE relkind IN ('r', 'p', 'v', 'm') AND NOT relispartition AND attnum > 0
+        AND has_column_privilege(c.oid, attnum, 'SELECT')
     ORDER BY attnum"""
 # Each partition of a parent has a copy of the constraint.
 _REFERENCES = """SELECT cn.nspname::text, c.relname::text, conname::text, ca.attname::text,
@@ -70,62 +70,61 @@ _ANY_DIGITS = re.compile(r"money|numeric(\(.*\))?")
 _SETTINGS = re.compile(r"(\?[a-z_]{4,}=.*)", re.DOTALL)  # a mere ? may be part of a password
 
 
-class Postgres:
-    def __init__(self, space: Workspace, file: File) -> None:
-        self._space, self._file = space, file
-        self._remote = Remote(space, file, partial(dbapi.connect, _for_libpq(str(file.path))), *_PREAMBLE)
-        self._tables = by_shortest_name(self._remote.rows(_TABLES.format(file.table is not None)), "public")
+class Postgres(Store):
+    def __init__(self, file: File) -> None:
+        self._remote = Remote(file, partial(dbapi.connect, _for_libpq(str(file.path))), *_PREAMBLE)
+        super().__init__(file, self._remote.rows(_TABLES.format(file.table is not None)), "public")
 
-    def tables(self) -> list[str]:
-        return list(self._tables)
+    def read(self, space: Workspace, table: str) -> Loaded:
+        if not (types := self._types(table)):
+            return no_rows(space)
+        rows, numbers = self._copied(space, table, types, ALL_ROWS)
+        return typed(space, rows, File(self.file.path), numbers)
 
-    def read(self, table: str) -> Loaded:
-        source = ".".join(map(quoted, self._tables[table]))
-        found = self._remote.rows(_COLUMNS.format(string(source)))
-        if not found:
-            return Loaded(self._space.view("SELECT NULL AS nothing WHERE false"))
-        rows, numbers = self._copied(source, found)
-        return typed(self._space, rows, File(self._file.path), numbers)
-
-    def catalog(self) -> dict[str, Declared]:
-        return catalog_of(self._tables, self._remote.rows(_DECLARED_COLUMNS), self._remote.rows(_REFERENCES))
-
-    def stored(self, table: str, columns: Sequence[str], most_rows: int | None = None) -> str:
-        source = ".".join(map(quoted, self._tables[table]))
-        if self._remote.rows(f"SELECT row_security_active({string(source)})")[0][0]:
+    def stored(self, space: Workspace, table: str, columns: Sequence[str], most_rows: int = ALL_ROWS) -> str:
+        if self._remote.rows(f"SELECT row_security_active({string(self._path(table))})")[0][0]:
             raise OddduckError(f"row security may hide some rows of {table}")
-        types = dict(self._remote.rows(_COLUMNS.format(string(source))))
-        return self._copied(source, [(name, types[name]) for name in columns], most_rows)[0]
+        types = self._types(table)
+        return self._copied(space, table, {name: types[name] for name in columns}, most_rows)[0]
 
-    def _copied(
-        self, source: str, found: Sequence[tuple[str, str]], most_rows: int | None = None
-    ) -> tuple[str, list[str]]:
+    def _columns(self) -> Rows:
+        return self._remote.rows(_COLUMNS)
+
+    def _references(self) -> Rows:
+        return self._remote.rows(_REFERENCES)
+
+    def _types(self, table: str) -> dict[str, str]:
+        return dict(self._remote.rows(_TYPES.format(string(self._path(table)))))
+
+    def _copied(self, space: Workspace, table: str, types: dict[str, str], most_rows: int) -> tuple[str, list[str]]:
         """Copy the columns of these names and types. Also gives those whose numbers are still text."""
-        sent = ", ".join(f"{_sent(quoted(name), each)} AS c{place}" for place, (name, each) in enumerate(found))
-        types = dict(zip(unique_names(name for name, _ in found), (each for _, each in found), strict=True))
+        sent = ", ".join(f"{_sent(quoted(name), types[name])} AS c{place}" for place, name in enumerate(types))
+        query = f"SELECT {sent} FROM {self._path(table)} LIMIT {most_rows}"
+        types = dict(zip(unique_names(types), types.values(), strict=True))
         named = ", ".join(f"c{place} AS {quoted(name)}" for place, name in enumerate(types))
-        copy = self._remote.copied(limited(f"SELECT {sent} FROM {source}", most_rows), into=f"FROM {{}} SELECT {named}")
-        restored = {name: self._restored(copy, quoted(name), each) for name, each in types.items()}
+        copy = self._remote.copied(space, query, into=f"FROM {{}} SELECT {named}")
+        restored = {name: _restored(space, copy, quoted(name), each) for name, each in types.items()}
         values = ", ".join(f"{sql or quoted(name)} AS {quoted(name)}" for name, sql in restored.items())
         numbers = [name for name, each in types.items() if _ANY_DIGITS.fullmatch(each) and not restored[name]]
-        return self._space.view(f"SELECT {values} FROM {copy}"), numbers
+        return space.view(f"SELECT {values} FROM {copy}"), numbers
 
-    def _restored(self, copy: str, column: str, sql_type: str) -> str | None:
-        """SQL that gives the column its type back, if DuckDB has that type and it holds every value."""
-        if decimal := _DECIMAL.fullmatch(sql_type):
-            is_known = int(decimal[2]) <= int(decimal[1]) <= 38
-        else:
-            sql_type = re.sub(r"\(\d\)|(?<=^interval) [a-z ]+(?=$|\()", "", sql_type)
-            is_known = bool(_SAME_IN_DUCKDB.fullmatch(sql_type) or _NUMBER_ARRAY.fullmatch(sql_type))
-        if not is_known:
-            return None
-        fits = f"NOT starts_with({column}, '[[')"
-        if sql_type.startswith("numeric") and not decimal:  # an array of numbers of any length
-            sql_type, fits = "DOUBLE[]", rf"{fits} AND NOT regexp_matches({column}, '[1-9][0-9.]{{15,}}[1-9]')"
-        text = rf"regexp_replace({column}, '^(\S+)(.*) BC$', '\1 (BC)\2')"
-        cast = f"""TRY_CAST(replace({text}, ' +', ' ') AS {sql_type})"""  # an interval's parts may bear that sign
-        is_held = f"{column} IS NULL OR {cast} IS NOT NULL AND {fits}"
-        return None if self._space.rows(f"FROM {copy} WHERE NOT ({is_held}) LIMIT 1") else cast
+
+def _restored(space: Workspace, copy: str, column: str, sql_type: str) -> str | None:
+    """SQL that gives the column its type back, if DuckDB has that type and it holds every value."""
+    if decimal := _DECIMAL.fullmatch(sql_type):
+        is_known = int(decimal[2]) <= int(decimal[1]) <= 38
+    else:
+        sql_type = re.sub(r"\(\d\)|(?<=^interval) [a-z ]+(?=$|\()", "", sql_type)
+        is_known = bool(_SAME_IN_DUCKDB.fullmatch(sql_type) or _NUMBER_ARRAY.fullmatch(sql_type))
+    if not is_known:
+        return None
+    fits = f"NOT starts_with({column}, '[[')"
+    if sql_type.startswith("numeric") and not decimal:  # an array of numbers of any length
+        sql_type, fits = "DOUBLE[]", rf"{fits} AND NOT regexp_matches({column}, '[1-9][0-9.]{{15,}}[1-9]')"
+    text = rf"regexp_replace({column}, '^(\S+)(.*) BC$', '\1 (BC)\2')"
+    cast = f"""TRY_CAST(replace({text}, ' +', ' ') AS {sql_type})"""  # an interval's parts may bear that sign
+    is_held = f"{column} IS NULL OR {cast} IS NOT NULL AND {fits}"
+    return None if space.rows(f"FROM {copy} WHERE NOT ({is_held}) LIMIT 1") else cast
 
 
 def _sent(column: str, sql_type: str) -> str:

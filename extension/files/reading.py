@@ -7,15 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from oddduck.connection.workspace import Workspace
-from oddduck.files.catalog import Database
 from oddduck.files.delimited import read_delimited
 from oddduck.files.duckdb_file import DuckDBFile
-from oddduck.files.file import File, option
+from oddduck.files.file import File
 from oddduck.files.json import read_json
 from oddduck.files.loaded import Loaded
 from oddduck.files.store import Store
-from oddduck.udfs.columns.selection import folded
-from oddduck.udfs.errors import OddduckError, listed, suggestion
+from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import string
 
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -32,15 +30,9 @@ def matching(pattern: str | os.PathLike[str]) -> list[Path]:
 
 def tables_in(space: Workspace, file: File) -> list[File]:
     """The file itself, or one for each table of a database or workbook of which none is chosen."""
-    if file.table is None and (store := _store(space, file)):
-        return [replace(file, table=name) for name in _tables(store, file)]
+    if file.table is None and (store := store_of(space, file)):
+        return [replace(file, table=name) for name in store.tables]
     return [file]
-
-
-def database_of(space: Workspace, file: File) -> Database | None:
-    """The database that holds the file's table, if one does."""
-    store = None if file.table is None else _store(space, file, opens_workbooks=False)
-    return store if isinstance(store, Database) else None
 
 
 def read_file(space: Workspace, file: File, for_model: bool = False) -> str:
@@ -49,8 +41,8 @@ def read_file(space: Workspace, file: File, for_model: bool = False) -> str:
 
 
 def load(space: Workspace, file: File) -> Loaded:
-    if store := _store(space, file):
-        return store.read(chosen_table(_tables(store, file), file))
+    if store := store_of(space, file):
+        return store.read(space, store.chosen(file.table))
     if file.table is not None:
         raise OddduckError(f"{file.shown} is no database or workbook, so it has no table '{file.table}'.")
     if file.is_url:
@@ -74,27 +66,27 @@ def _paths(file: File) -> list[Path]:
     return paths
 
 
-def _store(space: Workspace, file: File, opens_workbooks: bool = True) -> Store | None:
-    """The drivers are imported only when they are needed."""
+def store_of(space: Workspace, file: File) -> Store | None:
+    """Open the file, if it is a database or workbook. The drivers are imported only when they are needed."""
     if _POSTGRES.match(str(file.path)):
         from oddduck.files.postgres import Postgres
 
-        return Postgres(space, file)
+        return Postgres(file)
     if file.is_url:
         return None
     first, *others = _paths(file)
     mark = _first_bytes(first)
     is_duckdb, is_sqlite = mark[8:12] == b"DUCK", mark == b"SQLite format 3\0"
-    if not (is_duckdb or is_sqlite or (opens_workbooks and mark.startswith(_WORKBOOK_MARKS))):
+    if not (is_duckdb or is_sqlite or mark.startswith(_WORKBOOK_MARKS)):
         return None
     if others:
         raise OddduckError(f"{file.shown} matches {len(others) + 1} files. Name one database or workbook.")
     if is_duckdb:
-        return DuckDBFile(space, first)
+        return DuckDBFile(space, first, file)
     if is_sqlite:
         from oddduck.files.sqlite import SQLiteFile
 
-        return SQLiteFile(space, first, file)
+        return SQLiteFile(first, file)
     from oddduck.files.workbook import Workbook
 
     return Workbook(space, first, file)
@@ -108,26 +100,6 @@ def _first_bytes(path: Path) -> bytes:
             return stored.read(16)
     except OSError as error:
         raise OddduckError(f"Cannot read {path}: {error.strerror}.") from None
-
-
-def _tables(store: Store, file: File) -> list[str]:
-    if not (tables := store.tables()):
-        raise OddduckError(f"{file.shown} holds no tables.")
-    return tables
-
-
-def chosen_table(tables: list[str], file: File) -> str:
-    if file.table is None:
-        if len(tables) > 1:
-            remedy = f"Choose one with {option('table', 'NAME')}."
-            raise OddduckError(f"{file.shown} holds the tables {listed(tables)}. {remedy}")
-        return tables[0]
-    if file.table in tables:
-        return file.table
-    for name in tables:
-        if folded(file.table) in (folded(schema + name) for schema in ("", "main.", "public.")):
-            return name
-    raise OddduckError(f"{file.shown} has no table '{file.table}'.{suggestion(file.table, tables)}")
 
 
 def view_name(file: File) -> str:

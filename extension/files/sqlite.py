@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,17 +10,18 @@ from adbc_driver_sqlite import dbapi
 
 from oddduck.connection.workspace import Workspace
 from oddduck.files.adbc import Remote
-from oddduck.files.catalog import Declared, catalog_of, limited
 from oddduck.files.columns import STORED_POINT
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded, typed
+from oddduck.files.store import ALL_ROWS, Rows, Store
+from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import quoted, string
 
-_TABLES = r"""SELECT name FROM pragma_table_list
+_TABLES = r"""SELECT schema, name FROM pragma_table_list
     WHERE schema = 'main' AND type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"""
-_DECLARED_COLUMNS = """SELECT t.schema, t.name, c.name,
+_COLUMNS = """SELECT t.schema, t.name, t.type = 'view', c.name,
         c.type = '' OR c.type LIKE '%char%' OR c.type LIKE '%text%' OR c.type LIKE '%clob%', c.pk
-    FROM pragma_table_list AS t, pragma_table_xinfo(iif(t.type = 'table', t.name, NULL)) AS c ORDER BY c.cid"""
+    FROM pragma_table_list({0}) AS t, pragma_table_xinfo({0}) AS c ORDER BY c.cid"""
 # A key may spell its parent in another case, name no columns for the primary key, or refer to what is not there.
 _REFERENCES = """SELECT 'main', t.name, f.id, f."from", 'main', coalesce(parent.name, f."table"),
         coalesce(c.name, f."to", ''), EXISTS (
@@ -37,31 +39,31 @@ _CLASSES = f"""total(DISTINCT CASE typeof({{0}})
     WHEN 'real' THEN {_REAL} WHEN 'text' THEN {_TEXT} WHEN 'blob' THEN {_BLOB} END)"""
 
 
-class SQLiteFile:
-    def __init__(self, space: Workspace, path: Path, file: File) -> None:
-        self._space, self._file = space, file
+class SQLiteFile(Store):
+    def __init__(self, path: Path, file: File) -> None:
         path = path.resolve()
         # To read a file in WAL mode, SQLite makes two more beside it. Without a log, nothing is lost by not doing so.
         is_fixed = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists() and _is_in_wal_mode(path)
-        self._remote = Remote(space, file, partial(dbapi.connect, f"{path.as_uri()}?mode=ro&immutable={is_fixed:d}"))
+        self._remote = Remote(file, partial(dbapi.connect, f"{path.as_uri()}?mode=ro&immutable={is_fixed:d}"))
+        super().__init__(file, self._remote.rows(_TABLES), "main")
 
-    def tables(self) -> list[str]:
-        return [name for (name,) in self._remote.rows(_TABLES)]
-
-    def read(self, table: str) -> Loaded:
+    def read(self, space: Workspace, table: str) -> Loaded:
         names = [name for (name,) in self._remote.rows(f"SELECT name FROM pragma_table_xinfo({string(table)})")]
-        return typed(self._space, self._copied(table, names, STORED_POINT), self._file)
+        return typed(space, self._copied(space, quoted(table), names, STORED_POINT), self.file)
 
-    def catalog(self) -> dict[str, Declared]:
-        tables = {name: ("main", name) for name in self.tables()}
-        return catalog_of(tables, self._remote.rows(_DECLARED_COLUMNS), self._remote.rows(_REFERENCES))
+    def stored(self, space: Workspace, table: str, columns: Sequence[str], most_rows: int = ALL_ROWS) -> str:
+        return self._copied(space, f"(SELECT * FROM {quoted(table)} LIMIT {most_rows})", columns, ".")
 
-    def stored(self, table: str, columns: Sequence[str], most_rows: int | None = None) -> str:
-        return self._copied(table, columns, ".", most_rows)
+    def _columns(self) -> Rows:
+        for table in self.tables:
+            with suppress(OddduckError):  # a view may name what is gone
+                yield from self._remote.rows(_COLUMNS.format(string(table)))
 
-    def _copied(self, table: str, names: Sequence[str], point: str, most_rows: int | None = None) -> str:
+    def _references(self) -> Rows:
+        return self._remote.rows(_REFERENCES)
+
+    def _copied(self, space: Workspace, source: str, names: Sequence[str], point: str) -> str:
         """Copy some columns. Among text, a real number is written with `point` as its decimal mark."""
-        source = quoted(table) if most_rows is None else f"({limited(f'SELECT * FROM {quoted(table)}', most_rows)})"
         columns = [f"{quoted(name)} COLLATE BINARY" for name in names]  # only its application knows any other
         surveys = ", ".join(map(_CLASSES.format, columns))
         classes = [int(each) for each in self._remote.rows(f"SELECT {surveys} FROM {source}")[0]]
@@ -76,10 +78,8 @@ class SQLiteFile:
             sent += parts
         # The driver takes its types from the first rows, so a made-up row goes first.
         first_row = ", ".join(f"{example} AS c{place}" for place, (example, _) in enumerate(sent))
-        return self._remote.copied(
-            f"SELECT {first_row} UNION ALL SELECT {', '.join(sql for _, sql in sent)} FROM {source}",
-            into=f"FROM {{}} SELECT {', '.join(joined)} OFFSET 1",
-        )
+        query = f"SELECT {first_row} UNION ALL SELECT {', '.join(sql for _, sql in sent)} FROM {source}"
+        return self._remote.copied(space, query, into=f"FROM {{}} SELECT {', '.join(joined)} OFFSET 1")
 
 
 def _is_in_wal_mode(path: Path) -> bool:

@@ -1,15 +1,15 @@
 """Writes a file whole or not at all, and never over its input."""
 
+import glob
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from oddduck.connection.workspace import Workspace
-from oddduck.files.inputs import refuse_inputs
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import HUGE_INTEGERS, quoted, string
 
@@ -29,7 +29,7 @@ def check_target(target: Path, inputs: Iterable[Path]) -> None:
         raise OddduckError(f"Cannot write {target}: it is a folder.")
     if not target.resolve().parent.is_dir():
         raise OddduckError(f"Cannot write {target}: there is no folder {target.parent}.")
-    refuse_inputs(target, inputs)
+    _refuse_inputs(target, inputs)
     if target.exists() and not target.is_file():
         raise OddduckError(f"Cannot write {target}: it is no ordinary file.")
 
@@ -41,6 +41,34 @@ def check_page_target(target: Path, inputs: Iterable[Path]) -> None:
         with target.open("rb") as stored:
             if stored.read(14).lower() not in (b"", b"<!doctype html"):
                 raise OddduckError(f"{target} is no HTML page, and may be the input. Choose another name.")
+
+
+def watch_inputs(space: Workspace, target: Path | None) -> Callable[[], None]:
+    """Log each file that DuckDB opens on a connection of our own. Returns the check to make before writing `target`.
+
+    No look at a query can tell what it reads: a view, a macro or a variable may name the file.
+    """
+    if target is None or not target.exists():
+        return lambda: None
+    space.rows("CALL enable_logging('FileSystem', storage = 'memory')")
+    # This file is opened first and last. If the log lacks either, a statement has cleared or stopped it.
+    witness = "SELECT octet_length(content) FROM read_blob(?)", [glob.escape(__file__)]
+    space.rows(*witness)
+
+    def check() -> None:
+        space.rows(*witness)
+        log = space.rows("SELECT path FROM duckdb_logs_parsed('FileSystem') WHERE op = 'OPEN'")
+        opened = [Path(path) for (path,) in log]
+        _refuse_inputs(target, {*opened, *space.database_files()})
+        if opened.count(Path(__file__)) < 2:
+            raise OddduckError(f"The query changed DuckDB's logging, so {target} may be its input. Choose a new name.")
+
+    return check
+
+
+def _refuse_inputs(target: Path, inputs: Iterable[Path]) -> None:
+    if target.exists() and any(each.exists() and target.samefile(each) for each in inputs):
+        raise OddduckError(f"{target} is the input. Choose another name for the output.")
 
 
 @contextmanager

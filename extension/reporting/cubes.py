@@ -1,7 +1,7 @@
 """The grid of two columns' ranges, and its sparse cells."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patches import Rectangle
 
+from oddduck.connection.macros import stored
 from oddduck.connection.workspace import Workspace
 from oddduck.reporting.dimensions import find_field
 from oddduck.reporting.style import MUTED, ODD, Picture, canvas, figure_text, label
@@ -20,28 +21,27 @@ _SPARSE = -3  # standard deviations below the expected count
 _COLOURS = LinearSegmentedColormap.from_list("sparsity", ["#f3a07a", "#fbfbfc", "#9dbfe3"]).with_extremes(bad="#e9ecf0")
 
 
-def draw_cubes(
-    space: Workspace, source: str, columns: Sequence[str] | None, run: Callable[[str, Mapping[str, Any]], str]
-) -> Picture:
-    """`run` calls a function on the source with some parameters, and names a table of its result."""
+def draw_cubes(space: Workspace, source: str, columns: Sequence[str] | None, given: Mapping[str, Any]) -> Picture:
+    """`given` are the parameters that say how the ranges are cut."""
     if columns is not None and (isinstance(columns, str) or len(columns) < 2):
         raise OddduckError("A grid needs two columns.")
     if columns is None or len(columns) > 2:
-        sparsest = run("sparse_cubes", {"columns": columns, "dims": 2, "cubes": 1})
+        sparsest = stored(space, "sparse_cubes", source, {**given, "columns": columns, "dims": 2, "cubes": 1})
         columns = space.value(f'SELECT "columns" FROM {sparsest}')
         if columns is None:
             raise OddduckError("No pair of columns has a sparse cell. Name the two columns to draw.")
     table = space.named(source)
     fields = [find_field(space.types(table), name) for name in columns]
-    parameters = {"columns": [field.name for field in fields]}
-    cuts = run("equidepth_ranges", parameters)
+    parameters = {**given, "columns": [field.name for field in fields]}
+    cuts = stored(space, "equidepth_ranges", source, parameters)
     across, up = (
         space.rows(f"SELECT low, high FROM {cuts} WHERE column_name = ? ORDER BY range ASC", [field.name])
         for field in fields
     )
     if min(len(across), len(up)) < 2 or max(len(across), len(up)) > _MOST_RANGES:
         raise OddduckError(f"A grid needs 2 to {_MOST_RANGES} ranges a side, not {len(across)} by {len(up)}.")
-    cubes = space.rows(f"SELECT rule, row_count, expected, sparsity FROM {run('cube_counts', parameters)}")
+    counted = stored(space, "cube_counts", source, parameters)
+    cubes = space.rows(f"SELECT rule, row_count, expected, sparsity FROM {counted}")
     # Any one row of a cube tells its cell: the number of ranges that start at or below its value.
     cell = ", ".join(
         " + ".join(f"({identifier(field)} >= {string(low)}::{field.sql_type})::INTEGER" for low, _ in cut[1:])

@@ -1,11 +1,11 @@
 """Each finding of `outlier_findings`, with the facts of its rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from oddduck.reporting.judged import Judged
-from oddduck.reporting.profile import counted
+from oddduck.scanning.outcome import Finding, counted
 from oddduck.udfs.detector.columns.wording import Condition, spoken_list
 from oddduck.udfs.detector.decide.causes import Cause
 from oddduck.udfs.detector.detector import quietly
@@ -22,35 +22,26 @@ class FlaggedRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Finding:
-    key: str
-    severity: str
-    evidence: str
-    row_count: int
-    summary: str
-    rule: str | None
-    examples: list[str]
-    accept_keys: list[str]
+class Shown(Finding):
+    """A finding without what the page may not show."""
+
     is_withheld: bool  # its wrong cells are secrets
     rows: list[FlaggedRow]  # the strongest first; none if the detector did not find it
 
 
-def finding_of(table: Judged, listed: Mapping[str, Any], cases: Sequence[Case] = ()) -> Finding:
-    """Join a row of `outlier_findings` to its cases, and take out what the page may not show."""
-    key, row_count, summary, rule = (listed[name] for name in ("finding", "row_count", "summary", "rule"))
-    examples, accept_keys = listed["examples"], listed["accept_keys"]
-    blamed = [each.cause.cell.name for each in cases if each.cause.cell] or listed["columns"][:1]
+def shown_finding(table: Judged, finding: Finding, cases: Sequence[Case] = ()) -> Shown:
+    rule, row_count = finding.rule, finding.row_count
+    blamed = [each.cause.cell.name for each in cases if each.cause.cell] or finding.columns[:1]
     is_withheld = row_count > 0 and table.withholds(blamed)
     if is_withheld:
         summary = f"In {counted(row_count, 'row')}, {blamed[0]} looks wrong or odd."
-        examples, accept_keys = [], [key]
+        finding = replace(finding, summary=summary, examples=[], accept_keys=[finding.key])
     if rule and any(quoted(name) in rule for name in table.withheld):
         rule = None
     if rule and cases and table.space.value(f"SELECT count(*) FROM {table.result} WHERE {rule}") != row_count:
         rule = None  # the page promises these rows and no other
     rows = [_flagged_row(table, each) for each in sorted(cases, key=lambda each: (-each.cause.score, each.position))]
-    grade = listed["severity"], listed["evidence"]
-    return Finding(key, *grade, row_count, summary, rule, examples, accept_keys, is_withheld, rows)
+    return Shown(**vars(replace(finding, rule=rule)), is_withheld=is_withheld, rows=rows)
 
 
 @quietly

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from oddduck.connection.macros import names_in
 from oddduck.reporting.dimensions import find_field
-from oddduck.reporting.profile import naming_columns
-from oddduck.reporting.scanned import Scanned
+from oddduck.scanning.outcome import Scanned
+from oddduck.scanning.roles import naming_columns
 from oddduck.udfs.columns.selection import ADDED_COLUMNS, folded
 from oddduck.udfs.profile.secrets import VALUES_TRIED, are_secret_values, is_secret_name
 from oddduck.udfs.sqlgen.literals import identifier, quoted
@@ -18,14 +19,13 @@ class Judged:
     def __init__(self, scanned: Scanned) -> None:
         self.space, self.result, self.lines = scanned.space, scanned.result, scanned.loaded.lines
         types = {name: each for name, each in self.space.types(self.result).items() if _is_own(name)}
-        model = scanned.judgement and scanned.judgement.model
-        readings, per, detectors = (model.readings, model.per, model.detectors) if model else ((), (), ())
-        self.width = len(readings)  # a detector may have the group as one more feature
-        self.per = [each.name for each in per]
-        self.withheld = {each.name for detector in detectors for each in detector.features if each.is_secret}
+        model, excluded = scanned.judgement.model, names_in(scanned.parameters.get("exclude"))
+        self.width = len(model.readings)  # a detector may have the group as one more feature
+        self.per = [each.name for each in model.per]
+        self.withheld = {each.name for detector in model.detectors for each in detector.features if each.is_secret}
         self.withheld |= set(filter(is_secret_name, types))
-        self.withheld |= {each.name for each in per if self._holds_secrets(identifier(each))}
-        self.withheld |= {find_field(types, name).name for name in scanned.excluded if _is_own(name)}
+        self.withheld |= {each.name for each in model.per if self._holds_secrets(identifier(each))}
+        self.withheld |= {find_field(types, name).name for name in excluded if _is_own(name)}
         shown = {name: each for name, each in types.items() if name not in self.withheld}
         # An identifier that a few rows repeat is judged as a category, and still names the others best.
         keys = [each.name for each in scanned.roles[:1] if each.is_used and each.is_named_as_identifier]

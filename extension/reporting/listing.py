@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from oddduck.reporting.findings import Finding, FlaggedRow
+from oddduck.reporting.findings import FlaggedRow, Shown
 from oddduck.reporting.judged import Judged
 from oddduck.reporting.wording import plain_sentence, shown
 from oddduck.udfs.detector.exhibits import Copies, Derived
@@ -17,7 +17,7 @@ class Cell(NamedTuple):
     look: Literal["name", "value", "wrong", "suggested", "words"]
 
 
-def listed_rows(table: Judged, finding: Finding) -> list[tuple[int, list[Cell]]]:
+def listed_rows(table: Judged, finding: Shown) -> list[tuple[int, list[Cell]]]:
     """List the strongest rows by their numbers, all under the same headings. What is wrong comes first."""
     firsts = {_fingerprint(row): row.number for row in reversed(finding.rows)}
     rows = sorted(finding.rows, key=lambda row: firsts[_fingerprint(row)])[:_MOST_ROWS]

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +16,13 @@ from markupsafe import Markup
 from oddduck.files.writing import replacing
 from oddduck.reporting.charts import panels_of
 from oddduck.reporting.charts.shapes import Plot
-from oddduck.reporting.findings import finding_of
+from oddduck.reporting.findings import shown_finding
 from oddduck.reporting.judged import Judged
 from oddduck.reporting.listing import listed_rows
-from oddduck.reporting.profile import ColumnRole, counted
-from oddduck.reporting.scanned import Scanned, Skipped
 from oddduck.reporting.subject import Subject, as_sql, subject_of
 from oddduck.reporting.wording import fault_of, percent, plain_sentence, role_in_words, shortened
+from oddduck.scanning.outcome import Scanned, Skipped, counted
+from oddduck.scanning.roles import ColumnRole
 
 # With the cuts in the templates, these keep any page under 5 MB.
 _ROOM = 3_000_000  # bytes, for all tables' sections
@@ -68,7 +67,7 @@ class Report:
             f"SELECT count(*), count(*) FILTER (is_outlier AND outlier_severity = 'error') FROM {outcome.result}"
         )
         part = _Part((outcome.file and outcome.file.table) or self._title, anchor, None, rows, outcome.flagged, wrong)
-        part.findings.update(each["severity"] for each in _findings(outcome) if each["row_count"])
+        part.findings.update(each.severity for each in outcome.findings if each.row_count)
         if self._room > 0:
             share = max(self._room // (self._tables - len(self._parts)), min(self._room, _LEAST_SHARE))
             part.html = self._section(outcome, subject_of(outcome, name), part, share)
@@ -83,13 +82,12 @@ class Report:
             draft.write_text(_render("report.html", parts=parts, findings=findings, **about), "utf-8", errors="replace")
 
     def _section(self, scanned: Scanned, subject: Subject, part: _Part, room: int) -> Markup:
-        table, judgement, cards = Judged(scanned), scanned.judgement, list[dict[str, Any]]()
-        cases, everything = judgement.cases() if judgement else {}, _findings(scanned, with_unlisted=True)
-        flagging = [each for each in _findings(scanned) if each["row_count"]]
-        severities = Counter(each["finding"] for each in flagging)
+        table, cases, cards = Judged(scanned), scanned.judgement.cases(), list[dict[str, Any]]()
+        flagging = [each for each in scanned.findings if each.row_count]
+        severities = Counter(each.key for each in flagging)
         about = {"part": part, "is_alone": self._tables == 1, "subject": subject}
         for number, listed in enumerate(flagging[:_MOST_FINDINGS], 1):
-            finding = finding_of(table, listed, cases.get((listed["finding"], listed["severity"]), ()))
+            finding = shown_finding(table, listed, cases.get((listed.key, listed.severity), ()))
             card = {"finding": finding, "anchor": f"{part.anchor}-finding-{number}"}
             shown = {"panels": panels_of(table, finding), "rows": listed_rows(table, finding)}
             query = subject.query(finding, is_split=severities[finding.key] > 1)
@@ -100,18 +98,15 @@ class Report:
         return _render(
             "table.html",
             cards=cards,
-            harmless=[finding_of(table, each) for each in everything if each not in flagging],
+            harmless=[
+                shown_finding(table, each) for each in scanned.findings + scanned.unlisted if each not in flagging
+            ],
             closest=_closest_calls(table) if self._tables == 1 and not flagging else [],
             table=table,
             uses=_uses(scanned.roles),
-            accepted=sorted(judgement.gate.accepted) if judgement else [],
+            accepted=sorted(scanned.judgement.gate.accepted),
             **about,
         )
-
-
-def _findings(scanned: Scanned, with_unlisted: bool = False) -> list[dict[str, Any]]:
-    tables = [scanned.findings, scanned.unlisted][: 1 + with_unlisted]
-    return [finding for each in tables for (finding,) in scanned.space.rows(f"SELECT f FROM {each} AS f")]
 
 
 def _closest_calls(table: Judged) -> list[tuple[int, str]]:
@@ -144,9 +139,8 @@ def _cut(text: object, most: int) -> str:
 
 @cache
 def _environment() -> jinja2.Environment:
-    folder = files("oddduck.reporting") / "templates"
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text("utf-8")),
+        loader=jinja2.PackageLoader("oddduck.reporting"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import date
 from pathlib import Path
@@ -12,8 +13,8 @@ import duckdb
 from oddduck.connection.workspace import Workspace
 from oddduck.files.file import File
 from oddduck.files.reading import view_name
-from oddduck.reporting.findings import Finding
-from oddduck.reporting.scanned import Scanned
+from oddduck.reporting.findings import Shown
+from oddduck.scanning.outcome import Scanned
 from oddduck.udfs.sqlgen.literals import quoted, string
 
 _LONGEST_RULE = 4000  # characters
@@ -27,7 +28,7 @@ class Subject:
     command: str = ""  # runs a query from standard input, in which `name` has its meaning
     remark: str = "Run it on a connection that has the table and oddduck's functions."
 
-    def query(self, finding: Finding, is_split: bool) -> str | None:
+    def query(self, finding: Shown, is_split: bool) -> str | None:
         """Select all rows of a finding: by its rule, which needs no oddduck, or else by judging the table again.
 
         `is_split` says that its key has rows of another severity too.
@@ -59,8 +60,7 @@ def subject_of(scanned: Scanned, name: str | None) -> Subject:
     space, file = scanned.space, scanned.file
     parameters = {key: value for key, value in scanned.parameters.items() if key != "explain"}
     if file is None and name:
-        is_plain = all(part.isidentifier() for part in name.split(".")) and not _is_keyword(space, name)
-        return Subject(name, name if is_plain else space.named(name), parameters)
+        return Subject(name, quoted(name) if name.isidentifier() else space.named(name), parameters)
     if file is None:
         return Subject("data", "data", parameters, remark=f"It calls the table data. {Subject.remark}")
     if not space.notes and file == File(file.path) and _reads_alike(space, str(file.path), scanned.loaded.table):
@@ -69,28 +69,20 @@ def subject_of(scanned: Scanned, name: str | None) -> Subject:
     for each in fields(File)[1:]:
         if (value := getattr(file, each.name)) != each.default:
             words += [f"--{'' if value else 'no-'}header"] if each.name == "header" else [f"--{each.name}", str(value)]
-    name = view_name(file)
-    from_item = quoted(name) if _is_keyword(space, name) or not name.isidentifier() else name
-    return Subject(name, from_item, parameters, f"oddduck sql {shlex.join(words)} -")
-
-
-def _is_keyword(space: Workspace, name: str) -> bool:
-    found = "FROM duckdb_keywords() WHERE keyword_name = lower(?) AND keyword_category != 'unreserved'"
-    return bool(space.rows(found, [name]))
+    return Subject(view_name(file), quoted(view_name(file)), parameters, f"oddduck sql {shlex.join(words)} -")
 
 
 def _reads_alike(space: Workspace, path: str, source: str) -> bool:
     """True if DuckDB on its own makes the same table of the file."""
     if not (Path(path).is_file() and path.endswith((".csv", ".tsv", ".json", ".parquet"))):
         return False
-    digest = "SELECT count(*), sum(hash(*COLUMNS(*))) FROM {}"
-    try:
-        with space.connection.cursor() as cursor:  # so that a failure leaves the caller's transaction alone
-            alone = Workspace(cursor, space.cleanups)
-            if list(alone.types(string(path)).items()) != list(space.types(source).items()):
-                return False
-            return path.endswith(".parquet") or alone.rows(digest.format(string(path))) == space.rows(
-                digest.format(source)
-            )
-    except duckdb.Error:
-        return False
+    if path.endswith(".parquet"):
+        return True
+
+    def digest(reader: Workspace, table: str) -> object:
+        return [*reader.types(table).items()], reader.rows(f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM {table}")
+
+    # On a cursor, so that a failure leaves the caller's transaction alone.
+    with suppress(duckdb.Error), space.connection.cursor() as cursor:
+        return digest(Workspace(cursor, space.cleanups), string(path)) == digest(space, source)
+    return False

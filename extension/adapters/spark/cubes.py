@@ -12,7 +12,7 @@ from pyspark.sql import functions as f
 
 from oddduck.adapters.spark.rows import numbered
 from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
-from oddduck.api.options import checked
+from oddduck.connection.macros import checked
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import RESERVED_PREFIX, Selection
 from oddduck.udfs.errors import OddduckError

@@ -15,8 +15,8 @@ from oddduck.adapters.spark.folding import fold
 from oddduck.adapters.spark.rows import Reader, numbered, with_widths
 from oddduck.adapters.spark.sampling import priority_sample
 from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
-from oddduck.api.options import checked
 from oddduck.api.parameters import Fit
+from oddduck.connection.macros import checked
 from oddduck.udfs.bridge.schemas import MODEL
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.selection import Selection

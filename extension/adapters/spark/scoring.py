@@ -13,9 +13,9 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from oddduck.adapters.spark.rows import numbered, portable, runs, with_widths
 from oddduck.adapters.spark.schemas import fields_of
-from oddduck.api.options import checked
 from oddduck.api.parameters import Accepting
 from oddduck.api.sources import Tabular
+from oddduck.connection.macros import checked
 from oddduck.udfs.bridge.schemas import SCORED
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import folded

@@ -6,14 +6,14 @@ from collections.abc import Hashable
 from oddduck.reporting.charts.counts import counts
 from oddduck.reporting.charts.plots import has_place, plot
 from oddduck.reporting.charts.shapes import Panel, Said
-from oddduck.reporting.findings import Finding
+from oddduck.reporting.findings import Shown
 from oddduck.reporting.judged import Judged
 from oddduck.udfs.detector.exhibits import Copies, Derived, Reference
 
 _MOST_PANELS = 3
 
 
-def panels_of(table: Judged, finding: Finding) -> list[Panel]:
+def panels_of(table: Judged, finding: Shown) -> list[Panel]:
     """Draw the strongest rows. Secrets have no picture, and nor have copies, which look like any other row."""
     scenes: dict[Hashable, list[Said]] = defaultdict(list)
     for row in () if finding.is_withheld else finding.rows:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from oddduck.files.catalog import Declared, ForeignKey
+from oddduck.files.store import Declared, ForeignKey
 from oddduck.udfs.columns.roles import name_words
 
 _KEY_WORDS = ("id", "key", "code", "no", "nr", "num", "number", "ref", "uuid", "guid", "sku", "fk")
@@ -33,6 +33,8 @@ def candidates_by_name(child: Declared, parents: Mapping[str, Declared], texts: 
             is_like_key = [whole] == key_names and whole not in _GENERIC_NAMES
             if whole in spellings:
                 found = spellings[whole], _FOR_A_PLAIN_NAME, False
+            elif parent.is_view:  # most are made from the child, and keep only some of its values
+                continue
             elif (is_a_label and whole in nouns) or (is_like_key and (is_a_label or whole.endswith(_KEY_WORDS))):
                 found = key[0], _FOR_A_PLAIN_NAME, True
             elif tail := next((each for each in tails if each in spellings), None):

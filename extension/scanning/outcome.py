@@ -7,10 +7,26 @@ from typing import TYPE_CHECKING, Any
 from oddduck.connection.workspace import Workspace
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded
-from oddduck.reporting.profile import ColumnRole
+from oddduck.scanning.roles import ColumnRole
 
 if TYPE_CHECKING:  # it would load Numba
     from oddduck.udfs.functions.judging import Judgement
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A row of `outlier_findings`, in the order of its columns."""
+
+    key: str
+    evidence: str
+    columns: Sequence[str]
+    row_count: int
+    score: float | None
+    summary: str
+    rule: str | None
+    severity: str
+    examples: list[str]
+    accept_keys: list[str]
 
 
 @dataclass(frozen=True)
@@ -20,12 +36,11 @@ class Scanned:
     loaded: Loaded
     parameters: Mapping[str, Any]  # as they applied to this table
     result: str  # a table of what `outliers` gave, with any orphans flagged too
-    findings: str  # a table as `outlier_findings` gives it, with those of orphans
-    unlisted: str  # the same, of the findings that are too slight for `min_severity`: by default, the notes
+    findings: list[Finding]  # the gravest first
+    unlisted: list[Finding]  # those that are too slight for `min_severity`: by default, the notes
     flagged: int  # rows, which `top` may have cut from the result
     roles: list[ColumnRole]
-    judgement: "Judgement | None"  # None if only the foreign keys could be checked
-    excluded: Sequence[str]
+    judgement: "Judgement"
 
 
 @dataclass(frozen=True)
@@ -33,3 +48,7 @@ class Skipped:
     file: File
     why: str
     has_failed: bool = False  # rather than having nothing to judge
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from oddduck.api.options import names_in
+from oddduck.connection.macros import names_in
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.detector.decide.gate import KINDS_OF_KEY, check_keys, names_a_column
 from oddduck.udfs.errors import OddduckError, suggestion

@@ -37,7 +37,3 @@ def naming_columns(roles: list[ColumnRole], types: dict[str, str]) -> list[str]:
     labels = [each.name for each in roles if types[each.name].startswith(("VARCHAR", "ENUM")) or each.role == "key"]
     chosen = moments[:1] + labels[:2] or [each.name for each in roles[:2]]
     return [name for name in types if name in chosen]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
