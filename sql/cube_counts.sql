@@ -7,16 +7,16 @@ __oddduck_values AS MATERIALIZED (
 ),
 __oddduck_placed AS MATERIALIZED (FROM __oddduck_ranged('__oddduck_values', ranges)),
 __oddduck_parts AS MATERIALIZED (
-    SELECT *, row_number() OVER (ORDER BY place ASC, element ASC, range ASC)::INTEGER AS part
+    SELECT *, row_number() OVER (ORDER BY feature ASC, range ASC)::INTEGER AS part
     FROM __oddduck_bounds('__oddduck_placed', '__oddduck_values', '__oddduck_typed')
 ),
 __oddduck_complete_rows AS (
     SELECT list_sort(list(part), 'ASC') AS parts
     FROM __oddduck_finite('__oddduck_values')
-    JOIN __oddduck_placed USING (place, element, sort_key)
-    JOIN __oddduck_parts USING (place, element, label)
+    JOIN __oddduck_placed USING (feature, sort_key)
+    JOIN __oddduck_parts USING (feature, label)
     GROUP BY __oddduck_row
-    HAVING count(*) = (SELECT count(*) FROM (SELECT DISTINCT place, element FROM __oddduck_values))
+    HAVING count(*) = (SELECT count(*) FROM (SELECT DISTINCT feature FROM __oddduck_values))
 ),
 __oddduck_counted AS (
     SELECT parts, unnest(parts) AS part, inside, complete

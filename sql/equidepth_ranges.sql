@@ -5,7 +5,7 @@ __oddduck_values AS MATERIALIZED (FROM __oddduck_cells('__oddduck_source', '__od
 __oddduck_placed AS (FROM __oddduck_ranged('__oddduck_values', ranges))
 SELECT name AS column_name, range, low, high, row_count
 FROM __oddduck_bounds('__oddduck_placed', '__oddduck_values', '__oddduck_typed')
-ORDER BY place ASC, element ASC, range ASC;
+ORDER BY feature ASC, range ASC;
 
 COMMENT ON MACRO TABLE equidepth_ranges IS
     'Cuts each column into ranges of equal depth with NTILE. Equal values share a range.';

@@ -29,13 +29,21 @@ CREATE OR REPLACE TEMP MACRO __oddduck_cell(x) AS {
     END
 };
 
+-- One number for a column's place and an element of it, since DuckDB sorts by one short key a third faster than by two.
+CREATE OR REPLACE TEMP MACRO __oddduck_feature(place, element) AS place * 100000 + element;
+
 -- One row for each source row and chosen column or array element. `text` is NULL for NULL and NaN.
 -- `typed_columns` names a result of __oddduck_typed_columns. A scalar's element is 0.
 CREATE OR REPLACE TEMP MACRO __oddduck_cells(source, typed_columns, columns, exclude) AS TABLE
 WITH __oddduck_wide AS NOT MATERIALIZED (FROM query_table(source)),
-__oddduck_packed AS (
-    SELECT __oddduck_row AS __oddduck_id, __oddduck_cell(COLUMNS(__oddduck_needed({columns: columns, per: NULL})))
+__oddduck_numbered AS MATERIALIZED (
+    SELECT COLUMNS(__oddduck_needed({columns: columns, per: NULL}))
     FROM (SELECT row_number() OVER () - 1 AS __oddduck_row, * FROM __oddduck_wide)
+),
+-- The test makes DuckDB store the numbered rows first. Otherwise the one thread that numbers them does all this work.
+__oddduck_packed AS (
+    SELECT __oddduck_row AS __oddduck_id, __oddduck_cell(COLUMNS(*)) FROM __oddduck_numbered
+    WHERE (SELECT count(*) FROM __oddduck_numbered) > 0
 ),
 __oddduck_long AS MATERIALIZED (
     SELECT __oddduck_id AS __oddduck_row, place, __oddduck_value.*
@@ -49,23 +57,24 @@ __oddduck_elements AS (
 ),
 -- Arrays and longer types get their keys from their text.
 __oddduck_texts AS (
-    SELECT __oddduck_row, place, element, text, value_type
+    SELECT __oddduck_row, __oddduck_feature(place, element) AS feature, text, value_type
     FROM __oddduck_elements
-    WHERE NOT list_contains(__oddduck_folded_names(exclude), folded || '[' || element || ']')
+    WHERE CASE WHEN element < 100000 THEN true ELSE error('An array has 100,000 elements or more. Slice it in a CTE.') END
+        AND NOT list_contains(__oddduck_folded_names(exclude), folded || '[' || element || ']')
         AND (columns IS NULL OR list_has_any(__oddduck_folded_names(columns), [folded, folded || '[' || element || ']']))
     UNION ALL
-    SELECT __oddduck_row, place, 0, text, value_type
+    SELECT __oddduck_row, __oddduck_feature(place, 0), text, value_type
     FROM __oddduck_long
     JOIN (FROM query_table(typed_columns) WHERE NOT (is_array OR __oddduck_is_short(value_type))) USING (place)
 ),
 __oddduck_all AS (
-    SELECT __oddduck_row, place, 0 AS element, text, sort_key FROM __oddduck_long WHERE sort_key IS NOT NULL
+    SELECT __oddduck_row, __oddduck_feature(place, 0) AS feature, text, sort_key FROM __oddduck_long WHERE sort_key IS NOT NULL
     UNION ALL
-    SELECT __oddduck_row, place, element, text, __oddduck_double_key(text::DOUBLE)
+    SELECT __oddduck_row, feature, text, __oddduck_double_key(text::DOUBLE)
     FROM __oddduck_texts
     WHERE value_type IN ('FLOAT', 'DOUBLE')
     UNION ALL
-    SELECT __oddduck_row, place, element, text, (dense_rank() OVER (ORDER BY
+    SELECT __oddduck_row, feature, text, (dense_rank() OVER (ORDER BY
         CASE WHEN value_type NOT IN ('INTERVAL', 'TIME WITH TIME ZONE') THEN replace(text, '.', '')::BIGNUM END ASC,
         CASE WHEN value_type = 'INTERVAL' THEN normalized_interval(text::INTERVAL) END ASC,
         CASE WHEN value_type = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(text::TIMETZ) END ASC
