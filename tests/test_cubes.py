@@ -69,7 +69,7 @@ def test_a_source_that_goes_to_disk_gives_the_same_rows(con, monkeypatch):
     load(con, messy_matrix(6, 200_000, 4, infinities=0.0001), g=np.arange(200_000) % 3)
     calls = [call(name, per=["g"], top=5) for name in ("cube_outliers", "lof_outliers")]
     expected = [repr(rows(con, each)) for each in calls]
-    monkeypatch.setattr("oddduck.udfs.bridge.features._MOST_BYTES_HELD", 6_000_000)
+    monkeypatch.setattr("oddduck.udfs.bridge.source._MOST_FEATURE_BYTES_HELD", 6_000_000)
     assert [repr(rows(con, each)) for each in calls] == expected
 
 

@@ -83,7 +83,7 @@ def test_points_too_many_to_hold_twice_give_the_same_answer(con, monkeypatch):
     rng = np.random.default_rng(3)
     load(con, rng.normal(size=(40_000, 5)), g=rng.choice(3, 40_000, p=[0.0001, 0.3, 0.6999]))
     expected = rows(con, "FROM knn_outliers('t', k => 9, per => ['g'])")
-    monkeypatch.setattr("oddduck.udfs.neighbors.tree.MOST_BYTES_HELD_TWICE", 0)
+    monkeypatch.setattr("oddduck.udfs.neighbors.tree._MOST_BYTES_HELD_TWICE", 0)
     assert rows(con, "FROM knn_outliers('t', k => 9, per => ['g'])") == expected
 
 

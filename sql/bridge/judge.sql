@@ -17,7 +17,7 @@ __oddduck_started AS MATERIALIZED (
     FROM __oddduck_open(function_name, options, model := model, rereads := __oddduck_rereads(source, rereads))
 ),
 __oddduck_kept AS MATERIALIZED (
-    SELECT __oddduck_source.*, [__oddduck_row] AS __oddduck_list FROM __oddduck_source, __oddduck_started
+    SELECT __oddduck_source.* FROM __oddduck_source, __oddduck_started
     WHERE __oddduck_send(struct_pack(*COLUMNS(__oddduck_needed(options))), __oddduck_token)
 ),
 __oddduck_ended AS (FROM (SELECT count(*) AS __oddduck_rows_sent FROM __oddduck_kept), __oddduck_started),
@@ -27,7 +27,7 @@ __oddduck_finished AS MATERIALIZED (FROM __oddduck_finish('__oddduck_ended')),
 -- them the wider side, so that they are streamed in order, and not stored, even if DuckDB expects only one.
 __oddduck_every_row AS (
     SELECT *, __oddduck_list[1] AS __oddduck_place, results AS __oddduck_added
-    FROM __oddduck_kept, __oddduck_finished
+    FROM (SELECT *, [__oddduck_row] AS __oddduck_list FROM __oddduck_kept), __oddduck_finished
 ),
 
 __oddduck_kept_picks AS (SELECT __oddduck_token, 0 AS __oddduck_rows_found FROM __oddduck_finished),
@@ -47,8 +47,7 @@ __oddduck_found AS MATERIALIZED (
             __oddduck_or_fail(__oddduck_locate(
                 __oddduck_token, __oddduck_portable(struct_pack(*COLUMNS(__oddduck_needed(options))))
             ), __oddduck_token) AS __oddduck_row,
-            * EXCLUDE (__oddduck_row, __oddduck_token),
-            NULL AS __oddduck_list
+            * EXCLUDE (__oddduck_row, __oddduck_token)
         FROM
             (SELECT rank() OVER () AS __oddduck_row, * FROM __oddduck_read_twice),
             (FROM __oddduck_finished WHERE __oddduck_wants_reread(__oddduck_token))

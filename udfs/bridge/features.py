@@ -1,8 +1,7 @@
 """A whole source as numeric features, read a column at a time: the input of the three published methods."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, cast
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -17,31 +16,27 @@ from oddduck.udfs.runtime.spool import Spool
 from oddduck.udfs.runtime.work import each, spans
 
 _BYTES_PER_VALUE, _BYTES_PER_ROW = 16, 40
-_MOST_BYTES_HELD = 1 << 28  # DuckDB keeps the rows too, and a method makes its own working copy
 _LEAST_VALUES_AT_ONCE = 1 << 17  # worth a thread
 
 
 class Features:
     """The feature columns, ordered by group and then as in the source. Group g is rows starts[g]:starts[g + 1]."""
 
-    def __init__(self, batches: Iterable[Batch], survey: Survey, temp_directory: str | None) -> None:
-        """Take the columns out of batches that `survey` sees too. Those of a large source go to `temp_directory`."""
-        pieces: dict[Field, list[Column | int]] = defaultdict(list)  # or a piece's number in the spool
-        self._spool: Spool[Column] | None = None
-        groups, held = Groups(), 0
+    def __init__(self, batches: Iterable[Batch], survey: Survey, spool: Spool[Column]) -> None:
+        """Move the columns of batches that `survey` sees too into `spool`."""
+        pieces: dict[Field, list[int]] = defaultdict(list)
+        groups = Groups()
         positions, numbers = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
         for batch in batches:
             positions.append(batch.positions)
             if batch.keys:
                 numbers.append(groups.of(batch.keys, batch.rows))
             for field, column in batch.columns.items():
-                pieces[field].append(column)
-            if temp_directory is not None and (held := held + batch.nbytes) > _MOST_BYTES_HELD:
-                self._spill(pieces.values(), temp_directory)
+                pieces[field].append(spool.append(column, column.values.get_total_buffer_size()))
             batch.columns.clear()
 
         self.uses, self.rows = survey.numeric_uses(), survey.rows  # in name order
-        self._pieces = [pieces[use.field] for use in self.uses]
+        self._pieces = [spool.at(pieces[use.field]) for use in self.uses]
         self.names = [use.field.name for use in self.uses]
         self.is_finite_throughout = all(survey.is_finite_throughout(use.field) for use in self.uses)
         self.keys = groups.keys or [()]
@@ -57,7 +52,7 @@ class Features:
 
     def column(self, index: int, rows: Ints | None = None) -> Column:
         """A feature in its own type, perhaps of only some rows."""
-        column = concatenated(list(self._read(index)))
+        column = concatenated(list(self._pieces[index]))
         if self._order is not None:
             rows = self._order if rows is None else self._order[rows]
         return column if rows is None else column.take(rows)
@@ -69,28 +64,15 @@ class Features:
         def fill(span: tuple[int, int]) -> None:
             for index in range(*span):
                 stop = 0
-                for piece in self._read(index):
+                for piece in self._pieces[index]:
                     start, stop = stop, stop + len(piece.values)
                     values[index, start:stop] = self.uses[index].numbers(piece)
                 if self._order is not None:
                     values[index] = values[index].take(self._order)
-                self._pieces[index].clear()
 
         each(fill, spans(len(values), _LEAST_VALUES_AT_ONCE // max(self.rows, 1) + 1))
-        self._spool = None
+        self._pieces.clear()
         return values
-
-    def _read(self, index: int) -> Iterator[Column]:
-        for piece in self._pieces[index]:
-            yield piece if isinstance(piece, Column) else cast(Spool[Column], self._spool)[piece]
-
-    def _spill(self, columns: Iterable[list[Any]], temp_directory: str) -> None:
-        """Replace the pieces that are still in memory, which are the last, by their numbers in the spool."""
-        first = -1
-        if self._spool is None:
-            self._spool, first = Spool(temp_directory), 0
-        for pieces in columns:
-            pieces[first:] = [self._spool.append(piece, piece.values.nbytes) for piece in pieces[first:]]
 
 
 def working_bytes(batch: Batch) -> int:

@@ -1,6 +1,5 @@
 """A source that is passed over many times. It crosses from SQL once, and is held in memory or else spooled to disk."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,15 +16,14 @@ _MOST_BYTES_HELD = 1 << 30
 class Replay:
     """Gives the source's batches on each iteration. The first must run to its end."""
 
-    def __init__(self, source: Source, spools_itself: bool = True) -> None:
+    def __init__(self, source: Source) -> None:
         self._source = source
-        self._room = min(_MOST_BYTES_HELD, source.memory_limit // 8) if spools_itself else math.inf
-        self._batches: list[Batch] | Spool[Batch] = []
+        self._batches: Spool[Batch] = Spool(source.temp_directory, min(_MOST_BYTES_HELD, source.memory_limit // 8))
         self._is_complete = False
 
     @property
     def is_held(self) -> bool:
-        return self._is_complete and isinstance(self._batches, list)
+        return self._batches.is_held
 
     def __iter__(self) -> Iterator[Batch]:
         for batch in self._batches if self._is_complete else self._first_pass():
@@ -35,13 +33,13 @@ class Replay:
     def rows_at(self, positions: Ints) -> Batch:
         """The rows at these positions, of which there must be some, in this order. Takes a pass."""
         rows = joined(list(self._parts_at(positions)))
-        return rows.take(places_among(rows.positions, positions))
+        return rows.take(_places_among(rows.positions, positions))
 
     def fingerprints_at(self, positions: Ints) -> Words:
         """The fingerprints of `rows_at`, found without holding those rows."""
         parts = [(part.positions, part.fingerprints()) for part in self._parts_at(positions)]
         found, fingerprints = map(np.concatenate, zip(*parts, strict=True))
-        return fingerprints[places_among(found, positions)]
+        return fingerprints[_places_among(found, positions)]
 
     def _parts_at(self, positions: Ints) -> Iterator[Batch]:
         wanted = np.sort(positions)
@@ -50,28 +48,16 @@ class Replay:
             if start < stop:
                 yield batch.take(np.flatnonzero(np.isin(batch.positions, wanted[start:stop])))
 
-    def spool(self) -> Spool[Batch]:
-        """Keep the rows on disk from now on."""
-        if isinstance(self._batches, list):
-            held, self._batches = self._batches, Spool(self._source.temp_directory)
-            for batch in held:
-                self._batches.append(batch, batch.nbytes)
-        return self._batches
-
     def _first_pass(self) -> Iterator[Batch]:
         for batch in self._source.batches():
-            self._room -= (size := batch.nbytes)
-            if self._room < 0:
-                self._source.release_rows(self.spool())
-            if isinstance(self._batches, list):
-                self._batches.append(batch)
-            else:
-                self._batches.append(batch, size)
+            self._batches.append(batch, batch.nbytes)
+            if not self.is_held:
+                self._source.release_rows(self._batches)
             yield batch
         self._is_complete = True
 
 
-def places_among(positions: Ints, wanted: Ints) -> Ints:
+def _places_among(positions: Ints, wanted: Ints) -> Ints:
     """Where each wanted position stands in `positions`, which has them all."""
     order = np.argsort(positions)
     return order[np.searchsorted(positions, wanted, sorter=order)]

@@ -10,11 +10,13 @@ from oddduck.udfs.columns.batch import Batch, Batcher
 from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.errors import OddduckError, size_text
 from oddduck.udfs.profile.survey import Survey
+from oddduck.udfs.runtime.spool import Spool
 
 POSITION = "__oddduck_row"  # the field in which each row carries its place in the source
 # A batch costs a round of Python for each column and each group, so wide or grouped rows come in longer runs.
 _RUN_BYTES_PER_COLUMN = 1 << 17
 _LONGEST_RUN_BYTES = 1 << 25
+_MOST_FEATURE_BYTES_HELD = 1 << 28  # DuckDB keeps the rows too, and a method makes its own working copy
 
 
 class Source:
@@ -72,7 +74,7 @@ class Source:
     def features(self) -> Features:
         """Read the whole source for a method that works in memory, or refuse one that would not fit."""
         survey = Survey(self.selection)
-        return Features(self._within_memory(survey), survey, self.temp_directory)
+        return Features(self._within_memory(survey), survey, Spool(self.temp_directory, _MOST_FEATURE_BYTES_HELD))
 
     def _within_memory(self, survey: Survey) -> Iterator[Batch]:
         size = 0

@@ -15,7 +15,7 @@ from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.batch import Batch
-from oddduck.udfs.columns.groups import Groups, by_group
+from oddduck.udfs.columns.groups import Groups
 from oddduck.udfs.columns.scaling import scaling
 from oddduck.udfs.functions.neighbours import DEFAULT_K, NeighbourOptions, ks_for, ranked
 from oddduck.udfs.neighbors.buckets import Part, deal, joined
@@ -27,8 +27,10 @@ from oddduck.udfs.runtime.spool import Spool
 from oddduck.udfs.runtime.work import Lazy, each, on_threads, streamed, threads
 
 _BYTES_PER_VALUE, _BYTES_PER_ROW = 24, 100  # while a partition is searched
-_MOST_ROWS_AT_ONCE = 1 << 19  # a larger tree is slower to build, as it leaves the cache
-_LEAST_ROWS_PER_THREAD = 1 << 18  # smaller partitions lie on disk in too many pieces, so fewer threads do better
+_MOST_ROWS_AT_ONCE = 1 << 19
+_ROWS_IN_CACHE = 1 << 17  # partitions of this size are the quickest to search
+_MOST_SMALL_PARTITIONS = 100  # more would lie on disk in too many pieces
+_LEAST_ROWS_PER_THREAD = 1 << 18  # for the same reason, fewer threads do better where memory is short
 _LEAST_ROWS_PER_NEIGHBOUR = 100
 _SAMPLED_PER_PARTITION, _LEAST_SAMPLE = 64, 1 << 15
 
@@ -58,7 +60,8 @@ class SpooledSearch:
             raise source.too_large(f"Partitions of {least:,} rows, as this k and these columns take,")
         room = fitting // 3  # DuckDB's copy of the source takes the whole limit besides
         self._threads = min(threads(), max(room // max(least, _LEAST_ROWS_PER_THREAD), 2))
-        self._capacity = max(min(room // self._threads, _MOST_ROWS_AT_ONCE), least)
+        quickest = max(_ROWS_IN_CACHE, self._rows // _MOST_SMALL_PARTITIONS)
+        self._capacity = max(min(quickest, room // self._threads, _MOST_ROWS_AT_ONCE), least)
 
     def results(self, batches: Sequence[Batch]) -> RowResults | None:
         """The top rows of each group, or None if the bounds prune too little."""
@@ -84,22 +87,22 @@ class SpooledSearch:
         for batch in batches:
             counts = np.bincount(groups.of(batch.keys, batch.rows), minlength=len(sizes))
             sizes = counts + np.pad(sizes, (0, len(counts) - len(sizes)))
-        # Small groups share a key until they fill half a bucket, so that none of them is split.
+        # Large groups take the first keys. Small ones share a key until they fill half a bucket, so none is split.
         is_large = sizes > self._capacity // 2
-        small_keys = len(sizes) + np.cumsum(sizes * ~is_large) // (self._capacity // 2)
-        keys, places = np.unique(np.where(is_large, np.arange(len(sizes)), small_keys), return_inverse=True)
+        large = np.flatnonzero(is_large)
+        keys = len(large) + np.cumsum(sizes * ~is_large) // (self._capacity // 2)
+        keys[large] = np.arange(len(large))
 
-        def divide(values: Floats) -> Iterable[tuple[int, Ints]]:
-            order, starts = by_group(places[values[-1].astype(np.int64)], len(keys))
-            return zip(keys.tolist(), np.split(order, starts[1:-1]), strict=True)
-
-        parts = (self._part(batch, groups.of(batch.keys, batch.rows)) for batch in batches)
+        parts = Lazy(lambda batch: self._part(batch, groups.of(batch.keys, batch.rows)), batches)
         spool: Spool[Part] = Spool(self._folder)
-        buckets = deal(parts, divide, spool, self._capacity)
-        held = {key: Lazy(spool.__getitem__, list(chain(*own))) for key, own in buckets.items()}
-        found = each(self._of_small_groups, [held[key] for key in held if len(buckets[key]) == 1], "searching")
-        for group in (key for key in held if len(buckets[key]) > 1):
-            found += self._of_large_group(Lazy(_without_group, held[group]), int(sizes[group]), group)
+        buckets = deal(parts, self._rows, lambda values: keys[values[-1].astype(np.int64)], spool, self._capacity)
+        found = each(
+            self._of_small_groups, [spool.at(own[0]) for own in buckets.values() if len(own) == 1], "searching"
+        )
+        for key, group in enumerate(large.tolist()):
+            if len(buckets[key]) > 1:
+                pieces = Lazy(_without_group, spool.at(list(chain(*buckets[key]))))
+                found += self._of_large_group(pieces, int(sizes[group]), group)
         return found
 
     def _of_small_groups(self, bucket: Iterable[Part]) -> _Finalists:

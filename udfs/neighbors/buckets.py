@@ -1,14 +1,15 @@
 """Deals rows that memory cannot hold into buckets on disk, each of which it can."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.columns.groups import by_group
 from oddduck.udfs.runtime.spool import Spool
-from oddduck.udfs.runtime.work import spans, streamed
+from oddduck.udfs.runtime.work import each, spans
 
 
 class Part(NamedTuple):
@@ -21,31 +22,33 @@ class Part(NamedTuple):
         return Part(self.values.take(rows, axis=1), self.positions[rows])
 
 
+Bucket = list[int]  # the numbers of some parts in a spool
+
+
 def joined(parts: Iterable[Part]) -> Part:
     return Part(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
 
 
 def deal(
-    parts: Iterable[Part], divide: Callable[[Floats], Iterable[tuple[int, Ints]]], spool: Spool[Part], capacity: int
-) -> dict[int, list[list[int]]]:
-    """Write the rows to `spool`, and return each key's buckets, as the numbers of their parts there.
+    parts: Sequence[Part], count: int, keys_of: Callable[[Floats], Ints], spool: Spool[Part], capacity: int
+) -> dict[int, list[Bucket]]:
+    """Write `count` rows to `spool`, and return each key's buckets: several if it has over `capacity` rows."""
 
-    `divide` gives keys, each with its rows of a matrix. A key gets several buckets if it has over `capacity` rows.
-    """
-
-    def write(run: list[Part]) -> list[tuple[int, int, int]]:
-        whole = joined(run)
-        run.clear()
+    def write(span: tuple[int, int]) -> list[tuple[int, int, int]]:
+        run = joined(parts[number] for number in range(*span))
+        keys = keys_of(run.values)
+        order, starts = by_group(keys, keys.max(initial=0) + 1)
         pieces = (
-            (key, whole.take(rows[slice(*span)]))
-            for key, rows in divide(whole.values)
-            for span in spans(len(rows), capacity // 2)
+            (key, run.take(rows[start:stop]))
+            for key, rows in enumerate(np.split(order, starts[1:-1]))
+            for start, stop in spans(len(rows), capacity // 2)
         )
         return [(key, spool.append(piece, piece.values.nbytes), len(piece.positions)) for key, piece in pieces]
 
-    buckets: dict[int, list[list[int]]] = defaultdict(list)
+    buckets: dict[int, list[Bucket]] = defaultdict(list)
     room: dict[int, int] = defaultdict(int)  # in each key's last bucket
-    for pieces in streamed(write, _runs(parts, 2 * capacity), per_thread=1):
+    parts_per_run = max(2 * capacity * len(parts) // count, 1)  # long runs make for fewer and longer pieces on disk
+    for pieces in each(write, spans(len(parts), parts_per_run), "partitioning"):
         for key, number, rows in pieces:
             if rows > room[key]:
                 buckets[key].append([])
@@ -53,17 +56,3 @@ def deal(
             buckets[key][-1].append(number)
             room[key] -= rows
     return buckets
-
-
-def _runs(parts: Iterable[Part], size: int) -> Iterator[list[Part]]:
-    """The rows in runs of `size`, which make for fewer and longer pieces on disk."""
-    run, room = [], size
-    for values, positions in parts:
-        while len(positions):
-            run.append(Part(values[:, :room], positions[:room]))
-            values, positions, room = values[:, room:], positions[room:], room - len(run[-1].positions)
-            if not room:
-                yield run
-                run, room = [], size
-    if run:
-        yield run

@@ -206,7 +206,7 @@ def list_neighbours(found: Candidates, query: int, tree: Tree, neighbours: Ints)
 def _precedes(space: Space, distance: float, row: int, other_distance: float, other: int) -> bool:
     """Whether `row` is the nearer. Values break ties, so that one neighbour explains a row in any row order."""
     if distance == other_distance:
-        for feature in range(space.features):
+        for feature in range(len(space.values)):
             own, theirs = value_at(space, row, feature), value_at(space, other, feature)
             if own != theirs:
                 return own < theirs

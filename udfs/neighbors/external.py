@@ -7,8 +7,9 @@
 """
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +22,9 @@ from oddduck.udfs.neighbors.completeness import completeness
 from oddduck.udfs.neighbors.coordinates import frame
 from oddduck.udfs.neighbors.knn import Request, find_neighbours, nearest
 from oddduck.udfs.neighbors.splitting import AXIS, LEAST_LEAF, LEFT, NO_CHILD, START, STOP, split
+from oddduck.udfs.runtime.compiled import bare_kernel
 from oddduck.udfs.runtime.spool import Spool
-from oddduck.udfs.runtime.work import Lazy, each
+from oddduck.udfs.runtime.work import each
 
 _FILL = 0.8  # of a partition, since a sample misjudges sizes
 # A bound is loose only near a cut, as for the few rows that it parts from their cluster.
@@ -48,34 +50,34 @@ class Partitions:
 
 
 def partitioned(
-    parts: Iterable[Part], count: int, sample: Floats, scaled: Scaling, metric: int, spool: Spool[Part], capacity: int
+    parts: Sequence[Part], count: int, sample: Floats, scaled: Scaling, metric: int, spool: Spool[Part], capacity: int
 ) -> Partitions:
     """Cut `count` rows without an infinity. `sample` holds some of those that are complete."""
     sample = np.ascontiguousarray(sample)  # as the kernels read it
     placing, starts = frame(scaled, np.float64), np.array([0, sample.shape[1]])
     leaf_size = max(int(_FILL * capacity * sample.shape[1] / count), 2 * LEAST_LEAF)
     nodes, order = split(placing.points(sample, starts, np.arange(starts[1])), starts, leaf_size, by_position=False)
-    features = placing.features[nodes[:, AXIS]]
-    cuts = {
-        node: sample[features[node], order[nodes[left, START] : nodes[left, STOP]]].max()
-        for node, left in enumerate(nodes[:, LEFT])
-        if left != NO_CHILD
-    }
+    lefts, features = nodes[:, LEFT].copy(), placing.features[nodes[:, AXIS]]
+    cuts = np.zeros(len(nodes))
+    for node in np.flatnonzero(lefts != NO_CHILD):
+        cuts[node] = sample[features[node], order[nodes[lefts[node], START] : nodes[lefts[node], STOP]]].max()
 
-    def divide(values: Floats) -> Iterator[tuple[int, Ints]]:
-        values, pending = _imputed(values, sample, scaled, metric), [(0, np.arange(values.shape[1]))]
-        while pending:
-            node, rows = pending.pop()
-            if node not in cuts:
-                yield node, rows
-            elif len(rows):
-                is_right = values[features[node]].take(rows) > cuts[node]
-                pending += enumerate((rows.compress(~is_right), rows.compress(is_right)), nodes[node, LEFT])
+    def leaves_of(values: Floats) -> Ints:
+        leaves = np.zeros(values.shape[1], np.int64)
+        _descend(_imputed(values, sample, scaled, metric), lefts, features, cuts, leaves)
+        return leaves
 
-    buckets = deal(parts, divide, spool, capacity)
-    return Partitions(
-        [Lazy(spool.__getitem__, bucket) for own in buckets.values() for bucket in own], count, scaled, capacity
-    )
+    buckets = chain(*deal(parts, count, leaves_of, spool, capacity).values())
+    return Partitions([spool.at(bucket) for bucket in buckets], count, scaled, capacity)
+
+
+@bare_kernel
+def _descend(values: Floats, lefts: Ints, features: Ints, cuts: Floats, nodes: Ints) -> None:
+    for row in range(len(nodes)):
+        node = 0
+        while lefts[node] != NO_CHILD:
+            node = lefts[node] + (values[features[node], row] > cuts[node])
+        nodes[row] = node
 
 
 def _imputed(values: Floats, sample: Floats, scaled: Scaling, metric: int) -> Floats:

@@ -12,7 +12,7 @@ from oddduck.udfs.neighbors.coordinates import Frame, frame
 from oddduck.udfs.neighbors.duplicates import first_equals
 from oddduck.udfs.neighbors.metrics import EUCLIDEAN, Space, space_of
 from oddduck.udfs.neighbors.screen import Screen, screen_of
-from oddduck.udfs.neighbors.tree import MOST_BYTES_HELD_TWICE, Tree, build, diagonals
+from oddduck.udfs.neighbors.tree import Tree, build, diagonals
 
 _LEAST_ROWS_TO_ROTATE = 4096
 _MOST_AXES_TO_ROTATE = 512
@@ -75,8 +75,7 @@ def index_rows(
     may_screen = is_wide and not queries and metric == EUCLIDEAN and chosen.dtype is np.float32
     largest_group = np.bincount(complete.groups, complete.sizes).max()
     screen = screen_of(complete) if may_screen and largest_group >= _LEAST_ROWS_TO_SCREEN else None
-    by_row = measures_all and is_wide and values.nbytes <= MOST_BYTES_HELD_TWICE
-    return Index(space_of(values, scaled.half_unit, metric, by_row), chosen, firsts, complete, asking, screen)
+    return Index(space_of(values, scaled.half_unit, metric), chosen, firsts, complete, asking, screen)
 
 
 def _is_blurred(tree: Tree, chosen: Frame) -> bool:

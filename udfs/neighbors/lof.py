@@ -27,7 +27,7 @@ def outlier_factors(index: Index, ks: Ints, request: Request) -> tuple[Floats, I
 
     rows = np.concatenate([tree.rows[tree.rows >= 0] for tree in index.asking])  # near ones together, for the cache
     groups = np.concatenate([np.repeat(tree.groups, tree.sizes) for tree in index.asking])
-    parts = [slice(*span) for span in spans(len(rows), _VALUES_AT_ONCE // (most * index.space.features) + 1)]
+    parts = [slice(*span) for span in spans(len(rows), _VALUES_AT_ONCE // (most * len(index.space.values)) + 1)]
     reaches, factors = np.zeros(count), np.zeros(count)
     each(lambda part: _mean_reaches(index.space, answers, rows[part], groups[part], ks, np.empty(most), reaches), parts)
     each(lambda part: _mean_ratios(answers, rows[part], groups[part], ks, np.empty(most), reaches, factors), parts)

@@ -10,67 +10,47 @@ from oddduck.udfs.runtime import vector_math
 from oddduck.udfs.runtime.compiled import bare_subroutine
 from oddduck.udfs.runtime.simd import gather, item, load, multiply_add, prefetch, splat
 from oddduck.udfs.runtime.vector_math import DOUBLES, quotient
-from oddduck.udfs.runtime.work import each, spans
 
 METRICS = ("euclidean", "manhattan", "chebyshev")
 EUCLIDEAN, MANHATTAN, CHEBYSHEV = range(3)
 _ZOOM = 2.0**600  # brings the square of any double that is too small, or too large, into range
 _MOST_FETCHED_EARLY = 32  # features; the fetches for a longer row overlap anyway
-_VALUES_AT_ONCE = 1 << 16
 
 
 class Space(NamedTuple):
     """The source's values. Features are padded to whole vectors, with units that make the padding add nothing."""
 
-    values: Floats  # flat: a row's feature is at row * row_step + offsets[feature]; NaN for NULL
-    row_step: int
-    offsets: Ints
-    features: int
-    by_row: bool
+    values: Floats  # [feature, row], NaN for NULL
+    offsets: Ints  # where each feature starts in them
     half_units: Floats  # [group, feature]
     metric: int
 
 
-def space_of(values: Floats, half_units: Floats, metric: int, by_row: bool) -> Space:
-    """Wrap a [feature, row] matrix. `by_row` makes a copy in which a row takes one fetch, not one for each feature."""
+def space_of(values: Floats, half_units: Floats, metric: int) -> Space:
     features, rows = values.shape
-    padded = np.arange(-(-features // DOUBLES) * DOUBLES)
-    units = np.full((len(half_units), len(padded)), np.inf)
-    units[:, :features] = half_units
-    offsets = np.minimum(padded, features - 1)
-    if not by_row:
-        return Space(values.ravel(), 1, offsets * rows, features, False, units, metric)
-    flat = np.zeros(rows * features + DOUBLES)  # the last row's padding lies past its end
-    copy, parts = flat[:-DOUBLES].reshape(rows, features), spans(rows, _VALUES_AT_ONCE // features + DOUBLES)
-    each(lambda span: np.copyto(copy[slice(*span)], values.T[slice(*span)]), parts)
-    return Space(flat, features, offsets, features, True, units, metric)
+    padding = -features % DOUBLES
+    units = np.hstack([half_units, np.full((len(half_units), padding), np.inf)])
+    return Space(values, np.minimum(np.arange(features + padding), features - 1) * rows, units, metric)
 
 
 @bare_subroutine
 def value_at(space: Space, row: int, feature: int) -> float:
-    return item(space.values, row * space.row_step + item(space.offsets, feature))
-
-
-@bare_subroutine
-def _values_from(space: Space, row: int, feature: int) -> Any:
-    if space.by_row:
-        return load(space.values, row * space.row_step + feature)
-    return gather(space.values, row * space.row_step, space.offsets, feature)
+    return item(space.values, item(space.offsets, feature) + row)
 
 
 @bare_subroutine
 def fetch_early(space: Space, row: int) -> None:
-    for feature in range(min(space.features, _MOST_FETCHED_EARLY)):
-        prefetch(space.values, row * space.row_step + item(space.offsets, feature))
+    for feature in range(min(len(space.values), _MOST_FETCHED_EARLY)):
+        prefetch(space.values, item(space.offsets, feature) + row)
 
 
 @bare_subroutine
 def stretch_of(space: Space, row: int) -> float:
     """The factor on the sum under the metric that makes up for the features that a row lacks."""
     present = 0
-    for feature in range(space.features):
+    for feature in range(len(space.values)):
         present += not math.isnan(value_at(space, row, feature))
-    return 1.0 if space.metric == CHEBYSHEV else space.features / present
+    return 1.0 if space.metric == CHEBYSHEV else len(space.values) / present
 
 
 @bare_subroutine
@@ -80,8 +60,8 @@ def exact_distance(space: Space, group: int, row: int, other: int, stretch: floa
     while True:
         totals = zero
         for feature in range(0, width, DOUBLES):
-            own = _values_from(space, row, feature)
-            theirs = _values_from(space, other, feature)
+            own = gather(space.values, row, space.offsets, feature)
+            theirs = gather(space.values, other, space.offsets, feature)
             gaps = quotient(abs(own * half - theirs * half), load(space.half_units, group * width + feature))
             totals = accumulate(space.metric, totals, max(gaps, zero) * splat(zoom))  # NaN gives 0
         found = vector_math.greatest(totals) if space.metric == CHEBYSHEV else vector_math.total(totals) * stretch

@@ -22,7 +22,7 @@ from oddduck.udfs.runtime.simd import (
 from oddduck.udfs.runtime.vector_math import greatest, least
 from oddduck.udfs.runtime.work import each, spans
 
-MOST_BYTES_HELD_TWICE = 1 << 28  # more points than that are placed again, a few leaves at a time
+_MOST_BYTES_HELD_TWICE = 1 << 28  # more points than that are placed again, a few leaves at a time
 _LOOKAHEAD = 16
 _VALUES_AT_ONCE = 1 << 17
 
@@ -48,7 +48,7 @@ def build(place: Callable[[Ints], Array], rows: Ints, copies: Array, starts: Int
     points = place(rows)
     dtype, width, axes = points.dtype, QUAD_BYTES // points.itemsize, points.shape[1]
     nodes, order = split(points, starts, width, by_position)
-    held = points if points.nbytes <= MOST_BYTES_HELD_TWICE else None
+    held = points if points.nbytes <= _MOST_BYTES_HELD_TWICE else None
     del points
     leaves = np.flatnonzero(nodes[:, LEFT] == NO_CHILD)
     leaves = leaves[np.argsort(nodes[leaves, START])]

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -108,7 +108,8 @@ class Lazy(Sequence[Result]):
     """`function` of each item, worked out anew whenever it is read."""
 
     def __init__(self, function: Callable[[Item], Result], items: Sequence[Item]) -> None:
-        self._function, self._items = function, items
+        self._function: Callable[[Any], Result] = function
+        self._items = items
 
     def __len__(self) -> int:
         return len(self._items)
