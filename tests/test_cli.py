@@ -94,6 +94,13 @@ def test_the_group_shown_is_the_one_named():
     assert "upper" in first and "lower" not in first
 
 
+def test_a_row_is_not_named_by_a_card_number():
+    cards = ["4111111111111111", "5500005555555559", "4012888888881881"]
+    pq.write_table(orders(paid_with=cards * 100).drop_columns("order_id"), "o.parquet")
+    printed = run("scan", "o.parquet").stdout
+    assert "9000.5" in printed and not any(card in printed for card in cards)
+
+
 def test_exit_status():
     pyarrow.csv.write_csv(orders().slice(42), "clean.csv")
     assert run("scan", "orders.csv", "--fail-on-outliers").exit_code == 1

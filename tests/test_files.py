@@ -226,6 +226,7 @@ def test_a_broken_row_is_never_dropped(read, content, words):
         ("a,b\n1.234,x\n2.345,y\n", ["a", "b"], [(1.234, "x"), (2.345, "y")]),
         ("a,b\n", ["a", "b"], []),
         ("land,2023,2022\nEU,3,4\n", ["land", "2023", "2022"], [("EU", 3, 4)]),
+        ("land,25%,75%\nEU,3,4\n", ["land", "25%", "75%"], [("EU", 3, 4)]),
         ("land,2023\nEU,3\n", ["land", "2023"], [("EU", 3)]),
         ("region,2024-01\nEU,3\n", ["region", "2024-01"], [("EU", 3)]),
         ("region,31/01/2024\nEU,3\n", ["region", "31/01/2024"], [("EU", 3)]),

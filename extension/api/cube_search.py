@@ -1,5 +1,6 @@
 """search_cubes: sparse cubes of a table that stays in its database."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,7 +42,7 @@ class _DuckDB:
 
     def __init__(self, space: Workspace, name: str) -> None:
         self._space = space
-        self._uploaded: dict[str, str] = {}
+        self._uploaded: dict[str, str] = defaultdict(space.reserve)
         self.table = space.named(name)
 
     def schema(self) -> Sequence[Field]:
@@ -55,12 +56,6 @@ class _DuckDB:
 
     def upload(self, name: str, rows: pa.Table) -> str:
         """As a table, whose size the optimizer knows: it must build its joins on this side."""
-        if name not in self._uploaded:
-            self._uploaded[name] = self._space.reserve()
-        stored, connection = self._uploaded[name], self._space.connection
-        connection.register(f"{stored}_rows", rows)
-        try:
-            connection.execute(f"CREATE OR REPLACE TEMP TABLE {stored} AS FROM {stored}_rows")
-        finally:
-            connection.unregister(f"{stored}_rows")
-        return stored
+        with self._space.nested() as space:
+            space.rows(f"CREATE OR REPLACE TEMP TABLE {self._uploaded[name]} AS FROM {space.attach(rows)}")
+        return self._uploaded[name]

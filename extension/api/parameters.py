@@ -42,20 +42,15 @@ class Reported(Fit, Accepting, total=False):
     since: date | str | None
 
 
-class InTime(Ranked, Accepting, total=False):
-    time_column: str | None
-
-
-class Outliers(InTime, total=False):
-    contamination: float | None
-    since: date | str | None
+class Outliers(Ranked, Reported):
+    pass
 
 
 class Findings(Outliers, total=False):
     dialect: str
 
 
-class Periods(InTime, total=False):
+class Periods(Ranked, Profile, Accepting, total=False):
     every: Literal["minute", "hour", "day", "week", "month", "quarter", "year"]
     until: date | str | None
     skip: Sequence[date | str] | None

@@ -53,11 +53,10 @@ def plot_row(
         columns: One or two columns to draw, in place of the row's own outlier_columns.
     """
     need_plots()
-    from oddduck.reporting.rows import choose_row, draw_row
+    from oddduck.reporting.rows import draw_row
 
     with opened(connection, result) as (space, [name]):
-        table = space.named(name)
-        return draw_row(space, table, choose_row(space, table, 1 if rank is None else rank, where), columns)
+        return draw_row(space, space.named(name), 1 if rank is None else rank, where, columns)
 
 
 def plot_periods(result: Data, *, where: str | None = None, connection: DuckDBPyConnection | None = None) -> "Figure":

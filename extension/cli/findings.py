@@ -80,7 +80,8 @@ def best_rows(result: str, top: int) -> str:
 def _print_rows(scanned: Scanned, top: int) -> None:
     """Print at most `top` rows of each group, however many tie. A crowd of like, unflagged rows is left out."""
     space, per = scanned.space, [each.name for each in scanned.judgement.model.per]
-    names = naming_columns(scanned.roles, space.types(scanned.loaded.table))
+    types, secrets = space.types(scanned.loaded.table), scanned.secrets
+    names = naming_columns(scanned.roles, {name: types[name] for name in types if name not in secrets})
     if (width := terminal_width()) and width < 100:
         names = names[:1] if width < 80 else names[:2]
     names = list(dict.fromkeys([*per, *names]))

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 import duckdb
+import pyarrow as pa
 
 from oddduck.cli.interrupts import attended, ending_on_signals
 from oddduck.cli.options import output_option, print_notes, reading_options
@@ -64,17 +65,19 @@ def sql(query: str, database: str | None, paths: tuple[str, ...], output: Path |
         gap = ""
         for statement in statements:
             with attended(space):
-                result = _rows_of(space, statement, files)
+                relation, texts = _relation(space, statement, files), None
                 if output and statement is statements[-1]:
-                    if result is None:
+                    if relation is None:
                         raise OddduckError("The last statement gives no rows to write.")
+                    rows = space.table(f"FROM {space.attach(relation)}")
                     check_inputs()
-                    write_table(space, result, output)
-                    result = None
+                    write_table(space, rows, output)
+                elif relation is not None:
+                    texts = relation.project(r"coalesce(COLUMNS(*)::VARCHAR, 'NULL') AS '\0'").to_arrow_table()
             print_notes(space)
-            if result:
+            if relation is not None and texts is not None:
                 click.echo(gap, nl=False)
-                _print(space, result)
+                _print(texts, [kind_of(str(each)) for each in relation.types])
                 gap = "\n"
 
 
@@ -83,10 +86,12 @@ def _offer(space: Workspace, file: File, name: str) -> None:
 
 
 def _relation(space: Workspace, statement: duckdb.Statement, files: list[File]) -> duckdb.DuckDBPyRelation | None:
-    """Bind a statement, reading any table that it lacks from the databases and workbooks given as files."""
+    """A statement's rows, if it has any. A table that it lacks is read from a database or workbook among the files."""
     while True:
         try:
-            return space.connection.sql(statement)
+            relation = space.connection.sql(statement)
+            is_a_receipt = relation is not None and relation.columns in (["Count"], ["Success"])
+            return None if is_a_receipt and statement.type not in _READS else relation
         except duckdb.CatalogException as error:
             missing = _MISSING_TABLE.search(str(error))
             name = missing[1].strip('"') if missing else None
@@ -98,20 +103,11 @@ def _relation(space: Workspace, statement: duckdb.Statement, files: list[File]) 
             _offer(space, replace(holder, table=name), name)
 
 
-def _rows_of(space: Workspace, statement: duckdb.Statement, files: list[File]) -> str | None:
-    relation = _relation(space, statement, files)
-    if relation is None or (statement.type not in _READS and relation.columns in (["Count"], ["Success"])):
-        return None
-    return space.table(f"FROM {space.attach(relation)}")
-
-
-def _print(space: Workspace, table: str) -> None:
-    types = space.types(table)
-    texts = space.connection.sql(f"SELECT coalesce(COLUMNS(*)::VARCHAR, 'NULL') FROM {table}").to_arrow_table()
-    if list(types) == ["explain_key", "explain_value"]:
+def _print(texts: pa.Table, kinds: list[Kind]) -> None:
+    if texts.column_names == ["explain_key", "explain_value"]:
         click.echo("\n".join(printable(line) for plan in texts[1].to_pylist() for line in plan.split("\n")))
         return
-    printed = Table(texts, [kind_of(sql_type) in (Kind.INTEGER, Kind.NUMBER) for sql_type in types.values()])
+    printed = Table(texts, [kind in (Kind.INTEGER, Kind.NUMBER) for kind in kinds])
     printed.print_header()
     for lines in printed.batches():
         print("\n".join(lines), flush=True)  # click would search it all for colours

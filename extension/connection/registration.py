@@ -25,10 +25,7 @@ _registrations: weakref.WeakKeyDictionary[duckdb.DuckDBPyConnection, int] = weak
 def connect(database: str | os.PathLike[str] = ":memory:", **options: Any) -> duckdb.DuckDBPyConnection:
     """`duckdb.connect`, followed by `register`."""
     connection = duckdb.connect(os.fspath(database), **options)
-    if database != ":memory:":
-        return register(connection)
-    _create_udfs(connection, set())  # a new database has none, and asking takes longer than making them
-    return _create_macros(connection, _macros())
+    return register_new(connection) if database == ":memory:" else register(connection)
 
 
 def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
@@ -54,9 +51,8 @@ def register_once(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConne
     return connection
 
 
-def connect_for(function: str) -> duckdb.DuckDBPyConnection:
-    """A new database in memory that knows one SQL function, which takes half as long to make."""
-    connection = duckdb.connect(":memory:")
+def register_new(connection: duckdb.DuckDBPyConnection, function: str | None = None) -> duckdb.DuckDBPyConnection:
+    """Register on a new database, without asking what it has. One `function` alone takes half as long."""
     _create_udfs(connection, set())
     return _create_macros(connection, _macros(function))
 

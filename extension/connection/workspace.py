@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from oddduck.connection.passwords import redacted
-from oddduck.connection.registration import connect, connect_for, register_once
+from oddduck.connection.registration import register_new, register_once
 from oddduck.udfs.columns.selection import RESERVED_PREFIX
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.sqlgen.literals import string
@@ -108,7 +108,7 @@ def workspace(connection: duckdb.DuckDBPyConnection | None = None, function: str
         raise OddduckError("connection must be an open DuckDB connection, as from oddduck.connect(path).")
     try:
         if connection is None:
-            connection = quiet(connect_for(function) if function else connect())
+            connection = quiet(register_new(duckdb.connect(":memory:"), function))
         else:
             register_once(connection)
         with Workspace(connection, ExitStack()).nested() as space:

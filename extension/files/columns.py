@@ -54,6 +54,11 @@ class TextColumn:
         where = f"{self.cell} NOT IN ({markers}) AND ({condition})"
         return self.space.value(f"SELECT {self.spelled()} FROM {self.table} WHERE {where} LIMIT 1")
 
+    def without_markers(self, cell: str, among: Collection[str] | None = None) -> str:
+        """SQL for some form of its text, with NULL for those markers of a missing value that it has."""
+        markers = sorted(each for each in self.tally.numbers.markers if among is None or each in among)
+        return f"if({cell} IN ({', '.join(map(string, markers))}), NULL, {cell})" if markers else cell
+
     def note(self, remark: str) -> None:
         self.space.notes.append(f"Column '{self.name}' {remark}")
 
@@ -99,7 +104,10 @@ class TextColumn:
         return sql if count(notation, "clock") else f"({sql})::DATE"
 
     def _numbers(self, notation: Notation) -> str | None:
-        digits = notation.digits_sql(self.spelled(notation.point))
+        digits, verdict = notation.digits_sql(self.spelled(notation.point)), self.verdict
+        is_all_read = verdict and verdict.notation == notation and verdict.readable == self.tally.numbers.present
+        if notation == Notation() and is_all_read and not self.stored:
+            digits = self.without_markers(self.cell)  # no pattern need pick them out
         shapes = self.tally.numbers.read_by(notation).values()
         self.is_lossy = bool(notation.unit) or (notation.point == "." and self._has_telling_zeros(shapes))
         # A spreadsheet counts days from 1900, so these run from 1982 to 2064.

@@ -37,10 +37,9 @@ def read_rows(space: Workspace, rows: str, layout: Layout, file: File, has_lines
     lines = space.connection.sql(f"SELECT {LINE} FROM {rows}").fetchnumpy()[LINE] if has_lines else None
     # A delimiter at the end of every line leaves a column with neither name nor values.
     unnamed = [quoted(name) for name, written in zip(layout.names, layout.header, strict=True) if not written]
-    [(_, *counts)] = space.rows(f"SELECT {', '.join(f'count({name})' for name in (LINE, *unnamed))} FROM {rows}")
-    used = {name for name, count in zip(unnamed, counts, strict=True) if count}
-    used = {name for name in used if space.rows(f"SELECT 1 FROM {rows} WHERE trim({name}) != '' LIMIT 1")}
-    if empty := [name for name in unnamed if name not in used]:
+    tests = [f"bool_or(trim({name}) != '')" for name in unnamed]
+    are_used = space.rows(f"SELECT {', '.join(tests)} FROM {rows}")[0] if unnamed else ()
+    if empty := [name for name, is_used in zip(unnamed, are_used, strict=True) if not is_used]:
         space.rows(f"CREATE OR REPLACE TEMP TABLE {rows} AS SELECT * EXCLUDE ({', '.join(empty)}) FROM {rows}")
     space.rows(f"ALTER TABLE {rows} DROP {LINE}")
     return replace(typed(space, rows, file, delimiter=layout.delimiter), lines=lines)

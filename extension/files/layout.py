@@ -20,6 +20,7 @@ _DELIMITERS = "\t;|,"  # commas last, since they also stand within numbers
 _FIGURE = re.compile(r"\W*\d[\W\dTZeE]*")  # a number, date or time
 _DATE = re.compile(r"\d{4}[-/]\d|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[-/]\d{4}$")
 _YEAR = re.compile(r"(1[89]|20)\d\d$")
+_PERCENTAGE = re.compile(r"[\d.,]+ ?%$")
 
 
 @dataclass(frozen=True)
@@ -146,22 +147,22 @@ def _figure_columns(rows: Sequence[Record]) -> set[int]:
 
 
 def _is_data(row: Record, below: Sequence[Record]) -> bool:
-    """True if it has figures wherever the rows below do, unless they are names: periods, or positions from 0."""
+    """True if it has figures wherever the rows below do, unless they are names, such as years or positions."""
     cells = {index: row.cells[index] for index in sorted(_figure_columns(below) & set(range(len(row.cells))))}
     figures = {index: cell for index, cell in cells.items() if not re.match(MISSING, cell)}
     if not figures or not figures.keys() <= row.figures:
         return False
 
-    def is_period(index: int) -> bool:
-        """A date or a year, above values that are none."""
-        form = _YEAR if _YEAR.match(figures[index]) else _DATE
-        alike = sum(bool(form.match(cell)) for each in below for cell in each.cells[index : index + 1])
-        return bool(form.match(figures[index])) and 2 * alike < len(below)
+    def is_name(index: int) -> bool:
+        """A year, a date or a percentage, above values that are none."""
+        form = next((each for each in (_YEAR, _DATE, _PERCENTAGE) if each.match(figures[index])), None)
+        cells = (cell for each in below for cell in each.cells[index : index + 1])
+        return form is not None and 2 * sum(bool(form.match(cell)) for cell in cells) < len(below)
 
     written = list(figures.values())
     are_years = len(written) > 1 and all(map(_YEAR.match, written)) and written == sorted(set(written))
     are_positions = written == [str(place) for place in range(len(written))]
-    return not (are_years or are_positions or all(map(is_period, figures)))
+    return not (are_years or are_positions or all(map(is_name, figures)))
 
 
 def _is_units(row: Record, below: Sequence[Record]) -> bool:

@@ -15,8 +15,6 @@ from oddduck.udfs.columns.selection import ADDED_COLUMNS, folded
 from oddduck.udfs.errors import listed
 from oddduck.udfs.sqlgen.literals import quoted, string
 
-_COLUMNS_AT_ONCE = 16  # DuckDB plans a query in time with the square of its aggregates
-
 
 @dataclass(frozen=True)
 class Loaded:
@@ -41,7 +39,7 @@ def typed(
         texts = [name for name, sql_type in space.types(written).items() if sql_type == "VARCHAR"]
     if not texts:
         return Loaded(written)
-    columns = tallied(_tidied(space, written, texts, file.null))
+    columns = tallied([_tidied(space, written, name, file.null) for name in texts])
     proven = {each.verdict.proven for each in columns if each.verdict and each.verdict.proven}
     notations = {each: each.notation(file, proven, delimiter) for each in columns if each.verdict}
     values = {each: sql for each, notation in notations.items() if (sql := each.typed(notation))}
@@ -61,8 +59,8 @@ def typed(
     for each in [each for each in notations if each in values and unread[each] > 0]:
         example = excerpt(each.first(f"({values.pop(each)}) IS NULL") or "")
         each.note(f"stays text, as {unread[each]:,} of its values cannot be read, such as {example}.")
-        chosen[each.name] = _without(each.as_text(notations[each]), each.tally.numbers.markers)
-        plain[each.name] = _without(each.plainly(notations[each]), each.tally.numbers.markers)
+        chosen[each.name] = each.without_markers(each.as_text(notations[each]))
+        plain[each.name] = each.without_markers(each.plainly(notations[each]))
     if plain:
         space.rows(f"CREATE OR REPLACE TEMP TABLE {table} AS {_replaced(written, chosen)}")
     for_model = space.view(_replaced(written, chosen | plain)) if plain else None
@@ -72,38 +70,27 @@ def typed(
     return Loaded(table, written, texts, {each.name for each in values if not each.is_lossy}, plain=for_model)
 
 
-def _tidied(space: Workspace, table: str, names: Sequence[str], null: str | None) -> list[TextColumn]:
-    """The columns without NULs and blank cells, and without the padding and loose accents that are their custom.
+def _tidied(space: Workspace, table: str, name: str, null: str | None) -> TextColumn:
+    """A column without NULs and blank cells, and without the padding and loose accents that are its custom.
 
     Where only a few cells have those, they are faults for the detector to find.
     """
-    conditions = (
-        "{0} IS NOT NULL",
-        "CASE WHEN {0} < '!' THEN trim(replace({0}, chr(0), '')) = '' END",
-        "contains({0}, chr(0))",
-        "CASE WHEN prefix({0}, ' ') OR prefix({0}, chr(160)) THEN trim({0}) != '' END",
-        "CASE WHEN suffix({0}, ' ') OR suffix({0}, chr(160)) THEN trim({0}) != '' END",
-        "strlen({0}) != length({0})",
-        "nfc_normalize({0}) != {0}",
-        f"contains({{0}}, '{STORED_POINT}')",
+    cell = quoted(name)
+    [figures] = space.rows(
+        f"""WITH cells AS NOT MATERIALIZED (SELECT {cell} AS c FROM {table})
+        SELECT (SELECT count(c) FROM cells), count_if(trim(replace(c, chr(0), '')) = ''), count_if(contains(c, chr(0))),
+            count_if(ltrim(c) != c AND trim(c) != ''), count_if(rtrim(c) != c AND trim(c) != ''),
+            count_if(strlen(c) != length(c)), count_if(nfc_normalize(c) != c), count_if(contains(c, '{STORED_POINT}'))
+        FROM cells WHERE c < '!' OR suffix(c, ' ') OR strlen(c) != length(c) OR contains(c, chr(0))"""
     )
-    counts = ", ".join(f"count_if({condition})" for condition in conditions)
-    lists = [f"[{counts}]".format(quoted(name)) for name in names]
-    found: list[list[int]] = []
-    for start in range(0, len(lists), _COLUMNS_AT_ONCE):
-        found += space.rows(f"SELECT {', '.join(lists[start : start + _COLUMNS_AT_ONCE])} FROM {table}")[0]
-    columns = []
-    for name, figures in zip(names, found, strict=True):
-        cells, blank, with_nul, led, trailed, foreign, loose, stored = (figure or 0 for figure in figures)
-        filled = cells - blank
-        cell = f"replace({quoted(name)}, chr(0), '')" if with_nul else quoted(name)
-        cell = f"ltrim({cell})" if 2 * led > filled else cell
-        cell = f"rtrim({cell})" if 2 * trailed > filled else cell
-        cell = f"nfc_normalize({cell})" if 2 * loose > foreign else cell
-        if blank or null:
-            cell = f"CASE WHEN trim({cell}) NOT IN ('', {string(null or '')}) THEN {cell} END"
-        columns.append(TextColumn(space, table, name, cell, stored))
-    return columns
+    cells, blank, with_nul, led, trailed, foreign, loose, stored = (figure or 0 for figure in figures)
+    cell = f"replace({cell}, chr(0), '')" if with_nul else cell
+    cell = f"ltrim({cell})" if 2 * led > cells - blank else cell
+    cell = f"rtrim({cell})" if 2 * trailed > cells - blank else cell
+    cell = f"nfc_normalize({cell})" if 2 * loose > foreign else cell
+    if blank or null:
+        cell = f"CASE WHEN trim({cell}) NOT IN ('', {string(null or '')}) THEN {cell} END"
+    return TextColumn(space, table, name, cell, stored)
 
 
 def _labels(column: TextColumn, most: int) -> set[str]:
@@ -117,10 +104,6 @@ def _holds_booleans(column: TextColumn) -> bool:
     return bool(labels) and labels <= {"true", "false"}
 
 
-def _without(cell: str, markers: Collection[str]) -> str:
-    return f"if({cell} IN ({', '.join(map(string, sorted(markers)))}), NULL, {cell})" if markers else cell
-
-
 def _blanked(space: Workspace, labels: Sequence[TextColumn], markers: set[str]) -> dict[str, str]:
     """A marker that the file writes among its numbers counts in text too. But among codes, NA is Namibia."""
     chosen, used = {}, set()
@@ -130,7 +113,7 @@ def _blanked(space: Workspace, labels: Sequence[TextColumn], markers: set[str]) 
         if 2 * sum(bool(re.fullmatch("[A-Z]{2,5}", label)) for label in some) > len(some):
             found -= {"NA", "NAN", "NIL"}
         if found:
-            chosen[column.name] = _without(column.spelled(), found)
+            chosen[column.name] = column.without_markers(column.spelled(), found)
             used |= found
     if chosen:
         space.notes.append(

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from oddduck.connection.workspace import Workspace
 from oddduck.files.columns import number_in
 from oddduck.reporting.style import label
-from oddduck.udfs.arrays import Floats
+from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import element_of, folded
 from oddduck.udfs.detector.columns.wording import number_text
@@ -24,6 +24,12 @@ DRAWABLE_DAYS = (-600_000, 2_500_000)  # matplotlib's years run from 1 to 9999
 _CHARACTERS_ACROSS, _LINES_UP = 42, 11  # of an axis on a phone
 _DATES = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]  # for ticks that are years apart, months apart, and so on
 _FIRST_OF_EACH = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
+_POSITIONS = {
+    **dict.fromkeys([Kind.INTEGER, Kind.NUMBER], "({})::DOUBLE"),
+    **dict.fromkeys([Kind.DATE, Kind.TIMESTAMP], "(epoch(({})::TIMESTAMP) / 86400)"),
+    Kind.TIME: "(epoch({}) / 3600)",
+    Kind.INTERVAL: "epoch({})",
+}
 UNITS = {Kind.INTERVAL: " (seconds)"}
 
 
@@ -55,9 +61,8 @@ class Scale:
             locator = dates.AutoDateLocator(minticks=2, maxticks=most + 1)
             pad = 0.5 * (self.low == self.high)
             places = locator.tick_values(dates.num2date(self.low - pad), dates.num2date(self.high + pad))
-            texts = dates.ConciseDateFormatter(locator, zero_formats=_FIRST_OF_EACH, formats=_DATES).format_ticks(
-                places
-            )
+            formatter = dates.ConciseDateFormatter(locator, zero_formats=_FIRST_OF_EACH, formats=_DATES)
+            texts = formatter.format_ticks(places)
         else:
             places = self._locator(most).tick_values(self.low, self.high)
             if self.linear_width:  # powers of ten come first, and these fill what room is left
@@ -84,10 +89,8 @@ class Scale:
     def bin(self, bins: int) -> str:
         edges, position = self.edges(bins), self.position
         if self.linear_width:
-            edges, position = (
-                np.arcsinh(edges / self.linear_width),
-                f"asinh({position} / {self.linear_width:e})",
-            )
+            edges = np.arcsinh(edges / self.linear_width)
+            position = f"asinh({position} / {self.linear_width:e})"
         share = f"({position} - {edges[0]:.17e}) / {edges[-1] - edges[0] or 1:.17e}"
         return f"least(greatest(floor({share} * {len(edges) - 1}), 0), {len(edges) - 2})::INTEGER"
 
@@ -127,6 +130,9 @@ class Categories:
     name: str
     position: str
     labels: list[str]
+
+    def edges(self, bins: int) -> Floats:
+        return np.arange(-0.5, len(self.labels), dtype=np.float64)
 
     def bin(self, bins: int) -> str:
         return self.position
@@ -188,25 +194,27 @@ def scale(space: Workspace, table: str, name: str, number: str, kind: Kind = Kin
     return Scale(name, position, low, high, unit, width, is_whole=is_whole and size < 2**50, is_clock=kind is Kind.TIME)
 
 
+def histogram(space: Workspace, table: str, along: Dimension, bins: int, condition: str) -> tuple[Floats, Ints]:
+    """The edges of the bins; and the counts of the rows that fail a condition, above those of the rows that meet it."""
+    edges = along.edges(bins)
+    counts = np.zeros((2, len(edges) - 1), int)
+    query = (
+        f"SELECT {condition}, {along.bin(bins)}, count(*) FROM {table} WHERE {along.position} IS NOT NULL GROUP BY ALL"
+    )
+    for is_met, place, count in space.rows(query):
+        counts[int(is_met), place] = count
+    return edges, counts
+
+
 def _finite(number: str, unit: float) -> str:
     return f"(CASE WHEN isfinite({number}) THEN {number} / {unit:e} END)"
 
 
-def _position_of(value: str, kind: Kind) -> str | None:
-    """SQL for a double that places the value on a scale, if its kind has one."""
-    if kind in (Kind.INTEGER, Kind.NUMBER):
-        return f"({value})::DOUBLE"
-    if kind in (Kind.DATE, Kind.TIMESTAMP):
-        return f"(epoch(({value})::TIMESTAMP) / 86400)"
-    if kind in (Kind.TIME, Kind.INTERVAL):
-        return f"(epoch({value}) / {3600 if kind is Kind.TIME else 1})"
-    return None
-
-
 def _as_number(space: Workspace, table: str, field: Field) -> str | None:
+    """SQL for a double that places the field's values on a scale, if they have one."""
     if field.sql_type == "VARCHAR":
         return number_in(space, table, identifier(field))
-    return _position_of(identifier(field), field.kind)
+    return _POSITIONS[field.kind].format(identifier(field)) if field.kind in _POSITIONS else None
 
 
 def _categories(space: Workspace, table: str, row: str, name: str, text: str) -> Categories:

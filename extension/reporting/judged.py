@@ -8,7 +8,7 @@ from oddduck.reporting.dimensions import find_field
 from oddduck.scanning.outcome import Scanned
 from oddduck.scanning.roles import naming_columns
 from oddduck.udfs.columns.selection import ADDED_COLUMNS, folded
-from oddduck.udfs.profile.secrets import VALUES_TRIED, are_secret_values, is_secret_name
+from oddduck.udfs.profile.secrets import VALUES_TRIED, are_secret_values
 from oddduck.udfs.sqlgen.literals import identifier, quoted
 
 _QUOTED_LINE = re.compile(r"""([Ll]ine \d+), (['"]).*\2,?""")
@@ -22,9 +22,7 @@ class Judged:
         model, excluded = scanned.judgement.model, names_in(scanned.parameters.get("exclude"))
         self.width = len(model.readings)  # a detector may have the group as one more feature
         self.per = [each.name for each in model.per]
-        self.withheld = {each.name for detector in model.detectors for each in detector.features if each.is_secret}
-        self.withheld |= set(filter(is_secret_name, types))
-        self.withheld |= {each.name for each in model.per if self._holds_secrets(identifier(each))}
+        self.withheld = scanned.secrets | {each.name for each in model.per if self._holds_secrets(identifier(each))}
         self.withheld |= {find_field(types, name).name for name in excluded if _is_own(name)}
         shown = {name: each for name, each in types.items() if name not in self.withheld}
         # An identifier that a few rows repeat is judged as a category, and still names the others best.

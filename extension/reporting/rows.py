@@ -8,7 +8,7 @@ import sqlglot
 from matplotlib.axes import Axes
 
 from oddduck.connection.workspace import Workspace
-from oddduck.reporting.dimensions import Categories, Dimension, Scale, dimension, find_field
+from oddduck.reporting.dimensions import Categories, Dimension, Scale, dimension, find_field, histogram
 from oddduck.reporting.scores import result_types
 from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, add_legend, canvas, count_axis, label
 from oddduck.udfs.errors import OddduckError
@@ -19,9 +19,8 @@ _CELLS = (170, 100)
 _LONGEST_PEER_NAME = 36  # that fits in the legend
 
 
-def choose_row(space: Workspace, result: str, place: int, where: str | None) -> str:
+def _chosen_row(space: Workspace, result: str, place: int, where: str | None) -> str:
     """A table of the one row."""
-    result_types(space, result, "outlier_columns")
     if not isinstance(place, int | np.integer) or place < 1:
         raise OddduckError(f"rank must be a whole number from 1 up, not {place!r}.")
     row = space.table(
@@ -33,11 +32,10 @@ def choose_row(space: Workspace, result: str, place: int, where: str | None) -> 
     return row
 
 
-def draw_row(space: Workspace, result: str, row: str, columns: Sequence[str] | None = None) -> Picture:
-    types = space.types(result)
-    details: list[dict[str, Any]] = []
-    if "outlier_details" in types:
-        details = space.value(f"SELECT outlier_details FROM {row}") or []
+def draw_row(space: Workspace, result: str, place: int, where: str | None, columns: Sequence[str] | None) -> Picture:
+    types = result_types(space, result, "outlier_columns")
+    row = _chosen_row(space, result, place, where)
+    details = space.value(f"SELECT outlier_details FROM {row}") if "outlier_details" in types else None
     if columns is None:
         columns = (space.value(f"SELECT outlier_columns FROM {row}") or [])[:2]
         if not columns:
@@ -46,8 +44,7 @@ def draw_row(space: Workspace, result: str, row: str, columns: Sequence[str] | N
     if len(columns) not in (1, 2):
         raise OddduckError(f"columns must name one or two columns, not {len(columns)}.")
     fields = [find_field(types, name) for name in columns]
-    detail = next((each for each in details if each["column"] == fields[0].name), {})
-    peers = _safe(detail.get("peer_group"))
+    peers = _safe(next((each["peer_group"] for each in details or () if each["column"] == fields[0].name), None))
     dimensions = [dimension(space, result, row, field) for field in fields]
     with canvas() as (picture, axes):
         if len(dimensions) == 1:
@@ -81,13 +78,7 @@ def _layers(peers: str | None) -> list[tuple[bool, str, str]]:
 
 
 def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension, peers: str | None) -> None:
-    edges = along.edges(_BARS) if isinstance(along, Scale) else np.arange(len(along.labels) + 1) - 0.5
-    counts = np.zeros((2, len(edges) - 1), int)
-    for is_peer, place, count in space.rows(
-        f"""SELECT {_selecting(peers)}, {along.bin(_BARS)}, count(*) FROM {result}
-        WHERE {along.position} IS NOT NULL GROUP BY ALL"""
-    ):
-        counts[int(is_peer), place] = count
+    edges, counts = histogram(space, result, along, _BARS, _selecting(peers))
     along.dress(axes, "x")
     count_axis(axes, counts.max())
     for is_peer, name, colour in _layers(peers):

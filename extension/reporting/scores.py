@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from oddduck.connection.workspace import Workspace
-from oddduck.reporting.dimensions import scale
+from oddduck.reporting.dimensions import histogram, scale
 from oddduck.reporting.style import ODD, OTHERS, Picture, add_legend, canvas, count_axis, figure_text
 from oddduck.udfs.detector.check import FLAG_SCORE
 from oddduck.udfs.errors import OddduckError
@@ -36,15 +34,10 @@ def draw_scores(space: Workspace, result: str) -> Picture:
             axes.text(0.5, 0.5, "No row has a finite score.", ha="center", transform=axes.transAxes)
             return picture
         along = scale(space, result, "outlier_score", "outlier_score::DOUBLE")
-        edges = along.edges(_BINS)
-        usual, flagged = counts = np.zeros((2, len(edges) - 1), int)
-        for is_flagged, place, count in space.rows(
-            f"SELECT {flag}, {along.bin(_BINS)}, count(*) FROM {result} WHERE isfinite(outlier_score) GROUP BY ALL"
-        ):
-            counts[int(is_flagged), place] = count
+        edges, counts = histogram(space, result, along, _BINS, flag)
         along.dress(axes, "x")
         count_axis(axes, counts.sum(axis=0).max())
-        for heights, name, colour in ((usual, "not flagged", OTHERS), (flagged, "flagged", ODD)):
+        for heights, name, colour in zip(counts, ("not flagged", "flagged"), (OTHERS, ODD), strict=True):
             if heights.any():
                 shown = f"{name if flag != 'false' else 'rows'} ({heights.sum():,})"
                 axes.stairs(heights, edges, fill=True, baseline=0.1, color=colour, label=shown)

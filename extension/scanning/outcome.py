@@ -8,6 +8,7 @@ from oddduck.connection.workspace import Workspace
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded
 from oddduck.scanning.roles import ColumnRole
+from oddduck.udfs.profile.secrets import is_secret_name
 
 if TYPE_CHECKING:  # it would load Numba
     from oddduck.udfs.functions.judging import Judgement
@@ -41,6 +42,13 @@ class Scanned:
     flagged: int  # rows, which `top` may have cut from the result
     roles: list[ColumnRole]
     judgement: "Judgement"
+
+    @property
+    def secrets(self) -> set[str]:
+        """The columns whose names or values are those of secrets."""
+        features = (feature for detector in self.judgement.model.detectors for feature in detector.features)
+        by_name = filter(is_secret_name, self.space.types(self.loaded.table))
+        return {*by_name, *(feature.name for feature in features if feature.is_secret)}
 
 
 @dataclass(frozen=True)

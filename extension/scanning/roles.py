@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from oddduck.udfs.columns.roles import name_words
-from oddduck.udfs.profile.secrets import is_secret_name
 
 _LEFT_OUT = ("identifier", "free text", "constant", "empty", "excluded", "unsupported", "replaced")
 _NAMING_WORDS = frozenset({"id", "uuid", "guid", "no", "nr", "num", "number", "ref", "sku", "code", "serial", "name"})
@@ -21,12 +20,12 @@ class ColumnRole:
 
     @property
     def is_named_as_identifier(self) -> bool:
-        return not _NAMING_WORDS.isdisjoint(name_words(self.name)) and not is_secret_name(self.name)
+        return not _NAMING_WORDS.isdisjoint(name_words(self.name))
 
 
 def naming_columns(roles: list[ColumnRole], types: dict[str, str]) -> list[str]:
     """The columns by which a person would look a row up: its identifier, or else its time and first keys."""
-    roles = [each for each in roles if each.name in types and not is_secret_name(each.name)]
+    roles = [each for each in roles if each.name in types]
     # Any column that never repeats counts as an identifier, a password too. So its name or place must agree.
     for each in roles:
         is_naming = each.is_named_as_identifier or each.name == next(iter(types))

@@ -4,16 +4,15 @@ Only samples and summaries reach the driver, which proposes and settles the chec
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Unpack
 
-import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as f
 
 from oddduck.adapters.spark.folding import fold
 from oddduck.adapters.spark.rows import Reader, numbered, with_widths
-from oddduck.adapters.spark.sampling import priority_sample
+from oddduck.adapters.spark.sampling import shortlisted
 from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
 from oddduck.api.parameters import Fit
 from oddduck.connection.macros import checked
@@ -53,7 +52,7 @@ def fit_outliers(data: DataFrame, **parameters: Unpack[Fit]) -> DataFrame:
     options = checked(Options, "fit_outliers", parameters)
     selection = _selection(data, options)
     rows = numbered(data)
-    census = _census(rows, selection)
+    census = fold(Reader(selection), rows, lambda: Census(selection), Census.add)
     if not census.survey.rows:
         return data.sparkSession.createDataFrame(MODEL.empty_table())
     census.check_group_count()
@@ -83,43 +82,23 @@ def _selection(data: DataFrame, options: Options) -> Selection:
     return options.selection(with_widths(schema, widths))
 
 
-def _census(rows: DataFrame, selection: Selection) -> Census:
-    reader = Reader(selection)
-
-    def summarise(arriving: Iterable[pa.RecordBatch]) -> Census:
-        census = Census(selection)
-        for batch in reader.batches(arriving):
-            census.add(batch)
-        return census
-
-    return fold(reader.narrowed(rows), summarise)
-
-
 class _Passes:
     def __init__(self, rows: DataFrame, reader: Reader, readings: Sequence[Reading]) -> None:
         self._rows, self._reader, self._readings = rows, reader, readings
 
     def draw(self, drawing: Drawing) -> tuple[Draw, list[Shortlist]]:
-        sample = priority_sample(self._reader, self._rows, drawing)
-        shortlists = sample.shortlists()
+        shortlists, copies = shortlisted(self._reader, self._rows, drawing)
 
         def add(draw: Draw, encoded: Encoded) -> None:
             draw.add(encoded, drawing.priorities(encoded), shortlists, drawing.size)
 
-        draw = self.fold(lambda: Draw(drawing), add) if sample.copies else Draw(drawing)
-        if sum(sampler.rows for sampler in draw.samplers) != sample.copies:
+        draw = self.fold(lambda: Draw(drawing), add) if copies else Draw(drawing)
+        if sum(sampler.rows for sampler in draw.samplers) != copies:
             raise OddduckError(
                 "The DataFrame gave other rows when it was read again. Store it first, as with localCheckpoint()."
             )
         return draw, shortlists
 
     def fold(self, start: Callable[[], State], add: Callable[[State, Encoded], object]) -> State:
-        reader, readings = self._reader, self._readings  # the executors cannot be sent a DataFrame
-
-        def summarise(arriving: Iterable[pa.RecordBatch]) -> State:
-            state = start()
-            for batch in reader.batches(arriving):
-                add(state, Encoded(batch, readings))
-            return state
-
-        return fold(reader.narrowed(self._rows), summarise)
+        readings = self._readings  # the executors cannot be sent a DataFrame, and so not `self`
+        return fold(self._reader, self._rows, start, lambda state, batch: add(state, Encoded(batch, readings)))

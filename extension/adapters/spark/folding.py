@@ -8,23 +8,28 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as f
 
+from oddduck.adapters.spark.rows import Reader
+from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.models.passes import State
 
 _MERGERS = 32
 
 
-def fold(data: DataFrame, summarise: Callable[[Iterable[pa.RecordBatch]], State]) -> State:
-    """Summarise each partition, and merge the results on the executors in two rounds."""
+def fold(reader: Reader, rows: DataFrame, start: Callable[[], State], add: Callable[[State, Batch], object]) -> State:
+    """Add each partition's batches to a state of its own, and merge the states on the executors in two rounds."""
 
-    def start(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield _packed(summarise(batches))
+    def summarise(arriving: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        state = start()
+        for batch in reader.batches(arriving):
+            add(state, batch)
+        yield _packed(state)
 
-    states = data.mapInArrow(start, "state binary")
+    states = reader.narrowed(rows).mapInArrow(summarise, "state binary")
     # Spark joins mergers that have little to do, as their number is not forced on it.
     spread = states.withColumn("merger", f.spark_partition_id() % _MERGERS).repartition("merger")
     merged = spread.mapInArrow(_merged, "state binary").repartition(1).mapInArrow(_merged, "state binary")
     found = merged.collect()
-    return pickle.loads(found[0].state) if found else summarise([])
+    return pickle.loads(found[0].state) if found else start()
 
 
 def _merged(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -1,83 +1,44 @@
 """Priority sampling: finds the distinct rows that the draws may take, from their hashes and their counts of copies."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as f
 
-from oddduck.adapters.spark.folding import fold
-from oddduck.adapters.spark.rows import Reader, runs
-from oddduck.udfs.arrays import Ints, Words
+from oddduck.adapters.spark.rows import Reader
 from oddduck.udfs.columns.sampling import priority_limit, uniform
 from oddduck.udfs.models.drawing import Drawing
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.sampler import Shortlist
 
 
-class PrioritySample:
-    """The rows within their group's limit. The groups of all draws are numbered together, the pool of all rows last.
+def shortlisted(reader: Reader, rows: DataFrame, drawing: Drawing) -> tuple[list[Shortlist], int]:
+    """For each draw, the rows within their group's limit; and how many rows those are, with all their copies.
 
-    Populations only grow as more is added, and limits fall, so a row that loses once has lost for good.
+    Spark counts the copies, so it shuffles no values.
     """
-
-    def __init__(self, drawing: Drawing) -> None:
-        self._starts = np.cumulative_sum(drawing.group_counts, include_initial=True)
-        self._reach = float(priority_limit(drawing.size, 1))
-        self._populations = np.zeros(self._starts[-1], np.int64)
-        self._parts = [(np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.int64))]
-
-    def add(self, hashes: Words, groups: Ints, copies: Ints) -> None:
-        """Offer distinct rows. Each must come only once, with all its copies."""
-        np.add.at(self._populations, groups, copies)
-        self._keep(hashes, groups, copies)
-
-    def merge(self, other: "PrioritySample") -> None:
-        self._populations += other._populations
-        self._keep(*other._winners())
-
-    @property
-    def copies(self) -> int:
-        """How many rows the shortlists will let through."""
-        return int(self._winners()[2].sum())
-
-    def shortlists(self) -> list[Shortlist]:
-        hashes, groups, _ = self._winners()
-        shortlists = []
-        for start, stop in pairwise(self._starts):
-            chosen = (start <= groups) & (groups < stop)
-            shortlists.append(Shortlist(hashes[chosen], groups[chosen] - start, self._populations[start:stop]))
-        return shortlists
-
-    def _keep(self, hashes: Words, groups: Ints, copies: Ints) -> None:
-        self._parts.append((hashes, groups, copies))
-        if sum(len(part[0]) for part in self._parts[1:]) > len(self._parts[0][0]):
-            self._winners()
-
-    def _winners(self) -> tuple[Words, Ints, Ints]:
-        hashes, groups, copies = map(np.concatenate, zip(*self._parts, strict=True))
-        wins = uniform(hashes) < self._reach / self._populations[groups] * copies
-        self._parts = [(hashes[wins], groups[wins], copies[wins])]
-        return self._parts[0]
-
-
-def priority_sample(reader: Reader, rows: DataFrame, drawing: Drawing) -> PrioritySample:
-    """Sample a DataFrame. Spark counts the copies, so it shuffles only each row's hash and group number."""
-    starts = np.cumulative_sum(drawing.group_counts, include_initial=True)
 
     def priorities(arriving: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in reader.batches(arriving):
-            draws = drawing.priorities(Encoded(batch, drawing.readings))
-            for (_, hashes, groups), start in zip(draws, starts, strict=False):
-                yield pa.record_batch({"hash": hashes.view(np.int64), "number": (groups + start).astype(np.int32)})
+            for draw, (_, hashes, groups) in enumerate(drawing.priorities(Encoded(batch, drawing.readings))):
+                columns = [np.full(len(hashes), draw), groups.astype(np.int64), hashes.view(np.int64), uniform(hashes)]
+                yield pa.record_batch(columns, ["draw", "group", "hash", "priority"])
 
-    def summarise(arriving: Iterable[pa.RecordBatch]) -> PrioritySample:
-        sample = PrioritySample(drawing)
-        for run in runs(arriving):
-            hashes, groups, copies = (column.to_numpy() for column in run.columns)
-            sample.add(hashes.view(np.uint64), groups, copies)
-        return sample
-
-    hashed = reader.narrowed(rows).mapInArrow(priorities, "hash bigint, number int")
-    return fold(hashed.groupBy("hash", "number").count(), summarise)
+    hashed = reader.narrowed(rows).mapInArrow(priorities, "draw bigint, group bigint, hash bigint, priority double")
+    distinct = hashed.groupBy(hashed.columns).count().persist()
+    try:
+        sizes = distinct.groupBy("draw", "group").agg(f.sum("count").alias("population"))
+        limit = float(priority_limit(drawing.size, 1)) / f.col("population") * f.col("count")
+        winners = distinct.join(f.broadcast(sizes), ["draw", "group"]).where(f.col("priority") < limit)
+        found = winners.drop("priority").toArrow()
+    finally:
+        distinct.unpersist()
+    draws, groups, hashes, copies, populations = (column.to_numpy() for column in found.columns)
+    shortlists = []
+    for draw, group_count in enumerate(drawing.group_counts):
+        own, by_group = draws == draw, np.zeros(group_count, np.int64)
+        by_group[groups[own]] = populations[own]
+        shortlists.append(Shortlist(hashes[own].view(np.uint64), groups[own], by_group))
+    return shortlists, int(copies.sum())

@@ -1,6 +1,7 @@
 """score_outliers: DuckDB's scorer, applied to each partition as it streams past."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias, Unpack
@@ -29,6 +30,7 @@ from oddduck.udfs.models.table_model import TableModel
 Model: TypeAlias = DataFrame | Tabular | str | os.PathLike[str]
 
 _REPLACED = {*SCORED.names, "outlier_rank"}
+_WITH_MONTHS = re.compile(r"(^|[<:,])interval( year| month|[>,]|$)")  # as a type, or a part of one
 _last_loaded: dict[uuid.UUID, Scorer] = {}  # a Python worker serves many tasks, and unpacks the model once
 
 
@@ -102,19 +104,8 @@ def _sized_for(model: TableModel, schema: Sequence[Field]) -> list[Field]:
 
 def _check_crosses_arrow(columns: Iterable[t.StructField]) -> None:
     for column in columns:
-        if _holds_months(column.dataType):
+        if _WITH_MONTHS.search(column.dataType.simpleString()):
             raise OddduckError(
                 f"Spark cannot pass column '{column.name}' of type {column.dataType.simpleString()} through "
                 "Python. Cast it or drop it."
             )
-
-
-def _holds_months(spark_type: t.DataType) -> bool:
-    match spark_type:
-        case t.StructType():
-            return any(_holds_months(field.dataType) for field in spark_type)
-        case t.ArrayType():
-            return _holds_months(spark_type.elementType)
-        case t.MapType():
-            return _holds_months(spark_type.keyType) or _holds_months(spark_type.valueType)
-    return isinstance(spark_type, t.YearMonthIntervalType | t.CalendarIntervalType)
