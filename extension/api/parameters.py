@@ -20,7 +20,7 @@ class Ranges(Columns, total=False):
     ranges: int
 
 
-class Ranked(Features, total=False):
+class Ranked(TypedDict, total=False):
     top: int | None
     explain: int
 
@@ -60,7 +60,7 @@ class Changes(Columns, Accepting, total=False):
     roles: Mapping[str, str] | None
 
 
-class Lof(Ranked, total=False):
+class Lof(Features, Ranked, total=False):
     k: int | None
     scale: Literal["standard", "robust", "minmax", "none"]
     metric: Literal["euclidean", "manhattan", "chebyshev"]
@@ -70,7 +70,7 @@ class Knn(Lof, total=False):
     method: Literal["auto", "nested_loop", "index", "partition"]
 
 
-class Lesod(Ranked, total=False):
+class Lesod(Features, Ranked, total=False):
     k: int | None
     sample_size: int | None
 
