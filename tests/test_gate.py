@@ -110,3 +110,14 @@ def test_any_repeat_or_null_of_a_unique_column_is_an_error(con):
         6,
         7,
     ]
+
+
+@pytest.mark.parametrize(("broken", "segment"), [("country = 'c7'", "country = 'c7'"), ("hash(i, 3) % 60 = 0", "")])
+def test_a_finding_names_the_small_segment_of_its_rows(con, broken, segment):
+    con.execute(f"""
+        CREATE TABLE t AS
+        SELECT DATE '2024-01-01' + (i // 1000)::INT AS day, 'c' || hash(i, 1) % 60 AS country, i % 2 = 0 AS is_paid,
+            (10 + hash(i, 2) % 9973 / 500) * if(i >= 29000 AND {broken}, 100, 1) AS price
+        FROM range(30000) AS r(i)""")
+    [(summary,)] = con.sql("SELECT summary FROM outlier_findings('t', since => '2024-01-30')").fetchall()
+    assert summary.partition(", mostly where ")[2].removesuffix(".") == segment

@@ -24,6 +24,7 @@ from oddduck.udfs.detector.findings import Finding
 from oddduck.udfs.detector.reasons import excuse_of, main_causes
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.rules import Rules
+from oddduck.udfs.models.segments import Segments
 from oddduck.udfs.models.table_model import TableModel
 from oddduck.udfs.sqlgen.dialects import translated_rule
 
@@ -56,6 +57,7 @@ class _Entry:
     cells: Counter[str] = field(default_factory=Counter)  # blamed, each with its rows
     echoes: Counter[str] = field(default_factory=Counter)  # blamed along with those
     witnesses: Counter[str] = field(default_factory=Counter)
+    segments: Segments = field(default_factory=Segments)
 
     def add(self, causes: Sequence[Cause]) -> None:
         """Count a row by its causes, the leading one first."""
@@ -102,6 +104,7 @@ class Findings:
                 leads = {name: own for name, own in leads.items() if name[1] >= gate.least}
                 for name, own in leads.items():
                     self._entries[name].add(own)
+                    self._entries[name].segments.add(detector, own[0])
                     if self._keeps_cases:
                         self.cases[name[0], str(name[1])].append(
                             Case(int(encoded.batch.positions[place]), detector, own[0])
@@ -152,7 +155,7 @@ def _summary(key: str, entry: _Entry, examples: Sequence[str]) -> str:
         name = re.search(rf"(?<!\S){re.escape(_commonest(entry.cells or entry.echoes)[0])}(?= [a-z])", claim)
         listed = f" ({'such as ' * (len(entry.values) > len(examples))}{spoken_list(examples)})"
         claim = claim[: name.end()] + listed + claim[name.end() :] if name else claim + listed
-    clauses = [f"In {entry.rows:,} {'row' if entry.rows == 1 else 'rows'}, {claim}"]
+    clauses = [f"In {entry.rows:,} {'row' if entry.rows == 1 else 'rows'}, {claim}{entry.segments.words(entry.rows)}"]
     if along := [name for name in _commonest(entry.echoes) if name not in entry.cells]:
         is_always = all(entry.echoes[name] == entry.rows for name in along)
         verb = "is" if len(along) == 1 else "are"
