@@ -12,7 +12,7 @@ import duckdb
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
-from oddduck.server.dialect.expressions import macros_sql
+from oddduck.server.dialect.overloads import MACROS
 from oddduck.server.guard import Path
 from oddduck.server.inventory import Inventory, Relation
 from oddduck.server.object_names import ObjectNames
@@ -45,7 +45,7 @@ class Catalog:
             _load(builder, "function_list", {"name": "text", "arguments": "text"}, signatures)
             builder.execute((files("oddduck.server") / "catalog.sql").read_text("utf-8"))
             ObjectNames(builder.execute("FROM object_names").fetchall()).define_functions(root)
-            builder.execute(macros_sql("parts") + macros_sql("functions"))
+            builder.execute(MACROS)
             tables = builder.execute("SHOW TABLES").fetchall()
             zones = builder.execute("SELECT name FROM pg_timezone_names").fetchall()
             schemas = builder.execute("SELECT nspname FROM pg_namespace").fetchall()

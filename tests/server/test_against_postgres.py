@@ -131,3 +131,11 @@ def test_copy_has_a_header_if_asked(clients, options):
             return b"".join(copy)
 
     assert copied(clients[0]) == copied(clients[1])
+
+
+@pytest.mark.parametrize("operator", "*/")
+def test_a_scaled_interval_has_postgres_s_parts(clients, operator):
+    sql = f"""SELECT make_interval(0, n % 109 - 54, 0, n % 401 - 98, 0, 0, n * 7919 % 100003 / 1000.0::float8)
+        {operator} (CASE WHEN n % 2 = 0 THEN n % 120 + 1 ELSE (n % 1801 - 900.5) / 100 END)::float8
+        FROM generate_series(1, 20000) AS g(n) ORDER BY n"""
+    assert answer(clients[0], sql) == answer(clients[1], sql)

@@ -76,7 +76,7 @@ select id from facts order by id limit 2.6 offset '1'
 select id from facts order by id limit null offset null
 select id from facts order by 1 fetch first row only
 select * from (select qty from facts order by qty desc nulls last fetch first 2 rows with ties) t order by 1
-select label, count(*) c from facts group by 1 order by c desc fetch first 1 rows with ties
+select count(*) c from facts group by label order by c desc fetch first 1 rows with ties
 select label from facts order by label collate "C", id
 select count(*) from facts group by ()
 select 1 from facts having count(*) > 1
@@ -89,6 +89,7 @@ select pg_typeof(1), pg_typeof(1.5), pg_typeof(avg(qty)), pg_typeof('a'), pg_typ
 select 1 between symmetric 2 and 0, null is unknown, 1 isnull, 1 notnull, not 1 = 2, true is not false, 1 not in (2) = true
 select isfinite(day), date_part('dow', day), day + time '10:00', day - interval '1 day', day - '2024-01-01', extract(epoch from day - stamp) from facts order by id
 table facts
+select p, percentile_disc(p) within group (order by qty), percentile_disc(null::float8) within group (order by qty) from facts, unnest(array[0.25, 0.5]::float8[]) p group by p order by p
 select row_to_json(t), to_json(t) from (select stamp, instant, span, array[stamp] "All", day from facts order by id) t
 select json_agg(f order by id)::jsonb, to_jsonb(array[min(stamp)]) from (select id, stamp from facts) f
 select big / 1000.0, (big / 1e6)::text, round(big / 1024.0, 3) from facts order by id

@@ -6,7 +6,7 @@ from functools import partial
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
-from oddduck.server.dialect import arithmetic, dates, documents
+from oddduck.server.dialect import arithmetic, documents, overloads
 from oddduck.server.dialect.casts import adopt, convert, settled, unify
 from oddduck.server.dialect.nodes import call, cast, each_item, own, rewrite, string, type_of, typed
 from oddduck.server.errors import unsupported
@@ -67,7 +67,7 @@ def _average(aggregate: Aggregate) -> exp.Expr | None:
     total = _sum(Aggregate(aggregate.of("sum")))
     assert total is not None
     if kind.among(pg.INTERVAL):
-        return dates.scale(total, count, divide=True)
+        return overloads.function("/", total, count)
     if kind.is_exact:  # a count of zero comes only with a sum of NULL
         return arithmetic.quotient(total, count)
     return arithmetic.combine(exp.Div, total, count)
@@ -106,30 +106,25 @@ def _ordered_set(aggregate: Aggregate) -> exp.Expr | None:
     shares = [convert(each, pg.FLOAT8.array if type_of(each).is_list else pg.FLOAT8) for each in aggregate.arguments]
 
     def over_rows(function: exp.Expr) -> exp.Expr:
-        return (
-            function if within is aggregate.whole else exp.Filter(this=function, expression=aggregate.whole.expression)
-        )
+        is_filtered = within is not aggregate.whole
+        return exp.Filter(this=function, expression=aggregate.whole.expression) if is_filtered else function
 
     if name == "mode":  # of values that tie, the first in order
         in_order = exp.Order(this=key.copy(), expressions=[ordered])
-        return typed(own("commonest", over_rows(call("list", in_order))), type_of(key))
+        return typed(call("list_mode", over_rows(call("list", in_order))), type_of(key))
     if len(shares) != 1:
         return None
     [share] = shares
     if name == "percentile_cont":
         key = convert(key, pg.FLOAT8) if type_of(key).is_number else key
         if is_descending:
-            share = each_item(share, _complement) if type_of(share).is_list else _complement(share)
+            share = each_item(share, partial(call, '"-"', 1)) if type_of(share).is_list else call('"-"', 1, share)
         return over_rows(call("quantile_cont", key, share))
+    # DuckDB's quantile_disc would take only a constant share.
     values = own("in_order", over_rows(call("list", key)), "DESC" if is_descending else "ASC")
-    if isinstance(share, exp.Array):
-        picked = [own("item_at_share", values.copy(), each) for each in share.expressions]
-        return typed(own("unless_empty", values, exp.Array(expressions=picked)), type_of(key).array)
+    if type_of(share).is_list:
+        return typed(own("items_at_shares", values, share), type_of(key).array)
     return typed(own("item_at_share", values, share), type_of(key))
-
-
-def _complement(share: exp.Expr) -> exp.Expr:
-    return call('"-"', 1, share)
 
 
 def _string_agg(aggregate: Aggregate) -> None:

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from oddduck.server import datatypes as pg
 from oddduck.server.datatypes import MOST_DIGITS, Type
-from oddduck.server.dialect import dates
+from oddduck.server.dialect import dates, overloads
 from oddduck.server.dialect.casts import adopt, common_type, convert, number, rounded, settled, widen
 from oddduck.server.dialect.constants import constant_integer
 from oddduck.server.dialect.nodes import Rule, call, cast, is_own, own, stored_as, type_of, typed
@@ -31,7 +31,7 @@ def operate(node: exp.Binary) -> exp.Expr | None:
     """Translate `+`, `-`, `*`, `/` and `%`."""
     left, right = node.left, node.right
     if any(dates.is_temporal(type_of(each)) for each in (left, right)):
-        return dates.operate(type(node), left, right)
+        return _operate_on_times(type(node), left, right)
     left, right = adopt(left, type_of(right)), adopt(right, type_of(left))
     if type_of(left).is_number and type_of(right).is_number:
         result = combine(type(node), left, right)
@@ -39,6 +39,12 @@ def operate(node: exp.Binary) -> exp.Expr | None:
             result.set("expressions", exp.true(), 3)
         return result
     return call("divide", left, right) if isinstance(node, exp.Div) else None
+
+
+def _operate_on_times(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr) -> exp.Expr | None:
+    sign = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*"}.get(operator, "/")
+    result = None if operator is exp.Mod else overloads.operator(sign, left, right)
+    return result or (overloads.operator(sign, right, left) if sign in "+*" else None)
 
 
 def combine(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr) -> exp.Expr:
@@ -140,7 +146,7 @@ def _round(function: str, value: exp.Expr, places: exp.Expr | None = None) -> ex
         return None
     if places is None and not kind.among(pg.NUMERIC):
         value = convert(value, pg.FLOAT8)
-        return typed(own("round_to_even", value) if function == "round" else call(function, value), pg.FLOAT8)
+        return typed(call("round_even", value, 0) if function == "round" else call(function, value), pg.FLOAT8)
     places = exp.Literal.number(0) if places is None else adopt(places, pg.INT4)
     if (count := constant_integer(places)) is not None:
         return rounded(value, function, count)
@@ -161,10 +167,6 @@ def _through_doubles(function: str, *arguments: exp.Expr) -> exp.Expr:
     else:
         result = call(function, *(own("root_argument" if function == "sqrt" else "log_argument", x) for x in doubles))
     return typed(result, pg.NUMERIC if is_numeric else pg.FLOAT8)
-
-
-def _sign(value: exp.Expr) -> exp.Expr:
-    return cast(call("sign", value), pg.decimal(1, 0) if type_of(value).among(pg.NUMERIC) else pg.FLOAT8)
 
 
 def _abs(value: exp.Expr) -> exp.Expr | None:
@@ -195,6 +197,5 @@ FUNCTIONS: dict[str, Rule] = {
     "div": _div,
     "mod": lambda left, right: operate(exp.Mod(this=left, expression=right)),
     "power": partial(_through_doubles, "pow"),
-    "sign": _sign,
     "width_bucket": _width_bucket,
 }

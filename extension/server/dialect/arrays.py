@@ -7,7 +7,6 @@ from sqlglot import exp
 from oddduck.server import datatypes as pg
 from oddduck.server.dialect import documents
 from oddduck.server.dialect.casts import adopt, common_type, convert, unify, widen
-from oddduck.server.dialect.constants import constant_integer
 from oddduck.server.dialect.nodes import Rule, call, cast, each_item, own, string, type_of, typed
 from oddduck.server.dialect.output import text_of
 from oddduck.server.errors import unsupported
@@ -29,10 +28,6 @@ def _array(node: exp.Array) -> exp.Expr:
     return typed(node, unify(list(node.expressions)).array)
 
 
-def _first_index(items: exp.Expr) -> int:
-    return 0 if type_of(items).among(pg.INT2VECTOR) else 1
-
-
 def _subscript(node: exp.Bracket) -> exp.Expr | None:
     """Translate an index or a slice. Before the first item there is none, where DuckDB would count from the end."""
     items, kind = node.this, type_of(node.this)
@@ -40,18 +35,12 @@ def _subscript(node: exp.Bracket) -> exp.Expr | None:
         return documents.step(False, items, node.expressions[0])
     if not kind.is_list or len(node.expressions) != 1:
         return None
-    [index], shift = node.expressions, 1 - _first_index(items)
+    [index], shift = node.expressions, int(kind.among(pg.INT2VECTOR))
     if isinstance(index, exp.Slice):
         low, high = index.this or 1 - shift, index.expression or 2**31
         return typed(own("items_between", items, low, high, shift), kind.element.array if kind.element else kind)
     item = own("item_at", items, convert(index, pg.INT4), shift)
     return typed(item, kind.element) if kind.element else item
-
-
-def _bound(macro: str, items: exp.Expr, dimension: exp.Expr | None = None) -> exp.Expr:
-    if dimension is not None and constant_integer(dimension) != 1:
-        raise unsupported("An array has one dimension on this server.")
-    return typed(own(macro, items, _first_index(items)), pg.INT4)
 
 
 def _flat(items: exp.Expr) -> exp.Expr:
@@ -115,12 +104,9 @@ FUNCTIONS: dict[str, Rule] = {
     "array": lambda query: typed(call("array", query), type_of(query).array),
     "array_append": lambda items, item: concatenate(items, _array_of(adopt(item, type_of(items).element or pg.OPAQUE))),
     "array_cat": concatenate,
-    "array_length": lambda items, dimension=None: _bound("item_count", items, dimension),
-    "array_lower": partial(_bound, "first_index"),
     "array_position": partial(_with_item, "place_of"),
     "array_remove": partial(_with_item, "without_item"),
     "array_to_string": _array_to_string,
-    "array_upper": partial(_bound, "last_index"),
     "cardinality": lambda items: cast(call("len", _flat(items)), pg.INT4) if type_of(items).is_list else None,
     "generate_series": series,
     "unnest": _unnest,

@@ -44,7 +44,10 @@ def written_cast(node: exp.Cast) -> exp.Expr | None:
         return None
     value = convert(node.this, target)
     if target.among(pg.TIME, pg.TIMESTAMP, pg.TIMESTAMPTZ, pg.INTERVAL) and node.to.expressions:
-        return to_precision(value, int(node.to.expressions[0].name))
+        places = int(node.to.expressions[0].name)
+        if target.among(pg.INTERVAL) and places < 6:
+            raise unsupported("A cast to an interval with a precision is not supported. Use date_trunc.")
+        return typed(own("to_precision", value, places), target)
     # A constant must not pass for a column's number in ORDER BY, or take another type later.
     return cast(value, type_of(value)) if isinstance(value.unnest(), exp.Literal) else value
 
@@ -245,7 +248,7 @@ def _to_text(value: exp.Expr, target: Type) -> exp.Expr:
 
 def _from_text(text: exp.Expr, target: Type) -> exp.Expr:
     if target.is_object_name:
-        return typed(own("object_id", target.name, text), target)
+        return typed(own("object_id", target.name, text, exp.Placeholder(this="search_path")), target)
     if target.element:
         return convert(typed(call("postgres_array_items", text), pg.TEXT.array), target)
     if target.oid in _PLAIN_TEXT:
@@ -263,12 +266,3 @@ def _to_number(value: exp.Expr, target: Type) -> exp.Expr:
     if source.is_exact and target == pg.NUMERIC:
         return stored_as(value, pg.decimal(source.whole_digits, source.scale))
     return stored_as(value, target)
-
-
-def to_precision(value: exp.Expr, places: int) -> exp.Expr:
-    kind = type_of(value)
-    if places >= 6:
-        return value
-    if kind.among(pg.INTERVAL):
-        raise unsupported("A cast to an interval with a precision is not supported. Use date_trunc.")
-    return typed(own("to_precision", value, 10 ** (6 - places)), kind)

@@ -13,9 +13,14 @@ def constant_text(node: exp.Expr) -> str | None:
     return node.name if node.is_string else None
 
 
+def is_awaited(node: exp.Expr) -> bool:
+    """Whether it holds a parameter whose value has not come yet."""
+    return any(each.meta.get("is_awaited") for each in node.find_all(exp.Null))
+
+
 def required_text(node: exp.Expr, what: str, example: str = "") -> str:
-    """The text of what must be a constant. `example` stands in for a parameter whose value has not come yet."""
-    if any(each.meta.get("is_awaited") for each in node.find_all(exp.Null)):
+    """The text of what must be a constant. `example` stands in for an awaited parameter."""
+    if is_awaited(node):
         return example
     text = constant_text(node)
     if text is None:

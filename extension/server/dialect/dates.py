@@ -1,11 +1,11 @@
-"""Postgres's operators and functions for dates, times, intervals and zones."""
+"""Postgres's functions for dates, times, intervals and zones."""
 
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
 from oddduck.server.datatypes import Type
 from oddduck.server.dialect import formats, intervals, zones
-from oddduck.server.dialect.casts import adopt, common_type, convert, number
+from oddduck.server.dialect.casts import convert, number
 from oddduck.server.dialect.constants import constant_text, required_text
 from oddduck.server.dialect.nodes import Rule, call, cast, own, stored_as, type_of, typed
 from oddduck.server.errors import unsupported
@@ -19,53 +19,6 @@ _YEARS_IN = {"century": 100, "millennium": 1000}
 
 def is_temporal(kind: Type) -> bool:
     return kind.is_moment or kind.among(pg.TIME, pg.INTERVAL)
-
-
-def operate(operator: type[exp.Binary], left: exp.Expr, right: exp.Expr) -> exp.Expr | None:
-    if operator in (exp.Mul, exp.Div):
-        if operator is exp.Mul and not type_of(left).among(pg.INTERVAL):
-            left, right = right, left
-        return scale(left, adopt(right, pg.FLOAT8), operator is exp.Div) if type_of(left).among(pg.INTERVAL) else None
-    if operator is exp.Sub:
-        return _subtract(adopt(left, type_of(right)), adopt(right, type_of(left)))
-    if operator is not exp.Add:
-        return None
-    if type_of(right).is_moment or not is_temporal(type_of(left)):
-        left, right = right, left
-    return _add(left, adopt(right, pg.INT4 if type_of(left).among(pg.DATE) else pg.INTERVAL))
-
-
-def scale(interval: exp.Expr, factor: exp.Expr, divide: bool) -> exp.Expr:
-    if type_of(factor).is_exact and not type_of(factor).scale and not divide:
-        return typed(call('"*"', interval, stored_as(factor, pg.INT8)), pg.INTERVAL)
-    macro = "interval_over" if divide else "interval_times"
-    return typed(own(macro, interval, convert(factor, pg.FLOAT8)), pg.INTERVAL)
-
-
-def _add(left: exp.Expr, right: exp.Expr) -> exp.Expr | None:
-    first, second = type_of(left), type_of(right)
-    if first.among(pg.DATE) and second.is_integer:
-        return typed(call('"+"', left, stored_as(right, pg.INT4)), pg.DATE)
-    if first.among(pg.TIMESTAMPTZ) and second.among(pg.INTERVAL):
-        return typed(own("add_in_zone", stored_as(left, pg.TIMESTAMPTZ), right), pg.TIMESTAMPTZ)
-    return call('"+"', left, right)
-
-
-def _subtract(left: exp.Expr, right: exp.Expr) -> exp.Expr | None:
-    first, second = type_of(left), type_of(right)
-    if second.is_integer or second.among(pg.INTERVAL):
-        return _add(left, typed(call('"-"', stored_as(right, second.plain())), second.plain()))
-    if first.among(pg.DATE) and second.among(pg.DATE):
-        return cast(call('"-"', left, right), pg.INT4)
-    if first.among(pg.TIME) and second.among(pg.TIME):
-        return typed(own("time_between", left, right), pg.INTERVAL)
-    if not (first.is_moment and second.is_moment):
-        return None
-    kind = common_type([first, second]).plain()
-    left, right = convert(left, kind), convert(right, kind)
-    if kind == pg.TIMESTAMPTZ:  # DuckDB would count calendar days, where Postgres's days are of 24 hours
-        left, right = own("in_utc", left), own("in_utc", right)
-    return typed(call('"-"', left, right), pg.INTERVAL)
 
 
 def _unit(node: exp.Expr) -> str:
@@ -108,7 +61,7 @@ def _date_trunc(field: exp.Expr, value: exp.Expr, zone: exp.Expr | None = None) 
     if type_of(value).among(pg.DATE, pg.UNKNOWN):
         value = convert(value, pg.TIMESTAMPTZ)
     if type_of(value).among(pg.TIME):
-        value = typed(own("time_between", value, cast(exp.Literal.string("00:00"), pg.TIME)), pg.INTERVAL)
+        value = typed(call("to_microseconds", call("epoch_us", value)), pg.INTERVAL)
     kind = type_of(value).plain() if is_temporal(type_of(value)) else pg.TIMESTAMP
     if unit in _OTHER_FIELDS or (unit == "week" and kind == pg.INTERVAL):
         raise unsupported(f'unit "{unit}" not supported for type {kind.name}')
@@ -139,19 +92,6 @@ def _at_time_zone(zone: exp.Expr, value: exp.Expr) -> exp.Expr:
     return typed(call("timezone", "UTC", call('"-"', value, zone)), result)
 
 
-def _age(later: exp.Expr, earlier: exp.Expr) -> exp.Expr:
-    """Translate `age`, which subtracts local times."""
-    kind = common_type([type_of(later), type_of(earlier), pg.TIMESTAMP])
-    local = [convert(adopt(each, kind), pg.TIMESTAMP) for each in (later, earlier)]
-    return typed(call("age", *local), pg.INTERVAL)
-
-
-def _date_bin(stride: exp.Expr, value: exp.Expr, origin: exp.Expr) -> exp.Expr:
-    kind = common_type([type_of(value), type_of(origin)])
-    kind = pg.TIMESTAMP if kind.among(pg.TIMESTAMP) else pg.TIMESTAMPTZ
-    return typed(own("bin", convert(stride, pg.INTERVAL), convert(value, kind), convert(origin, kind)), kind)
-
-
 def _make_timestamptz(*fields: exp.Expr) -> exp.Expr | None:
     """Translate `make_timestamptz` where it has a seventh argument, the zone."""
     if len(fields) != 7:
@@ -161,25 +101,14 @@ def _make_timestamptz(*fields: exp.Expr) -> exp.Expr | None:
     return _at_time_zone(fields[6], typed(call("make_timestamp", *fields[:6]), pg.TIMESTAMP))
 
 
-def _to_timestamp(value: exp.Expr, template: exp.Expr | None = None) -> exp.Expr:
-    if template is None:
-        return typed(call("to_timestamp", convert(value, pg.FLOAT8)), pg.TIMESTAMPTZ)
-    return cast(formats.to_timestamp(value, template), pg.TIMESTAMPTZ)
-
-
-OPERATORS: dict[type[exp.Expr], Rule] = {
-    exp.AtTimeZone: lambda node: _at_time_zone(node.args["zone"], node.this),
-    exp.Extract: lambda node: _extract(node.this, node.expression),
-}
 FUNCTIONS: dict[str, Rule] = {
-    "age": _age,
     "date": lambda value: convert(value, pg.DATE),
-    "date_bin": _date_bin,
     "date_part": lambda field, value: cast(_extract(field, value), pg.FLOAT8),
     "date_trunc": _date_trunc,
+    "extract": _extract,
     "make_timestamptz": _make_timestamptz,
     "timezone": _at_time_zone,
     "to_char": formats.to_char,
     "to_date": lambda text, template: cast(formats.to_timestamp(text, template), pg.DATE),
-    "to_timestamp": _to_timestamp,
+    "to_timestamp": lambda text, template: cast(formats.to_timestamp(text, template), pg.TIMESTAMPTZ),
 }

@@ -41,18 +41,6 @@ def _json_path_function(as_text: bool, document: exp.Expr, *keys: exp.Expr) -> e
     return _json_path(as_text, document, typed(exp.Array(expressions=list(keys)), pg.TEXT.array))
 
 
-def _members(kind: pg.Type, container: str, document: exp.Expr) -> exp.Expr:
-    """The rows of an array's or an object's values."""
-    checked = own("json_of_kind", convert(document, pg.JSON), container)
-    function = "json_extract_string" if kind == pg.TEXT else "json_extract"
-    return typed(call("unnest", call(function, checked, "$[*]" if container == "ARRAY" else "$.*")), kind)
-
-
-def _keys(document: exp.Expr) -> exp.Expr:
-    keys = call("json_keys", own("json_of_kind", convert(document, pg.JSON), "OBJECT"))
-    return typed(call("unnest", keys), pg.TEXT)
-
-
 def key_and_value(function: exp.Expr) -> list[exp.Expr] | None:
     """The two columns of `json_each` and its like, each as a call of its own."""
     found = re.fullmatch(r"(jsonb?)_each(_text)?", function.name.lower())
@@ -94,11 +82,6 @@ OPERATORS: dict[type[exp.Expr], Rule] = {
 FUNCTIONS: dict[str, Rule] = {}
 for _prefix, _kind in (("json", pg.JSON), ("jsonb", pg.JSONB)):
     FUNCTIONS |= {
-        f"{_prefix}_array_elements": partial(_members, _kind, "ARRAY"),
-        f"{_prefix}_array_elements_text": partial(_members, pg.TEXT, "ARRAY"),
-        f"{_prefix}_object_keys": _keys,
-        f"{_prefix}_object_values": partial(_members, _kind, "OBJECT"),
-        f"{_prefix}_object_values_text": partial(_members, pg.TEXT, "OBJECT"),
         f"{_prefix}_build_array": partial(_json_value, "json_array", _kind),
         f"{_prefix}_build_object": partial(_json_value, "json_object", _kind),
         f"{_prefix}_extract_path": partial(_json_path_function, False),

@@ -1,133 +1,175 @@
--- Postgres's functions that DuckDB lacks or defines otherwise. A client's call of any name here comes here.
+-- Postgres's functions and operators that DuckDB lacks or defines otherwise. overloads.py makes a macro of each.
+-- The types are Postgres's. A parameter without one takes any, and a result without one has DuckDB's.
+-- A parameter such as :now is a fact of the session, from naming.py. The body of a SETOF gives a list.
 
-CREATE MACRO lpad(x, width, fill := ' ') AS CASE
-    WHEN fill = '' THEN memory.postgres.text_from(x, 1, width * (width > 0)::INT)
-    ELSE system.main.lpad(x, width::INT, fill)
-END;
-CREATE MACRO rpad(x, width, fill := ' ') AS CASE
-    WHEN fill = '' THEN memory.postgres.text_from(x, 1, width * (width > 0)::INT)
-    ELSE system.main.rpad(x, width::INT, fill)
-END;
-CREATE MACRO split_part(x, separator, place) AS CASE
+-- Numbers.
+CREATE FUNCTION sign(x float8) RETURNS float8 AS sign(x);
+CREATE FUNCTION sign(x numeric) AS sign(x)::DECIMAL(1, 0);
+
+-- Dates and intervals. `+` and `*` also take their operands the other way round.
+CREATE FUNCTION +(x interval, y interval) RETURNS interval AS x + y;
+CREATE FUNCTION +(x date, days int4) RETURNS date AS x + days;
+CREATE FUNCTION +(x date, days int8) RETURNS date AS x + days::INT;
+CREATE FUNCTION +(x time, step interval) RETURNS time AS x + step;
+CREATE FUNCTION +(x timestamp, step interval) RETURNS timestamp AS x + step;
+CREATE FUNCTION +(x timestamptz, step interval) RETURNS timestamptz AS memory.postgres.add_in_zone(x, step);
+CREATE FUNCTION -(x date, y date) RETURNS int4 AS x - y;
+CREATE FUNCTION -(x time, y time) RETURNS interval AS to_microseconds(epoch_us(x) - epoch_us(y));
+CREATE FUNCTION -(x timestamp, y timestamp) RETURNS interval AS x - y;
+-- DuckDB would count calendar days, where Postgres's days are of 24 hours.
+CREATE FUNCTION -(x timestamptz, y timestamptz) RETURNS interval AS memory.postgres.in_utc(x) - memory.postgres.in_utc(y);
+CREATE FUNCTION -(x interval, y interval) RETURNS interval AS x - y;
+CREATE FUNCTION -(x date, days int8) RETURNS date AS x - days::INT;
+CREATE FUNCTION -(x time, step interval) RETURNS time AS x - step;
+CREATE FUNCTION -(x timestamp, step interval) RETURNS timestamp AS x - step;
+CREATE FUNCTION -(x timestamptz, step interval) RETURNS timestamptz AS memory.postgres.add_in_zone(x, -step);
+CREATE FUNCTION *(x interval, factor float8) RETURNS interval AS
+    CASE WHEN factor = trunc(factor) THEN x * factor::BIGINT ELSE memory.postgres.scaled(x, factor, 1) END;
+CREATE FUNCTION /(x interval, divisor float8) RETURNS interval AS memory.postgres.scaled(x, 1, memory.postgres.nonzero(x, divisor));
+CREATE FUNCTION age(x timestamptz, y timestamptz) RETURNS interval AS age(x::TIMESTAMP, y::TIMESTAMP);
+CREATE FUNCTION age(x timestamp, y timestamp) RETURNS interval AS age(x, y);
+CREATE FUNCTION age(:now, x timestamptz) RETURNS interval AS age(now::DATE::TIMESTAMP, x::TIMESTAMP);
+CREATE FUNCTION age(:now, x timestamp) RETURNS interval AS age(now::DATE::TIMESTAMP, x);
+CREATE FUNCTION date_bin(stride interval, x timestamptz, origin timestamptz) AS memory.postgres.bin(stride, x, origin);
+CREATE FUNCTION date_bin(stride interval, x timestamp, origin timestamp) AS memory.postgres.bin(stride, x, origin);
+CREATE FUNCTION to_timestamp(seconds float8) AS to_timestamp(seconds);
+CREATE FUNCTION make_date(year int4, month int4, day int4) AS make_date(year, month, day);
+CREATE FUNCTION make_interval(years := 0, months := 0, weeks := 0, days := 0, hours := 0, mins := 0, secs := 0) AS
+    memory.postgres.interval_of(
+        years * 12 + months, weeks * 7 + days, (hours::BIGINT * 60 + mins) * 60000000 + (secs::DOUBLE * 1e6)::BIGINT
+    );
+
+-- The session.
+CREATE FUNCTION now, current_timestamp, transaction_timestamp(:now) RETURNS timestamptz AS now;
+CREATE FUNCTION current_timestamp(:now, places) RETURNS timestamptz AS memory.postgres.to_precision(now, places);
+CREATE FUNCTION localtimestamp(:now, places := 6) RETURNS timestamp AS memory.postgres.to_precision(now, places);
+CREATE FUNCTION localtime(:now, places := 6) RETURNS time AS memory.postgres.to_precision(now, places)::TIMESTAMP;
+CREATE FUNCTION current_date(:now) RETURNS date AS now;
+CREATE FUNCTION statement_timestamp, clock_timestamp(:clock) RETURNS timestamptz AS clock;
+CREATE FUNCTION user, current_user, session_user, current_role, current_catalog, current_database() RETURNS name AS 'oddduck';
+CREATE FUNCTION current_schema(:search_path) RETURNS name AS search_path[1];
+CREATE FUNCTION current_schemas(:search_path, implicit) AS if(implicit, ['pg_catalog'] || search_path, search_path);
+CREATE FUNCTION pg_backend_pid(:process_id) RETURNS int4 AS process_id;
+CREATE FUNCTION version(:server_version) RETURNS text AS 'PostgreSQL ' || server_version;
+CREATE FUNCTION pg_sleep(seconds) RETURNS text AS sleep_ms((seconds * 1000)::BIGINT);
+
+-- Text. By default, DuckDB would trim every kind of space.
+CREATE FUNCTION btrim(x text, characters text := ' ') AS trim(x, characters);
+CREATE FUNCTION ltrim(x text, characters text := ' ') AS ltrim(x, characters);
+CREATE FUNCTION rtrim(x text, characters text := ' ') AS rtrim(x, characters);
+CREATE FUNCTION length, char_length, character_length(x) RETURNS int4 AS length(x);
+CREATE FUNCTION length(x bytea) RETURNS int4 AS octet_length(x);
+CREATE FUNCTION bit_length(x text) RETURNS int4 AS bit_length(x);
+CREATE FUNCTION strpos, position(x text, part text) RETURNS int4 AS strpos(x, part);
+CREATE FUNCTION chr(code int4) AS chr(code);
+CREATE FUNCTION left(x text, width int4) AS left(x, width);
+CREATE FUNCTION right(x text, width int4) AS right(x, width);
+CREATE FUNCTION repeat(x text, times int4) AS repeat(x, times);
+CREATE FUNCTION substr(x text, start int4) AS memory.postgres.text_from(x, start);
+CREATE FUNCTION substr(x text, start int4, width int4) AS memory.postgres.text_from(x, start, width);
+CREATE FUNCTION overlay(x text, new text, start int4) AS memory.postgres.overlaid(x, new, start, length(new));
+CREATE FUNCTION overlay(x text, new text, start int4, width int4) AS memory.postgres.overlaid(x, new, start, width);
+CREATE FUNCTION lpad(x text, width int4, fill text := ' ') AS
+    CASE WHEN fill = '' THEN left(x, width * (width > 0)::INT) ELSE lpad(x, width::INT, fill) END;
+CREATE FUNCTION rpad(x text, width int4, fill text := ' ') AS
+    CASE WHEN fill = '' THEN left(x, width * (width > 0)::INT) ELSE rpad(x, width::INT, fill) END;
+CREATE FUNCTION split_part(x text, separator text, place int4) AS CASE
     WHEN x IS NULL OR separator IS NULL OR place IS NULL THEN NULL
     WHEN place = 0 THEN memory.postgres.fail('22023', 'field position must not be zero')
     WHEN separator = '' THEN if(abs(place) = 1, x, '')
     ELSE coalesce(string_split(x, separator)[place], '')
 END;
-CREATE MACRO string_to_array(x, separator) AS CASE
+CREATE FUNCTION string_to_array(x, separator) AS CASE
     WHEN x = '' THEN []
     WHEN separator = '' AND x IS NOT NULL THEN [x]
     ELSE string_split(x, coalesce(separator, ''))
 END;
-CREATE MACRO initcap(x) AS memory.postgres.joined_items(
+CREATE FUNCTION initcap(x) AS memory.postgres.joined_items(
     list_transform(regexp_extract_all(x, '[\pL\pN]+|[^\pL\pN]+'), lambda word: upper(word[1]) || lower(word[2:])), '', NULL
 );
-CREATE MACRO upper(x) AS replace(system.main.upper(x), 'ẞ', 'ß');
-CREATE MACRO sha256(x) AS unhex(system.main.sha256(x));
-CREATE MACRO encode(x) AS system.main.encode(x), (x, format) AS CASE lower(format)
+CREATE FUNCTION upper(x) AS replace(upper(x), 'ẞ', 'ß');
+CREATE FUNCTION sha256(x) AS unhex(sha256(x));
+CREATE FUNCTION encode(x) AS encode(x);
+CREATE FUNCTION encode(x bytea, format) AS CASE lower(format)
     WHEN 'hex' THEN lower(hex(x))
     WHEN 'base64' THEN regexp_replace(base64(x), '.{76}', '\0' || chr(10), 'g')
     ELSE memory.postgres.fail('0A000', 'encode takes hex or base64 on this server.')
 END;
-CREATE MACRO decode(x) AS system.main.decode(x), (x, format) AS CASE lower(format)
+CREATE FUNCTION decode(x) AS decode(x);
+CREATE FUNCTION decode(x, format) AS CASE lower(format)
     WHEN 'hex' THEN postgres_read('\x' || x, 17)::BLOB
     WHEN 'base64' THEN from_base64(regexp_replace(x, '\s', '', 'g'))
     ELSE memory.postgres.fail('0A000', 'decode takes hex or base64 on this server.')
 END;
-CREATE MACRO convert_from(x, encoding) AS CASE
-    WHEN upper(encoding) IN ('UTF8', 'UTF-8') THEN system.main.decode(x)
+CREATE FUNCTION convert_from(x bytea, encoding) AS CASE
+    WHEN upper(encoding) IN ('UTF8', 'UTF-8') THEN decode(x)
     ELSE memory.postgres.fail('0A000', 'convert_from takes UTF8 on this server.')
 END;
-CREATE MACRO to_hex(x INTEGER) AS lower(hex(x::BIGINT & 4294967295)), (x BIGINT) AS lower(hex(x));
-CREATE MACRO parse_ident(x) AS postgres_parse_ident(x);
-CREATE MACRO quote_ident(x) AS postgres_quote_ident(x);
-CREATE MACRO required_ident(x) AS CASE
-    WHEN x IS NULL THEN memory.postgres.fail('22004', 'null values cannot be formatted as an SQL identifier')
-    ELSE postgres_quote_ident(x)
-END;
-CREATE MACRO quote_literal(x) AS
-    if(contains(x, '\'), 'E''', '''') || replace(replace(x, '''', ''''''), '\', '\\') || '''';
-CREATE MACRO quote_nullable(x) AS coalesce(memory.postgres.quote_literal(x), 'NULL');
-CREATE MACRO make_interval(years := 0, months := 0, weeks := 0, days := 0, hours := 0, mins := 0, secs := 0) AS
-    memory.postgres.interval_of(
-        years * 12 + months, weeks * 7 + days, (hours::BIGINT * 60 + mins) * 60000000 + (secs::DOUBLE * 1e6)::BIGINT
-    );
-CREATE MACRO json_typeof(x) AS CASE
+CREATE FUNCTION to_hex(x int8) AS lower(hex(x));
+CREATE FUNCTION to_hex(x int4) AS lower(hex(x::BIGINT & 4294967295));
+CREATE FUNCTION parse_ident(x) AS postgres_parse_ident(x);
+CREATE FUNCTION quote_ident(x) AS postgres_quote_ident(x);
+
+-- Arrays. An int2vector counts from 0.
+CREATE FUNCTION array_length, array_upper(items, dimension int4 := 1) RETURNS int4 AS memory.postgres.item_count(items, dimension);
+CREATE FUNCTION array_upper(items int2vector, dimension int4) RETURNS int4 AS memory.postgres.item_count(items, dimension) - 1;
+CREATE FUNCTION array_lower(items, dimension int4) RETURNS int4 AS sign(memory.postgres.item_count(items, dimension));
+CREATE FUNCTION array_lower(items int2vector, dimension int4) RETURNS int4 AS 0 * memory.postgres.item_count(items, dimension);
+CREATE FUNCTION _pg_expandarray(items) RETURNS SETOF AS list_transform(items, lambda item, place: {x: item, n: place::INT});
+
+-- JSON. documents.py makes json_each of the keys and the values.
+CREATE FUNCTION json_typeof, jsonb_typeof(x) AS CASE
     WHEN json_type(x) IN ('BIGINT', 'UBIGINT', 'DOUBLE') THEN 'number'
     ELSE replace(lower(json_type(x)), 'varchar', 'string')
 END;
-CREATE MACRO jsonb_typeof(x) AS memory.postgres.json_typeof(x);
-CREATE MACRO json_array_length(x) AS CASE
-    WHEN json_type(x) != 'ARRAY' THEN memory.postgres.fail('22023', 'cannot get array length of a non-array')
-    ELSE system.main.json_array_length(x)::INT
-END;
-CREATE MACRO jsonb_array_length(x) AS memory.postgres.json_array_length(x);
-CREATE MACRO pg_sleep(seconds) AS sleep_ms((seconds * 1000)::BIGINT)::TEXT;
-CREATE MACRO pg_advisory_unlock_all() AS '';
+CREATE FUNCTION json_array_length, jsonb_array_length(x json) RETURNS int4 AS json_array_length(memory.postgres.json_of_kind(x, 'ARRAY'));
+CREATE FUNCTION json_array_elements(x json) RETURNS SETOF json AS memory.postgres.json_of_kind(x, 'ARRAY') -> '$[*]';
+CREATE FUNCTION jsonb_array_elements(x jsonb) RETURNS SETOF jsonb AS memory.postgres.json_of_kind(x, 'ARRAY') -> '$[*]';
+CREATE FUNCTION json_array_elements_text, jsonb_array_elements_text(x json) RETURNS SETOF text AS
+    memory.postgres.json_of_kind(x, 'ARRAY') ->> '$[*]';
+CREATE FUNCTION json_object_keys, jsonb_object_keys(x json) RETURNS SETOF text AS json_keys(memory.postgres.json_of_kind(x, 'OBJECT'));
+CREATE FUNCTION json_object_values(x json) RETURNS SETOF json AS memory.postgres.json_of_kind(x, 'OBJECT') -> '$.*';
+CREATE FUNCTION jsonb_object_values(x jsonb) RETURNS SETOF jsonb AS memory.postgres.json_of_kind(x, 'OBJECT') -> '$.*';
+CREATE FUNCTION json_object_values_text, jsonb_object_values_text(x json) RETURNS SETOF text AS
+    memory.postgres.json_of_kind(x, 'OBJECT') ->> '$.*';
 
--- The catalog's. naming.py adds the argument `search_path`.
-CREATE MACRO object_id(kind, x, search_path) AS CASE
-    WHEN x IS NOT NULL AND postgres_object_id(kind, x, search_path) IS NULL
-        THEN memory.postgres.fail(if(kind = 'regclass', '42P01', '42704'), '"' || x || '" does not exist')
-    ELSE postgres_object_id(kind, x, search_path)
-END;
-CREATE MACRO to_regclass(x, search_path) AS postgres_object_id('regclass', x, search_path);
-CREATE MACRO to_regtype(x, search_path) AS postgres_object_id('regtype', x, search_path);
-CREATE MACRO format_type(id, modifier) AS replace(
+-- The catalog.
+CREATE FUNCTION to_regclass(:search_path, x text) RETURNS regclass AS postgres_object_id('regclass', x, search_path);
+CREATE FUNCTION to_regtype(:search_path, x text) RETURNS regtype AS postgres_object_id('regtype', x, search_path);
+CREATE FUNCTION format_type(id oid, modifier int4) AS replace(
     postgres_object_name(id::BIGINT), 'numeric',
     CASE WHEN modifier > 0 THEN format('numeric({},{})', (modifier - 4) >> 16, (modifier - 4) & 65535) ELSE 'numeric' END
 );
-CREATE MACRO pg_table_is_visible(id, search_path) AS
+CREATE FUNCTION pg_table_is_visible(:search_path, id) RETURNS bool AS
     id IN (SELECT fact_oid FROM memory.postgres.facts WHERE list_contains(search_path, fact_schema));
-CREATE MACRO pg_type_is_visible(id) AS true;
-CREATE MACRO pg_function_is_visible(id) AS true;
-CREATE MACRO pg_collation_is_visible(id) AS true;
-CREATE MACRO pg_get_constraintdef(id, pretty := true) AS
+CREATE FUNCTION pg_get_constraintdef, pg_get_viewdef(id regclass, pretty := true) AS
     (SELECT fact_definition FROM memory.postgres.facts WHERE fact_oid = id);
-CREATE MACRO pg_get_viewdef(id, pretty := true) AS memory.postgres.pg_get_constraintdef(id);
-CREATE MACRO pg_get_indexdef(id, place := 0, pretty := true) AS (
+CREATE FUNCTION pg_get_indexdef(id, place := 0, pretty := true) AS (
     SELECT if(place = 0, ' USING btree (' || array_to_string(fact_columns, ', ') || ')', fact_columns[place])
     FROM memory.postgres.facts WHERE fact_oid = id
 );
-CREATE MACRO pg_get_function_arguments(id) AS
+CREATE FUNCTION pg_get_function_arguments, pg_get_function_identity_arguments(id) AS
     (SELECT array_to_string(fact_columns, ', ') FROM memory.postgres.facts WHERE fact_oid = id);
-CREATE MACRO pg_get_function_result(id) AS 'SETOF record';
-CREATE MACRO col_description(id, place) AS
-    (SELECT fact_comment FROM memory.postgres.fact_comments WHERE fact_oid = id AND fact_column = place);
-CREATE MACRO obj_description(id, class := NULL) AS memory.postgres.col_description(id, 0);
-CREATE MACRO shobj_description(id, class) AS NULL::TEXT;
-CREATE MACRO pg_get_expr(expression, id, pretty := true) AS expression::TEXT;
-CREATE MACRO pg_get_serial_sequence(relation, name) AS NULL::TEXT;
-CREATE MACRO pg_get_statisticsobjdef_columns(id) AS NULL::TEXT;
-CREATE MACRO pg_get_triggerdef(id, pretty := true) AS NULL::TEXT;
-CREATE MACRO pg_get_ruledef(id, pretty := true) AS NULL::TEXT;
-CREATE MACRO pg_get_userbyid(id) AS 'oddduck';
-CREATE MACRO pg_get_keywords() AS TABLE FROM memory.postgres.pg_keywords;
-CREATE MACRO pg_relation_is_publishable(id) AS false;
-CREATE MACRO pg_encoding_to_char(id) AS 'UTF8';
-CREATE MACRO pg_is_in_recovery() AS false;
-CREATE MACRO pg_table_size(id) AS NULL::BIGINT;
-CREATE MACRO pg_relation_size(id) AS NULL::BIGINT;
-CREATE MACRO pg_total_relation_size(id) AS NULL::BIGINT;
-CREATE MACRO pg_indexam_has_property(id, property) AS true;
-CREATE MACRO current_schemas(implicit, search_path) AS if(implicit, ['pg_catalog'] || search_path, search_path);
-CREATE MACRO _pg_expandarray(items) AS unnest(list_transform(items, lambda item, place: {x: item, n: place::INT}));
-CREATE MACRO has_table_privilege(relation, privilege) AS privilege ILIKE '%select%',
-    (role, relation, privilege) AS privilege ILIKE '%select%';
-CREATE MACRO has_any_column_privilege(relation, privilege) AS privilege ILIKE '%select%',
-    (role, relation, privilege) AS privilege ILIKE '%select%';
-CREATE MACRO has_schema_privilege(namespace, privilege) AS privilege ILIKE '%usage%',
-    (role, namespace, privilege) AS privilege ILIKE '%usage%';
-CREATE MACRO has_column_privilege(relation, place, privilege) AS privilege ILIKE '%select%',
-    (role, relation, place, privilege) AS privilege ILIKE '%select%';
-CREATE MACRO has_database_privilege(base, privilege) AS privilege ILIKE '%connect%',
-    (role, base, privilege) AS privilege ILIKE '%connect%';
-CREATE MACRO pg_get_partkeydef(id) AS NULL::TEXT;
-CREATE MACRO pg_get_function_identity_arguments(id) AS memory.postgres.pg_get_function_arguments(id);
-CREATE MACRO pg_stat_get_numscans(id) AS 0::BIGINT;
-CREATE MACRO pg_indexes_size(id) AS NULL::BIGINT;
-CREATE MACRO pg_database_size(id) AS NULL::BIGINT;
-CREATE MACRO pg_tablespace_location(id) AS '';
-CREATE MACRO pg_my_temp_schema() AS 0;
-CREATE MACRO pg_is_other_temp_schema(id) AS false;
-CREATE MACRO pg_client_encoding() AS 'UTF8';
+CREATE FUNCTION col_description(id oid, place int4) AS memory.postgres.comment_on(id, place);
+CREATE FUNCTION obj_description(id oid, class := NULL) AS memory.postgres.comment_on(id, 0);
+CREATE FUNCTION pg_get_expr(expression, id, pretty := true) RETURNS text AS expression;
+CREATE FUNCTION pg_partition_ancestors(id regclass) RETURNS SETOF regclass AS [id];
+-- The role is optional, and the privilege comes last.
+CREATE FUNCTION has_table_privilege, has_any_column_privilege, has_column_privilege(a, b, c := NULL, d := NULL) AS
+    coalesce(d::TEXT, c::TEXT, b::TEXT) ILIKE '%select%';
+CREATE FUNCTION has_schema_privilege(a, b, c := NULL) AS coalesce(c::TEXT, b::TEXT) ILIKE '%usage%';
+CREATE FUNCTION has_database_privilege(a, b, c := NULL) AS coalesce(c::TEXT, b::TEXT) ILIKE '%connect%';
+
+-- What is the same in every served file.
+CREATE FUNCTION pg_type_is_visible, pg_function_is_visible, pg_collation_is_visible(id) AS true;
+CREATE FUNCTION pg_indexam_has_property(id, property) AS true;
+CREATE FUNCTION pg_relation_is_publishable, pg_is_other_temp_schema, pg_is_in_recovery(id := NULL) AS false;
+CREATE FUNCTION pg_get_statisticsobjdef_columns, pg_get_triggerdef, pg_get_ruledef, pg_get_partkeydef,
+    pg_get_serial_sequence, shobj_description(id, detail := NULL) RETURNS text AS NULL;
+CREATE FUNCTION pg_table_size, pg_relation_size, pg_total_relation_size, pg_indexes_size, pg_database_size(id) AS NULL::BIGINT;
+CREATE FUNCTION pg_encoding_to_char, pg_client_encoding(id := NULL) AS 'UTF8';
+CREATE FUNCTION pg_tablespace_location, pg_advisory_unlock_all(id := NULL) AS '';
+CREATE FUNCTION pg_get_function_result(id) AS 'SETOF record';
+CREATE FUNCTION pg_get_userbyid(id) AS 'oddduck';
+CREATE FUNCTION pg_stat_get_numscans(id) AS 0::BIGINT;
+CREATE FUNCTION pg_my_temp_schema() AS 0;

@@ -9,14 +9,7 @@ _TYPE_NAMES = {
     "BOOLEAN": "bool", "SMALLINT": "int2", "INT": "int4", "BIGINT": "int8", "FLOAT": "float4", "DOUBLE": "float8",
     "DECIMAL": "numeric", "CHAR": "bpchar", "VARBINARY": "bytea", "object_id": "oid",
 }  # fmt: skip
-_SYNTAX: dict[type[exp.Expr], str] = {
-    exp.Array: "array", exp.AtTimeZone: "timezone", exp.CurrentCatalog: "current_catalog",
-    exp.CurrentDate: "current_date", exp.CurrentSchema: "current_schema", exp.CurrentTime: "current_time",
-    exp.CurrentTimestamp: "current_timestamp", exp.CurrentUser: "current_user", exp.Exists: "exists",
-    exp.Explode: "unnest", exp.Extract: "extract", exp.Localtime: "localtime", exp.Localtimestamp: "localtimestamp",
-    exp.Overlay: "overlay", exp.SessionUser: "session_user", exp.StrPosition: "position", exp.Substring: "substring",
-    exp.Tuple: "row",
-}  # fmt: skip
+_SYNTAX = {"array": "array", "currenttime": "current_time", "exists": "exists", "explode": "unnest"}  # by sqlglot's key
 
 
 def heading(item: exp.Expr) -> str:
@@ -41,11 +34,9 @@ def _given_name(item: exp.Expr) -> str | None:
         return heading(item.selects[0])
     if isinstance(item, exp.Case):
         return _given_name(item.args["default"]) if item.args.get("default") else None
-    if isinstance(item, exp.Trim):
-        return {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(str(item.args.get("position")), "btrim")
     if isinstance(item, (exp.Cast, exp.Paren, exp.Bracket, exp.Collate, *WRAPPERS)):
         return _given_name(item.this)
-    return _SYNTAX.get(type(item))
+    return _SYNTAX.get(item.key)
 
 
 def _fallback(item: exp.Expr) -> str:

@@ -1,4 +1,4 @@
-"""Postgres's intervals: how it reads them, and how it scales them."""
+"""Reads an interval as Postgres does."""
 
 import re
 from decimal import Decimal
@@ -65,16 +65,6 @@ def read(text: str) -> Interval:
         raise bad_input("interval", text)
     parts = [_of_unit(unit, sign * amount) for unit, amount in amounts]
     return Interval(*map(sum, zip(*parts, strict=True)))
-
-
-def scaled(interval: Interval, factor: float, divide: bool) -> Interval:
-    """Multiply or divide an interval. A fraction of a month passes down to the days, and one of a day to the time."""
-    months, days, microseconds = (part / factor if divide else part * factor for part in interval)
-    spare_days = round(months % (1 if months >= 0 else -1) * _DAYS_IN_MONTH, 6)
-    spare_seconds = round((days - int(days) + spare_days - int(spare_days)) * 86_400, 6)
-    carried_days = int(spare_seconds / 86_400)
-    spare_seconds -= carried_days * 86_400
-    return Interval(int(months), int(days) + int(spare_days) + carried_days, round(microseconds + spare_seconds * 1e6))
 
 
 def _amounts(words: str) -> list[tuple[str, Decimal]]:

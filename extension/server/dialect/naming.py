@@ -9,12 +9,11 @@ from functools import partial
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
-from oddduck.server.catalog import DATABASE, USER, Catalog
-from oddduck.server.dialect import dates
-from oddduck.server.dialect.casts import convert, list_of_constants, to_precision
-from oddduck.server.dialect.constants import constant_integer, constant_text, required_text
+from oddduck.server.catalog import DATABASE, Catalog
+from oddduck.server.dialect.casts import list_of_constants
+from oddduck.server.dialect.constants import constant_text, required_text
 from oddduck.server.dialect.literals import array_items
-from oddduck.server.dialect.nodes import OWN, call, cast, own, string, typed
+from oddduck.server.dialect.nodes import call, cast, own, string
 from oddduck.server.dialect.scopes import Column, Scope
 from oddduck.server.errors import unsupported
 from oddduck.server.guard import names_a_table, split_name
@@ -22,26 +21,6 @@ from oddduck.server.inventory import Inventory
 from oddduck.server.settings import Settings
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.sqlgen.literals import quoted
-
-_KEYWORDS: dict[type[exp.Expr], str] = {
-    exp.CurrentCatalog: "current_database",
-    exp.CurrentDate: "current_date",
-    exp.CurrentSchema: "current_schema",
-    exp.CurrentTimestamp: "now",
-    exp.CurrentUser: "user",
-    exp.Localtime: "localtime",
-    exp.Localtimestamp: "localtimestamp",
-    exp.SessionUser: "user",
-}
-_CLOCKS = {
-    **dict.fromkeys(["now", "current_timestamp", "transaction_timestamp"], pg.TIMESTAMPTZ),
-    "current_date": pg.DATE,
-    "localtime": pg.TIME,
-    "localtimestamp": pg.TIMESTAMP,
-}
-_NEEDS_SEARCH_PATH = {
-    OWN + name for name in ("current_schemas", "object_id", "pg_table_is_visible", "to_regclass", "to_regtype")
-}
 
 
 class Naming:
@@ -84,20 +63,28 @@ class Naming:
             column.set("db", None)
             column.set("catalog", None)
 
-    def add_search_path(self, query: exp.Expr) -> None:
-        schemas = [self._catalog.schemas[each] for each in self._search_path]
-        for node in list(query.find_all(exp.Anonymous)):
-            if node.name in _NEEDS_SEARCH_PATH and not node.meta.get("has_search_path"):
-                node.meta["has_search_path"] = True
-                node.append("expressions", list_of_constants(schemas, pg.TEXT))
+    def with_facts(self, query: exp.Expr) -> exp.Expr:
+        """Give the macros those facts of the session that they ask for."""
+        facts: dict[str, Callable[[], exp.Expr]] = {
+            "clock": lambda: call("now"),
+            "now": lambda: own("now", self._settings.transaction_start()),
+            "process_id": lambda: exp.Literal.number(self._settings.process_id),
+            "search_path": lambda: exp.convert([self._catalog.schemas[each] for each in self._search_path]),
+            "server_version": lambda: string(self._settings["server_version"]),
+        }
+        for node in list(query.find_all(exp.Placeholder)):
+            if node.name in facts:
+                node.replace(facts[node.name]())
+        return query
 
-    def session_fact(self, node: exp.Expr) -> exp.Expr | None:
-        is_bare_word = isinstance(node, exp.Column) and not node.table and not node.this.args.get("quoted")
-        if is_bare_word and folded(node.name) in ("user", "current_role"):
-            return _name(USER)
-        if isinstance(node, exp.Anonymous):
-            return self._function(folded(node.name), list(node.expressions))
-        return self._function(_KEYWORDS[type(node)], list(node.iter_expressions())) if type(node) in _KEYWORDS else None
+    def setting_call(self, node: exp.Expr) -> exp.Expr | None:
+        """Translate `current_setting` and `set_config`."""
+        name, arguments = folded(node.name) if isinstance(node, exp.Anonymous) else "", node.expressions
+        if name == "current_setting" and arguments:
+            setting = required_text(arguments[0], "The name of a setting", "jit")
+            is_excused = arguments[1:] == [exp.true()] and setting not in self._settings
+            return cast(string(None if is_excused else self._settings[setting]), pg.TEXT)
+        return self._set_config(*arguments) if name == "set_config" and len(arguments) == 3 else None
 
     def call_arguments(self, function: exp.Anonymous, scope: Scope) -> None:
         """Settle the arguments of one of oddduck's functions that drivers and Postgres's SQL write as strings."""
@@ -125,32 +112,6 @@ class Naming:
         path = self.real_path(parts, scope) or parts
         return string(".".join(map(quoted, path)))
 
-    def _function(self, name: str, arguments: list[exp.Expr]) -> exp.Expr | None:
-        if name in _CLOCKS:
-            now = convert(typed(own("now", self._settings.transaction_start()), pg.TIMESTAMPTZ), _CLOCKS[name])
-            return to_precision(now, constant_integer(arguments[0]) or 0) if arguments else now
-        if name in ("statement_timestamp", "clock_timestamp"):
-            return typed(call("now"), pg.TIMESTAMPTZ)
-        if name == "age" and len(arguments) == 1:
-            return dates.FUNCTIONS[name](self._function("current_date", []), *arguments)
-        if name in ("user", "current_user", "session_user", "current_database"):
-            return _name(DATABASE if name == "current_database" else USER)
-        if name == "current_schema":
-            return _name(self._catalog.schemas[self._search_path[0]])
-        if name == "pg_backend_pid":
-            return cast(exp.Literal.number(self._settings.process_id), pg.INT4)
-        if name == "version":
-            return cast(string(f"PostgreSQL {self._settings['server_version']}"), pg.TEXT)
-        if name == "current_setting" and arguments:
-            setting = required_text(arguments[0], "The name of a setting", "jit")
-            is_excused = arguments[1:] == [exp.true()] and setting not in self._settings
-            return cast(string(None if is_excused else self._settings[setting]), pg.TEXT)
-        if name == "set_config" and len(arguments) == 3:
-            return self._set_config(*arguments)
-        if name == "pg_partition_ancestors" and len(arguments) == 1:  # a table is its only one
-            return typed(call("unnest", exp.Array(expressions=[convert(arguments[0], pg.REGCLASS)])), pg.REGCLASS)
-        return None
-
     def _set_config(self, name: exp.Expr, value: exp.Expr, is_local: exp.Expr) -> exp.Expr:
         select = name.parent_select
         if select is None or select.parent or set(filter(select.args.get, select.args)) != {"expressions"}:
@@ -161,10 +122,6 @@ class Naming:
             raise unsupported("The last argument of set_config must be true or false on this server.")
         self.effects.append(partial(self._settings.set, setting, text, is_local.this))
         return cast(string(self._settings.checked(setting, text)), pg.TEXT)
-
-
-def _name(text: str) -> exp.Expr:
-    return cast(string(text), pg.NAME)
 
 
 def _struct(text: str) -> exp.Expr | None:

@@ -62,6 +62,13 @@ def bare_table(table: exp.Table) -> exp.Table:
     return exp.Table(**{key: table.args[key].copy() for key in ("this", "db", "catalog") if table.args.get(key)})
 
 
+def point_at(table: exp.Table, path: tuple[str, ...]) -> None:
+    """Have a table or a call read what is stored at the path, under the name that it has."""
+    table.set("alias", table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.this.name, quoted=True)))
+    for key, part in zip(("catalog", "db", "this"), path, strict=True):
+        table.set(key, exp.to_identifier(part, quoted=True))
+
+
 def all_of(source: exp.Expr) -> exp.Select:
     return exp.Select(expressions=[exp.Star()], from_=exp.From(this=source.copy()))
 

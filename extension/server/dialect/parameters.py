@@ -4,7 +4,6 @@ As constants they can name a function's table, and are part of a cached call's k
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 from sqlglot import exp
 
@@ -12,7 +11,7 @@ from oddduck.server import datatypes as pg
 from oddduck.server.dialect.nodes import rewrite, string
 from oddduck.server.errors import PgError
 
-Value = str | list[Any] | None  # in Postgres's text form
+Value = str | None  # in Postgres's text form
 _MOST_PARAMETERS = 32_767
 
 
@@ -29,7 +28,7 @@ def bind(query: exp.Expr, types: list[int], values: Sequence[Value] | None) -> e
 
     def constant_for(node: exp.Expr) -> exp.Expr:
         index = _index(node)
-        constant = _constant(None if values is None else values[index])
+        constant = string(None if values is None else values[index])
 
         def learn_type(kind: pg.Type) -> None:
             types[index] = types[index] or kind.oid
@@ -47,20 +46,6 @@ def bind(query: exp.Expr, types: list[int], values: Sequence[Value] | None) -> e
     for node in list(query.find_all(exp.Parameter)):
         rewrite(node, constant_for)
     return query
-
-
-def _constant(value: Value) -> exp.Expr:
-    if isinstance(value, list):
-        value = _array_text(value)
-    if value is not None and "\0" in value:
-        raise PgError("22021", "Text cannot contain the character 0x00.")
-    return string(value)
-
-
-def _array_text(value: Value) -> str:
-    if isinstance(value, list):
-        return "{" + ",".join(map(_array_text, value)) + "}"
-    return "NULL" if value is None else '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def _index(node: exp.Expr) -> int:

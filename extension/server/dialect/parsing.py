@@ -11,6 +11,7 @@ from sqlglot import Dialect, ErrorLevel, exp
 from sqlglot.errors import ParseError, TokenError, UnsupportedError
 from sqlglot.tokens import Token, TokenType  # type: ignore[attr-defined]
 
+from oddduck.server.dialect.nodes import call, rewrite
 from oddduck.server.errors import PgError, not_reading, unsupported
 
 _POSTGRES, _DUCKDB = Dialect.get_or_raise("postgres"), Dialect.get_or_raise("duckdb")
@@ -24,6 +25,24 @@ _SPECIAL_SYNTAX = {"cast", "try_cast", "extract", "overlay", "position", "substr
 _TO_HIDE = {name.lower() for name in _POSTGRES.parser_class.FUNCTION_PARSERS} - _SPECIAL_SYNTAX | {"if", "list"}
 _INTERVAL_FIELDS = {"year", "month", "day", "hour", "minute", "second"}
 _STRINGS = {TokenType.STRING, TokenType.BYTE_STRING, TokenType.HEREDOC_STRING, TokenType.NATIONAL_STRING}
+# Syntax that is a call to Postgres, with the function's name and sqlglot's keys for its arguments.
+_CALLS: dict[type[exp.Expr], tuple[str, ...]] = {
+    exp.AtTimeZone: ("timezone", "zone", "this"),
+    exp.CurrentCatalog: ("current_catalog",),
+    exp.CurrentDate: ("current_date",),
+    exp.CurrentSchema: ("current_schema",),
+    exp.CurrentTimestamp: ("current_timestamp", "this"),
+    exp.CurrentUser: ("current_user",),
+    exp.Extract: ("extract", "this", "expression"),
+    exp.Localtime: ("localtime", "this"),
+    exp.Localtimestamp: ("localtimestamp", "this"),
+    exp.Overlay: ("overlay", "this", "expression", "from_", "for_"),
+    exp.SessionUser: ("session_user",),
+    exp.StrPosition: ("position", "this", "substr"),
+    exp.Substring: ("substring", "this", "start", "length"),
+    exp.Trim: ("btrim", "this", "expression"),
+}
+_TRIMS = {"LEADING": "ltrim", "TRAILING": "rtrim"}
 
 
 def split(text: str) -> list[str]:
@@ -52,6 +71,8 @@ def parse(statement: str) -> exp.Expr:
     for node in query.find_all(exp.Anonymous, exp.Identifier):
         if node.name.startswith(_HIDDEN) and not node.args.get("quoted"):
             node.set("this", node.name.removeprefix(_HIDDEN))
+    for syntax in list(query.find_all(exp.Column, *_CALLS)):
+        rewrite(syntax, _as_call)
     for distinct in list(query.find_all(exp.Distinct)):
         _separate_arguments(distinct)
     for node in list(query.find_all(exp.IgnoreNulls)):
@@ -72,6 +93,14 @@ def render(query: exp.Expr) -> str:
         )
     except UnsupportedError as error:
         raise unsupported(str(error)) from error
+
+
+def _as_call(node: exp.Expr) -> exp.Expr | None:
+    if isinstance(node, exp.Column):
+        is_bare_word = not node.table and not node.this.args.get("quoted")
+        return call(node.name) if is_bare_word and node.name.lower() in ("user", "current_role") else None
+    name, *keys = _CALLS[type(node)]
+    return call(_TRIMS.get(str(node.args.get("position")), name), *filter(None, map(node.args.get, keys)))
 
 
 def _separate_arguments(distinct: exp.Distinct) -> None:

@@ -31,7 +31,6 @@ CREATE MACRO approximate_remainder(x, y) AS
     memory.postgres.approximate_sum(x, -y * trunc(memory.postgres.to_15_digits(x / y)));
 -- Past 15 digits, a double's own would be noise.
 CREATE MACRO whole_number(x) AS CASE WHEN abs(x) < 2.3e15 THEN x::BIGINT::DECIMAL(38, 0) ELSE printf('%.14e', x)::DECIMAL(38, 0) END;
-CREATE MACRO round_to_even(x) AS CASE WHEN abs(x % 1) = 0.5 THEN 2 * round(x / 2) ELSE round(x) END;
 CREATE MACRO finite(x) AS CASE WHEN NOT isfinite(x) THEN memory.postgres.fail('22003', 'value out of range') ELSE x END;
 CREATE MACRO root_argument(x) AS
     CASE WHEN x < 0 THEN memory.postgres.fail('2201F', 'cannot take square root of a negative number') ELSE x END;
@@ -46,16 +45,19 @@ CREATE MACRO bucket(x, low, high, count) AS CASE WHEN x + low + high + count IS 
 CREATE MACRO months_of(x) AS year(x) * 12 + month(x);
 CREATE MACRO days_of(x) AS day(x);
 CREATE MACRO microseconds_of(x) AS (hour(x) * 60 + minute(x)) * 60000000 + microsecond(x);
-CREATE MACRO parts_of(x) AS [memory.postgres.months_of(x), day(x), memory.postgres.microseconds_of(x)];
 CREATE MACRO interval_of(months, days, microseconds) AS
     to_months(months::INT) + to_days(days::INT) + to_microseconds(microseconds::BIGINT);
 CREATE MACRO interval_epoch(x) AS
     ((year(x) * 1461 + month(x) * 120 + day(x) * 4) * 21600000000) + memory.postgres.microseconds_of(x);
-CREATE MACRO interval_times(x, factor) AS CASE WHEN factor = trunc(factor) THEN x * factor::BIGINT
-    ELSE postgres_scaled_interval(memory.postgres.parts_of(x), factor, false)::INTERVAL END;
-CREATE MACRO interval_over(x, divisor) AS
-    postgres_scaled_interval(memory.postgres.parts_of(x), memory.postgres.nonzero(x, divisor), true)::INTERVAL;
-CREATE MACRO time_between(later, earlier) AS to_microseconds(epoch_us(later) - epoch_us(earlier));
+-- A fraction of a month passes down to the days, and one of a day to the time. DuckDB's own rounds a little otherwise.
+CREATE MACRO spare_days(months) AS round(months % 1 * 30, 6);
+CREATE MACRO spare_seconds(p) AS round((p[2] % 1 + memory.postgres.spare_days(p[1]) % 1) * 86400, 6);
+CREATE MACRO scaled(x, factor, divisor) AS list_transform([[
+    memory.postgres.months_of(x) * factor / divisor, day(x) * factor / divisor, memory.postgres.microseconds_of(x) * factor / divisor
+]], lambda p: memory.postgres.interval_of(
+    trunc(p[1]), trunc(p[2]) + trunc(memory.postgres.spare_days(p[1])) + trunc(memory.postgres.spare_seconds(p) / 86400),
+    p[3] + memory.postgres.spare_seconds(p) % 86400 * 1e6
+))[1];
 CREATE MACRO in_utc(x) AS CASE WHEN isfinite(x) THEN make_timestamp(epoch_us(x)) ELSE x::TIMESTAMP END;
 -- Months and then days move the clock on the wall. The rest is time that passes.
 CREATE MACRO add_on_wall(x, step) AS CASE WHEN step = INTERVAL 0 DAY THEN x ELSE (x::TIMESTAMP + step)::TIMESTAMPTZ END;
@@ -75,11 +77,12 @@ CREATE MACRO bin(stride, x, origin) AS CASE
         THEN memory.postgres.fail('0A000', 'The stride of date_bin must be positive, and have no months.')
     ELSE x - to_microseconds(((epoch_us(x) - epoch_us(origin)) % epoch_us(stride) + epoch_us(stride)) % epoch_us(stride))
 END;
-CREATE MACRO to_precision(x, unit) AS x + to_microseconds((microsecond(x) + unit // 2) // unit * unit - microsecond(x));
+CREATE MACRO to_precision(x, places) AS CASE WHEN places >= 6 THEN x
+    ELSE x + to_microseconds(round(microsecond(x), places - 6) - microsecond(x)) END;
 -- A client's now() is the start of its transaction. The name tells the cache that it reads the clock.
 CREATE MACRO now(microseconds) AS make_timestamptz(microseconds::BIGINT);
 
--- Text.
+-- Text. Postgres counts on past its front, where DuckDB would count from its end.
 CREATE MACRO text_from(x, start) AS CASE WHEN start IS NOT NULL THEN substring(x, greatest(start::BIGINT, 1)) END,
     (x, start, width) AS CASE
         WHEN width < 0 AND x || start IS NOT NULL THEN memory.postgres.fail('22011', 'negative substring length not allowed')
@@ -87,7 +90,13 @@ CREATE MACRO text_from(x, start) AS CASE WHEN start IS NOT NULL THEN substring(x
     END;
 CREATE MACRO overlaid(x, new, start, width) AS
     memory.postgres.text_from(x, 1, start - 1) || new || memory.postgres.text_from(x, start + width);
-CREATE MACRO first_match(x, pattern, part) AS regexp_extract_all(x, pattern, part)[1];
+CREATE MACRO required_ident(x) AS CASE
+    WHEN x IS NULL THEN memory.postgres.fail('22004', 'null values cannot be formatted as an SQL identifier')
+    ELSE postgres_quote_ident(x)
+END;
+CREATE MACRO quote_literal(x) AS
+    if(contains(x, '\'), 'E''', '''') || replace(replace(x, '''', ''''''), '\', '\\') || '''';
+CREATE MACRO quote_nullable(x) AS coalesce(memory.postgres.quote_literal(x), 'NULL');
 CREATE MACRO transposed(lists) AS
     list_transform([lists], lambda columns: list_transform(columns[1], lambda _, place: list_transform(columns, lambda texts: texts[place])))[1];
 CREATE MACRO portable_pattern(flags, pattern) AS CASE WHEN regexp_matches(pattern, '\\[bBwW]|\[:')
@@ -96,13 +105,12 @@ CREATE MACRO portable_pattern(flags, pattern) AS CASE WHEN regexp_matches(patter
 CREATE MACRO plain_replacement(x) AS CASE WHEN contains(x, '\')
     THEN memory.postgres.fail('0A000', 'A replacement with a backslash must be a constant on this server.') ELSE x END;
 
--- Arrays. `shift` is 1 for one that counts from 0, and `first` is its first index.
+-- Arrays. `shift` is 1 for one that counts from 0.
 CREATE MACRO item_at(items, place, shift) AS items[CASE WHEN place + shift > 0 THEN place + shift END];
 CREATE MACRO items_between(items, low, high, shift) AS
     CASE WHEN low + high::BIGINT IS NOT NULL THEN list_slice(items, greatest(low + shift, 1), greatest(high + shift, 0)) END;
-CREATE MACRO item_count(items, first) AS nullif(len(items), 0)::INT;
-CREATE MACRO first_index(items, first) AS CASE WHEN len(items) > 0 THEN first END;
-CREATE MACRO last_index(items, first) AS nullif(len(items), 0)::INT - 1 + first;
+CREATE MACRO item_count(items, dimension) AS CASE WHEN dimension = 1 THEN nullif(len(items), 0)
+    ELSE memory.postgres.fail('0A000', 'An array has one dimension on this server.') END;
 CREATE MACRO joined_lists(a, b) AS CASE WHEN a IS NOT NULL OR b IS NOT NULL THEN list_concat(a, b) END;
 CREATE MACRO has_item(items, x) AS CASE
     WHEN len(items) = 0 THEN false
@@ -119,10 +127,10 @@ CREATE MACRO joined_items(texts, separator, null_text) AS CASE WHEN texts IS NOT
         lambda joined, text: concat(joined || separator, text), NULL::VARCHAR
     ), '') END;
 CREATE MACRO in_order(items, direction) AS list_sort(list_filter(items, lambda item: item IS NOT NULL), direction);
-CREATE MACRO commonest(items) AS list_mode(items);
-CREATE MACRO unless_empty(items, x) AS CASE WHEN len(items) > 0 THEN x END;
 CREATE MACRO item_at_share(items, share) AS CASE WHEN share BETWEEN 0 AND 1 THEN items[greatest(ceil(share * len(items))::BIGINT, 1)]
     WHEN share IS NOT NULL THEN memory.postgres.fail('22003', 'percentile value is not between 0 and 1') END;
+CREATE MACRO items_at_shares(items, shares) AS list_transform([nullif(items, [])], lambda sorted:
+    CASE WHEN sorted IS NOT NULL THEN list_transform(shares, lambda share: memory.postgres.item_at_share(sorted, share)) END)[1];
 
 -- JSON.
 CREATE MACRO json_index(place) AS '$[' || CASE WHEN place < 0 THEN '#' ELSE '' END || place || ']';
@@ -139,6 +147,16 @@ CREATE MACRO json_of_kind(document, kind) AS CASE
     ELSE document
 END;
 CREATE MACRO json_moment(text) AS regexp_replace(regexp_replace(text, ' ', 'T'), '(T.*[-+]\d\d)$', '\1:00');
+
+-- The catalog.
+CREATE MACRO object_id(kind, x, search_path) AS CASE
+    WHEN x IS NOT NULL AND postgres_object_id(kind, x, search_path) IS NULL
+        THEN memory.postgres.fail(if(kind = 'regclass', '42P01', '42704'), '"' || x || '" does not exist')
+    ELSE postgres_object_id(kind, x, search_path)
+END;
+CREATE MACRO comment_on(id, place) AS
+    (SELECT fact_comment FROM memory.postgres.fact_comments WHERE fact_oid = id AND fact_column = place);
+CREATE MACRO pg_get_keywords() AS TABLE FROM memory.postgres.pg_keywords;
 
 -- Values as Postgres writes them.
 CREATE MACRO bool_text(x) AS CASE WHEN x THEN 't' WHEN NOT x THEN 'f' END;

@@ -1,7 +1,7 @@
 """Postgres's regular expressions as RE2's, and the operators and functions that take a pattern."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from itertools import combinations
 
 from sqlglot import exp
@@ -11,7 +11,7 @@ from oddduck.server.dialect.casts import convert
 from oddduck.server.dialect.constants import constant_text, required_text
 from oddduck.server.dialect.nodes import Rule, call, cast, own, string, type_of, typed
 from oddduck.server.dialect.output import text_of
-from oddduck.server.errors import PgError, unsupported
+from oddduck.server.errors import unsupported
 
 _TOKEN = re.compile(
     r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]\\])*\]|\(\?[a-z]+\)|\(\?:|(?:[*+?]|\{\d+(?:,\d*)?\})\??|.", re.DOTALL
@@ -27,12 +27,6 @@ _IN_BRACKETS = {
 _SOME_CHARACTERS = [*map(chr, range(128)), "é", "É"]
 
 
-@dataclass
-class _Group:
-    opening: str = ""
-    branches: list[list[str]] = field(default_factory=lambda: [[]])
-
-
 def _re2(pattern: str, flags: str = "", span_matters: bool = False) -> str:
     """Translate a pattern for RE2. Of several ways to match, Postgres takes the longest and RE2 the first."""
     if set(flags) - set("gic"):
@@ -41,7 +35,7 @@ def _re2(pattern: str, flags: str = "", span_matters: bool = False) -> str:
     if span_matters:
         if len({found[2] for token in tokens if (found := _QUANTIFIER.fullmatch(token))}) > 1:
             raise unsupported("A pattern cannot have both greedy and lazy quantifiers on this server.")
-        tokens = _TOKEN.findall(_longest_first(tokens, "i" in flags))
+        tokens = _TOKEN.findall(_longest_first(iter(tokens), "i" in flags))
     ignores_case = flags.rfind("i") > flags.rfind("c")
     return ("(?si)" if ignores_case else "(?s)") + "".join(map(_re2_token, tokens))
 
@@ -52,24 +46,18 @@ def _re2_token(token: str) -> str:
     return _ESCAPES.get(token, token)
 
 
-def _longest_first(tokens: list[str], ignores_case: bool) -> str:
-    groups = [_Group()]
+def _longest_first(tokens: Iterator[str], ignores_case: bool, is_group: bool = False) -> str:
+    """Reorder the alternatives of a pattern, or of the group that the tokens go on with."""
+    branches: list[list[str]] = [[]]
+    closing = ""  # without one, RE2 will say what is wrong
     for token in tokens:
-        if token in ("(", "(?:"):
-            groups.append(_Group(token))
-        elif token == "|":
-            groups[-1].branches.append([])
-        elif token == ")" and len(groups) > 1:
-            group = groups.pop()
-            groups[-1].branches[-1].append(f"{group.opening}{_alternatives(group.branches, ignores_case)})")
+        if token == ")" and is_group:
+            closing = token
+            break
+        if token == "|":
+            branches.append([])
         else:
-            groups[-1].branches[-1].append(token)
-    if len(groups) > 1:
-        raise PgError("2201B", "invalid regular expression: parentheses () not balanced")
-    return _alternatives(groups[0].branches, ignores_case)
-
-
-def _alternatives(branches: list[list[str]], ignores_case: bool) -> str:
+            branches[-1].append(token + _longest_first(tokens, ignores_case, True) if token in ("(", "(?:") else token)
     if all(re.fullmatch(r"[^.*+?^$]|\\\W", token) for branch in branches for token in branch):
         branches = sorted(branches, key=len, reverse=True)
     elif len(branches) > 1:
@@ -78,7 +66,7 @@ def _alternatives(branches: list[list[str]], ignores_case: bool) -> str:
             raise unsupported(
                 "The alternatives of a pattern must be plain words, or begin differently, on this server."
             )
-    return "|".join("".join(branch) for branch in branches)
+    return "|".join("".join(branch) for branch in branches) + closing
 
 
 def _first_characters(branch: list[str], ignores_case: bool) -> set[str]:
@@ -130,7 +118,8 @@ def matches(value: exp.Expr, pattern: exp.Expr, flags: exp.Expr | None = None) -
 def first_match(value: exp.Expr, pattern: exp.Expr) -> exp.Expr:
     """What `substring(value FROM pattern)` gives: the first group, or else the whole match."""
     translated, groups = _for_extraction(pattern, "")
-    return typed(own("first_match", convert(value, pg.TEXT), translated, min(groups, 1)), pg.TEXT)
+    matched = call("regexp_extract_all", convert(value, pg.TEXT), translated, min(groups, 1))
+    return typed(call("list_extract", matched, 1), pg.TEXT)
 
 
 def _all_matches(value: exp.Expr, pattern: exp.Expr, flags: str) -> exp.Expr:

@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 
 from oddduck.server import datatypes as pg
-from oddduck.server.dialect import intervals, literals
+from oddduck.server.dialect import literals
 from oddduck.server.dialect.quotients import quotient
 from oddduck.server.errors import PgError, unsupported
 
@@ -40,7 +40,6 @@ def _create(
 def define_all(connection: duckdb.DuckDBPyConnection) -> None:
     define(connection, read, ["VARCHAR", "INTEGER"], "VARCHAR")
     define(connection, array_items, ["VARCHAR"], "VARCHAR[]")
-    define(connection, scaled_interval, ["BIGINT[]", "DOUBLE", "BOOLEAN"], "VARCHAR")
     define(connection, jsonb_text, ["VARCHAR"], "VARCHAR")
     define(connection, parse_ident, ["VARCHAR"], "VARCHAR[]")
     _create(connection, quotient, ["VARCHAR", "VARCHAR"], "VARCHAR", "arrow")
@@ -56,10 +55,6 @@ def array_items(text: str) -> list[Any]:
     if any(isinstance(item, list) for item in items):
         raise unsupported("An array of several dimensions must be a constant on this server.")
     return items
-
-
-def scaled_interval(parts: list[int], factor: float, divide: bool) -> str | None:
-    return None if None in parts else intervals.scaled(intervals.Interval(*parts), factor, divide).for_duckdb()
 
 
 def jsonb_text(document: str) -> str:

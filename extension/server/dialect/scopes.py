@@ -1,6 +1,8 @@
-"""The columns that a place in a query can see."""
+"""The columns and CTEs that a place in a query can see."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from sqlglot import exp
 
@@ -46,6 +48,27 @@ class Scope:
         sources = [each for each in self.sources if folded(reference.table) in ("", folded(each.name))]
         found = [(source, column) for source in sources if (column := source.find(reference.this))]
         return found or (self.outer.inputs(reference) if self.outer else [])
+
+
+def visible_ctes(place: exp.Expr) -> Iterator[exp.Expr]:
+    """The CTEs that a place in a query can see, the nearest first."""
+    yield from reversed(place.args["with_"].expressions if place.args.get("with_") else [])
+    if isinstance(place.parent, exp.With) and place.parent.parent:
+        yield from reversed(place.parent.expressions[: place.index])
+        place = place.parent.parent
+    if place.parent:
+        yield from visible_ctes(place.parent)
+
+
+def under_ctes(query: exp.Expr, ctes: Iterable[exp.Expr]) -> exp.Expr:
+    """A copy of a query that stands alone, inside copies of some of its `visible_ctes`."""
+    query = query.copy()
+    for _, group in groupby(ctes, lambda cte: id(cte.parent)):
+        siblings = list(group)[::-1]
+        is_recursive = siblings[0].parent and siblings[0].parent.args.get("recursive")
+        query = exp.select("*").from_(exp.Subquery(this=query), copy=False)
+        query.set("with_", exp.With(expressions=[each.copy() for each in siblings], recursive=is_recursive))
+    return query
 
 
 def renamed(columns: list[Column], source: exp.Expr) -> list[Column]:

@@ -35,7 +35,8 @@ def size(node: exp.Expr) -> int:
     """About how many nodes it has once DuckDB has expanded its macros."""
     if "size" not in node.meta:
         is_macro = isinstance(node, exp.Anonymous) and node.name.startswith(OWN) and not is_own(node, "quotient")
-        node.meta["size"] = 1 + (_REPEATS if is_macro else 1) * sum(map(size, node.iter_expressions()))
+        repeats = node.meta.get("repeats") or (_REPEATS if is_macro else 1)
+        node.meta["size"] = 1 + repeats * sum(map(size, node.iter_expressions()))
     if node.meta["size"] > _MOST_NODES:
         raise past_limit("The statement is nested too deeply.")
     return node.meta["size"]

@@ -10,9 +10,9 @@ from oddduck.server.dialect.documents import key_and_value
 from oddduck.server.dialect.headings import heading
 from oddduck.server.dialect.inference import Describe
 from oddduck.server.dialect.naming import Naming
-from oddduck.server.dialect.nodes import OWN, all_of, bare_table, call, rewrite, stored_as, type_of, typed
+from oddduck.server.dialect.nodes import OWN, all_of, bare_table, call, point_at, rewrite, stored_as, type_of, typed
 from oddduck.server.dialect.parsing import render
-from oddduck.server.dialect.scopes import Column, Scope, Source, renamed
+from oddduck.server.dialect.scopes import Column, Scope, Source, renamed, under_ctes, visible_ctes
 from oddduck.server.errors import unsupported
 from oddduck.udfs.columns.selection import folded
 
@@ -69,48 +69,25 @@ class Sources:
         plain = star.this if isinstance(star, exp.Column) else star
         if isinstance(plain, exp.Star) and not any(plain.args.values()) and sources and (table or not merging):
             return columns
-        if isinstance(star, exp.Star) and merging and not any(star.args.values()):
-            return self._merged_first(star, select, merging, columns)
-        alone = exp.Select(expressions=[star.copy()], **_from_clause(select))
+        alone = exp.Select(expressions=[star.copy()], joins=[each.copy() for each in select.args.get("joins") or []])
+        alone.set("from_", select.args.get("from_") and select.args["from_"].copy())
         known = {(column.name, column.type.stored): column for column in columns}
-        return [known.get((each.name, each.type.stored), each) for each in self.described(alone, select)]
+        described = [known.get((each.name, each.type.stored), each) for each in self.described(alone, select)]
+        if isinstance(star, exp.Star) and merging and not any(star.args.values()):
+            return _merged_first(star, select, merging, columns, described)
+        return described
 
-    def described(self, query: exp.Expr, place: exp.Expr | None = None) -> list[Column]:
+    def described(self, query: exp.Expr, place: exp.Expr) -> list[Column]:
         """The columns of a translated query under the CTEs of its place, or none if DuckDB cannot bind it."""
-        around = _ctes_around(place or query, is_included=place is not None)
-        query = query.copy()
-        for ctes in around:
-            query = exp.select("*").from_(exp.Subquery(this=query), copy=False)
-            query.set("with_", ctes)
-        self._naming.add_search_path(query)
-        return self._describe(render(query)) or []
-
-    def _merged_first(
-        self, star: exp.Expr, select: exp.Select, joins: list[exp.Join], columns: list[Column]
-    ) -> list[Column]:
-        """Expand `*` with the columns of USING first, where DuckDB would leave them in their places."""
-        described = self.described(exp.Select(expressions=[star.copy()], **_from_clause(select)), select)
-        names = [folded(column.name) for column in columns]
-        merged = [folded(each.name) for join in reversed(joins) for each in join.args.get("using") or []]
-        merged = list(dict.fromkeys(merged or [name for name in names if names.count(name) > 1]))
-        first = [column for name in merged for column in described if folded(column.name) == name]
-        if len(first) != len(merged) or described[: len(first)] == first:
-            return described
-        leading = [exp.column(column.name, quoted=True) for column in first]
-        rest = exp.Star(except_=[each.copy() for each in leading])
-        select.set("expressions", [*leading, rest], star.index)
-        return first + [column for column in described if column not in first]
+        return self._describe(render(self._naming.with_facts(under_ctes(query, visible_ctes(place))))) or []
 
     def _table(self, node: exp.Table, scope: Scope) -> list[Column]:
         node.set("only", None)
         path = self._naming.real_path([part.name for part in node.parts], scope)
         if path is None:
             return scope.cte(node.name) or []
-        node.set("alias", node.args.get("alias") or exp.TableAlias(this=node.this.copy()))
-        for key, part in zip(("catalog", "db", "this"), path, strict=True):
-            node.set(key, exp.to_identifier(part, quoted=True))
-        bare = exp.table_(path[2], path[1], path[0], quoted=True)
-        return self._naming.catalog_columns(path, self._describe(render(all_of(bare))) or [])
+        point_at(node, path)
+        return self._naming.catalog_columns(path, self._describe(render(all_of(bare_table(node)))) or [])
 
     def _is_duckdb_s(self, function: exp.Expr) -> bool:
         name = folded(function.name)
@@ -166,6 +143,22 @@ class Sources:
         return source
 
 
+def _merged_first(
+    star: exp.Expr, select: exp.Select, joins: list[exp.Join], columns: list[Column], described: list[Column]
+) -> list[Column]:
+    """Expand `*` with the columns of USING first, where DuckDB would leave them in their places."""
+    names = [folded(column.name) for column in columns]
+    merged = [folded(each.name) for join in reversed(joins) for each in join.args.get("using") or []]
+    merged = list(dict.fromkeys(merged or [name for name in names if names.count(name) > 1]))
+    first = [column for name in merged for column in described if folded(column.name) == name]
+    if len(first) != len(merged) or described[: len(first)] == first:
+        return described
+    leading = [exp.column(column.name, quoted=True) for column in first]
+    rest = exp.Star(except_=[each.copy() for each in leading])
+    select.set("expressions", [*leading, rest], star.index)
+    return first + [column for column in described if column not in first]
+
+
 def _rows_of(values: list[exp.Expr], is_numbered: bool) -> exp.Expr:
     # As a table function a series streams, where the list is built whole. But DuckDB 1.5 loses rows of a lateral one.
     if _is_series(values[0]) and not values[0].find(exp.Column):
@@ -204,21 +197,3 @@ def _without_lateral(node: exp.Expr) -> exp.Expr:
 def _alias(name: str, columns: list[str]) -> exp.TableAlias:
     table, *others = (exp.to_identifier(each, quoted=True) for each in [name, *columns])
     return exp.TableAlias(this=table, columns=others)
-
-
-def _from_clause(select: exp.Select) -> dict[str, object]:
-    source = select.args.get("from_")
-    return {"from_": source and source.copy(), "joins": [each.copy() for each in select.args.get("joins") or []]}
-
-
-def _ctes_around(place: exp.Expr, is_included: bool) -> list[exp.With]:
-    """Copies of the WITH clauses that a place can see, the nearest first."""
-    found = [place.args["with_"].copy()] if is_included and place.args.get("with_") else []
-    while (parent := place.parent) is not None:
-        if isinstance(parent, exp.With) and place.index:
-            earlier = [each.copy() for each in parent.expressions[: place.index]]
-            found.append(exp.With(expressions=earlier, recursive=parent.args.get("recursive")))
-        elif parent.args.get("with_") and not isinstance(place, exp.With):
-            found.append(parent.args["with_"].copy())
-        place = parent
-    return found

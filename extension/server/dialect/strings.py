@@ -6,9 +6,9 @@ from functools import partial
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
-from oddduck.server.dialect import arrays, patterns
-from oddduck.server.dialect.casts import adopt, convert
-from oddduck.server.dialect.constants import constant_integer, constant_text, required_text
+from oddduck.server.dialect import arrays, overloads, patterns
+from oddduck.server.dialect.casts import convert
+from oddduck.server.dialect.constants import constant_text, required_text
 from oddduck.server.dialect.nodes import Rule, call, cast, own, string, type_of, typed
 from oddduck.server.dialect.output import text_of
 from oddduck.server.errors import PgError, unsupported
@@ -50,47 +50,15 @@ def _format(template: exp.Expr, *values: exp.Expr) -> exp.Expr | None:
     return typed(call("concat", *pieces), pg.TEXT)
 
 
-def _substring(value: exp.Expr, start: exp.Expr, length: exp.Expr | None = None) -> exp.Expr:
-    """Translate `substr`, which counts on past the front of the text where DuckDB would count from its end."""
-    if type_of(value).among(pg.BYTEA):
-        raise unsupported("substring takes text on this server.")
-    value, start = convert(value, pg.TEXT), adopt(start, pg.INT4)
-    widths = [] if length is None else [adopt(length, pg.INT4)]
-    is_plain = all((constant_integer(each) or 0) > 0 for each in [start, *widths])
-    return typed(
-        call("substring", value, start, *widths) if is_plain else own("text_from", value, start, *widths), pg.TEXT
-    )
-
-
-def _substring_syntax(node: exp.Substring) -> exp.Expr:
-    start, length = node.args.get("start") or exp.Literal.number(1), node.args.get("length")
-    is_pattern = constant_text(start) is not None or type_of(start).is_text
-    if is_pattern and length is None:
-        return patterns.first_match(node.this, start)
-    return _substring(node.this, start, length)
-
-
-def _trim(function: str, value: exp.Expr, characters: exp.Expr | None = None) -> exp.Expr:
-    """Translate `trim`, which by default takes plain spaces alone. DuckDB would trim every kind."""
-    return typed(call(function, convert(value, pg.TEXT), characters or " "), pg.TEXT)
-
-
-def _trim_syntax(node: exp.Trim) -> exp.Expr:
-    function = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(str(node.args.get("position")), "trim")
-    return _trim(function, node.this, node.args.get("expression"))
-
-
-def _length(value: exp.Expr) -> exp.Expr:
-    return cast(call("octet_length" if type_of(value).among(pg.BYTEA) else "length", value), pg.INT4)
+def _substring(value: exp.Expr, start: exp.Expr, *width: exp.Expr) -> exp.Expr:
+    if not width and (constant_text(start) is not None or type_of(start).is_text):
+        return patterns.first_match(value, start)
+    return overloads.function("substr", value, start, *width)
 
 
 def _octet_length(value: exp.Expr) -> exp.Expr:
-    return _length(value) if type_of(value).among(pg.BYTEA) else cast(call("strlen", text_of(value)), pg.INT4)
-
-
-def _overlay(node: exp.Overlay) -> exp.Expr:
-    width = node.args.get("for_") or call("length", node.expression.copy())
-    return typed(own("overlaid", node.this, node.expression, node.args["from_"], width), pg.TEXT)
+    is_bytes = type_of(value).among(pg.BYTEA)
+    return cast(call("octet_length", value) if is_bytes else call("strlen", text_of(value)), pg.INT4)
 
 
 def _collate(node: exp.Collate) -> exp.Expr:
@@ -105,21 +73,13 @@ OPERATORS: dict[type[exp.Expr], Rule] = {
     **dict.fromkeys([exp.ByteString, exp.RawString, exp.National], lambda node: string(node.name)),
     exp.Collate: _collate,
     exp.DPipe: _concatenate,
-    exp.Overlay: _overlay,
-    exp.StrPosition: lambda node: cast(call("strpos", node.this, node.args["substr"]), pg.INT4),
-    exp.Substring: _substring_syntax,
-    exp.Trim: _trim_syntax,
 }
 FUNCTIONS: dict[str, Rule] = {
-    **dict.fromkeys(["length", "char_length", "character_length"], _length),
-    "btrim": partial(_trim, "trim"),
     "concat": partial(_concat, "concat"),
     "concat_ws": partial(_concat, "concat_ws"),
     "format": _format,
-    "ltrim": partial(_trim, "ltrim"),
     "octet_length": _octet_length,
     "quote_literal": lambda value: typed(own("quote_literal", convert(value, pg.TEXT)), pg.TEXT),
     "quote_nullable": lambda value: typed(own("quote_nullable", convert(value, pg.TEXT)), pg.TEXT),
-    "rtrim": partial(_trim, "rtrim"),
-    "substr": _substring,
+    "substring": _substring,
 }

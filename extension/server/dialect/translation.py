@@ -42,8 +42,7 @@ class Translation:
         if isinstance(query, exp.Select):
             for place in clauses.give_exact_quotients(query):
                 columns[place] = replace(columns[place], type=pg.Type(pg.NUMERIC.oid, "VARCHAR"))
-        self._naming.add_search_path(query)
-        return query, columns
+        return self._naming.with_facts(query), columns
 
     def query(self, node: exp.Expr, outer: Scope) -> list[Column]:
         scope = Scope(outer)
@@ -84,16 +83,12 @@ class Translation:
         if isinstance(node, _QUERIES):
             columns = self.query(node, scope)
             return typed(node, resolved(columns[0].type) if columns else pg.OPAQUE)
-        new = self._naming.session_fact(node)
-        if new is None and isinstance(node, exp.Column):
-            new = self._column(node, scope)
+        new = self._column(node, scope) if isinstance(node, exp.Column) else self._naming.setting_call(node)
         new = new or expressions.translated(node) or node
         if node.meta.get("is_group_key"):
             new.meta["is_group_key"] = True
-        if "type" not in new.meta:
-            self._naming.add_search_path(new)
-            if kind := inferred_type(new, self._describe):
-                typed(new, kind)
+        if "type" not in new.meta and (kind := inferred_type(self._naming.with_facts(new), self._describe)):
+            typed(new, kind)
         return new
 
     def _column(self, node: exp.Column, scope: Scope) -> exp.Expr:
@@ -157,7 +152,7 @@ class Translation:
                 if key in ("where", "having"):
                     rewrite(part.this, lambda test: adopt(test, pg.BOOL))
         if any(map(clauses.picks_columns, select.expressions)):
-            return self._sources.described(select)
+            return self._sources.described(select, select)
         return columns
 
     def _item(self, item: exp.Expr, name: str, scope: Scope) -> Column:
@@ -185,7 +180,7 @@ class Translation:
         left = self.query(node.this, scope) if first is None else first
         right = self.query(node.expression, scope)
         if node.args.get("by_name") or len(left) != len(right):
-            return self._sources.described(node)
+            return self._sources.described(node, node)
         left = clauses.adopt_constants(node.this, left, right)
         right = clauses.adopt_constants(node.expression, right, left)
         types = [resolved(common_type([one.type, other.type])) for one, other in zip(left, right, strict=True)]

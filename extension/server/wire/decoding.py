@@ -1,5 +1,6 @@
 """Reads a parameter's bytes as the text that Postgres would write for its value."""
 
+import re
 import struct
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -34,7 +35,9 @@ def _array(payload: Payload) -> Value:
     if dimensions > 1:
         raise unsupported("An array of several dimensions must be sent as text.")
     size, _ = (payload.int32(), payload.int32()) if dimensions else (0, 0)
-    return [parameter(payload.value(), element, True) for _ in range(size)]
+    items = [parameter(payload.value(), element, True) for _ in range(size)]
+    escaped = ["NULL" if each is None else '"' + re.sub(r'["\\]', r"\\\g<0>", each) + '"' for each in items]
+    return "{" + ",".join(escaped) + "}"
 
 
 def _number(layout: str) -> Callable[[bytes], str]:

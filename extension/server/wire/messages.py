@@ -50,6 +50,8 @@ def for_each(formats: list[bool], count: int) -> list[bool]:
 
 
 def decoded(data: bytes) -> str:
+    if 0 in data:
+        raise PgError("22021", "Text cannot contain the character 0x00.")
     try:
         return data.decode()
     except UnicodeDecodeError:
