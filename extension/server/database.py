@@ -5,7 +5,9 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Collection
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -60,31 +62,26 @@ class Database:
         self.inventory = Inventory(self._root, name)
         schemas = ["main"] + ["public"] * any(schema == "public" for schema, _ in self.inventory.relations)
         self._search_path = ",".join(f"{quoted(name)}.{schema}" for schema in schemas)
-        self._idle: list[duckdb.DuckDBPyConnection] = []
-        self._lock = threading.Lock()
+        self._idle: deque[duckdb.DuckDBPyConnection] = deque(maxlen=_IDLE_CURSORS)
         self._examined: dict[bytes, guard.Uses] = {}
         self._probed: dict[bytes, list[Column] | None] = {}
-        cursor = self.take_cursor("UTC")
-        self.catalog = Catalog(self._root, cursor, self.inventory)
+        with self.cursor("UTC") as cursor:
+            self.catalog = Catalog(self._root, cursor, self.inventory)
         self.cache = Cache(self._root.cursor(), limits.cache_megabytes * 1_000_000)
-        self.give_back(cursor)
 
-    def take_cursor(self, time_zone: str) -> duckdb.DuckDBPyConnection:
+    @contextmanager
+    def cursor(self, time_zone: str) -> Iterator[duckdb.DuckDBPyConnection]:
         """A cursor from the pool. Each open result needs its own."""
-        with self._lock:
-            is_new = not self._idle
-            cursor = self._root.cursor() if is_new else self._idle.pop()
-        if is_new:
-            register(cursor).execute(f"SET search_path = {string(self._search_path)}")
-        return cursor.execute(f"SET TimeZone = {string(time_zone)}")
-
-    def give_back(self, cursor: duckdb.DuckDBPyConnection) -> None:
-        """Return a cursor to the pool, ending its query and freeing what its unfinished calls hold."""
-        cursor.execute("SELECT 1").fetchall()
-        calls.drop_registration(registration_of(cursor))
-        with self._lock:
-            if len(self._idle) < _IDLE_CURSORS:
-                self._idle.append(cursor)
+        try:
+            cursor = self._idle.pop()
+        except IndexError:
+            cursor = register(self._root.cursor()).execute(f"SET search_path = {string(self._search_path)}")
+        try:
+            yield cursor.execute(f"SET TimeZone = {string(time_zone)}")
+        finally:
+            cursor.execute("SELECT 1").fetchall()  # ends its query
+            calls.drop_registration(registration_of(cursor))  # frees what its unfinished calls hold
+            self._idle.append(cursor)
 
     def examine(self, cursor: duckdb.DuckDBPyConnection, sql: str) -> guard.Uses:
         """`guard.examine`, memoised: a statement is examined when it is described and again when it runs."""

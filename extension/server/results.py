@@ -1,12 +1,10 @@
 """What a statement gives once it has its parameters: columns, then rows a batch at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 from sqlglot import exp
@@ -15,11 +13,10 @@ from oddduck.server import datatypes as pg
 from oddduck.server.byte_arrays import BYTES, buffers
 from oddduck.server.database import Database
 from oddduck.server.dialect.naming import Naming
-from oddduck.server.dialect.parsing import render
 from oddduck.server.dialect.scopes import Column
 from oddduck.server.dialect.translation import Translation
 from oddduck.server.errors import PgError, from_duckdb, past_limit, unsupported
-from oddduck.server.reuse import Reuse, may_reuse
+from oddduck.server.reuse import Plan
 from oddduck.server.settings import Settings
 from oddduck.server.wire import encoding, messages
 from oddduck.server.worker import Worker
@@ -66,25 +63,16 @@ class _Batch:
 
     def __init__(self, framed: pa.Array) -> None:
         self._offsets, self._bytes = buffers(framed)
+        self.is_last = len(framed) < _BATCH_ROWS
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
-    def take(self, most: float) -> tuple[int, memoryview]:
+    def take(self, most: float) -> Fetched:
         start = self._offsets[0]
         count = int(min(most, len(self), np.searchsorted(self._offsets, start + _SENT_BYTES)))
         self._offsets = self._offsets[count:]
-        return count, self._bytes[start : self._offsets[0]].data
-
-
-class TextResult(Result):
-    def __init__(self, names: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-        super().__init__("SHOW")
-        self.columns = [Column(name, pg.TEXT) for name in names]
-        self._batch = _Batch(encoding.data_rows([_texts(column) for column in zip(*rows, strict=True)]))
-
-    def fetch(self, most: float, binary: Sequence[bool]) -> Fetched:
-        return Fetched(*self._batch.take(most), not self._batch)
+        return Fetched(count, self._bytes[start : self._offsets[0]].data, self.is_last and not self)
 
 
 class FetchResult(Result):
@@ -106,112 +94,58 @@ class FetchResult(Result):
 
 
 class QueryResult(Result):
-    def __init__(self, query: exp.Expr, database: Database, settings: Settings, worker: Worker) -> None:
-        super().__init__("SELECT")
+    def __init__(
+        self, query: exp.Expr, database: Database, settings: Settings, worker: Worker, tag: str = "SELECT"
+    ) -> None:
+        super().__init__(tag)
         self.framing: Framing = encoding.data_rows
-        self._database: Database | None = database
-        self._time_zone = settings.duckdb_zone()
-        self._worker = worker
-        self._cursor: duckdb.DuckDBPyConnection | None = None
-        self._reader: pa.RecordBatchReader | None = None
+        self._worker, zone = worker, settings.duckdb_zone()
+        self._naming = Naming(database.inventory, database.catalog, settings)
+        self._batches: Generator[_Batch, None, None] | None = None
         self._batch: _Batch | None = None
         self._binary: Sequence[bool] | None = None
-        self._is_abandoned = False
-        self._naming = Naming(database.inventory, database.catalog, settings)
-        with self._working(database) as cursor:
+        self._is_closed = False
+        with database.cursor(zone) as cursor, worker.watching(cursor):
             translation = Translation(self._naming, partial(database.probe, cursor), worker.checkpoint)
-            self._query, expected = translation.statement(query)
-            self._plain_sql = None if may_reuse(self._query, database.inventory) else render(self._query)
-            with self._checked_sql(database, cursor, None) as sql:
+            query, expected = translation.statement(query)
+            self._plan = Plan(query, database, zone)
+            with self._plan.checked_sql(cursor, None) as sql:
                 self.columns = _reconciled(database.describe(cursor, sql), expected)
-        self._release()
 
     def fetch(self, most: float, binary: Sequence[bool]) -> Fetched:
-        if self._is_abandoned:
+        if self._is_closed:
             raise PgError("55000", "This cursor has failed. Declare it again.")
         if self._binary not in (None, binary):
             raise unsupported("A cursor cannot change between text and binary.")
-        if not self._batch and (database := self._database) is not None:
-            with self._working(database) as cursor:
-                self._reader = self._reader or self._start(database, cursor, binary)
-                is_exhausted = self._read_batch(self._reader, binary)
-            if is_exhausted:
-                self._release()
-                self._database = None
-        count, data = self._batch.take(most) if self._batch else (0, b"")
-        return Fetched(count, data, not self._batch and self._database is None)
+        self._binary, self._batches = binary, self._batches or self._run(binary)
+        self._batch = self._batch or next(self._batches, None)
+        return Fetched(0, b"", True) if self._batch is None else self._batch.take(most)
 
     def close(self) -> None:
-        self._release()
-        self._database = self._batch = None
+        self._is_closed = True
+        if self._batches:
+            self._batches.close()
 
-    def abandon(self) -> None:
-        self._is_abandoned = True
-        self.close()
-
-    def _start(
-        self, database: Database, cursor: duckdb.DuckDBPyConnection, binary: Sequence[bool]
-    ) -> pa.RecordBatchReader:
-        self._binary = binary
+    def _run(self, binary: Sequence[bool]) -> Generator[_Batch, None, None]:
+        """Run the query. Its cursor is given back before the last batch is sent."""
         for effect in self._naming.effects:
             effect()
-        names = [f"value{number}" for number in range(len(self.columns))]
-        values = [
-            encoding.selection(name, column.type, is_binary, self._time_zone == "UTC")
-            for column, name, is_binary in zip(self.columns, names, binary, strict=True)
-        ]
-        with self._checked_sql(database, cursor, self._worker.checkpoint) as sql:
-            rows = cursor.sql(f"SELECT {', '.join(values)} FROM ({sql}) AS result({', '.join(names)})")
-            return rows.to_arrow_reader(_BATCH_ROWS)
-
-    def _read_batch(self, reader: pa.RecordBatchReader, binary: Sequence[bool]) -> bool:
-        """Read and encode the next batch. Returns whether the query has no more rows."""
-        batches: list[pa.RecordBatch] = []
-        is_exhausted = False
-        try:
-            while sum(map(len, batches)) < _BATCH_ROWS:
-                batches.append(reader.read_next_batch())
-        except StopIteration:
-            is_exhausted = True
-        except (OSError, pa.ArrowException) as error:
-            raise from_duckdb(error) from None
-        if batches:
-            batch = pa.concat_batches(batches) if len(batches) > 1 else batches[0]
-            types = [column.type for column in self.columns]
-            self._batch = _Batch(self.framing(list(map(encoding.values, batch.columns, types, binary))))
-        return is_exhausted
-
-    @contextmanager
-    def _checked_sql(
-        self, database: Database, cursor: duckdb.DuckDBPyConnection, wait: Callable[[], None] | None
-    ) -> Iterator[str]:
-        if self._plain_sql is None:
-            with Reuse(database, cursor, self._time_zone, wait) as reuse:
-                yield reuse.sql(self._query)
-        else:
-            database.check(cursor, self._plain_sql, ())
-            yield self._plain_sql
-
-    @contextmanager
-    def _working(self, database: Database) -> Iterator[duckdb.DuckDBPyConnection]:
-        self._cursor = self._cursor or database.take_cursor(self._time_zone)
-        self._worker.watch(self._cursor)
-        try:
-            self._worker.checkpoint()
-            yield self._cursor
-        except BaseException:
-            self._worker.watch(None)
-            self.close()
-            raise
-        self._worker.watch(None)
-
-    def _release(self) -> None:
-        cursor, self._cursor = self._cursor, None
-        reader, self._reader = self._reader, None
-        if reader is not None:
-            reader.close()
-        if cursor is not None and self._database is not None:
-            self._database.give_back(cursor)
+        plan, worker, types = self._plan, self._worker, [column.type for column in self.columns]
+        names = [f"value{number}" for number in range(len(types))]
+        values = ", ".join(map(partial(encoding.selection, is_utc=plan.zone == "UTC"), names, types, binary))
+        with plan.database.cursor(plan.zone) as cursor:
+            with worker.watching(cursor), plan.checked_sql(cursor, worker.checkpoint) as sql:
+                rows = cursor.sql(f"SELECT {values} FROM ({sql}) AS result({', '.join(names)})")
+                reader = rows.to_arrow_reader(_BATCH_ROWS)
+            with reader:
+                while True:
+                    with worker.watching(cursor):
+                        columns = _next_rows(reader).columns
+                    batch = _Batch(self.framing(list(map(encoding.values, columns, types, binary))))
+                    if batch.is_last:
+                        break
+                    yield batch
+        yield batch
 
 
 class CopyResult(Result):
@@ -246,12 +180,19 @@ class CopyResult(Result):
             size = int.from_bytes(data[1:5]) + len(_COPY_SIGNATURE)
             return response + b"d" + size.to_bytes(4) + _COPY_SIGNATURE + data[5:]
         if self._has_header:
-            response += self._query.framing([_texts([column.name]) for column in columns])[0].as_py()
+            response += self._query.framing([pa.array([column.name.encode()], BYTES) for column in columns])[0].as_py()
         return response + data
 
 
-def _texts(values: Sequence[str]) -> pa.Array:
-    return pa.array([each.encode() for each in values], BYTES)
+def _next_rows(reader: pa.RecordBatchReader) -> pa.RecordBatch:
+    """At least `_BATCH_ROWS` rows, or all that are left."""
+    batches: list[pa.RecordBatch] = []
+    try:
+        while sum(map(len, batches)) < _BATCH_ROWS and (batch := next(reader, None)) is not None:
+            batches.append(batch)
+    except (OSError, pa.ArrowException) as error:
+        raise from_duckdb(error) from None
+    return pa.concat_batches(batches or [pa.RecordBatch.from_pylist([], reader.schema)])
 
 
 def _reconciled(described: list[Column], expected: list[Column]) -> list[Column]:

@@ -1,115 +1,78 @@
 """Points a query's calls, and the stored views over calls, at their results in the cache."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 
 import duckdb
 from sqlglot import exp
 from sqlglot.optimizer.simplify import simplify
 
 from oddduck.server.database import Database
-from oddduck.server.dialect.nodes import all_of, bare_table
+from oddduck.server.dialect.nodes import all_of, bare_table, point_at
 from oddduck.server.dialect.parsing import render
+from oddduck.server.dialect.scopes import under_ctes, visible_ctes
 from oddduck.server.guard import Path
-from oddduck.server.inventory import Inventory
 from oddduck.udfs.columns.selection import folded
 
-Scope = list[exp.CTE]  # the CTEs that a place in the query can see, outermost first
 
+class Plan:
+    """A translated query, in the time zone that its results depend on."""
 
-class Reuse(ExitStack):
-    """Rewrites queries to read from the cache, whose tables stay until this is closed."""
+    def __init__(self, query: exp.Expr, database: Database, zone: str) -> None:
+        self.database, self.zone, self._query = database, zone, query
+        may_reuse = database.cache.capacity and any(map(self._is_call_or_view, query.find_all(exp.Table)))
+        self._plain_sql = None if may_reuse else render(query)  # most queries need be written only once
 
-    def __init__(
-        self,
-        database: Database,
-        cursor: duckdb.DuckDBPyConnection,
-        time_zone: str,
-        wait: Callable[[], None] | None,
-    ) -> None:
-        """Without `wait` nothing is computed, and only what the cache already has is used."""
-        super().__init__()
-        self._database = database
-        self._cursor = cursor
-        self._time_zone = time_zone
-        self._wait = wait
-        self._tables: set[Path] = set()
+    @contextmanager
+    def checked_sql(self, cursor: duckdb.DuckDBPyConnection, wait: Callable[[], None] | None) -> Iterator[str]:
+        """SQL for DuckDB that has passed the guard. The cache's tables that it reads stay until the block ends.
 
-    def sql(self, query: exp.Expr) -> str:
-        """SQL for DuckDB that has passed the guard."""
-        query = query.copy()
-        for table, scope in list(_tables(query, [])) if self._database.cache.capacity else []:
-            self._replace(table, scope)
-        sql = render(query)
-        self._database.check(self._cursor, sql, self._tables)
-        return sql
+        Without `wait` nothing is computed, and only what the cache already has is used.
+        """
+        query = self._query if self._plain_sql else self._query.copy()
+        cached: set[Path] = set()
+        with ExitStack() as holding:
+            for table in [] if self._plain_sql else list(filter(self._is_call_or_view, _tables(query))):
+                sql = self._standing_alone(table, cursor)
+                reach = self.database.check(cursor, sql, cached)
+                if reach.calls_oddduck and not reach.is_volatile:
+                    with suppress(duckdb.BinderException):  # it leans on the query around it
+                        if path := holding.enter_context(self.database.cache.table(cursor, sql, self.zone, wait)):
+                            cached.add(path)
+                            point_at(table, path)
+            sql = self._plain_sql or render(query)
+            self.database.check(cursor, sql, cached)
+            yield sql
 
-    def _replace(self, table: exp.Table, scope: Scope) -> None:
-        name = table.this.name if table.this else ""
-        is_named = isinstance(table.this, exp.Identifier) and not table.db
-        is_cte = is_named and any(folded(cte.alias) == folded(name) for cte in scope)
-        if is_cte or not _is_call_or_view(table, self._database.inventory):
-            return
-        sql = self._standing_alone(table, scope)
-        reach = self._database.check(self._cursor, sql, self._tables)
-        if reach.is_volatile or not reach.calls_oddduck:
-            return
-        try:
-            cached = self._database.cache.table(self._cursor, sql, self._time_zone, self._wait)
-            path = self.enter_context(cached)
-        except duckdb.BinderException:  # it leans on the query around it
-            return
-        if path:
-            self._tables.add(path)
-            if not table.alias:
-                table.set("alias", exp.TableAlias(this=exp.to_identifier(name, quoted=True)))
-            for key, part in zip(("catalog", "db", "this"), path, strict=True):
-                table.set(key, exp.to_identifier(part))
-
-    def _standing_alone(self, table: exp.Table, scope: Scope) -> str:
+    def _standing_alone(self, table: exp.Table, cursor: duckdb.DuckDBPyConnection) -> str:
         """A query of the table alone, inside the CTEs that it needs: they are part of what it means."""
-        query = all_of(bare_table(table))
+        query, needed = all_of(bare_table(table)), []
         sql = render(query.copy())
-        for cte in reversed(scope):
-            if self._may_read(sql, folded(cte.alias)):
-                recursive = bool(cte.parent and cte.parent.args.get("recursive"))
-                query = exp.select("*").from_(query.subquery(copy=False), copy=False)
-                query.set("with_", exp.With(expressions=[cte.copy()], recursive=recursive))
-                sql = render(query.copy())
+        for cte in visible_ctes(table):
+            uses, name = self.database.examine(cursor, sql), folded(cte.alias)
+            # A stored macro sees its caller's CTEs, so it may read any.
+            if uses.functions & self.database.inventory.macros or name in uses.maybe_ctes or (name,) in uses.relations:
+                needed.append(cte)
+                sql = render(under_ctes(query, needed))
         return sql
 
-    def _may_read(self, sql: str, name: str) -> bool:
-        """Whether the SQL may read a CTE of this name. A stored macro sees its caller's CTEs, so it may read any."""
-        uses = self._database.examine(self._cursor, sql)
-        has_macro = bool(uses.functions & self._database.inventory.macros)
-        return has_macro or name in uses.maybe_ctes or (name,) in uses.relations
+    def _is_call_or_view(self, table: exp.Table) -> bool:
+        if isinstance(table.this, exp.Anonymous):
+            return folded(table.this.name) in self.database.inventory.functions and not table.args.get("ordinality")
+        # Translation has given each stored relation its schema, so a bare name is a CTE's.
+        relation = table.db and self.database.inventory.resolve(tuple(folded(part.name) for part in table.parts))
+        return bool(relation and relation.is_view)
 
 
-def may_reuse(query: exp.Expr, inventory: Inventory) -> bool:
-    return any(_is_call_or_view(table, inventory) for table in query.find_all(exp.Table))
-
-
-def _is_call_or_view(table: exp.Table, inventory: Inventory) -> bool:
-    if isinstance(table.this, exp.Anonymous):
-        return folded(table.this.name) in inventory.functions and not table.args.get("ordinality")
-    relation = inventory.resolve(tuple(folded(part.name) for part in table.parts or [table]))
-    return relation is not None and relation.is_view
-
-
-def _tables(node: exp.Expr, scope: Scope) -> Iterator[tuple[exp.Table, Scope]]:
+def _tables(node: exp.Expr) -> Iterator[exp.Table]:
     """The tables worth computing, each after those in the CTEs that it can see."""
-    if _wants_no_rows(node):
+    if _wants_no_rows(node) or (isinstance(node, exp.With) and node.args.get("recursive")):
         return
-    if ctes := node.args.get("with_"):
-        for cte in ctes.expressions:
-            if not ctes.args.get("recursive"):
-                yield from _tables(cte, scope)
-            scope = [*scope, cte]
-    for child in node.iter_expressions():
-        if child is not ctes and child.find(exp.Table):
-            yield from _tables(child, scope)
+    for child in sorted(node.iter_expressions(), key=lambda child: not isinstance(child, exp.With)):
+        if child.find(exp.Table):
+            yield from _tables(child)
     if isinstance(node, exp.Table):
-        yield node, scope
+        yield node
 
 
 def _wants_no_rows(node: exp.Expr) -> bool:

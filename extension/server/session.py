@@ -14,10 +14,11 @@ from sqlglot import exp
 from oddduck.server import limits
 from oddduck.server.database import Database, ServedFile
 from oddduck.server.dialect import parameters
+from oddduck.server.dialect.nodes import all_of
 from oddduck.server.dialect.parsing import parse
 from oddduck.server.dialect.scalars import unquoted
 from oddduck.server.errors import PgError, past_limit, unsupported
-from oddduck.server.results import CopyResult, FetchResult, QueryResult, Result, TextResult
+from oddduck.server.results import CopyResult, FetchResult, QueryResult, Result
 from oddduck.server.settings import Settings, State
 from oddduck.server.worker import Worker
 
@@ -216,10 +217,11 @@ class Session:
             self.settings.set(each, None)
 
     def _show(self, words: str) -> Result:
-        name = _setting(words)
-        if name == "all":
-            return TextResult(["name", "setting"], self.settings.items())
-        return TextResult([name], [[self.settings[name]]])
+        if (name := _setting(words)) == "all":
+            query = all_of(exp.values(self.settings.items(), "settings", ["name", "setting"]))
+        else:
+            query = exp.select(exp.convert(self.settings[name]).as_(name, quoted=True))
+        return QueryResult(query, self._file.current(), self.settings, self._worker, "SHOW")
 
     def _discard(self) -> None:
         self._reset("ALL")

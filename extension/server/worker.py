@@ -2,8 +2,9 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import duckdb
@@ -51,10 +52,16 @@ class Worker:
     def close(self) -> None:
         self._thread.shutdown(wait=False)
 
-    def watch(self, cursor: duckdb.DuckDBPyConnection | None) -> None:
-        """Name the cursor that the job is about to use."""
-        with self._lock:
-            self._cursor = cursor
+    @contextmanager
+    def watching(self, cursor: duckdb.DuckDBPyConnection) -> Iterator[None]:
+        """Name the cursor that the job uses in the block."""
+        self._cursor = cursor
+        try:
+            self.checkpoint()
+            yield
+        finally:
+            with self._lock:
+                self._cursor = None
 
     def checkpoint(self) -> None:
         if self._stopping is not None and not self._stopping.done():

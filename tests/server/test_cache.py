@@ -146,9 +146,9 @@ def test_the_cache_is_bounded(shop, runs):
             assert len(runs) == runs_so_far
         for _ in range(2):
             assert client.execute(sql.format(20_000, 1)).fetchall() == [(20_000,)]
-        cursor = small.listener.file.current().take_cursor("UTC")
-        kept = cursor.execute("SELECT estimated_size FROM duckdb_tables() WHERE schema_name = 'results'")
-        assert kept.fetchall() == [(6000,), (6000,)]
+        with small.listener.file.current().cursor("UTC") as cursor:
+            kept = cursor.execute("SELECT estimated_size FROM duckdb_tables() WHERE schema_name = 'results'")
+            assert kept.fetchall() == [(6000,), (6000,)]
 
 
 def test_a_file_moved_into_place_is_served_at_once(tmp_path):
@@ -195,8 +195,8 @@ def test_a_stored_view_until_today_is_not_kept(tmp_path):
     view = "CREATE VIEW loads AS FROM period_outliers('sales', every => 'year', until => current_date)"
     with serving(make_file(tmp_path / "shop.duckdb", SHOP + view)) as server:
         assert server.ask("SELECT max(period) = date_trunc('year', localtimestamp) FROM loads") == [(True,)]
-        cursor = server.listener.file.current().take_cursor("UTC")
-        assert not cursor.execute("FROM duckdb_tables() WHERE schema_name = 'results'").fetchall()
+        with server.listener.file.current().cursor("UTC") as cursor:
+            assert not cursor.execute("FROM duckdb_tables() WHERE schema_name = 'results'").fetchall()
 
 
 def test_the_old_table_is_part_of_the_call(client):

@@ -210,6 +210,8 @@ def test_a_file_whose_macros_would_run_unasked_is_not_served(tmp_path, macro):
     ],
 )
 def test_duckdb_itself_refuses_behind_the_guard(guarded, folder, sql):
-    cursor = guarded.listener.file.current().take_cursor("UTC")
-    with pytest.raises(duckdb.Error, match=r"disabled by configuration|read-only|locked"):
+    with (
+        guarded.listener.file.current().cursor("UTC") as cursor,
+        pytest.raises(duckdb.Error, match=r"disabled by configuration|read-only|locked"),
+    ):
         cursor.execute(sql.format(folder=folder))
