@@ -196,3 +196,20 @@ def test_the_notations_of_older_models_read_what_they_did(name, texts, values):
 def test_a_column_of_a_type_that_duckdb_lacks_does_not_refuse_its_frame(con, frame, odd, value):
     judged = oddduck.outliers(frame({"x": [1.0, 2.0, 4.0], "odd": odd}), connection=con, exclude=["odd"])
     assert judged.project("x, odd").fetchall()[0] == (1, value)
+
+
+@pytest.mark.parametrize("name", ["customer_id", "ticket_number", "zip"])
+def test_whole_numbers_that_name_things_are_judged_alike_from_every_source(con, tmp_path, name):
+    numbers = [20_000 + 7 * (row if name == "ticket_number" else row * row % 37) for row in range(ROWS)]
+    numbers[9::10] = range(2100, 2120)
+    columns = {"amount": table_of("plain", DAYS[0])["amount"], name: list(map(str, numbers))}
+    con.register("t", pa.table(columns))
+    wanted = "outlier_row, outlier_finding, outlier_severity, outlier_suggestion"
+    expected = rows(con, f"SELECT {wanted} FROM outlier_cells('t')")
+    if name == "zip":
+        assert expected[0] == (10, "damage: zip has lost its leading zeros", "error", "02100")
+    role = f"column_name = '{name}'"
+    for path in saved(tmp_path, columns):
+        assert oddduck.outlier_cells(path, connection=con).project(wanted).fetchall() == expected, path
+        found = oddduck.outlier_profile(path, connection=con).filter(role).project("role").fetchall()
+        assert found == rows(con, f"SELECT role FROM outlier_profile('t') WHERE {role}")

@@ -109,6 +109,8 @@ class TextColumn:
         if notation == Notation() and is_all_read and not self.stored:
             digits = self.without_markers(self.cell)  # no pattern need pick them out
         shapes = self.tally.numbers.read_by(notation).values()
+        if "zip" in self.name.lower() and {4, 5} <= set(map(len, shapes)) <= {3, 4, 5}:
+            return None  # some may have lost their zeros, which only text can get back
         self.is_lossy = bool(notation.unit) or (notation.point == "." and self._has_telling_zeros(shapes))
         # A spreadsheet counts days from 1900, so these run from 1982 to 2064.
         is_no_serial = f"TRY_CAST({digits} AS DOUBLE) NOT BETWEEN 30000 AND 60000"

@@ -58,6 +58,6 @@ def _is_ruled_out(use: Use) -> bool:
 
 
 def _reading(use: Use) -> Reading:
-    is_integer_label = use.kind is Kind.INTEGER and use.role in (Role.KEY, Role.IDENTIFIER, Role.UNIQUE)
+    is_integer_label = use.field.kind is Kind.INTEGER and use.role in (Role.KEY, Role.IDENTIFIER, Role.UNIQUE)
     is_hashed = is_integer_label or not use.is_numeric
     return Reading(use.field, use.kind, use.role, use.notation, use.is_given, is_hashed, use.origin)

@@ -116,7 +116,9 @@ def _in_unitless_order(sample: Drawn, drawing: Drawing) -> Drawn:
     scored = [index for index in drawing.hashed if drawing.readings[index].role not in UNUSED_ROLES] or drawing.hashed
     for start, stop in spans(len(scored), _RANKED_AT_ONCE):
         for index in scored[start:stop]:
-            features.append(values[index] if drawing.readings[index].is_hashed else _dense_ranks(values[index]))
+            reading = drawing.readings[index]
+            is_label = reading.is_hashed or reading.role in (Role.KEY, Role.IDENTIFIER)
+            features.append(values[index] if is_label else _dense_ranks(values[index]))
         hashes = row_hashes(features, 0)
         if np.diff(np.sort(hashes)).all():
             break

@@ -18,6 +18,8 @@ _SHORTEST_RUN = 10
 _EXPECTED_REPEATS = 12
 _MOST_LONG_KEYS = 20  # nothing is measured to 16 digits and has so few values
 _FREE_TEXT_LENGTH = 60
+_NAMED_KEY = "its name marks it as an identifier"
+_REPEATING_KEY = f"{_NAMED_KEY}, and its values repeat"
 _UNCLEAR_ORDER = "its dates do not show whether the day or the month comes first; read it with strptime in a CTE"
 
 
@@ -87,8 +89,8 @@ def _numeric_role(tally: NumericTally, named: bool) -> tuple[Role, str]:
         return Role.CONSTANT, "every value is the same"
     if not named and field.kind in (Kind.INTEGER, Kind.NUMBER) and _is_named_as(field, _KEY_WORDS):
         if field.kind is Kind.INTEGER and not tally.all_distinct():
-            return Role.KEY, "its name marks it as an identifier, and its values repeat"
-        return Role.IDENTIFIER, "its name marks it as an identifier"
+            return Role.KEY, _REPEATING_KEY
+        return Role.IDENTIFIER, _NAMED_KEY
     if not named and field.kind is Kind.INTEGER:
         long = tally.long_integers
         if long and abs(long.median) >= EXACT_INTEGERS and long.distinct <= min(_MOST_LONG_KEYS, long.sampled / 2):
@@ -113,14 +115,25 @@ def _text_use(tally: TextTally, named: bool) -> Use:
     if (verdict := tally.verdict()) is None:
         return _label_use(tally, named, is_key)
     holds_numbers = verdict.holds_numbers
-    if holds_numbers and ((code := tally.code_example() or tally.numbers.long_example()) or is_key or is_serial):
+    if holds_numbers and (code := tally.code_example() or tally.numbers.long_example()):
         return _label_use(tally, named, is_key, code)
+    if holds_numbers and (is_key or is_serial):
+        return _numbered_use(tally, verdict) or _label_use(tally, named, is_key)
     if not holds_numbers and verdict.notation is None:
         label = _label_use(tally, named, is_key)
         return replace(label, why=f"{label.why}; {_UNCLEAR_ORDER}")
     held = "numbers" if holds_numbers else "dates" if verdict.kind in (Kind.DATE, Kind.TIMESTAMP) else "times"
     use = _read_by(Use(field, Role.NUMBER, f"it is text that holds {held}", tally.present, named), tally, verdict)
     return replace(use, role=Role.CONSTANT, why="every value is the same") if tally.constant else use
+
+
+def _numbered_use(tally: TextTally, verdict: Verdict[TextNotation]) -> Use | None:
+    """Use an identifier whose text is all whole numbers as the integers that a file's reader makes of it."""
+    if verdict.kind is not Kind.INTEGER or verdict.readable < tally.present or not verdict.notation or tally.constant:
+        return None
+    repeats = tally.distinct not in (None, tally.present)
+    role, why = (Role.KEY, _REPEATING_KEY) if repeats else (Role.IDENTIFIER, _NAMED_KEY)
+    return _read_by(Use(tally.field, role, why, tally.present), tally, verdict)
 
 
 def _read_by(use: Use, tally: TextTally, verdict: Verdict[TextNotation]) -> Use:
@@ -150,7 +163,7 @@ def _label_use(tally: TextTally, named: bool, is_key: bool, code: str | None = N
         if mostly_distinct:
             return use(Role.IDENTIFIER, "it has too many different values to form peer groups")
     if is_key:
-        return use(Role.KEY, "its name marks it as an identifier, and its values repeat")
+        return use(Role.KEY, _REPEATING_KEY)
     if units := tally.numbers.mixed_units():
         return use(Role.CATEGORY, f"it mixes units, such as {units}")
     return use(Role.CATEGORY, f"values such as '{code}' mark it as a code" if code else "it is text that repeats")
