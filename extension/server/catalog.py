@@ -12,10 +12,11 @@ import duckdb
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
+from oddduck.server.dialect import scalars
 from oddduck.server.dialect.overloads import MACROS
 from oddduck.server.guard import Path
 from oddduck.server.inventory import Inventory, Relation
-from oddduck.server.object_names import ObjectNames
+from oddduck.server.object_names import ObjectNames, quote_ident
 from oddduck.udfs.columns.selection import folded
 
 USER = DATABASE = "oddduck"
@@ -44,7 +45,8 @@ class Catalog:
             _load(builder, "scalar_list", _SCALAR, list(pg.ENTRIES.values()))
             _load(builder, "function_list", {"name": "text", "arguments": "text"}, signatures)
             builder.execute((files("oddduck.server") / "catalog.sql").read_text("utf-8"))
-            ObjectNames(builder.execute("FROM object_names").fetchall()).define_functions(root)
+            names = ObjectNames(builder.execute("FROM object_names").fetchall())
+            scalars.define(root, names.object_id, names.object_name, quote_ident)
             builder.execute(MACROS)
             tables = builder.execute("SHOW TABLES").fetchall()
             zones = builder.execute("SELECT name FROM pg_timezone_names").fetchall()

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterable
 
-import duckdb
-
-from oddduck.server.dialect import scalars
+from oddduck.server.dialect.scalars import parse_ident
 from oddduck.udfs.columns.selection import folded
 from oddduck.udfs.sqlgen.literals import quoted
 
@@ -33,16 +31,11 @@ class ObjectNames:
             parts = [name] if schema in ("public", "pg_catalog") else [schema, name]
             self._names.setdefault(oid, name if kind == "regtype" else ".".join(map(quote_ident, parts)))
 
-    def define_functions(self, connection: duckdb.DuckDBPyConnection) -> None:
-        scalars.define(connection, self.object_id, ["VARCHAR", "VARCHAR", "VARCHAR[]"], "INTEGER")
-        scalars.define(connection, self.object_name, ["BIGINT"], "VARCHAR")
-        scalars.define(connection, quote_ident, ["VARCHAR"], "VARCHAR")
-
     def object_id(self, kind: str, text: str, search_path: list[str]) -> int | None:
         if text.isdecimal():
             return int(text)
         is_phrase = kind == "regtype" and '"' not in text  # such as `double precision[]`
-        *schemas, name = text.split(".") if is_phrase else scalars.parse_ident(text)
+        *schemas, name = text.split(".") if is_phrase else parse_ident(text)
         keys = [(kind, folded(schema), folded(name)) for schema in schemas[-1:] or ["pg_catalog", *search_path]]
         return next((self._ids[key] for key in keys if key in self._ids), None)
 

@@ -98,7 +98,7 @@ def test_a_batch_keeps_its_statements_as_written(client):
     assert [each.fetchall() for each in cursor.results()] == [[({"a": ";"},)], [("UTC",)], [(3,)]]
 
 
-@pytest.mark.parametrize("sql", ["to_char(1.5, '99D9')", "to_char(now(), 'DDth')", "'a' SIMILAR TO lower('A')"])
+@pytest.mark.parametrize("sql", ["to_char(1.5, '99D9')", "to_char(now(), 'DDth')", "'a' SIMILAR TO 'a' ESCAPE '#'"])
 def test_what_cannot_be_translated_is_an_error(client, sql):
     with pytest.raises(psycopg.errors.FeatureNotSupported):
         client.execute(f"SELECT {sql}")

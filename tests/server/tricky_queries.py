@@ -89,6 +89,10 @@ select pg_typeof(1), pg_typeof(1.5), pg_typeof(avg(qty)), pg_typeof('a'), pg_typ
 select 1 between symmetric 2 and 0, null is unknown, 1 isnull, 1 notnull, not 1 = 2, true is not false, 1 not in (2) = true
 select isfinite(day), date_part('dow', day), day + time '10:00', day - interval '1 day', day - '2024-01-01', extract(epoch from day - stamp) from facts order by id
 table facts
+select 'a' similar to lower('A'), regexp_replace(note, label || '\w', '<\&>' || label), regexp_match(note, '(' || label || '.)') from facts where label <> '' order by id
+select date_trunc(unit, instant), instant at time zone zone, stamp at time zone zone from facts, (values ('day', 'PST'), ('century', 'UTC+3'), ('mon', 'Europe/Oslo')) t(unit, zone) order by id, unit
+select sqrt(4), sqrt(qty * qty)::int, pg_typeof(sqrt(4.0)), pg_typeof(power(2, 2.0)), pg_typeof(log(2, 8)), pg_typeof(exp(1::real)), width_bucket(price / 3, 0, 1, 3) from facts order by id
+select interval '1 2:03', interval '-1-2', interval 'P1.5DT2M', interval '- 1 day, 2 hours', interval '1 day -02:00 ago', 'of'::bool, ' tr '::bool
 select p, percentile_disc(p) within group (order by qty), percentile_disc(null::float8) within group (order by qty) from facts, unnest(array[0.25, 0.5]::float8[]) p group by p order by p
 select row_to_json(t), to_json(t) from (select stamp, instant, span, array[stamp] "All", day from facts order by id) t
 select json_agg(f order by id)::jsonb, to_jsonb(array[min(stamp)]) from (select id, stamp from facts) f
@@ -102,6 +106,9 @@ REFUSED = r"""
 select "A" from (select 1 as "a", 2 as "A") t
 select interval '5' days
 select row(1, 'a')
+select interval '1 day 1 day'
+select 'o'::bool
+select date_trunc('dow', stamp) from facts
 select count(*) from facts where big / 7.0 > 1286742750677284.6
 select q from (select big / 7.0 as q from facts) t group by q
 select f from facts f

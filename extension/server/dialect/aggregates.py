@@ -48,8 +48,8 @@ def _sum(aggregate: Aggregate) -> exp.Expr | None:
     if kind.among(pg.INTERVAL):
         if aggregate.function.find(exp.Distinct):
             raise unsupported("Distinct intervals cannot be summed on this server.")
-        parts = [aggregate.of("sum", partial(own, part)) for part in ("months_of", "days_of", "microseconds_of")]
-        return typed(own("interval_of", *parts), pg.INTERVAL)
+        parts = partial(own, "months_of"), partial(call, "day"), partial(own, "microseconds_of")
+        return typed(own("interval_of", *(aggregate.of("sum", part) for part in parts)), pg.INTERVAL)
     if kind.is_approximate:  # so that the errors of many rows do not add up
         return typed(aggregate.of("fsum"), kind)
     if kind.among(pg.INT2, pg.INT4, pg.FLOAT4):

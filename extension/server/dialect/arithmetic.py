@@ -9,8 +9,8 @@ from sqlglot import exp
 
 from oddduck.server import datatypes as pg
 from oddduck.server.datatypes import MOST_DIGITS, Type
-from oddduck.server.dialect import dates, overloads
-from oddduck.server.dialect.casts import adopt, common_type, convert, number, rounded, settled, widen
+from oddduck.server.dialect import overloads
+from oddduck.server.dialect.casts import adopt, common_type, convert, number, rounded, widen
 from oddduck.server.dialect.constants import constant_integer
 from oddduck.server.dialect.nodes import Rule, call, cast, is_own, own, stored_as, type_of, typed
 from oddduck.server.errors import unsupported
@@ -30,7 +30,7 @@ def literal(node: exp.Literal) -> exp.Expr:
 def operate(node: exp.Binary) -> exp.Expr | None:
     """Translate `+`, `-`, `*`, `/` and `%`."""
     left, right = node.left, node.right
-    if any(dates.is_temporal(type_of(each)) for each in (left, right)):
+    if any(type_of(each).is_moment or type_of(each).among(pg.TIME, pg.INTERVAL) for each in (left, right)):
         return _operate_on_times(type(node), left, right)
     left, right = adopt(left, type_of(right)), adopt(right, type_of(left))
     if type_of(left).is_number and type_of(right).is_number:
@@ -155,20 +155,6 @@ def _round(function: str, value: exp.Expr, places: exp.Expr | None = None) -> ex
     return cast(exp.null(), pg.NUMERIC)
 
 
-def _through_doubles(function: str, *arguments: exp.Expr) -> exp.Expr:
-    """A function such as `sqrt`, which gives a numeric if it is given one, and else a double."""
-    types = [type_of(each) for each in arguments]
-    is_numeric = any(each.among(pg.NUMERIC) for each in types) and not any(each.is_float for each in types)
-    is_numeric |= function == "log" and len(arguments) == 2
-    doubles = [convert(each, pg.FLOAT8) for each in arguments]
-    # Outside its domain, DuckDB would give NaN or infinity.
-    if function in ("pow", "exp"):
-        result = own("finite", call(function, *doubles))
-    else:
-        result = call(function, *(own("root_argument" if function == "sqrt" else "log_argument", x) for x in doubles))
-    return typed(result, pg.NUMERIC if is_numeric else pg.FLOAT8)
-
-
 def _abs(value: exp.Expr) -> exp.Expr | None:
     return typed(call("abs", value), type_of(value)) if type_of(value).is_number else None
 
@@ -177,25 +163,17 @@ def _div(dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
     return rounded(combine(exp.Div, convert(dividend, pg.NUMERIC), convert(divisor, pg.NUMERIC)), "trunc", 0)
 
 
-def _width_bucket(value: exp.Expr, low: exp.Expr, high: exp.Expr, count: exp.Expr) -> exp.Expr:
-    doubles = [convert(settled(each), pg.FLOAT8) for each in (value, low, high)]
-    return typed(own("bucket", *doubles, adopt(count, pg.INT4)), pg.INT4)
-
-
 OPERATORS: dict[type[exp.Expr], Rule] = {
     **dict.fromkeys([exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod], operate),
     exp.Literal: literal,
     exp.Neg: _negate,
-    exp.Pow: lambda node: _through_doubles("pow", node.left, node.right),
-    exp.Sqrt: lambda node: _through_doubles("sqrt", node.this),
+    exp.Pow: lambda node: overloads.function("power", node.left, node.right),
+    exp.Sqrt: lambda node: overloads.function("sqrt", node.this),
 }
 FUNCTIONS: dict[str, Rule] = {
     **{name: partial(_round, name) for name in ("round", "trunc", "floor", "ceil")},
-    **{name: partial(_through_doubles, name) for name in ("sqrt", "exp", "ln", "log", "log10", "pow")},
     "abs": _abs,
     "ceiling": partial(_round, "ceil"),
     "div": _div,
     "mod": lambda left, right: operate(exp.Mod(this=left, expression=right)),
-    "power": partial(_through_doubles, "pow"),
-    "width_bucket": _width_bucket,
 }

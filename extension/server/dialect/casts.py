@@ -248,7 +248,7 @@ def _to_text(value: exp.Expr, target: Type) -> exp.Expr:
 
 def _from_text(text: exp.Expr, target: Type) -> exp.Expr:
     if target.is_object_name:
-        return typed(own("object_id", target.name, text, exp.Placeholder(this="search_path")), target)
+        return cast(own("object_id", target.name, text, exp.Placeholder(this="search_path")), target)
     if target.element:
         return convert(typed(call("postgres_array_items", text), pg.TEXT.array), target)
     if target.oid in _PLAIN_TEXT:

@@ -6,12 +6,12 @@ from functools import lru_cache
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
-from oddduck.server.dialect import arithmetic, arrays, casts, conditions, dates, documents, overloads, patterns, strings
+from oddduck.server.dialect import arithmetic, arrays, casts, conditions, dates, documents, overloads, strings
 from oddduck.server.dialect.aggregates import AGGREGATES, WRAPPERS, Aggregate
 from oddduck.server.dialect.nodes import Rule, cast, own, type_of, typed
 from oddduck.server.errors import unsupported
 
-_FAMILIES = arithmetic, arrays, conditions, dates, documents, patterns, strings
+_FAMILIES = arithmetic, arrays, conditions, dates, documents, strings
 _FUNCTIONS = {name: rule for family in _FAMILIES for name, rule in family.FUNCTIONS.items()}
 _STRICT_OPERATORS = exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Pow, exp.DPipe, exp.Cast
 _STRICT_FUNCTIONS = {*arithmetic.FUNCTIONS, *dates.FUNCTIONS, *strings.FUNCTIONS}

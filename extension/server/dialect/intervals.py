@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from oddduck.server.errors import bad_input
+from oddduck.server.errors import bad_input, unsupported
 
 DAY = 86_400_000_000  # in microseconds
 _DAYS_IN_MONTH = 30
@@ -28,19 +28,16 @@ _MICROSECONDS = {"microsecond": 1, "millisecond": 1000, "second": 10**6, "minute
 _DAYS = {"day": 1, "week": 7}
 _MONTHS = {"year": 12, "decade": 120, "century": 1200, "millennium": 12_000}
 
-_AMOUNT = r"(?:\d{1,20}(?:\.\d*)?|\.\d+)"
-_FIELD = re.compile(
-    rf"""\s*(?P<sign>[-+]?)\s*(?:
-        (?P<hours>\d{{1,20}}):(?P<minutes>[0-5]?\d)(?::(?P<seconds>[0-5]?\d(?:\.\d*)?))?(?![\d.:])
-        | (?P<years>\d{{1,9}})-(?P<months>1[01]|0?\d)(?!\S)
-        | (?P<amount>{_AMOUNT})(?:\s*(?P<unit>[a-z]+)|(?!\S))
-    )[\s,]*""",
-    re.VERBOSE,
-)
-_ISO_UNITS = "year", "month", "week", "day", "hour", "minute", "second"
-_ISO_8601 = re.compile(
-    r"P(?=.)(?:({0})Y)?(?:({0})M)?(?:({0})W)?(?:({0})D)?(?:T(?:({0})H)?(?:({0})M)?(?:({0})S)?)?".format(f"-?{_AMOUNT}")
-)
+_LONGEST_TEXT = 256
+_FIELD = re.compile(r"\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+))\s*([a-z]+)[\s,]*")
+# The forms without units, and how each is spelt out.
+_SHORTHANDS = {
+    r"([-+])\s+": r"\1",
+    r"(?<!\S)([-+]?)(\d+)-(1[01]|0?\d)(?!\S)": r"\1\2 years \1\3 months",
+    r"(\d)\s+(?=[-+]?\d+:)": r"\1 days ",
+    r"([-+]?)(\d+):([0-5]?\d)(?::([0-5]?\d(?:\.\d*)?))?(?![\d.:])": r"\1\2 hours \1\3 minutes \g<1>0\4 seconds ",
+    r"([\d.])$": r"\1 seconds",
+}
 
 
 class Interval(NamedTuple):
@@ -48,50 +45,30 @@ class Interval(NamedTuple):
     days: int
     microseconds: int
 
-    def for_duckdb(self) -> str:
-        return f"{self.months} months {self.days} days {self.microseconds} microseconds"
-
 
 def read(text: str) -> Interval:
     """Reads '2 mons', '1 day 02:00:00', '@ 1.5 hr ago', '1-6' and 'P1Y2M'."""
-    words = text.strip().lower().removeprefix("@")
-    sign = -1 if words.endswith(" ago") else 1
-    if iso := _ISO_8601.fullmatch(text):
-        amounts = [(unit, Decimal(amount)) for unit, amount in zip(_ISO_UNITS, iso.groups(), strict=True) if amount]
-    else:
-        amounts = _amounts(words.removesuffix(" ago"))
-    units = [unit for unit, _ in amounts]
-    if not units or len(set(units)) < len(units) or {"", "quarter"} & set(units):
+    words = text[:_LONGEST_TEXT].strip().lower().removeprefix("@")
+    sign, words = -1 if words.endswith(" ago") else 1, words.removesuffix(" ago")
+    if text.startswith("P"):  # ISO 8601, where M is a month before the T and a minute after it
+        calendar, _, clock = words[1:].partition("t")
+        words = calendar.replace("m", "mon") + clock
+    for shorthand, spelt_out in _SHORTHANDS.items():
+        words = re.sub(shorthand, spelt_out, words)
+    fields = _FIELD.findall(words)
+    amounts = {UNITS.get(word, ""): Decimal(amount) for amount, word in fields}
+    is_all_read = len(text) <= _LONGEST_TEXT and not _FIELD.sub("", words)
+    if not is_all_read or not 0 < len(amounts) == len(fields) or amounts.keys() & {"", "quarter"}:
         raise bad_input("interval", text)
-    parts = [_of_unit(unit, sign * amount) for unit, amount in amounts]
+    parts = [_of_unit(unit, sign * amount) for unit, amount in amounts.items()]
     return Interval(*map(sum, zip(*parts, strict=True)))
 
 
-def _amounts(words: str) -> list[tuple[str, Decimal]]:
-    """Each unit with its amount. The unit is empty where the words make no sense."""
-    amounts, place = [], 0
-    while place < len(words):
-        field = _FIELD.match(words, place)
-        if field is None:
-            return []
-        place, sign = field.end(), field["sign"]
-        if field["hours"]:
-            clock = {"hour": field["hours"], "minute": field["minutes"], "second": field["seconds"] or "0"}
-            amounts += [(unit, Decimal(sign + amount)) for unit, amount in clock.items()]
-        elif field["years"]:
-            amounts += [("year", Decimal(sign + field["years"])), ("month", Decimal(sign + field["months"]))]
-        else:
-            amounts.append((_unit(field["unit"], words[place:]), Decimal(sign + field["amount"])))
-    return amounts
-
-
-def _unit(word: str | None, rest: str) -> str:
-    """The unit of an amount. A bare number counts days before a clock time, and seconds at the end."""
-    if word:
-        return UNITS.get(word, "")
-    if re.match(r"[-+]?\d+:", rest):
-        return "day"
-    return "" if rest else "second"
+def time_unit(word: str) -> str:
+    """The usual spelling of a unit that date_trunc takes."""
+    if found := UNITS.get(word.lower()) or UNITS.get(word.lower().removesuffix("s")):
+        return found
+    raise unsupported(f'unit "{word}" not supported')
 
 
 def _of_unit(unit: str, amount: Decimal) -> Interval:

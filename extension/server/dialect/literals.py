@@ -1,7 +1,6 @@
 """Reads text as Postgres's types do, where DuckDB's casts would read it otherwise."""
 
 import re
-from collections.abc import Callable
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -13,6 +12,7 @@ from oddduck.server.errors import PgError, bad_input
 
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,4})?"
 _SPACE = " \t\n\r\v\f"
+_BOOLEANS = dict.fromkeys(["true", "yes", "on", "1"], "true") | dict.fromkeys(["false", "no", "off", "0"], "false")
 _LONGEST_MOMENT = 128
 _DAY = r"""(?P<year>\d{4,6})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)
     | (?P<us_month>\d\d?)/(?P<us_day>\d\d?)/(?P<us_year>\d{4}) | (?P<packed>\d{8})"""
@@ -24,9 +24,8 @@ _ARRAY_TOKEN = re.compile(r'\s*(?:([{},])|"((?:[^"\\]|\\.)*)"|((?:[^{},"\\]|\\.)
 
 def for_duckdb(text: str, kind: Type) -> str:
     """Text that DuckDB's cast reads as Postgres would read this."""
-    reader = _READERS.get(kind.oid)
     try:
-        found = reader(text if kind.among(pg.BYTEA) else text.strip(_SPACE), kind) if reader else text
+        found = _bytes(text) if kind.among(pg.BYTEA) else _read(text, kind)
     except (ValueError, OverflowError):
         found = None
     if found is None:
@@ -56,24 +55,20 @@ def array_items(text: str) -> list[Any]:
     return levels[0][0]
 
 
-def _boolean(text: str, kind: Type) -> str | None:
-    word = text.lower()
-    if word in ("1", "on") or (word and ("true".startswith(word) or "yes".startswith(word))):
-        return "true"
-    if word in ("0", "of", "off") or (word and ("false".startswith(word) or "no".startswith(word))):
-        return "false"
-    return None
+def _read(padded: str, kind: Type) -> str | None:
+    text = padded.strip(_SPACE)
+    if kind.is_number:
+        form = r"[-+]?[0-9]+" if kind.is_integer else rf"{NUMBER}|(?i:nan|[-+]?inf(inity)?)"
+        return text if re.fullmatch(form, text) else None
+    if kind.among(pg.BOOL):  # by any beginning of a word that is not ambiguous
+        meanings = {meaning for word, meaning in _BOOLEANS.items() if word.startswith(text.lower())}
+        return meanings.pop() if len(meanings) == 1 else None
+    if kind.among(pg.INTERVAL):
+        return "{} months {} days {} microseconds".format(*intervals.read(text))
+    return _moment(text, kind) if kind.is_moment or kind.among(pg.TIME) else padded
 
 
-def _integer(text: str, kind: Type) -> str | None:
-    return text if re.fullmatch(r"[-+]?[0-9]+", text) else None
-
-
-def _fraction(text: str, kind: Type) -> str | None:
-    return text if re.fullmatch(rf"{NUMBER}|(?i:nan|[-+]?inf(inity)?)", text) else None
-
-
-def _bytes(text: str, kind: Type) -> str | None:
+def _bytes(text: str) -> str | None:
     if text.startswith("\\x"):
         digits = re.sub(r"\s", "", text[2:])
         return re.sub("..", r"\\x\g<0>", digits) if re.fullmatch(r"([0-9a-fA-F]{2})*", digits) else None
@@ -127,15 +122,5 @@ def _zone(found: re.Match[str]) -> str:
         return offset[0] + ":".join(re.findall("..", digits))
     if not found["zone"]:
         return ""
-    zone = zones.resolve(found["zone"])
-    return zones.iso_offset(zone) if isinstance(zone, int) else f" {zone}"
-
-
-_READERS: dict[int, Callable[[str, Type], str | None]] = {
-    pg.BOOL.oid: _boolean,
-    pg.BYTEA.oid: _bytes,
-    pg.INTERVAL.oid: lambda text, kind: intervals.read(text).for_duckdb(),
-    **{kind.oid: _integer for kind in (pg.INT2, pg.INT4, pg.INT8, pg.OID)},
-    **{kind.oid: _fraction for kind in (pg.FLOAT4, pg.FLOAT8, pg.NUMERIC)},
-    **{kind.oid: _moment for kind in (pg.DATE, pg.TIME, pg.TIMESTAMP, pg.TIMESTAMPTZ)},
-}
+    seconds = zones.zone_offset(found["zone"])
+    return f" {found['zone']}" if seconds is None else zones.iso_offset(seconds)

@@ -10,10 +10,15 @@ from sqlglot import exp
 from oddduck.server import datatypes as pg
 from oddduck.server.dialect.casts import common_type, convert
 from oddduck.server.dialect.nodes import OWN, call, cast, own, type_of, typed
+from oddduck.server.dialect.output import text_of
 from oddduck.server.errors import PgError
 
 _DEFINITION = re.compile(r"(?ms)^CREATE FUNCTION (.+?)\((.*?)\)(?: RETURNS( SETOF)?(?: (\w+))?)? AS\s(.*?);$")
 _PARAMETER = re.compile(r"(:?)(\w+)(?: (\w+))?( := [^,]+)?")
+_SHOWN = pg.Type(pg.OPAQUE.oid, "shown")  # a parameter that takes any value, as the text that a client would get
+_TYPES = pg.BY_NAME | {"": pg.OPAQUE, "shown": _SHOWN}
+_PARTS, _FUNCTIONS = (files(__package__).joinpath(name).read_text("utf-8") for name in ("parts.sql", "functions.sql"))
+_CALL_OF_PART = re.compile(r"(?<!MACRO )\b(?=({})\()".format("|".join(re.findall(r"CREATE MACRO (\w+)", _PARTS))))
 
 
 class Overload(NamedTuple):
@@ -34,10 +39,7 @@ class Overload(NamedTuple):
 
     def applied(self, arguments: Sequence[exp.Expr]) -> exp.Expr:
         """Call the macro. An argument that does not fit is left for DuckDB, which may take it or refuse it."""
-        converted = [
-            convert(each, wanted) if wanted != pg.OPAQUE and _fits(type_of(each), wanted) else each
-            for each, wanted in zip(arguments, self.types, strict=False)
-        ]
+        converted = map(_converted, arguments, self.types)
         value = own(self.macro, *(exp.Placeholder(this=fact) for fact in self.facts), *converted)
         value.meta["repeats"] = self.repeats
         if self.is_set:
@@ -51,7 +53,11 @@ def function(name: str, *arguments: exp.Expr) -> exp.Expr:
     candidates = [each for each in OVERLOADS.get(name, []) if each.required <= len(arguments) <= len(each.types)]
     if not candidates:
         raise PgError("42883", f"{name} does not take {len(arguments)} arguments on this server.")
-    return min(candidates, key=lambda each: each.distance(arguments)).applied(arguments)
+    best = min(candidates, key=lambda each: each.distance(arguments))
+    misfits, _ = best.distance(arguments)
+    if misfits and len({each.result for each in candidates} - {None}) > 1:  # the type of the result would be a guess
+        raise PgError("42883", f"{name} does not take arguments of these types on this server.")
+    return best.applied(arguments)
 
 
 def operator(name: str, left: exp.Expr, right: exp.Expr) -> exp.Expr | None:
@@ -62,7 +68,15 @@ def operator(name: str, left: exp.Expr, right: exp.Expr) -> exp.Expr | None:
 
 
 def _fits(found: pg.Type, wanted: pg.Type) -> bool:
-    return wanted == pg.OPAQUE or common_type([found, wanted]).among(wanted)
+    return wanted.among(pg.OPAQUE) or common_type([found, wanted]).among(wanted)
+
+
+def _converted(value: exp.Expr, wanted: pg.Type) -> exp.Expr:
+    if wanted == _SHOWN:
+        return text_of(value)
+    if wanted == pg.OPAQUE or not _fits(type_of(value), wanted):
+        return value
+    return convert(value, wanted)
 
 
 def _overload(number: int, names: str, signature: str, setof: str, result: str, body: str) -> Overload:
@@ -76,18 +90,15 @@ def _overload(number: int, names: str, signature: str, setof: str, result: str, 
         macro=macro,
         definition=f"CREATE MACRO {macro}({untyped}) AS {body};",
         facts=[name for is_fact, name, _, _ in parameters if is_fact],
-        types=[pg.BY_NAME[kind] if kind else pg.OPAQUE for kind, _ in given],
+        types=[_TYPES[kind] for kind, _ in given],
         required=sum(not default for _, default in given),
-        repeats=None if OWN in body else max([1, *(words.count(name) for _, name, _, _ in parameters)]),
+        repeats=None if _CALL_OF_PART.search(body) else max([1, *(words.count(name) for _, name, _, _ in parameters)]),
         is_set=bool(setof),
         result=pg.BY_NAME[result] if result else None,
     )
 
 
-def _source(name: str) -> str:
-    return (files("oddduck.server.dialect") / name).read_text("utf-8")
-
-
-_ALL = [_overload(number, *parts) for number, parts in enumerate(_DEFINITION.findall(_source("functions.sql")))]
+_ALL = [_overload(number, *parts) for number, parts in enumerate(_DEFINITION.findall(_FUNCTIONS))]
 OVERLOADS = {name: [each for each in _ALL if name in each.names] for overload in _ALL for name in overload.names}
-MACROS = _source("parts.sql") + "\n".join(each.definition for each in _ALL)
+# A client's cursor does not have their schema on its path.
+MACROS = _CALL_OF_PART.sub(OWN, _PARTS + "\n".join(each.definition for each in _ALL))

@@ -6,10 +6,10 @@ from functools import partial
 from sqlglot import exp
 
 from oddduck.server import datatypes as pg
-from oddduck.server.dialect import arrays, overloads, patterns
+from oddduck.server.dialect import arrays, overloads
 from oddduck.server.dialect.casts import convert
 from oddduck.server.dialect.constants import constant_text, required_text
-from oddduck.server.dialect.nodes import Rule, call, cast, own, string, type_of, typed
+from oddduck.server.dialect.nodes import Rule, call, own, string, type_of, typed
 from oddduck.server.dialect.output import text_of
 from oddduck.server.errors import PgError, unsupported
 
@@ -46,19 +46,37 @@ def _format(template: exp.Expr, *values: exp.Expr) -> exp.Expr | None:
         if not 0 < place <= len(values):
             raise PgError("22023", "too few arguments for format()")
         value = text_of(values[place - 1].copy())
-        pieces.append(value if letter == "s" else own("required_ident" if letter == "I" else "quote_nullable", value))
+        pieces.append(value if letter == "s" else own("required_ident" if letter == "I" else "nullable_literal", value))
     return typed(call("concat", *pieces), pg.TEXT)
 
 
-def _substring(value: exp.Expr, start: exp.Expr, *width: exp.Expr) -> exp.Expr:
-    if not width and (constant_text(start) is not None or type_of(start).is_text):
-        return patterns.first_match(value, start)
-    return overloads.function("substr", value, start, *width)
+def _like(node: exp.Like | exp.ILike) -> exp.Expr | None:
+    """Translate LIKE, in which a backslash escapes by default."""
+    node.set("this", text_of(node.this))
+    if isinstance(node.expression, exp.Any | exp.All):
+        return _like_each(node)
+    text = constant_text(node.expression)
+    if (text is not None and "\\" not in text) or isinstance(node.parent, exp.Escape):
+        return None
+    return typed(exp.Escape(this=node, expression=string("\\")), pg.BOOL)
 
 
-def _octet_length(value: exp.Expr) -> exp.Expr:
-    is_bytes = type_of(value).among(pg.BYTEA)
-    return cast(call("octet_length", value) if is_bytes else call("strlen", text_of(value)), pg.INT4)
+def _like_each(node: exp.Like | exp.ILike) -> exp.Expr:
+    patterns = convert(node.expression.this.unnest(), pg.TEXT.array)
+    if not isinstance(patterns, exp.Array) or not patterns.expressions:
+        raise unsupported("LIKE ANY and LIKE ALL need an array that is written out on this server.")
+    tests = [
+        type(node)(this=node.this.copy(), expression=each, negate=node.args.get("negate"))
+        for each in patterns.expressions
+    ]
+    join = exp.or_ if isinstance(node.expression, exp.Any) else exp.and_
+    return typed(exp.paren(join(*[_like(each) or each for each in tests])), pg.BOOL)
+
+
+def _similar_to(node: exp.SimilarTo) -> exp.Expr:
+    if isinstance(node.parent, exp.Escape):
+        raise unsupported("SIMILAR TO takes no ESCAPE on this server. Use ~ instead.")
+    return overloads.function("similar_to", node.this, node.expression)
 
 
 def _collate(node: exp.Collate) -> exp.Expr:
@@ -73,13 +91,16 @@ OPERATORS: dict[type[exp.Expr], Rule] = {
     **dict.fromkeys([exp.ByteString, exp.RawString, exp.National], lambda node: string(node.name)),
     exp.Collate: _collate,
     exp.DPipe: _concatenate,
+    exp.ILike: _like,
+    exp.Like: _like,
+    exp.RegexpILike: lambda node: overloads.function("regexp_like", node.this, node.expression, string("i")),
+    exp.RegexpLike: lambda node: overloads.function("regexp_like", node.this, node.expression),
+    exp.SimilarTo: _similar_to,
 }
 FUNCTIONS: dict[str, Rule] = {
     "concat": partial(_concat, "concat"),
     "concat_ws": partial(_concat, "concat_ws"),
     "format": _format,
-    "octet_length": _octet_length,
-    "quote_literal": lambda value: typed(own("quote_literal", convert(value, pg.TEXT)), pg.TEXT),
-    "quote_nullable": lambda value: typed(own("quote_nullable", convert(value, pg.TEXT)), pg.TEXT),
-    "substring": _substring,
+    "quote_literal": lambda value: typed(own("literal", convert(value, pg.TEXT)), pg.TEXT),
+    "quote_nullable": lambda value: typed(own("nullable_literal", convert(value, pg.TEXT)), pg.TEXT),
 }

@@ -29,15 +29,14 @@ _STEADY_PLACES = {
 }
 
 
-def resolve(zone: str) -> int | str:
-    """The zone of AT TIME ZONE or of a constant: seconds east if it is fixed, else its name."""
+def zone_offset(zone: str) -> int | None:
+    """The seconds east of the zone of AT TIME ZONE or of a constant. None if it is a place, which DuckDB knows."""
     if zone.lower() in _ABBREVIATIONS:
         return _ABBREVIATIONS[zone.lower()] * 3600
-    if (seconds := _posix_offset(zone)) is not None:
-        return seconds
-    if not _NAMED.fullmatch(zone):
+    seconds = _posix_offset(zone)
+    if seconds is None and not _NAMED.fullmatch(zone):
         raise _unknown(zone)
-    return zone
+    return seconds
 
 
 def for_session(setting: str, names: Mapping[str, str]) -> tuple[str, str]:
