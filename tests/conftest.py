@@ -38,7 +38,8 @@ def con():
 @pytest.fixture(scope="session")
 def shared():
     """The folder of outside data and reference code, which is no part of the project."""
-    require(SHARED.is_dir(), "the data in ../shared")
+    if not SHARED.is_dir():
+        pytest.skip("needs the data in ../shared")
     return SHARED
 
 
