@@ -27,10 +27,12 @@ def other_town(town):
 
 def test_every_cell_that_disagrees_is_named_with_what_it_should_be(con):
     table, clean = addresses(), addresses()
+    table["route"] = [f"R{int(each[1:]) * 37 % 1000:03}" for each in table["postcode"]]
+    table["route"][9] = None
     table["city"][5], table["tax_rate"][5] = other_town(clean["city"][5]), (clean["tax_rate"][5] + 1) % 2.5
     table["city"][9] = None
     found = cells(con, table)
-    assert set(found) == {(5, "city"), (5, "tax_rate"), (9, "city")}
+    assert set(found) == {(5, "city"), (5, "tax_rate"), (9, "city"), (9, "route")}
     assert [found[each, "city"].suggestion for each in (5, 9)] == [clean["city"][5], clean["city"][9]]
     assert float(found[5, "tax_rate"].suggestion) == clean["tax_rate"][5]
     peers, postcode = clean["postcode"].count(clean["postcode"][9]) - 1, clean["postcode"][9]
@@ -81,7 +83,9 @@ def test_exceptions_that_a_label_explains_are_no_errors(con):
     tag = [f"{TOWNS[each % 20]} {unit}" for each, unit in zip(product, currency, strict=True)]
     clean, tag[3] = tag[3], tag[4]
     table = {"product": [f"P{each:03}" for each in product], "currency": currency, "tag": tag}
-    assert suggestions(cells(con, table)) == {(3, "tag"): clean}
+    found = cells(con, table)
+    assert set(found) == {(3, "tag")}
+    assert f"have '{clean}'" in found[3, "tag"].reason
 
 
 def test_a_number_that_is_all_but_constant(con):
@@ -96,7 +100,8 @@ def test_columns_that_fix_each_other_give_one_wrong_cell(con):
     number = np.arange(2000) % 20
     town = [TOWNS[each] for each in number]
     town[3] = TOWNS[8]
-    assert suggestions(cells(con, {"town_id": number, "town": town})) == {(3, "town"): TOWNS[3]}
+    # Nothing tells which of the two is wrong, so no value is suggested.
+    assert suggestions(cells(con, {"town_id": number, "town": town})) == {(3, "town"): None}
 
 
 @pytest.mark.parametrize(
@@ -113,7 +118,7 @@ def test_a_suggestion_casts_to_the_value_that_was_lost(con, value):
     con.execute("SET TimeZone = 'Asia/Tokyo'")
     numbers = "SELECT (range % 50)::INT AS n FROM range(2000)"
     con.execute(f"CREATE TABLE t AS SELECT 'P' || n AS product, {value} AS v FROM ({numbers})")
-    con.execute("UPDATE t SET v = (SELECT min(v) FROM t) WHERE rowid = 33")
+    con.execute("UPDATE t SET v = NULL WHERE rowid = 33")
     query = "SELECT outlier_column, cast_to_type(outlier_suggestion, v) = (SELECT max(v) FROM t WHERE product = 'P33')"
     assert con.sql(f"{query} FROM outlier_cells('t')").fetchall() == [("v", True)]
 

@@ -66,7 +66,7 @@ def check_against_sql(con, row_id, detail):
 @pytest.mark.parametrize(("size", "per"), [(4000, "NULL"), (4000, "['select']"), (90, "NULL"), (60_000, "NULL")])
 def test_every_figure_agrees_with_sql(con, size, per):
     shop(con, size)
-    con.execute(f"CREATE TABLE found AS FROM outliers('t', per => {per}, explain => 80)")
+    con.execute(f"CREATE TABLE found AS FROM outliers('t', per => {per}, explain => 200)")
     query = "SELECT id, outlier_reason, outlier_columns, outlier_details FROM found WHERE outlier_reason IS NOT NULL"
     kinds = set()
     for row_id, reason, columns, details in rows(con, f"{query} AND (id < 1100 OR NOT is_outlier)"):

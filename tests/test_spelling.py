@@ -89,7 +89,9 @@ def test_style_is_free_where_labels_are_typed_by_hand(con):
 def test_a_dropped_letter_is_found_among_thousands_of_labels(seed, place):
     labels = ["".join(each) for each in np.random.default_rng(seed).choice(list("abcdefghijklmnop"), (2000, 12))]
     typo = labels[0][:place] + labels[0][place + 1 :]
-    assert suggestions(cells(oddduck.connect(), labelled(labels, typo, copies=5))) == {(0, "label"): labels[0]}
+    found = cells(oddduck.connect(), labelled(labels, typo, copies=5))
+    assert set(found) == {(0, "label")}
+    assert f"a misspelling of '{labels[0]}'" in found[0, "label"].reason
 
 
 def test_a_model_corrects_labels_that_it_never_saw_and_holds_no_rare_one(con):

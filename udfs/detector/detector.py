@@ -61,7 +61,7 @@ class Detector:
     @quietly
     def tally(self, rows: Rows, hits: Sequence[Hits], is_flagged: Bools, tallies: Summaries) -> None:
         overlaps, *parts = tallies.parts
-        overlaps.add(hits)
+        overlaps.add(hits, rows.count)
         for check, part in zip(self.checks, parts, strict=True):
             if part is not None:
                 check.tally(rows, is_flagged, part)

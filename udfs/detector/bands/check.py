@@ -21,10 +21,6 @@ from oddduck.udfs.detector.decide.populations import Population
 from oddduck.udfs.detector.findings import Clause, Extent, Finding
 from oddduck.udfs.detector.rows import Row, Rows
 
-# In a group that is too small to show where it ends, a value must be this many times as far as the threshold,
-# or an amount this many times its peers'.
-_BEYOND_DOUBT, _FACTOR_BEYOND_DOUBT = 3.0, 50.0
-
 
 class Place(NamedTuple):
     """Where a hit lies."""
@@ -77,11 +73,8 @@ class BandCheck(Check):
         ratios, groups, _ = hits.facts
         thresholds = np.where(ratios > 0, self.band.highs[groups], self.band.lows[groups])
         amounts = self.amounts(rows, hits.rows, self.band.centres[groups], thresholds)
-        is_near = np.abs(ratios) < _BEYOND_DOUBT
-        if amounts and self.reads[0].is_amount:
-            is_near &= (amounts.actual < _FACTOR_BEYOND_DOUBT * amounts.expected) | (amounts.expected <= 0)
-        is_doubtful = np.isin(groups, self.band.doubtful) & is_near & self.is_fitted_to_context
-        return Grounds(np.where(is_doubtful, Basis.STYLE, self.basis), (ratios > 0).astype(np.int64), amounts)
+        is_doubtful = np.isin(groups, self.band.doubtful) & self.is_fitted_to_context
+        return Grounds(np.where(is_doubtful, Basis.HUNCH, self.basis), (ratios > 0).astype(np.int64), amounts)
 
     def amounts(self, rows: Rows, places: Ints, centres: Floats, thresholds: Floats) -> Amounts | None:
         """Express some hits in the column's unit; None if the quantity does not convert to it."""

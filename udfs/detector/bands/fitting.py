@@ -6,7 +6,8 @@ from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.detector.bands.band import Band
 from oddduck.udfs.detector.bands.histogram import BIN_BITS, Grid
 from oddduck.udfs.detector.bands.policy import Policy
-from oddduck.udfs.detector.bands.thresholds import FEWEST_FOR_TAIL, Side, thresholds_of
+from oddduck.udfs.detector.bands.thresholds import TELLING, Side, thresholds_of
+from oddduck.udfs.detector.columns.distribution import FEWEST_FOR_SHAPE
 from oddduck.udfs.runtime.compiled import kernel, subroutine
 
 _BINS_PER_SPREAD = 16
@@ -75,7 +76,8 @@ def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | No
         is_tidy &= has_tidy_tail
         is_broken |= bool((sign * offsets + grid.width > reach[groups]).any())
     hashes = hashes[np.searchsorted(groups, np.flatnonzero(is_kept))]
-    is_firm = is_tidy | (sizes[is_kept] >= FEWEST_FOR_TAIL)
+    # A small group may not have had every entry of a short list yet.
+    is_firm = (is_tidy and not is_discrete and policy.narrowing <= TELLING) | (sizes[is_kept] >= FEWEST_FOR_SHAPE)
     return Band(
         hashes, centres[is_kept], bounds[0], bounds[1], (onsets[0], onsets[1]), is_broken, np.flatnonzero(~is_firm)
     )

@@ -13,9 +13,9 @@ from oddduck.udfs.detector.calibrate import NOTABLE, Strictness, threshold_of
 _LAST_ROWS, _LAST_SHARE = 5, 0.0002
 _LEAST_ONSET = 4.5  # but not before this: a normal column has one value in 300,000 so far out
 _TIDY = 8.0  # if they lie beyond this, the groups show a habit and no bound, and being far from them says little
-_TELLING = 0.35  # nor does it where the groups leave more than this share of the spread
+TELLING = 0.35  # nor does it where the groups leave more than this share of the spread
 _CLEARANCE = 1.2  # a flagged row is this many times as far out as the last ordinary one of its group
-FEWEST_FOR_TAIL = 50  # rows of a group
+_FEWEST_FOR_TAIL = 50  # rows of a group
 # Rows beyond a threshold are their group's own population if they are this many, and this much rarer in other groups,
 _OWN_ROWS, _OWN_LIFT = 3, 5.0
 _OWN_SHARE, _OWN_REPEATS = 0.02, 4  # and are either this share of the group, or have each value this often
@@ -46,9 +46,9 @@ def thresholds_of(side: Side, sizes: Ints, rows: int, extreme: Floats, policy: P
     last = flagged + np.searchsorted(falling.counts[flagged:].cumsum(), max(_LAST_ROWS, _LAST_SHARE * rows))
     onset = max(falling.deviations.item(last) if last < len(falling.counts) else 0.0, _LEAST_ONSET)
     if len(sizes) > 1:
-        if policy.is_discrete and policy.narrowing > _TELLING:  # a usual value that the group has not had is no news
+        if policy.is_discrete and policy.narrowing > TELLING:  # a usual value that the group has not had is no news
             thresholds = np.maximum(thresholds, extreme)
-        least = np.minimum(extreme, onset) if onset <= _TIDY and policy.narrowing <= _TELLING else extreme
+        least = np.minimum(extreme, onset) if onset <= _TIDY and policy.narrowing <= TELLING else extreme
         _heed_own_gaps(thresholds, side, sizes, np.maximum(least, strictness.least_threshold), strictness)
         _keep_clear(thresholds, side)
         if policy.spares_populations:
@@ -58,7 +58,7 @@ def thresholds_of(side: Side, sizes: Ints, rows: int, extreme: Floats, policy: P
 
 def _heed_own_gaps(thresholds: Floats, side: Side, sizes: Ints, least: Floats, strictness: Strictness) -> None:
     """Lower a group's threshold to a gap in its own tail, but not below `least`. Other groups' tails may hide it."""
-    is_large = sizes >= FEWEST_FOR_TAIL
+    is_large = sizes >= _FEWEST_FOR_TAIL
     gap = strictness.gap + math.log(max(int(is_large.sum()), 1)) / 2  # `least` rules out most of those chances
     own_strictness = strictness._replace(gap=gap, crowd_share=0.0)
     groups = np.unique(side.groups[side.deviations > np.where(is_large, least, np.inf)[side.groups]])

@@ -12,6 +12,8 @@ from oddduck.udfs.detector.columns.distribution import FEWEST_FOR_SHAPE, Distrib
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS
 
 _NINES = re.compile(r"-?9{2,}8?(\.(0|9+))?|-[19]\.0|-?8{4,}\.0|-?1e\+[2-9]\d+")
+# Surveys tell "refused" from "not asked" by the numbers beside those. One such value alone is a number like any other.
+_COMPANIONS = re.compile(r"(-?9+[78]|-[2-8]|-(77+|88+))\.0")
 _LIMITS_OF_TYPES = frozenset({-(2**15), 2**15 - 1, 2**16 - 1, -(2**31), 2**31 - 1, 2**32 - 1, 2**63, -(2**63)})
 _FIRST_DAYS = frozenset(
     datetime(*date, tzinfo=UTC).timestamp()
@@ -55,9 +57,12 @@ def placeholders_of(shape: Distribution, kind: Kind, extremes: Iterable[float]) 
     repeated = np.flatnonzero(shape.copies > 1)
     outermost = np.r_[0, repeated[:3], repeated[-3:], -1, shape.mode]
     copies = dict.fromkeys(extremes, 1) | {shape.distinct.item(at): shape.copies.item(at) for at in outermost}
-    telltales = [value for value in copies if is_telltale(value, kind)]
-    rest = _without(shape, telltales)
-    found = {value: True for value in telltales if _telltale_stands_apart(value, copies[value], kind, rest)}
+    companions = [value for value, count in copies.items() if count > 1 and _COMPANIONS.fullmatch(repr(value))]
+    telltales = {value: count for value, count in copies.items() if is_telltale(value, kind) or value in companions}
+    if list(telltales) == companions[:1] and min(companions, default=0) > 0:
+        telltales = {}
+    rest = _without(shape, list(telltales))
+    found = {value: True for value in telltales if _telltale_stands_apart(value, telltales, kind, rest)}
     rest = _without(shape, list(found))
     for value, count in copies.items() if kind in (Kind.INTEGER, Kind.NUMBER) else ():
         if value not in found and (count >= FEWEST_PEERS or (count > 1 and value == 0)):
@@ -71,17 +76,28 @@ def _without(shape: Distribution, values: list[float]) -> Distribution:
     return Distribution(shape.ordered[~np.isin(shape.ordered, values)]) if values else shape
 
 
-def _telltale_stands_apart(value: float, copies: int, kind: Kind, rest: Distribution) -> bool:
+def _telltale_stands_apart(value: float, telltales: dict[float, int], kind: Kind, rest: Distribution) -> bool:
+    copies = telltales[value]
     if len(rest.distinct) < 2:  # there is no tail to measure by
         return rest.count > 0 and abs(value) >= 999 and copies > rest.count
     if kind in (Kind.DATE, Kind.TIMESTAMP) and copies >= 2 * _SPIKE * np.median(rest.copies):
         return True  # 1970-01-01 among dates of birth
-    if value == -1:  # it may be the next step of a count, or of a tail that crosses 0
-        is_tail = rest.distinct[0] == 0 and copies < rest.copies[0] < rest.copies[1]
-        return bool(copies > 1 and rest.distinct[0] >= 0 and len(rest.distinct) > FEWEST_PEERS and not is_tail)
+    is_never_negative = rest.distinct[0] >= 0 and len(rest.distinct) > FEWEST_PEERS
+    if value < 0 and copies > 1 and is_never_negative and kind in (Kind.INTEGER, Kind.NUMBER):
+        return not _is_tail({each: count for each, count in telltales.items() if each < 0}, rest)
+    if value == -1:
+        return False
     is_pile = copies >= _SPIKE * np.median(rest.copies[-_SPIKE:])
     is_likely = is_pile or (value < 0 and copies > 1)  # a lone 999 may be a price
     return _detachment(value, rest.ordered) > (_APART if is_likely else _FAR)
+
+
+def _is_tail(negatives: dict[float, int], rest: Distribution) -> bool:
+    """Whether some negative values are the last steps of a count, each rarer than the one before."""
+    counts = [negatives.get(-step, 0) for step in range(1, len(negatives) + 1)]
+    if len(counts) == 1:
+        return bool(rest.distinct[0] == 0 and 0 < counts[0] < rest.copies[0] < rest.copies[1])
+    return all(counts) and counts == sorted(counts, reverse=True)
 
 
 def _pile_detachment(value: float, copies: int, shape: Distribution) -> float:

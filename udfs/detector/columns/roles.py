@@ -94,7 +94,16 @@ def _standing_apart(feature: Feature, shape: Distribution, tally: Tally | None) 
     found = placeholders_of(shape, feature.kind, filter(math.isfinite, extremes))
     if feature.scale.period or (hints.is_optional and feature.is_measure):
         found.pop(0, None)
+    elif hints.is_size and feature.is_amount and _lacks_some(shape):
+        found = dict(sorted({**found, 0.0: True}.items()))
     return found
+
+
+def _lacks_some(shape: Distribution) -> bool:
+    """Whether a few sizes are 0, although the others keep clear of it."""
+    positive = shape.ordered[shape.ordered > 0]
+    is_rare = 0 < shape.share_of(0) <= _MOST_ZEROS and len(positive) >= FEWEST_FOR_SHAPE
+    return is_rare and bool(positive[len(positive) // 100] > max(np.median(positive) / 100, 5 * shape.step))
 
 
 def _with_placeholders(
@@ -126,7 +135,7 @@ def _feature(index: int, reading: Reading, shape: Distribution) -> Feature:
         scale = line_scale(shape.ordered, step, may_bend=role is Role.NUMBER and shape.count >= FEWEST_FOR_SHAPE)
     hints = hints_of(reading.field.name)
     is_level = hints.is_signed or hints.degrees or is_year(reading, shape.ordered)
-    is_amount = role is Role.NUMBER and shape.quantile(0.05) >= 0 and not is_level
+    is_amount = role is Role.NUMBER and shape.quantile(2 * REFUND_SHARE) >= 0 and not is_level
     spread = float(f"{shape.quantile(0.95) - shape.quantile(0.05):.2g}")  # a model is to hold no row's value
     return replace(feature, scale=scale, step=step, decimals=shape.decimals, spread=spread, is_amount=is_amount)
 

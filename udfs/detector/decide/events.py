@@ -15,6 +15,7 @@ from oddduck.udfs.detector.check import FLAG_SCORE, Hits
 from oddduck.udfs.detector.counts import Counts
 
 _SHARE = 0.8  # of an echo's rows are its leader's too
+_CHANCE = 1e-4  # that so many fall among the leader's rows, were the two unrelated
 _MOST_HITS = 64  # of one row are paired, which bounds the work on a row that is wrong throughout
 
 
@@ -39,9 +40,10 @@ class Overlaps:
     """Counts the rows that each check flags, and that each pair of checks flags together."""
 
     def __init__(self) -> None:
-        self._counts = Counts()
+        self._counts, self._rows = Counts(), 0
 
-    def add(self, hits: Sequence[Hits]) -> None:
+    def add(self, hits: Sequence[Hits], count: int) -> None:
+        self._rows += count
         flagged = [each.rows[each.scores > FLAG_SCORE] if len(each.rows) else each.rows for each in hits]
         rows = np.concatenate([np.empty(0, np.int64), *flagged])
         order = np.argsort(rows, kind="stable")
@@ -54,6 +56,7 @@ class Overlaps:
 
     def merge(self, other: Self) -> None:
         self._counts.merge(other._counts)
+        self._rows += other._rows
 
     def echoes(self) -> Echoes:
         keys, together = self._counts.items()
@@ -62,6 +65,7 @@ class Overlaps:
         first_leads = alone_first >= alone_second
         pairs = np.column_stack([np.where(first_leads, second, first), np.where(first_leads, first, second)])
         is_echo = (first != second) & (together >= _SHARE * np.minimum(alone_first, alone_second))
-        is_echo &= (together > 1) | (alone_first == alone_second)  # one row may fall among many by chance
+        by_chance = (np.maximum(alone_first, alone_second) / max(self._rows, 1)) ** together
+        is_echo &= (by_chance < _CHANCE) | (alone_first == alone_second)
         order = np.lexsort((pairs[:, 1], -np.maximum(alone_first, alone_second)))
         return Echoes(pairs[order[is_echo[order]]])

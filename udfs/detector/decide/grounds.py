@@ -10,6 +10,7 @@ class Basis(IntEnum):
     """What a hit rests on, from the weakest to the firmest."""
 
     STYLE = auto()  # the value is merely written in another way, or is one of the column's own quirks
+    HUNCH = auto()  # it is far from a few peers, which do not show where their values end
     SWING = auto()  # it is far from its series, in a table that has many to show a swing somewhere
     TENDENCY = auto()  # it is far from what is usual
     HABIT = auto()  # it breaks what the other rows keep, though nothing says that they must: a postcode's one city

@@ -25,16 +25,23 @@ class _Scale(NamedTuple):
 
 
 _MATTERS = _Scale(spreads=0.1, factor=1.5, thresholds=3.0, share=0.1)
-_MATTERS_IN_TIME = _Scale(spreads=1.0, factor=1.8, thresholds=5.0)  # a holiday takes a third off
+_MATTERS_IN_TIME = _Scale(spreads=2.0, factor=2.5, thresholds=5.0, share=0.25)  # a holiday or a sale may halve it
+_FACTOR_FOR_HUNCH = 50.0
 _ROUNDING = 2.5  # units of the last digit, which a few rounded parts can add up to
 _NEGLIGIBLE = 0.01  # of a value; a count of five that is one off was not rounded
 _GROSS_SPREADS, _GROSS_THRESHOLDS = 6.0, 2.0
+_GROSS_FACTOR = 8.0  # in a long tail; a misplaced decimal point gives ten
 _GROSS_SPREADS_IN_TIME = 30.0  # real bursts reach ten
 
 
 def matters(feature: Feature, basis: Array, amounts: Amounts) -> Bools:
-    choices = [_is_large(feature, amounts, _MATTERS_IN_TIME), _is_large(feature, amounts, _MATTERS)]
-    return np.select([basis == Basis.SWING, basis == Basis.TENDENCY], choices, ~_is_rounding(feature, amounts))
+    is_multiple = feature.is_amount & (amounts.actual >= _FACTOR_FOR_HUNCH * amounts.expected) & (amounts.expected > 0)
+    by_basis = {
+        Basis.HUNCH: is_multiple | is_gross(feature, basis, amounts),
+        Basis.SWING: _is_large(feature, amounts, _MATTERS_IN_TIME),
+        Basis.TENDENCY: _is_large(feature, amounts, _MATTERS),
+    }
+    return np.select([basis == each for each in by_basis], list(by_basis.values()), ~_is_rounding(feature, amounts))
 
 
 def is_gross(feature: Feature, basis: Array, amounts: Amounts) -> Bools:
@@ -42,17 +49,24 @@ def is_gross(feature: Feature, basis: Array, amounts: Amounts) -> Bools:
     actual, expected, threshold = amounts
     spreads = np.where(basis == Basis.SWING, _GROSS_SPREADS_IN_TIME, _GROSS_SPREADS)
     least = np.maximum(_GROSS_THRESHOLDS * np.abs(threshold - expected), spreads * max(feature.spread, feature.step))
+    if _is_long_tailed(feature):
+        least = np.maximum(least, (_GROSS_FACTOR - 1) * np.minimum(actual, expected))
     is_future = (feature.role is Role.TIME) & (actual > time.time())
-    return ((np.abs(actual - expected) >= least) | is_future) & np.isin(basis, (Basis.SWING, Basis.TENDENCY))
+    return ((np.abs(actual - expected) >= least) | is_future) & (basis <= Basis.TENDENCY)
 
 
 def _is_large(feature: Feature, amounts: Amounts, scale: _Scale) -> Bools:
     actual, expected, threshold = amounts
     by_noise = np.maximum(scale.thresholds * np.abs(threshold - expected), scale.share * expected * feature.is_amount)
-    least = np.minimum(scale.spreads * feature.spread, by_noise)
+    least = by_noise if _is_long_tailed(feature) else np.minimum(scale.spreads * feature.spread, by_noise)
     lesser = np.maximum(np.minimum(actual, expected), _ROUNDING * feature.step)  # a step or two is no factor
     is_factor = feature.is_amount & (np.maximum(actual, expected) >= scale.factor * lesser)
     return (~(np.abs(actual - expected) < least) | is_factor) & ~_is_rounding(feature, amounts)
+
+
+def _is_long_tailed(feature: Feature) -> bool:
+    """Whether the column's spread says nothing of its large amounts, which lie further apart than all the others."""
+    return feature.is_amount and feature.scale.is_heavy
 
 
 def _is_rounding(feature: Feature, amounts: Amounts) -> Bools:

@@ -1,9 +1,9 @@
-"""One column that is not to be below another (shipped >= placed), or below zero."""
+"""One column that is not to be below another (shipped >= placed) or below zero, or above 100%."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, starmap
 
 import numpy as np
 
@@ -37,8 +37,10 @@ _BINS = 64  # from zero to the lowest tenth of the differences
 # Rows crowd against a true bound, and stop. A quarter of the way to that tenth, a flat column has 2.5% of them.
 _LEAST_AT_WALL = 0.01
 _WALL_HEIGHT = 8  # rows just inside for each one just past; a normal tail that has 1% there gives 2
-# Small counts fall off steeply anyway, and one of them often stays below another without having to.
-_WALL_HEIGHT_IF_COARSE, _MOST_BREAKING_IF_COARSE = 40, 0.003
+_MOST_BREAKING = 0.003  # of the rows
+_FEW_TIMES = 6  # columns; more tell of several processes, and not of the stages of one
+_HANDFUL = 5  # steps; small counts are near each other whatever they count, so they show no bound
+_CEILINGS = (1.0, 100.0)  # of a share, and of a percentage
 _CHANCE = 6.0  # as a logarithm: how unlikely the breaking rows must be, as the end of a smooth tail
 
 
@@ -46,6 +48,7 @@ _CHANCE = 6.0  # as a logarithm: how unlikely the breaking rows must be, as the 
 class Ordering(BandCheck):
     upper: Feature
     lower: Feature | None  # None for zero
+    ceiling: float = 0.0  # if set, the column is to stay at or below this instead
 
     evidence = NAME
     basis = Basis.LAW
@@ -58,7 +61,7 @@ class Ordering(BandCheck):
     def differences(self, rows: Rows) -> Floats:
         upper = rows.values[self.upper.index]
         if self.lower is None:
-            return upper
+            return self.ceiling - upper if self.ceiling else upper
         differences = upper + self._slack - rows.values[self.lower.index]
         return differences * (np.abs(differences) > _ROUNDING * np.abs(upper))
 
@@ -84,6 +87,10 @@ class Ordering(BandCheck):
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         upper, lower, gap = self.upper, self.lower, -self.differences(hit.row.rows).item(hit.row.place)
+        if self.ceiling:
+            above = upper.wording.beyond(self.ceiling, is_upper=True)
+            key, extent = f"{NAME}: {upper.name} > {self.ceiling:g}", Extent(Limit.UP_TO, self.ceiling + gap)
+            return Finding(key, f"{above.words}, where the other rows stop", self.rule(above.sql), extent=extent)
         if lower is None:
             key, rule = f"{NAME}: {upper.name} < 0", self.rule(upper.wording.compared("<", 0.0))
             return Finding(
@@ -100,7 +107,9 @@ class Ordering(BandCheck):
         among = self.peer_group(row, *(each.presence for each in self.reads))
         others = row.peers(peers.rows, among, peers.has_flagged)
         exhibit: Exhibit | None = None
-        if self.lower is None:
+        if self.ceiling:
+            text, expected = f"{row.says(self.upper)}; {others} stop at {self.ceiling:g}", f"{self.ceiling:g} or less"
+        elif self.lower is None:
             text, expected = f"{row.says(self.upper)}; none of {others} is negative", "0 or more"
         else:
             is_lower = cell is self.lower
@@ -122,6 +131,7 @@ class _Proposal(Proposal):
     grid: Grid
     step: float  # from one margin to the next
     population: Population | None  # its rows need not keep the order
+    most_breaking: float  # the share of the other rows that may break it
 
     def new_summary(self) -> Counts:
         return Counts()
@@ -147,19 +157,18 @@ class _Proposal(Proposal):
         rows, is_breaking = counts.sum(), bins < 0
         breaking = counts[is_breaking].sum()
         steps = self.step / self.grid.width  # in bins
-        is_coarse = steps > _BINS / 8 and self.check.upper.role is not Role.TIME
-        most_breaking = MOST_WRONG if self.check.lower else REFUND_SHARE
-        if rows < _FEWEST_ROWS or breaking > (_MOST_BREAKING_IF_COARSE if is_coarse else most_breaking) * rows:
+        if rows < _FEWEST_ROWS or breaking > max(self.most_breaking * rows, 1):
             return False
         is_near = np.abs(bins) <= max(_BINS / 4, 1.01 * steps)
         at_wall, just_past = counts[is_near & (bins > 0)].sum(), counts[is_near & is_breaking].sum()
-        height = _WALL_HEIGHT if steps <= _BINS / 8 else _WALL_HEIGHT_IF_COARSE
-        if at_wall >= max(_LEAST_AT_WALL * rows, _WALL_HEIGHT) and at_wall >= height * just_past:
+        if at_wall >= max(_LEAST_AT_WALL * rows, _WALL_HEIGHT * max(just_past, 1)):
             return True
         if self.check.upper.role is Role.TIME and breaking <= REFUND_SHARE * rows:
             return True  # events have an order, if nearly all rows agree on it
         # With no rows at the bound, only times and sizes are known to have one.
-        is_size = self.check.lower is None and (self.check.upper.scale.is_heavy or bool(self.population))
+        is_size = not (self.check.lower or self.check.ceiling) and (
+            self.check.upper.scale.is_heavy or bool(self.population)
+        )
         if not breaking or not (is_size or self.check.upper.role is Role.TIME):
             return is_size
         # A tail that thinned out so far by zero would keep the same mean excess beyond it.
@@ -172,16 +181,28 @@ CHECKS = (Ordering,)
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:
-    numbers = [each for each in sample.features if each.role is Role.NUMBER and not each.is_constant]
-    times = [each for each in sample.features if each.role is Role.TIME]
-    pairs = ordered_pairs(sample, times, MOST_WRONG) + ordered_pairs(sample, numbers, MOST_WRONG)
-    signs = [(each, None) for each in numbers if _may_be_negative(sample, each)]
-    return [*_proposals(sample, signs), *islice(_proposals(sample, pairs), _MOST_PAIRS)]
+    numbers = [each for each in sample.of_role(Role.NUMBER) if not hints_of(each.name).degrees]
+    pairs = ordered_pairs(sample, sample.of_role(Role.TIME), MOST_WRONG) + ordered_pairs(sample, numbers, MOST_WRONG)
+    signs = [Ordering(each, None) for each in numbers if _may_be_negative(sample, each)]
+    shares = [Ordering(each, None, top) for each in numbers for top in _CEILINGS if _may_end_at(top, sample, each)]
+    orders = islice(_proposals(sample, starmap(Ordering, pairs)), _MOST_PAIRS)
+    return [*_proposals(sample, signs + shares), *orders]
+
+
+def _most_breaking(check: Ordering, sample: Sample) -> float:
+    """The share of rows that may break an order. Among many pairs some merely tend to one, unless named as ends."""
+    if check.lower is None:
+        return REFUND_SHARE
+    are_ends = hints_of(check.upper.name).is_end and hints_of(check.lower.name).is_start
+    are_stages = check.upper.role is Role.TIME and len(sample.of_role(Role.TIME)) <= _FEW_TIMES
+    return MOST_WRONG if are_ends or are_stages else _MOST_BREAKING
 
 
 def _margins(check: Ordering, rows: Rows, population: Population | None) -> Floats:
-    """The margin by which each row keeps the order; NaN for a row of the population."""
+    """The margin by which each row keeps the order; NaN for a row that says nothing of it."""
     margins = check.differences(rows) / _sizes(check, rows)
+    if check.lower and check.lower.is_amount:
+        margins[rows.values[check.lower.index] < _HANDFUL * max(check.lower.step, check.upper.step)] = np.nan
     return np.where(population.has(rows), np.nan, margins) if population else margins
 
 
@@ -198,23 +219,31 @@ def _may_be_negative(sample: Sample, feature: Feature) -> bool:
     # A label may account for many negative values, as the kind of entry does for refunds.
     has_labels = sample.memo("has labels", lambda: any(each.is_label for each in sample.features))
     most_negative = 0.75 if has_labels else 2 * REFUND_SHARE
-    hints = hints_of(feature.name)
     return (
         is_seen
-        and not (hints.is_signed or hints.degrees)
+        and not hints_of(feature.name).is_signed
         and len(ordered) >= _FEWEST_ROWS
         and ordered[int(most_negative * len(ordered))] >= 0
     )
 
 
-def _proposals(sample: Sample, pairs: Sequence[tuple[Feature, Feature | None]]) -> Iterator[Proposal]:
+def _may_end_at(ceiling: float, sample: Sample, feature: Feature) -> bool:
+    """Whether a column may be a share: some rows have exactly the whole, and few have more."""
+    ordered = sample.ordered(feature)
+    first, beyond = np.searchsorted(ordered, ceiling), np.searchsorted(ordered, ceiling, "right")
+    is_fine = feature.step <= ceiling / 100
+    return bool(feature.is_amount and is_fine and beyond > first and beyond >= (1 - REFUND_SHARE) * len(ordered))
+
+
+def _proposals(sample: Sample, checks: Iterable[Ordering]) -> Iterator[Proposal]:
     """Propose the orderings that hold in the sample."""
-    for upper, lower in pairs:
-        check = Ordering(upper, lower, band=fixed_band(0.5))
+    for check in checks:
+        check, upper, lower = replace(check, band=fixed_band(0.5)), check.upper, check.lower
         differences = check.differences(sample)
         if sample.is_whole and not sample.purpose.for_new_rows and not (differences < 0).any():
             continue
-        population = population_among(sample, differences < 0, check.reads)
+        # One negative number does not explain another.
+        population = population_among(sample, differences < 0, check.reads if lower else sample.of_role(Role.NUMBER))
         differences = _margins(check, sample, population)
         if lower is None and np.count_nonzero(differences < 0) > 2 * REFUND_SHARE * len(sample.ordered(upper)):
             continue
@@ -225,7 +254,8 @@ def _proposals(sample: Sample, pairs: Sequence[tuple[Feature, Feature | None]]) 
             continue
         step = upper.step / np.nanmedian(_sizes(check, sample))
         tenth = max(np.quantile(ordered[ordered >= 0], 0.1), positive[len(positive) // 100], step)
-        proposal = _Proposal(check, Grid(0.0, max(tenth / _BINS, 1e-305)), step, population)
+        grid = Grid(0.0, max(tenth / _BINS, 1e-305))
+        proposal = _Proposal(check, grid, step, population, _most_breaking(check, sample))
         summary = proposal.new_summary()
         proposal.measure(sample, summary)
         if proposal.holds(*summary.items()) or (lower is None and not sample.is_whole):

@@ -14,7 +14,7 @@ from oddduck.udfs.detector.bands.column_check import ColumnCheck
 from oddduck.udfs.detector.catalog import all_texts, is_written_freely, rows_matching
 from oddduck.udfs.detector.check import FLAG_SCORE, Check, Hit, Hits, Precedence, Proposal, Settled
 from oddduck.udfs.detector.columns.characters import matches
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.placeholders import is_telltale
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.findings import Clause, Finding
@@ -30,6 +30,7 @@ _NOTHING = r"^(NONE|UNKNOWN|MISSING|DEFAULT|UNDEFINED|TEST|DUMMY|X{3,})$"
 @dataclass(frozen=True, eq=False)
 class Placeholder(ColumnCheck):
     is_usual: bool = False  # most rows have a placeholder
+    is_pile: bool = True  # more than a few have; a rare 0 may be a true one
 
     evidence = NAME
     basis = Basis.SYMPTOM
@@ -46,7 +47,8 @@ class Placeholder(ColumnCheck):
         """Rest a hit on damage if programs write its value for unknown, unless that is how most rows say "none"."""
         variants = np.searchsorted(self.feature.placeholders, self.compute(rows)[hits.rows])
         is_telltale_of = np.array([is_telltale(each, self.feature.kind) for each in self.feature.placeholders])
-        return Grounds(np.where(is_telltale_of[variants] & (not self.is_usual), Basis.DAMAGE, Basis.SYMPTOM), variants)
+        other = Basis.SYMPTOM if self.is_pile else Basis.HABIT
+        return Grounds(np.where(is_telltale_of[variants] & (not self.is_usual), Basis.DAMAGE, other), variants)
 
     def finding(self, hit: Hit, cell: Feature | None) -> Finding:
         wording, value = self.feature.wording, hit.row.value(self.feature)
@@ -94,7 +96,9 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 
 
 def _among_numbers(sample: Sample, feature: Feature) -> Check:
-    return Placeholder(feature, is_usual=bool(np.isin(sample.raw[feature.index], feature.placeholders).mean() > 0.5))
+    rows = int(np.isin(sample.raw[feature.index], feature.placeholders).sum())
+    is_pile = rows * sample.population >= FEWEST_PEERS * sample.count
+    return Placeholder(feature, is_usual=2 * rows > sample.count, is_pile=is_pile)
 
 
 def _among_labels(sample: Sample, feature: Feature) -> Check | None:

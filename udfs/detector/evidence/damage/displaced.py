@@ -111,7 +111,12 @@ def _powers_of_ten(sample: Sample, feature: Feature, positive: Floats) -> Iterat
     is_alike = spreads[1] < _UNLIKE_SPREAD * spreads[0] and abs(distance - round(distance)) < _OFF_POWER < distance
     # Whole numbers that were multiplied end in 0. Codes of two lengths do not.
     are_codes = feature.decimals == 0 and np.mean(positive[place:] % 10 == 0) < 0.5
-    if is_apart and is_alike and not are_codes and len(np.unique(positive)) > few:
+    if (
+        is_apart
+        and is_alike
+        and not are_codes
+        and min(len(np.unique(each)) for each in np.split(positive, [place])) > few / 3
+    ):
         is_upper = 2 * place >= len(positive)
         bound = short_number(positive[place - 1], positive[place])
         found = Displaced(feature, bound, is_upper, round(-distance if is_upper else distance))

@@ -13,6 +13,7 @@ from oddduck.udfs.detector.check import Hits
 from oddduck.udfs.detector.columns.axes import short_number
 from oddduck.udfs.detector.columns.distribution import FEWEST_FOR_SHAPE
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
+from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.counts import keys_of
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.decide.populations import Population
@@ -20,6 +21,7 @@ from oddduck.udfs.detector.evidence.damage.check import Damage
 from oddduck.udfs.detector.rows import Row, Rows, Sample
 
 _TOGETHER = 0.8  # of the rows in which one cell is out of place have the other out of place too
+_FEWEST_SWAPPED = 3  # rows; among many pairs of columns, one or two fit by chance
 _MOST_COLUMNS = 40  # of each type are paired
 
 
@@ -95,7 +97,8 @@ def _of_numbers(sample: Sample, lesser: Feature, greater: Feature) -> list[Swapp
     if not ordinary_high[0] - ordinary_low[1] >= min(np.ptp(ordinary_low), np.ptp(ordinary_high)) > 0:
         return []
     fitting = np.count_nonzero(_is_near(high, ordinary_low) & _is_near(low, ordinary_high))
-    if fitting < _TOGETHER * np.count_nonzero((low > bound) | (high < bound)) or not fitting:
+    fewest = 1 if hints_of(lesser.name).degrees and hints_of(greater.name).degrees else _FEWEST_SWAPPED
+    if fitting < max(_TOGETHER * np.count_nonzero((low > bound) | (high < bound)), fewest):
         return []
     bound = short_number(0.51 * ordinary_low[1] + 0.49 * ordinary_high[0], bound)
     too_high, too_low = Population(lesser, bound=bound, is_upper=True), Population(greater, bound=bound)

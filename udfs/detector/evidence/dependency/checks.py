@@ -144,7 +144,12 @@ class Dependency(Check):
         if text is not None and expected is not None:
             if re.sub(r"\W", "", folded(text)) == re.sub(r"\W", "", folded(expected)):
                 return Basis.STYLE
-            if OSA.normalized_similarity(text, expected) >= _SLIP and not self._is_owned(row, voter):
+            is_renumbered = re.sub(r"\d", "0", text) == re.sub(r"\d", "0", expected)
+            if (
+                OSA.normalized_similarity(text, expected) >= _SLIP
+                and not is_renumbered
+                and not self._is_owned(row, voter)
+            ):
                 return Basis.LAW
         is_outvoted = voter.votes.agreeing.item(place) >= FEWEST_PEERS
         is_coded = any(each.verdict(row.rows).dissents.item(row.place) and _is_code(row, each) for each in self.voters)
@@ -201,7 +206,8 @@ class Dependency(Check):
         is_registered = voter.votes.agreeing.item(place) >= _LARGE_MAJORITY and len(voter.votes.keys) >= _MANY_CODES
         is_missing = math.isnan(row.value(self.target.feature))
         is_slip = self._basis(row, voter) is Basis.LAW
-        return is_slip or is_missing or (is_registered and _is_code(row, voter))
+        dissenters = sum(each.verdict(row.rows).dissents.item(row.place) for each in self.voters)
+        return is_slip or is_missing or (is_registered and dissenters > 1 and _is_code(row, voter))
 
     def _expected(self, voter: Voter, place: int) -> tuple[str, str | None]:
         """What a key's rows have, in words and as text that casts to it."""

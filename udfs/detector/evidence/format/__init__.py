@@ -76,7 +76,6 @@ class _Proposal(Proposal):
         summary.rows += np.bincount(flaws, labels.counts, len(Flaw)).astype(np.int64)
         misshapen = labels.where(flaws == Flaw.MISSHAPEN)
         if self.pattern and self.pattern.is_habit:
-            misshapen = misshapen.where(~self.pattern.are_fragments(misshapen.texts))
             summary.masks.add(mask_keys(misshapen.texts), misshapen.counts)
         elif self.may_have_words:
             misshapen = misshapen.where(~matches(misshapen.texts, r"\d"))

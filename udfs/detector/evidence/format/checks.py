@@ -11,7 +11,7 @@ from oddduck.udfs.detector.calibrate import scores_of_odds
 from oddduck.udfs.detector.catalog import LabelCounts, labels_of, rows_with
 from oddduck.udfs.detector.check import NO_HITS, Check, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.characters import matches
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.evidence.format.flaws import REGEXES, RESIDUE, Flaw, repaired, row_flaws
 from oddduck.udfs.detector.evidence.format.patterns import READABLE, Pattern
@@ -23,10 +23,15 @@ from oddduck.udfs.profile.numbers import MISSING
 from oddduck.udfs.sqlgen.literals import identifier, string
 
 _STAND_INS = (Flaw.BLANK, Flaw.UNKNOWN)
-_DELIBERATE = r"(?i)^\s*(|--?|[\x{2013}\x{2014}?.]|n/a|n\.a\.|\\n)\s*$"  # how people write that there is no value
+_DELIBERATE = r"(?i)^\s*(|--?|[\x{2013}\x{2014}?.*]|\?+|n/a|n\.a\.|\\n)\s*$"  # how people write that there is no value
 _NAME = "^(Nan|NAN|Null)$"  # of a town, a fund and a person
-_STRAY_LETTER = "^[^a-z]*([a-bd-z]|[^a-zM]c)[^a-z]*$"  # one small letter among capitals, but for Mc
+_STRAY_LETTER = r"^[^a-z]*([A-Z]{2}[a-z]|[a-z][A-Z]{2}|[A-LN-Z\d][a-z][A-Z\d])[^a-z]*$"  # in a word of capitals
+_REMARK = r"^\D*$|\d\s*[+/(]|\d\D*\s\D*(\d|\s\S)"  # words, or a number with more to it: 300+, 2013 (1888), 30 to 60
+_NOUNS = {Kind.DATE: "a date", Kind.TIMESTAMP: "a date and time", Kind.TIME: "a time", Kind.INTERVAL: "a duration"}
+_SPAN = r"^\D*$|\d[-/.]\d+[-/.]\d+\D+\d+[-/.]\d+[-/.]\d"  # words, or two dates
+_BOUND = r"^[<>≤≥]=? ?[\d.]+$"  # a laboratory's limit, or a questionnaire's first answer
 _SHAPES = "In a shape, 9 stands for a digit, A or a for a letter, and X for either."
+_CUSTOM = 0.01  # of the rows; in more, remarks among numbers are written on purpose
 _LONE = 0.003  # of the rows; a form that no more break is meant to be kept
 
 
@@ -64,12 +69,16 @@ class Format(Check):
         misfit = np.where(is_strict, Basis.LAW, np.where(matches(texts, _STRAY_LETTER), Basis.HABIT, Basis.STYLE))
         is_established = np.isin(labels.keys, self.established)
         misfit[is_established] = Basis.STYLE
+        if pattern == READABLE and self.rows[Flaw.MISSHAPEN] > max(_CUSTOM * self.rows.sum(), FEWEST_PEERS):
+            is_remark = matches(texts, _REMARK if self._noun == READABLE.noun else _SPAN)
+            misfit = np.where(is_remark, Basis.STYLE, np.minimum(misfit, Basis.HABIT))
         if pattern and pattern.is_habit and is_strict:
             is_scheme = np.isin(mask_keys(texts), self.established) | is_established
-            is_fragment = pattern.are_fragments(texts)
-            is_harmless = self.is_varied | ((is_scheme | pattern.are_extensions(texts)) & ~is_fragment)
+            is_fragment = pattern.are_cut(texts) if self.is_varied else pattern.are_fragments(texts)
+            is_harmless = (self.is_varied | is_scheme | pattern.are_extensions(texts)) & ~is_fragment
             is_lone = self.rows[Flaw.MISSHAPEN] <= max(_LONE * self.rows.sum(), 1)
             misfit = np.where(is_harmless, Basis.STYLE, np.where(is_lone | is_fragment, Basis.LAW, Basis.HABIT))
+        misfit[matches(texts, _BOUND)] = Basis.STYLE
         is_stand_in = np.isin(flaws, _STAND_INS)
         is_deliberate = matches(texts, _NAME) | (matches(texts, _DELIBERATE) & (not is_strict))
         stand_in = np.select([matches(texts, RESIDUE), is_deliberate], [Basis.DAMAGE, Basis.STYLE], Basis.HABIT)
@@ -124,8 +133,8 @@ class Format(Check):
 
     @property
     def _noun(self) -> str:
-        if self.pattern == READABLE and self.feature.kind in (Kind.DATE, Kind.TIMESTAMP):
-            return "a date" if self.feature.kind is Kind.DATE else "a date and time"
+        if self.pattern == READABLE:
+            return _NOUNS.get(self.feature.kind, READABLE.noun)
         return self.pattern.noun if self.pattern else ""
 
     def _shows(self, flaw: Flaw) -> bool:

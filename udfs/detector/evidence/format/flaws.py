@@ -103,6 +103,7 @@ def repaired(text: str, flaw: Flaw, pattern: Pattern | None) -> str | None:
 
 def _decoded_again(text: str) -> str | None:
     try:
-        return b"".join(each.encode("latin-1" if ord(each) < 256 else "cp1252") for each in text).decode()
+        decoded = b"".join(each.encode("latin-1" if ord(each) < 256 else "cp1252") for each in text).decode()
     except UnicodeError:  # some of its bytes are lost
         return None
+    return None if "\N{REPLACEMENT CHARACTER}" in decoded else decoded

@@ -37,6 +37,12 @@ class Pattern:
         """Whether each text is a value of a fixed width that has lost some characters."""
         return self._by_mask(texts, lambda mask: len(mask) < len(self.mask) and shapes.is_within(mask, self.mask))
 
+    def are_cut(self, texts: pa.Array) -> Bools:
+        """Whether each text is a numbered code that has lost its end, or its whole prefix."""
+        starts = {self.mask[:place] for place in range(len(self.mask))}
+        remains = {*starts, *re.findall(r"\W(?=(.+))", self.mask)} if "9" in self.mask else set()
+        return self._by_mask(texts, remains.__contains__)
+
     def are_extensions(self, texts: pa.Array) -> Bools:
         """Whether each text is a value with a prefix or suffix of another kind, or with other separators."""
         bare = re.sub(r"\W", "", self.mask)

@@ -16,7 +16,7 @@ from oddduck.udfs.detector.exhibits import Majority
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
 
-_MOST_DECIMALS = 4  # of a column that is rounded
+_MOST_DECIMALS = 3  # of a column that is rounded
 _SPARE_DECIMALS = 3  # an exchange rate or a unit price may have a few more than the rest
 _MOST_UNROUNDED = 0.02  # of the rows
 _FEWEST_VALUES = 20  # among fewer, such as 0, 0.5 and 1, a third is just another fraction
@@ -68,10 +68,14 @@ def _draft(sample: Sample, feature: Feature) -> Precision | None:
     values = sample.values[feature.index]
     if _exceeds(values[:_GLANCE], _MOST_DECIMALS).mean() > 1 / 4:
         return None
+    if np.allclose(values, values.astype(np.float32), rtol=_NOISE, atol=0, equal_nan=True):  # its digits are noise
+        return None
     is_unrounded = _exceeds(values, _MOST_DECIMALS + _SPARE_DECIMALS)
     rest = np.unique(values[~is_unrounded & ~np.isnan(values)])
     decimals = next((each for each in range(_MOST_DECIMALS + 1) if not _exceeds(rest, each).any()), None)
-    return Precision(feature, decimals) if decimals is not None and len(rest) >= _FEWEST_VALUES else None
+    if decimals is None or len(np.unique(rest.round(decimals))) < _FEWEST_VALUES:
+        return None
+    return Precision(feature, decimals)
 
 
 def _is_unrounded(values: Floats, decimals: int) -> Bools:

@@ -42,6 +42,7 @@ class Shapes(NamedTuple):
         mixed = sum(self.labels[each] for each in others if _layout(each) == _layout(usual))
         scattered = self.rows.total() - sum(self.rows[each] for each in (usual, *others))
         is_varied = scattered > _MOST_SCATTERED * self.rows.total() or mixed > _VARIANT_SHARE * odd_labels
+        is_varied |= "aaa" in usual  # a word, which has no fixed length
         return None if is_varied or any(_is_variant(each, usual, is_padded) for each in large) else usual
 
     def runs(self) -> tuple["Shapes", dict[str, str]]:

@@ -50,7 +50,12 @@ class Formula(BandCheck):
 
     @property
     def basis(self) -> Basis:  # type: ignore[override]
-        return Basis.LAW if self.is_exact else Basis.TENDENCY
+        return Basis.TENDENCY if not self.is_exact else Basis.HABIT if self.is_copy else Basis.LAW
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it says that two columns are equal. One often is a copy by default, and differs for a reason."""
+        return self.weights == (1.0,) and len(self.columns) == 2
 
     def amounts(self, rows: Rows, places: Ints, centres: Floats, thresholds: Floats) -> Amounts | None:
         if self._wraps:
@@ -118,8 +123,8 @@ class Formula(BandCheck):
         if cell is self.target.feature:
             clause = clause._replace(formula=self._prediction_sql(centre))
         clause = clause._replace(exhibit=Reference("predicted", clause.formula, predicted, expected))
-        # A total can be worked out again. A part is blamed only where other checks point to it.
-        is_blamed = cell is not self.target.feature or self.is_total
+        # A total can be worked out again. A part, or one of two columns, is blamed only where other checks point to it.
+        is_blamed = (cell is not self.target.feature or (self.is_total and len(self.columns) > 2)) and not self.is_copy
         is_certain = self.is_exact and is_blamed and _is_one_value(cell, low, high) and not cell.reading.notation
         return clause._replace(suggestion=expected) if is_certain else clause
 

@@ -55,10 +55,7 @@ def as_law(formula: Formula, sample: Sample) -> Formula | None:
     """Mark a tidied formula as exact; None unless nearly all rows obey it."""
     if any(term.is_logarithm for term in formula.terms) and not formula.target.is_logarithm:
         return None  # nobody computes a column so; it is a curve that happens to fit
-    # One column often is a copy of another by default, and differs for a reason.
-    least_agreeing = (
-        _LEAST_AGREEING_COPIES if formula.weights == (1.0,) and len(formula.columns) == 2 else _LEAST_AGREEING
-    )
+    least_agreeing = _LEAST_AGREEING_COPIES if formula.is_copy else _LEAST_AGREEING
     if _agreeing(formula, sample, 2 * rounding_of(formula.target, sample)) < least_agreeing:
         return None
     # Terms that add come first, and in order of name, so that the finding reads the same from any sample.

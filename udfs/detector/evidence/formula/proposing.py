@@ -6,18 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddduck.udfs.detector.bands.contexts import OUTDONE, Context, context_of_misses, contexts_of, less_class_means
+from oddduck.udfs.detector.bands.contexts import OUTDONE, Context, context_of_misses, contexts_of
 from oddduck.udfs.detector.bands.fitting import DISCRETE_VALLEY
 from oddduck.udfs.detector.bands.policy import Policy
 from oddduck.udfs.detector.bands.proposal import proposal_of
 from oddduck.udfs.detector.calibrate import in_context, on_its_own
 from oddduck.udfs.detector.check import Proposal
 from oddduck.udfs.detector.columns.feature import Feature
-from oddduck.udfs.detector.counts import keys_of
 from oddduck.udfs.detector.evidence.formula.check import Formula
 from oddduck.udfs.detector.evidence.formula.exact import as_law, centred, rounding_of, tidied
 from oddduck.udfs.detector.evidence.formula.pool import Pool
-from oddduck.udfs.detector.evidence.formula.regression import regressed
 from oddduck.udfs.detector.evidence.formula.search import Found, formulas_in
 from oddduck.udfs.detector.evidence.peers import is_predictable, narrowings
 from oddduck.udfs.detector.rows import Sample, sorted_values
@@ -137,24 +135,5 @@ def _rough_proposal(formula: Formula, sample: Sample, contexts: Sequence[Context
     contexts = contexts or context_of_misses(sample, residuals, formula.columns[1:])
     if not contexts:
         return proposal_of(formula, sample, policy)
-    within = replace(_refitted(formula, sample, contexts[0]), axes=contexts[0].axes)
+    within = replace(formula, axes=contexts[0].axes)
     return proposal_of(within, sample, policy._replace(spares_populations=True), contexts[0].narrowing)
-
-
-def _refitted(formula: Formula, sample: Sample, context: Context) -> Formula:
-    """Fit the weights again within the peer groups, whose offsets would otherwise bias them."""
-    if formula.target.feature.scale.period or not all(axis.feature.is_label for axis in context.axes):
-        return formula
-    first = sample.first(_REFIT_ROWS)
-    _, codes = np.unique(keys_of([axis.classes(first) for axis in context.axes]), return_inverse=True)
-    is_near = np.abs(residuals := formula.compute(first)) <= 6 * np.nanquantile(np.abs(residuals), 0.75)
-    columns = [np.where(is_near, term.values(first), np.nan) for term in (*formula.terms, formula.target)]
-    values = np.array([less_class_means(each, codes) for each in columns])
-    spreads = np.nanstd(values, axis=1) / np.nanstd(columns, axis=1)
-    if not (spreads[:-1] > 0.3).all():  # the groups all but fix a term, so they say little of its weight
-        return formula
-    units = np.nanstd(values, axis=1)
-    fit = regressed(values / units[:, None], len(values) - 1, tuple(range(len(formula.terms))))
-    weights = fit.weights * units[-1] / units[:-1]
-    is_sound = fit.rows >= first.count / 4 and (np.isfinite(weights) & (weights != 0)).all()
-    return centred(replace(formula, weights=tuple(weights.tolist())), first) if is_sound else formula

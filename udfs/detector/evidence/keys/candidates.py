@@ -84,7 +84,7 @@ class Candidate:
         is_named = self.is_primary and hints_of(first.name).is_key
         are_copies = self.by_chance <= (_DECLARED_CHANCE if is_named else _COPY_CHANCE) * max(repeats, 1)
         if (self._is_enforced(repeats) or (are_copies and is_named)) and repeats <= _KEY_SHARE * present:
-            return Basis.LAW
+            return Basis.HABIT if first.role is Role.TIME else Basis.LAW
         is_rare = repeats <= max(
             (_KEY_SHARE if self.is_primary else _CODE_SHARE) * present, min(FEWEST_PEERS, _KEY_SHARE * present)
         )
@@ -125,13 +125,16 @@ def _measurements(sample: Sample) -> Iterator[Candidate]:
     for feature in sample.of_role(Role.NUMBER):
         if _seldom_repeats(sample, feature) and not _is_code(feature):
             ordered, decimals = sample.ordered(feature), _usual_decimals(sample.ordered(feature))
-            yield Candidate(Key((feature,), sample.group), _pairs(sample) * _crowding(ordered, 10.0**-decimals))
+            repeated = ordered[1:][np.diff(ordered) == 0]
+            if not (repeated.round(decimals // 2) == repeated).any():  # round values do repeat by chance
+                yield Candidate(Key((feature,), sample.group), _pairs(sample) * _crowding(ordered, 10.0**-decimals))
 
 
 def _usual_decimals(ordered: Floats) -> int:
-    is_single = (ordered == ordered.astype(np.float32)).all()  # whatever type holds them now
+    is_single = np.allclose(ordered, ordered.astype(np.float32), rtol=1e-13, atol=0)  # whatever type holds them now
     most = (6 if is_single else 14) - int(np.log10(np.abs(ordered).max()))
-    return next((each for each in range(most) if (ordered.round(each) == ordered).mean() > 0.75), most)
+    shares = (np.isclose(ordered.round(each), ordered, rtol=1e-7 * is_single, atol=0).mean() for each in range(most))
+    return next((decimals for decimals, share in enumerate(shares) if share > 0.75), most)
 
 
 def distinct_rows(sample: Sample) -> Ints:
@@ -226,7 +229,10 @@ def _candidate(sample: Sample, feature: Feature, is_primary: bool) -> Candidate 
 def _series(sample: Sample, time: Feature) -> Candidate | None:
     """Find the key of a series: a time that comes once, or once for each value of some label."""
     ordered = sample.ordered(time)
-    chance = max(_crowding(ordered, _period(ordered)), twin_chance(ordered))
+    period = _period(ordered)
+    if period is None or not sample.of_role(Role.NUMBER):  # events may well fall together
+        return None
+    chance = max(_crowding(ordered, period), twin_chance(ordered))
     labels = [each for each in sample.features if each.is_label and not each.is_constant and each is not sample.group]
     for features in [(time,), *((time, label) for label in labels[:_MOST_SERIES_LABELS])]:
         key = Key(features, sample.group)
@@ -265,13 +271,13 @@ def _grain(ordered: Floats) -> float:
     return float(np.gcd.reduce(np.diff(ordered.clip(-EXACT_INTEGERS, EXACT_INTEGERS)).astype(np.int64))) or 1.0
 
 
-def _period(ordered: Floats) -> float:
-    """The usual step of some times. It allows for months that differ in length, and for a clock that wavers."""
+def _period(ordered: Floats) -> float | None:
+    """The regular step of some times, if they have one. It allows for months, and for a clock that wavers."""
     gaps = np.diff(ordered[np.isfinite(ordered)])
     gaps = gaps[gaps > 0]
     usual = float(np.median(gaps)) if len(gaps) else 1.0
     is_regular = np.count_nonzero(np.abs(gaps - usual) <= usual / 8) >= 0.8 * len(gaps)
-    return usual if is_regular else _grain(ordered)
+    return usual if is_regular else None
 
 
 def _some_texts(sample: Sample, feature: Feature) -> pa.Array:

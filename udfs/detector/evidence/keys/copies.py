@@ -14,7 +14,7 @@ from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.decide.grounds import Basis
-from oddduck.udfs.detector.evidence.keys.candidates import Key, is_rounded
+from oddduck.udfs.detector.evidence.keys.candidates import Key, distinct_rows, is_rounded
 from oddduck.udfs.detector.evidence.keys.checks import Repeats
 from oddduck.udfs.detector.evidence.keys.ledgers import Count
 from oddduck.udfs.detector.rows import Sample
@@ -22,6 +22,8 @@ from oddduck.udfs.detector.rows import Sample
 _IMPROBABLE = 5  # times as many repeats as chance gives
 _FEWEST_COLUMNS, _WIDE = 3, 6
 _FINE = 0.05  # of the rows; a column with more values names things, and not kinds of thing
+_IDENTIFYING = 0.9  # of the different rows have a value of their own
+_LOAD = 0.05  # of the rows; so many come twice only if they were loaded twice. Fewer may be two pizzas of one order
 _MOST_THIRDS = 0.1  # of the repeated rows come a third time. A load runs twice, and real repeats do not stop at two
 
 
@@ -45,8 +47,15 @@ def copied_rows(sample: Sample, counts: Sequence[tuple[Key, Count]]) -> list[Rep
         # Payments repeat of themselves, and so do the rows for each item, and rows in which nothing names a thing.
         may_be_natural = key.ignored or 2 * count.repeats > count.present or not _names_things(sample)
         if repeats and (_come_evenly(count) or not may_be_natural) and _are_improbable(sample, key, count, repeats):
-            checks.append(Repeats(key, count, Basis.DAMAGE, whole))
+            is_load = repeats >= _LOAD * count.present and _come_evenly(count)
+            is_sure = is_load or (_has_identity(sample, key) and not (key.ignored and repeats < FEWEST_PEERS))
+            checks.append(Repeats(key, count, Basis.DAMAGE if is_sure else Basis.HABIT, whole))
     return checks
+
+
+def _has_identity(sample: Sample, key: Key) -> bool:
+    """Whether some column tells nearly all rows apart, so that no two of them can truly be alike."""
+    return any(sample.distinct_count(each) >= _IDENTIFYING * len(distinct_rows(sample)) for each in key.features)
 
 
 def _names_things(sample: Sample) -> bool:

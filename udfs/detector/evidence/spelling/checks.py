@@ -18,7 +18,7 @@ from oddduck.udfs.detector.columns.wording import near_difference
 from oddduck.udfs.detector.counts import KeyIndex
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
 from oddduck.udfs.detector.evidence.spelling.lexicon import Lexicon
-from oddduck.udfs.detector.evidence.spelling.slips import Misspelling, Slip
+from oddduck.udfs.detector.evidence.spelling.slips import Misspelling, Slip, is_code
 from oddduck.udfs.detector.evidence.spelling.witness import Witness
 from oddduck.udfs.detector.exhibits import Majority
 from oddduck.udfs.detector.findings import Clause, Finding
@@ -60,6 +60,8 @@ class _Spelling(Check):
         slips = [found[key] for key in keys.tolist()]
         is_borne_out, is_refuted = self.testimony(rows, places, slips)
         is_style = np.array([each.slip is Slip.STYLE for each in slips], bool)
+        is_refuted |= ~is_borne_out & ~np.array([each.is_likely for each in slips], bool)
+        is_borne_out &= ~np.array([is_code(each.meant) for each in slips], bool)
         is_sure = is_borne_out | np.array([each.is_sure for each in slips], bool)
         is_habit = np.array([each.is_second_style for each in slips], bool)
         is_minded = is_style & self.minds_style

@@ -16,6 +16,7 @@ from oddduck.udfs.columns.fingerprints import text_hashes
 _LANGUAGES = ("en", "de", "es", "fr", "it", "pt")
 _MISSPELT = 2.5  # powers of ten. The lists hold common misspellings too, but some 300 times below their words
 _IN_USE = 1.7  # once in twenty million words, as the names of large firms are
+_EVERYDAY = 3.5  # three times in a million words
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -25,12 +26,22 @@ def has_real_words(label: str, meant: str) -> bool:
     >>> has_real_words("Iceland", "Ireland"), has_real_words("Main Steet", "Main Street")
     (True, False)
     """
-    words, meant_words = (set(_WORD.findall(each.casefold())) for each in (label, meant))
-    own, others = words - meant_words, meant_words - words
+    own, others = _differing(label, meant), _differing(meant, label)
     if not own or not others or len(own) != len(others):  # a word was split or joined
         return False
     rarest, meant_rarest = (min(map(_zipf, each)) for each in (own, others))
-    return rarest > max(meant_rarest - _MISSPELT, 0)
+    # Slips that are common enough to be listed drop, add or swap a letter. A replaced one makes a name: Johnsen.
+    is_replaced = len(label) == len(meant) and sorted(label) != sorted(meant)
+    return rarest > (0 if is_replaced else max(meant_rarest - _MISSPELT, 0))
+
+
+def means_common_words(label: str, meant: str) -> bool:
+    """Whether a label differs from another in everyday words, and not in a name such as Hallandale."""
+    return all(_zipf(word) >= _EVERYDAY for word in _differing(meant, label))
+
+
+def _differing(label: str, other: str) -> set[str]:
+    return set(_WORD.findall(label.casefold())) - set(_WORD.findall(other.casefold()))
 
 
 def is_in_use(label: str) -> bool:

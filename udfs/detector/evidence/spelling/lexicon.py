@@ -12,9 +12,10 @@ from rapidfuzz.process import cpdist
 from oddduck.udfs.arrays import Array, Ints
 from oddduck.udfs.detector.catalog import LONGEST_LABEL, LabelCounts
 from oddduck.udfs.detector.columns.characters import bytes_of, matches
-from oddduck.udfs.detector.evidence.spelling.dictionary import has_real_words, is_in_use
+from oddduck.udfs.detector.evidence.spelling.dictionary import has_real_words, is_in_use, means_common_words
 from oddduck.udfs.detector.evidence.spelling.slips import (
     CHARACTERS_PER_EDIT,
+    CLEAR_RATIO,
     LEAST_RATIO,
     MARKS,
     Habits,
@@ -91,15 +92,21 @@ class Lexicon:
             is_rare = counts[1] >= LEAST_RATIO * counts[0] or label.strip() == meant.strip()  # padding is in any share
             slip = None if key in found or not is_rare else slip_of(label, meant, *counts, self._habits)
             if slip is Slip.STYLE or (slip and self._is_typo(label, meant)):
-                is_sure = (self._habits.are_few or len(meant) >= _LONG_LABEL) and not is_code(meant)
-                is_sure = is_sure and (slip is Slip.STYLE or not is_in_use(label))
-                found[key] = Misspelling(label, meant, *counts, slip, is_sure)
+                is_sure = slip is Slip.STYLE or self._is_sure(label, meant, counts[1] >= CLEAR_RATIO * counts[0])
+                is_likely = self._habits.are_few or not (label.istitle() and meant.istitle())
+                found[key] = Misspelling(label, meant, *counts, slip, is_sure, is_likely)
         return found
+
+    def _is_sure(self, label: str, meant: str, is_rare: bool) -> bool:
+        """Whether no other label would come so near by chance."""
+        is_distinct = self._habits.are_few or len(meant) >= _LONG_LABEL
+        is_plain = means_common_words(label, meant) or (is_rare and self._habits.are_few)
+        return is_distinct and is_plain and not is_code(meant) and not is_in_use(label)
 
     def _is_typo(self, label: str, meant: str) -> bool:
         """Whether a slip of the keyboard is likelier than another name."""
         if is_code(meant) or (meant.isupper() and not label.isupper()):
-            return True
+            return any(map(str.isalnum, meant)) and any(map(str.isalnum, label))
         has_other_initial = label[0] != meant[0] and sorted(label) != sorted(meant)
         is_another_name = has_other_initial and not self._habits.are_few and len(meant) < _LONG_LABEL
         return not is_another_name and not has_real_words(label, meant)

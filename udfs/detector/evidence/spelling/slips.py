@@ -12,7 +12,7 @@ from oddduck.udfs.detector.columns.feature import FEWEST_PEERS
 LEAST_RATIO = 4  # how many times commoner the intended label must be
 CHARACTERS_PER_EDIT = 6  # a label may have one edit for so many
 MARKS = " *?!.,;"  # left after a label by a footnote or a doubt
-_CLEAR_RATIO = 20  # where the edit could well make another real label
+CLEAR_RATIO = 20  # where the edit could well make another real label
 _SHORTEST_WORD = 4  # among shorter ones, an added letter often makes another word: CAT and CART
 _SHORTEST_TO_REPLACE_IN = 5  # and here a replaced one: Iran and Iraq
 _PHRASE = 12  # characters; the rest of a label so long vouches for one of its short words
@@ -40,6 +40,7 @@ class Misspelling(NamedTuple):
     meant_copies: int  # its rows; or the labels that have the word
     slip: Slip
     is_sure: bool  # no other label would come so near by chance
+    is_likely: bool = True  # or else the column has so many names that some are bound to be near each other
     word: str | None = None  # set if only this word of `meant` is common
 
     @property
@@ -75,13 +76,14 @@ def slip_of(label: str, meant: str, copies: int, meant_copies: int, habits: Habi
     >>> slip_of("Germnay", "Germany", 3, 1200, few).name, slip_of("Austria", "Australia", 3, 1200, few)
     ('TYPO', None)
     """
-    is_clear = habits.are_few and meant_copies >= _CLEAR_RATIO * copies
+    is_clear = habits.are_few and meant_copies >= CLEAR_RATIO * copies
     if folded(label) == folded(meant):
         is_symbol = len(meant) <= 2 and label.strip() != meant  # case is all that tells mW from MW
-        return Slip.STYLE if not is_symbol or (meant_copies >= _CLEAR_RATIO * copies and habits.are_capitals) else None
+        return Slip.STYLE if not is_symbol or (meant_copies >= CLEAR_RATIO * copies and habits.are_capitals) else None
     is_stray = habits.are_capitals and meant.isupper() and not label.isupper()
-    is_swap = len(meant) >= _SHORTEST_WORD and sorted(label) == sorted(meant) and meant_copies >= _CLEAR_RATIO * copies
-    if is_code(meant) and not (is_stray or is_swap or habits.are_handful):  # among many codes, each has real neighbours
+    is_swap = len(meant) >= _SHORTEST_WORD and sorted(label) == sorted(meant)
+    is_lone = meant_copies >= CLEAR_RATIO * copies and (is_swap or (habits.are_handful and len(label) > 1))
+    if is_code(meant) and not (is_stray or is_lone):  # codes have real neighbours
         return None
     if label.rstrip(MARKS) == meant and len(meant) > _SHORTEST_WORD:
         return Slip.STYLE
@@ -97,7 +99,7 @@ def slip_of(label: str, meant: str, copies: int, meant_copies: int, habits: Habi
 
 def is_code(label: str) -> bool:
     """Whether a label has no word of which a dictionary could tell."""
-    return not re.search(r"[^\W\d_]{5}|[^\W\d_][a-z]{3}", label)
+    return not re.search(r"([^\W\d_]{5}|[^\W\d_][a-z]{3})(?!\w*\d)", label)
 
 
 def _single_slip(edit: _Edit, meant: str, is_clear: bool, habits: Habits) -> Slip | None:

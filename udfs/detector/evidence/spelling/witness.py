@@ -10,6 +10,7 @@ from oddduck.udfs.detector.counts import keys_of
 from oddduck.udfs.detector.rows import Sample
 
 _FEWEST_TWINS = 20  # pairs of rows with the same label
+_SELDOM = 0.25  # of the pairs of strangers
 _LEAST_KAPPA = 0.4  # Cohen's: how much of the way from chance to always such pairs agree in the other column
 
 
@@ -20,12 +21,13 @@ class Witness:
     feature: Feature
     labels: Words  # the keys of those that the sample has
     pairs: Words  # the keys of a label and a value that it is seen with
+    is_telling: bool  # strangers seldom agree in it, as they do in sex
 
     def testimony(self, meant: Floats, values: Floats) -> tuple[Bools, Bools]:
         """Whether rows with these values are like those of the labels that they may mean, and whether unlike."""
         is_known = np.isin(keys_of([meant]), self.labels) & ~np.isnan(values)
         is_like = is_known & np.isin(keys_of([meant, values]), self.pairs)
-        return is_like, is_known & ~is_like
+        return is_like & self.is_telling, is_known & ~is_like
 
 
 def witness_for(sample: Sample, feature: Feature) -> Witness | None:
@@ -47,4 +49,6 @@ def witness_for(sample: Sample, feature: Feature) -> Witness | None:
     best = max(kappas, key=kappas.__getitem__, default=None)
     if best is None or kappas[best] < _LEAST_KAPPA:
         return None
-    return Witness(best, np.unique(keys_of([codes])), np.unique(keys_of([codes, sample.raw[best.index]])))
+    values = sample.raw[best.index]
+    is_telling = bool(np.mean(values == values[::-1]) < _SELDOM)
+    return Witness(best, np.unique(keys_of([codes])), np.unique(keys_of([codes, values])), is_telling)

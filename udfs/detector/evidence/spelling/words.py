@@ -40,6 +40,7 @@ def misspelt_words(labels: LabelCounts) -> dict[int, Misspelling]:
         rare[one]: (rare_words[one], stock_words[other], stock[other])
         for one, other in np.argwhere(edits == 1)
         if uses[rare[one]] * _LEAST_RATIO <= uses[stock[other]]
+        if rare_words[one][0].lower() == stock_words[other][0].lower()  # another initial makes another name
         if not _are_forms(rare_words[one], stock_words[other])
         if not has_real_words(rare_words[one], stock_words[other])
     }
@@ -52,7 +53,7 @@ def misspelt_words(labels: LabelCounts) -> dict[int, Misspelling]:
         slip = Slip.STYLE if folded(typo) == folded(word) else Slip.TYPO
         if label != typo:  # a stock word is part of names, and no name itself
             found[labels.keys.item(owners[place])] = Misspelling(
-                label, corrected, 1, labels_with(meant), slip, True, word
+                label, corrected, 1, labels_with(meant), slip, is_sure=True, word=word
             )
     return found
 

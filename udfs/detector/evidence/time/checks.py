@@ -112,8 +112,11 @@ class SeriesCheck(Check):
         is_far = np.abs(actual - expected) >= _BEYOND_HABIT * max(self.feature.spread, self.feature.step)
         is_far &= departures <= Departure.DIP
         answers = [departures == Departure.CLOCK, departures == Departure.FALL, is_habit & ~is_far]
-        basis = np.select(answers, [Basis.DAMAGE, Basis.LAW, Basis.STYLE], Basis.SWING)
-        return Grounds(basis, departures.astype(np.int64), None if self.is_metric else amounts)
+        usual = Basis.TENDENCY if self.is_metric else Basis.SWING
+        basis = np.select(answers, [Basis.DAMAGE, Basis.LAW, Basis.STYLE], usual)
+        # Any departure of a lone series is news. The spread of several together is no measure for one, but a share is.
+        is_watched = self.is_metric and not (self.named_keys and self.feature.is_amount)
+        return Grounds(basis, departures.astype(np.int64), None if is_watched else amounts)
 
     def cells(self, hit: Hit) -> Cells:
         return (

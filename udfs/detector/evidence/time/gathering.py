@@ -28,7 +28,7 @@ from oddduck.udfs.series.verdicts import Departure, Verdicts
 
 _LEAST_COVERAGE = 0.45  # of a column's values lie in series that are long enough to judge
 _FEW_INCIDENTS, _INCIDENT_SHARE = 4, 0.001  # a column that has more, beside other columns, is just restless
-_FALLING_AWAY, _OUTAGE = (Departure.DIP, Departure.ZERO), 1 / 3  # of the measures
+_OUTAGE, _NEXT_TO_NOTHING = 1 / 3, 0.1  # of the measures fall to this share of what is expected
 _LEAST_CYCLIC = 0.25  # of the readings follow a cycle, in a column that has a pattern
 _LEAST_RESENT, _FEWEST_RESENT = 0.005, 4  # the share of readings, and the occasions in one series
 _PATTERN_READINGS = 1 << 16
@@ -81,7 +81,8 @@ class SeriesProposal(Proposal):
         # Where most measures fall away at once, something was not recorded, however restless each may be alone.
         fallen = np.zeros(len(order), np.int64)
         for each in judged:
-            fallen[each.at] += (each.verdicts.severity > 1) & np.isin(each.verdicts.departure, _FALLING_AWAY)
+            is_gone = np.abs(each.readings.values) < _NEXT_TO_NOTHING * each.verdicts.expected
+            fallen[each.at] += (each.verdicts.severity > 1) & is_gone
         is_outage = fallen >= max(_OUTAGE * len(judged), 2)
         return [outcome for each in judged for outcome in self._outcomes(each, keys[each.at], is_outage[each.at])]
 
@@ -115,6 +116,7 @@ class SeriesProposal(Proposal):
         if forecast is None:
             is_kept = verdicts.severity > LEAST_SEVERITY if has_pattern else _only_time_shows(readings.series, verdicts)
             are_habits = _habits(readings, verdicts) & ~is_outage & (not is_metric)
+            are_habits |= _are_waves(readings, verdicts) & ~is_outage & (not is_metric or bool(layout.named_keys))
             kept = _looked_up(keys, readings, verdicts, are_habits, np.flatnonzero(is_kept | is_outage))
             yield InHindsight(*about, *kept, layout.is_bare and _is_resent(readings), is_metric=is_metric)
         elif has_pattern or np.isfinite(forecast.clear_of_zero).any():
@@ -136,6 +138,15 @@ def _habits(readings: Readings, verdicts: Verdicts) -> Bools:
     begins = (readings.series.changes(kinds * 1.0) != 0) & (kinds >= 0)
     is_restless = np.count_nonzero(begins) > _FEW_INCIDENTS + _INCIDENT_SHARE * len(kinds)
     return np.asarray(is_restless | ((kinds == Departure.STUCK) & _are_at_rest(readings)))
+
+
+def _are_waves(readings: Readings, verdicts: Verdicts) -> Bools:
+    """Whether each reading is part of a spike or dip that is reached by degrees, as a boom or an epidemic is."""
+    kinds = np.where(verdicts.severity > 1, verdicts.departure, -1)
+    incidents = Ragged.of_runs(readings.series.changes(kinds * 1.0) != 0)
+    departures = readings.values - verdicts.expected
+    is_gradual = incidents.max(np.abs(readings.series.changes(departures))) < incidents.max(np.abs(departures)) / 2
+    return incidents.each(is_gradual) & np.isin(kinds, (Departure.SPIKE, Departure.DIP))
 
 
 def _are_at_rest(readings: Readings) -> Bools:

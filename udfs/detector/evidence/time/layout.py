@@ -14,6 +14,7 @@ from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.columns.column import SECONDS_PER_DAY
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.columns.feature import LABELS, Feature
+from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.rows import Sample
 from oddduck.udfs.series.judging import FEWEST_READINGS
 
@@ -97,7 +98,7 @@ class _Trial:
 
 
 def find_layout(sample: Sample, times: Sequence[Feature]) -> Layout | None:
-    measures = [each for each in sample.features if each.role is Role.NUMBER and not each.is_constant]
+    measures = [each for each in sample.of_role(Role.NUMBER) if not hints_of(each.name).is_year]
     # A row that has a time of day beside its date is an event, such as a flight.
     times = [each for each in times if each.step < SECONDS_PER_DAY or not sample.of_role(Role.CLOCK)]
     if not measures or sample.population < FEWEST_READINGS:
