@@ -47,7 +47,7 @@ class Scanned:
     def secrets(self) -> set[str]:
         """The columns whose names or values are those of secrets."""
         features = (feature for detector in self.judgement.model.detectors for feature in detector.features)
-        by_name = filter(is_secret_name, self.space.types(self.loaded.table))
+        by_name = filter(is_secret_name, self.space.types(self.result))
         return {*by_name, *(feature.name for feature in features if feature.is_secret)}
 
 
