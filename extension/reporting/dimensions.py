@@ -1,17 +1,18 @@
 """A column laid along an axis. SQL places and bins the rows, so a picture shows them all at any size."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
 from matplotlib import dates, ticker
-from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 
 from oddduck.connection.workspace import Workspace
 from oddduck.files.columns import number_in
 from oddduck.reporting.style import label
-from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import element_of, folded
 from oddduck.udfs.detector.columns.wording import number_text
@@ -44,6 +45,7 @@ class Scale:
     is_date: bool = False
     is_whole: bool = False
     is_clock: bool = False  # its positions are hours of the day
+    labels: Sequence[str] = ()  # of the categories at 0, 1 and so on
 
     def over(self, number: str) -> "Scale":
         """The same axis, for other SQL."""
@@ -94,18 +96,22 @@ class Scale:
         share = f"({position} - {edges[0]:.17e}) / {edges[-1] - edges[0] or 1:.17e}"
         return f"least(greatest(floor({share} * {len(edges) - 1}), 0), {len(edges) - 2})::INTEGER"
 
-    def dress(self, axes: Axes, which: str) -> None:
-        axis = axes.xaxis if which == "x" else axes.yaxis
+    def dress(self, axis: Axis) -> None:
+        """Give an axis of matplotlib's this scale, its ticks and its name."""
+        which = "x" if isinstance(axis, XAxis) else "y"
         if self.linear_width:
-            (axes.set_xscale if which == "x" else axes.set_yscale)("asinh", linear_width=self.linear_width)
-            axis.set_minor_locator(ticker.NullLocator())
-        if self.is_date:
-            locator = dates.AutoDateLocator(minticks=3, maxticks=7)
-            axis.set_major_locator(locator)
-            axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+            getattr(axis.axes, f"set_{which}scale")("asinh", linear_width=self.linear_width)
+            axis.set_ticks([], minor=True)
+        if self.labels:
+            texts, ends = [label(each, 22) for each in self.labels], (-0.6, self.high + 0.6)
+            is_crowded = which == "x" and max(map(len, texts)) * len(texts) > _CHARACTERS_ACROSS
+            axis.set_ticks(range(len(texts)), texts, rotation=30 * is_crowded)
+            axis.axes.set(**{f"{which}lim": ends if which == "x" else ends[::-1]})
+        elif self.is_date:
+            axis.axis_date()
         else:
             axis.set_major_locator(self._locator(7))
-            axis.set_major_formatter(ticker.FuncFormatter(lambda at, _: self._text(at)))
+            axis.set_major_formatter(lambda at, _: self._text(at))
         axis.set_label_text(label(self.name) + (" (log scale)" if self.linear_width else ""))
 
     def _locator(self, most: int) -> ticker.Locator:
@@ -125,33 +131,6 @@ class Scale:
         return [*(-each for each in reversed(powers)), 0, *powers]
 
 
-@dataclass(frozen=True)
-class Categories:
-    name: str
-    position: str
-    labels: list[str]
-
-    def edges(self, bins: int) -> Floats:
-        return np.arange(-0.5, len(self.labels), dtype=np.float64)
-
-    def bin(self, bins: int) -> str:
-        return self.position
-
-    def dress(self, axes: Axes, which: str) -> None:
-        places, last = range(len(self.labels)), len(self.labels) - 0.4
-        if which == "y":
-            axes.set_yticks(places, [label(each, 20) for each in self.labels])
-            axes.set(ylim=(last, -0.6), ylabel=label(self.name))
-        else:
-            texts = [label(each, 24) for each in self.labels]
-            slant = {"rotation": 30, "ha": "right"} if max(map(len, texts)) * len(texts) > 55 else {}
-            axes.set_xticks(places, texts, **slant)  # type: ignore[arg-type]
-            axes.set(xlim=(-0.6, last), xlabel=label(self.name))
-
-
-Dimension = Scale | Categories
-
-
 def find_field(types: dict[str, str], name: str) -> Field:
     fields = {folded(column): Field(column, sql_type) for column, sql_type in types.items()}
     array, _, index = name.removesuffix("]").rpartition("[")
@@ -162,11 +141,12 @@ def find_field(types: dict[str, str], name: str) -> Field:
     raise OddduckError(f"There is no column '{name}' to draw.{suggestion(name, types)}")
 
 
-def dimension(space: Workspace, table: str, row: str, field: Field) -> Dimension:
+def dimension(space: Workspace, table: str, row: str, field: Field) -> Scale:
     """The axis for a field, on which the one row of `row` has a place."""
     column = identifier(field)
-    number = _as_number(space, table, field)
-    if number is None:
+    is_text = field.sql_type == "VARCHAR"
+    number = number_in(space, table, column) if is_text else _POSITIONS.get(field.kind, "").format(column)
+    if not number:
         return _categories(space, table, row, field.name, f"{column}::VARCHAR")
     if not space.value(f"SELECT isfinite({number}) FROM {row}"):
         state = f"CASE WHEN isfinite({number}) THEN 'has a value' WHEN isinf({number}) THEN 'infinite' END"
@@ -194,30 +174,11 @@ def scale(space: Workspace, table: str, name: str, number: str, kind: Kind = Kin
     return Scale(name, position, low, high, unit, width, is_whole=is_whole and size < 2**50, is_clock=kind is Kind.TIME)
 
 
-def histogram(space: Workspace, table: str, along: Dimension, bins: int, condition: str) -> tuple[Floats, Ints]:
-    """The edges of the bins; and the counts of the rows that fail a condition, above those of the rows that meet it."""
-    edges = along.edges(bins)
-    counts = np.zeros((2, len(edges) - 1), int)
-    query = (
-        f"SELECT {condition}, {along.bin(bins)}, count(*) FROM {table} WHERE {along.position} IS NOT NULL GROUP BY ALL"
-    )
-    for is_met, place, count in space.rows(query):
-        counts[int(is_met), place] = count
-    return edges, counts
-
-
 def _finite(number: str, unit: float) -> str:
     return f"(CASE WHEN isfinite({number}) THEN {number} / {unit:e} END)"
 
 
-def _as_number(space: Workspace, table: str, field: Field) -> str | None:
-    """SQL for a double that places the field's values on a scale, if they have one."""
-    if field.sql_type == "VARCHAR":
-        return number_in(space, table, identifier(field))
-    return _POSITIONS[field.kind].format(identifier(field)) if field.kind in _POSITIONS else None
-
-
-def _categories(space: Workspace, table: str, row: str, name: str, text: str) -> Categories:
+def _categories(space: Workspace, table: str, row: str, name: str, text: str) -> Scale:
     """The commonest values, and the row's own."""
     text = f"coalesce(left({text}, 200), 'NULL')"
     own = space.value(f"SELECT {text} FROM {row}")
@@ -229,4 +190,6 @@ def _categories(space: Workspace, table: str, row: str, name: str, text: str) ->
     if has_others:
         labels = list(dict.fromkeys([*labels[: _MOST_CATEGORIES - 2], own]))
     places = " ".join(f"WHEN {string(value)} THEN {place}" for place, value in enumerate(labels))
-    return Categories(name, f"(CASE {text} {places} ELSE {len(labels)} END)", labels + ["(all others)"] * has_others)
+    position = f"(CASE {text} {places} ELSE {len(labels)} END)"
+    labels += ["(all others)"] * has_others
+    return Scale(name, position, 0, len(labels) - 1, is_whole=True, labels=labels)

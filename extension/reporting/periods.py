@@ -1,8 +1,6 @@
 """A table's loads over time."""
 
 import numpy as np
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import FuncFormatter
 
 from oddduck.connection.workspace import Workspace
 from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, canvas, figure_text, label
@@ -32,10 +30,8 @@ def draw_periods(space: Workspace, result: str, where: str | None = None) -> Pic
     with canvas(8.0, _CHART_HEIGHT + lanes_height) as (picture, axes):
         axes.vlines(periods, 0, rows, color=np.where(is_flagged, ODD, PEERS), linewidth=min(300 / len(rows), 8))
         axes.plot(periods[is_flagged], rows[is_flagged], "o", color=ODD, markersize=4, clip_on=False)
-        axes.set_title(f"{is_flagged.sum():,} of {len(rows):,} periods flagged")
-        axes.set_ylabel("rows")
-        axes.set_ylim(bottom=0)
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: figure_text(value)))
+        axes.set(title=f"{is_flagged.sum():,} of {len(rows):,} periods flagged", ylabel="rows", ylim=(0, None))
+        axes.yaxis.set_major_formatter(lambda value, _: figure_text(value))
         if lanes:
             grid = picture.add_gridspec(2, height_ratios=[_CHART_HEIGHT - 0.7, lanes_height])
             axes.set_subplotspec(grid[0])
@@ -46,7 +42,4 @@ def draw_periods(space: Workspace, result: str, where: str | None = None) -> Pic
                 axes.plot(flagged, [lane] * len(flagged), "o", color=ODD, markersize=4)
             axes.set_yticks(range(len(lanes)), [label(name, 24) for name, _ in lanes])
             axes.set_ylim(len(lanes) - 0.5, -0.5)
-        locator = AutoDateLocator()
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     return picture

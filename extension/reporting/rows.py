@@ -8,12 +8,11 @@ import sqlglot
 from matplotlib.axes import Axes
 
 from oddduck.connection.workspace import Workspace
-from oddduck.reporting.dimensions import Categories, Dimension, Scale, dimension, find_field, histogram
-from oddduck.reporting.scores import result_types
-from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, add_legend, canvas, count_axis, label
+from oddduck.reporting.dimensions import Scale, dimension, find_field
+from oddduck.reporting.scores import BARS, Layers, draw_bars, result_types
+from oddduck.reporting.style import ODD, OTHERS, PEERS, Picture, add_legend, canvas, label
 from oddduck.udfs.errors import OddduckError
 
-_BARS = 70
 _FEW_CELLS = 121  # so few have room to show their counts by size
 _CELLS = (170, 100)
 _LONGEST_PEER_NAME = 36  # that fits in the legend
@@ -45,15 +44,22 @@ def draw_row(space: Workspace, result: str, place: int, where: str | None, colum
         raise OddduckError(f"columns must name one or two columns, not {len(columns)}.")
     fields = [find_field(types, name) for name in columns]
     peers = _safe(next((each["peer_group"] for each in details or () if each["column"] == fields[0].name), None))
-    dimensions = [dimension(space, result, row, field) for field in fields]
+    name = "all rows" if not peers else f"rows with {peers}" if len(peers) <= _LONGEST_PEER_NAME else "its peer group"
+    layers = ("other rows", OTHERS), (label(name.replace('"', "")), PEERS)
+    is_peer = f"coalesce(({peers or 'true'}\n), false)"
+    # Categories go up the side, where their names read best.
+    *upright, along = sorted((dimension(space, result, row, each) for each in fields), key=lambda each: not each.labels)
     with canvas() as (picture, axes):
-        if len(dimensions) == 1:
-            _bars(space, axes, result, row, dimensions[0], peers)
+        if upright:
+            _draw_points(space, axes, result, along, upright[0], is_peer, layers)
+            [(x, y)] = space.rows(f"SELECT {along.position}, {upright[0].position} FROM {row}")
         else:
-            up, along = dimensions
-            if isinstance(along, Categories) and isinstance(up, Scale):  # names read best across
-                up, along = along, up
-            _points(space, axes, result, row, along, up, peers)
+            counts = draw_bars(space, axes, result, along, is_peer, layers)
+            [(x, bar)] = space.rows(f"SELECT {along.position}, {along.bin(BARS)} FROM {row}")
+            y = counts[1, bar] or 1
+        on_top: dict[str, Any] = {"color": ODD, "zorder": 5, "clip_on": False}
+        axes.plot(x, y, "o", markersize=6, markeredgecolor="white", label="this row", **on_top)
+        axes.plot(x, y, "o", markersize=15, fillstyle="none", markeredgewidth=1.2, **on_top)
         add_legend(picture)
     return picture
 
@@ -67,62 +73,31 @@ def _safe(predicate: str | None) -> str | None:
     return predicate if isinstance(condition, sqlglot.exp.Condition) and not condition.find(sqlglot.exp.Query) else None
 
 
-def _selecting(peers: str | None) -> str:
-    return f"coalesce(({peers or 'true'}\n), false)"
-
-
-def _layers(peers: str | None) -> list[tuple[bool, str, str]]:
-    """Whether the rows are peers, their name and their colour, from the back to the front."""
-    name = "all rows" if not peers else f"rows with {peers}" if len(peers) <= _LONGEST_PEER_NAME else "its peer group"
-    return [(False, "other rows", OTHERS), (True, label(name.replace('"', "")), PEERS)]
-
-
-def _bars(space: Workspace, axes: Axes, result: str, row: str, along: Dimension, peers: str | None) -> None:
-    edges, counts = histogram(space, result, along, _BARS, _selecting(peers))
-    along.dress(axes, "x")
-    count_axis(axes, counts.max())
-    for is_peer, name, colour in _layers(peers):
-        heights = counts[int(is_peer)]
-        style: dict[str, Any] = {"color": colour, "label": name, "alpha": 0.85}
-        if heights.any() and isinstance(along, Scale):
-            axes.stairs(heights, edges, fill=True, baseline=0.1, **style)
-        elif heights.any():
-            axes.bar(edges[:-1] + 0.5, heights, 0.5 if is_peer else 0.7, **style)
-    [(at, place)] = space.rows(f"SELECT {along.position}, {along.bin(_BARS)} FROM {row}")
-    _mark(axes, at, counts[1, place] or 1)
-
-
-def _points(
-    space: Workspace, axes: Axes, result: str, row: str, along: Dimension, up: Dimension, peers: str | None
+def _draw_points(
+    space: Workspace, axes: Axes, result: str, along: Scale, up: Scale, is_peer: str, layers: Layers
 ) -> None:
     """One point for each small cell of the plane that holds rows: darker or larger for more."""
     cells = np.array(
         space.rows(
-            f"""SELECT {_selecting(peers)}, avg({along.position}), avg({up.position}), count(*) FROM {result}
+            f"""SELECT {is_peer}, avg({along.position}), avg({up.position}), count(*) FROM {result}
             WHERE {along.position} IS NOT NULL AND {up.position} IS NOT NULL
             GROUP BY 1, {along.bin(_CELLS[0])}, {up.bin(_CELLS[1])} ORDER BY 4 ASC, 2 ASC, 3 ASC"""
         ),
         float,
     )
-    along.dress(axes, "x")
-    up.dress(axes, "y")
+    along.dress(axes.xaxis)
+    up.dress(axes.yaxis)
     most = cells[:, 3].max()
-    for is_peer, name, colour in _layers(peers):
-        _, x, y, count = cells[cells[:, 0] == is_peer].T
+    for layer, (name, colour) in enumerate(layers):
+        _, x, y, count = cells[cells[:, 0] == layer].T
         if not len(count):
             continue
         weight = np.log(count) / np.log(max(most, 2))
         if len(cells) <= _FEW_CELLS and most > 3:
             style: dict[str, Any] = {"s": 22 + 260 * weight**2, "linewidths": 0, "alpha": 0.8}
-        elif isinstance(up, Categories) and isinstance(along, Scale):
+        elif up.labels and not along.labels:
             style = {"s": 110, "marker": "|", "linewidths": 1.8, "alpha": 0.55 + 0.45 * weight}
         else:
             style = {"s": 9 if len(cells) > 800 else 18, "linewidths": 0, "alpha": 0.55 + 0.45 * weight}
         axes.scatter(x, y, color=colour, rasterized=len(cells) > 150, **style)
         axes.plot([], [], "o", color=colour, markersize=5, label=name)
-    _mark(axes, *space.rows(f"SELECT {along.position}, {up.position} FROM {row}")[0])
-
-
-def _mark(axes: Axes, x: float, y: float) -> None:
-    axes.plot(x, y, "o", color=ODD, markersize=6, markeredgecolor="white", label="this row", zorder=5, clip_on=False)
-    axes.plot(x, y, "o", color=ODD, markersize=15, fillstyle="none", markeredgewidth=1.2, zorder=5, clip_on=False)

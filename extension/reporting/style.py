@@ -9,7 +9,6 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullLocator
 
 from oddduck.reporting.wording import shortened
 
@@ -20,6 +19,7 @@ _STYLE: Any = {
     "text.color": INK,
     "text.parse_math": False,  # a $ in a name or value is a dollar
     "text.usetex": False,
+    "date.converter": "concise",
     "figure.facecolor": "white",
     "axes.facecolor": "white",
     "axes.edgecolor": OTHERS,
@@ -61,15 +61,6 @@ def label(text: object, most: int = 56) -> str:
 
 def figure_text(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
-
-
-def count_axis(axes: Axes, most: int) -> None:
-    """Counts on a log scale, where one row still shows beside a million."""
-    axes.set_yscale("log")
-    axes.set_ylim(0.6, max(most, 4) * 2.5)
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
-    axes.yaxis.set_minor_locator(NullLocator())
-    axes.set_ylabel("rows")
 
 
 def add_legend(picture: Figure) -> None:
