@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as f
 
 from oddduck.adapters.spark.rows import numbered
-from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
+from oddduck.adapters.spark.schemas import fields_of, selection_in
 from oddduck.connection.macros import checked
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import RESERVED_PREFIX, Selection
@@ -29,11 +29,9 @@ def search_cubes(spark: SparkSession, table: DataFrame | str, **parameters: Any)
     options = checked(CubeOptions, "sparse_cubes", {"dialect": _Spark.dialect, **parameters})
     try:
         data = spark.table(table) if isinstance(table, str) else table
-        schema = fields_of(data)
+        _check_types(selection_in(data, options))
     except AnalysisException as error:
         raise OddduckError(str(error).splitlines()[0]) from None
-    check_finished(data)
-    _check_types(options.selection(schema))
     with ExitStack() as cleanups:
         found = search_database(_Spark(data, cleanups), options)
     types = [data.schema[field.column].dataType for field in found.per]
@@ -43,7 +41,6 @@ def search_cubes(spark: SparkSession, table: DataFrame | str, **parameters: Any)
 
 
 def _check_types(selection: Selection) -> None:
-    check_keys(selection)
     for field in selection.schema:
         if field.kind is Kind.INTERVAL and (field in selection.per or not selection.left_out(field)):
             raise OddduckError(
@@ -58,21 +55,19 @@ class _Spark:
     dialect = "spark"
 
     def __init__(self, data: DataFrame, cleanups: ExitStack) -> None:
-        self._spark, self._cleanups = data.sparkSession, cleanups
-        self._schema = fields_of(data)
+        self._data, self._spark, self._cleanups = data, data.sparkSession, cleanups
         self._prefix = RESERVED_PREFIX + uuid.uuid4().hex
-        self._views: set[str] = set()
         # Dropping a view uncaches its plan, so the plan must not be one that the caller may have cached.
         self.table = self._view("source", data.withColumn(self._prefix, f.lit(0)))
 
     def schema(self) -> Sequence[Field]:
-        return self._schema
+        return fields_of(self._data)
 
     def fetch(self, query: str) -> pa.Table:
         return self._spark.sql(query).toArrow()
 
     def store(self, query: str) -> str:
-        return self._view(f"stored{len(self._views)}", self._spark.sql(query).persist())
+        return self._view(uuid.uuid4().hex, self._spark.sql(query).persist())
 
     def upload(self, name: str, rows: pa.Table) -> str:
         return self._view(name, f.broadcast(self._spark.createDataFrame(rows)))
@@ -80,7 +75,5 @@ class _Spark:
     def _view(self, suffix: str, rows: DataFrame) -> str:
         name = f"{self._prefix}_{suffix}"
         rows.createOrReplaceTempView(name)
-        if name not in self._views:
-            self._views.add(name)
-            self._cleanups.callback(self._spark.catalog.dropTempView, name)
+        self._cleanups.callback(self._spark.catalog.dropTempView, name)
         return name

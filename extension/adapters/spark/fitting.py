@@ -13,7 +13,7 @@ from pyspark.sql import functions as f
 from oddduck.adapters.spark.folding import fold
 from oddduck.adapters.spark.rows import Reader, numbered, with_widths
 from oddduck.adapters.spark.sampling import shortlisted
-from oddduck.adapters.spark.schemas import check_finished, check_keys, fields_of
+from oddduck.adapters.spark.schemas import selection_in
 from oddduck.api.parameters import Fit
 from oddduck.connection.macros import checked
 from oddduck.udfs.bridge.schemas import MODEL
@@ -65,12 +65,9 @@ def fit_outliers(data: DataFrame, **parameters: Unpack[Fit]) -> DataFrame:
 
 
 def _selection(data: DataFrame, options: Options) -> Selection:
-    schema = fields_of(data)
-    check_finished(data)
-    selection = options.selection(schema)
-    check_keys(selection)
+    selection = selection_in(data, options)
     widths = {}
-    for place, field in enumerate(schema):
+    for place, field in enumerate(selection.schema):
         if field.kind is Kind.LIST and not selection.left_out(field):
             lengths = numbered(data).select(f.array_size(f"c{place}")).dropna().distinct().take(2)
             if len(lengths) > 1 or (lengths and not lengths[0][0]):
@@ -79,7 +76,7 @@ def _selection(data: DataFrame, options: Options) -> Selection:
                     "cannot be compared. Cut them to one length, or leave the column out."
                 )
             widths[field] = lengths[0][0] if lengths else 1
-    return options.selection(with_widths(schema, widths))
+    return options.selection(with_widths(selection.schema, widths))
 
 
 class _Passes:

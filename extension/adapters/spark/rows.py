@@ -16,7 +16,8 @@ from oddduck.udfs.columns.selection import Selection, declared_width, select
 from oddduck.udfs.errors import OddduckError
 
 _RUN_ROWS, _RUN_BYTES = 1 << 16, 1 << 24
-_MICROSECONDS_PER_DAY = 86_400_000_000
+# Of a number of microseconds. DuckDB writes it, so that keys and reasons read as they do there.
+_INTERVAL_TEXT = "(to_days((value // 86_400_000_000)::INTEGER) + to_microseconds(value % 86_400_000_000))::VARCHAR"
 
 
 def numbered(data: DataFrame) -> DataFrame:
@@ -72,7 +73,7 @@ def portable(run: pa.RecordBatch, places: Mapping[Field, int]) -> dict[str, pa.A
 
 def _portable(field: Field, values: pa.Array) -> pa.Array:
     if pa.types.is_duration(values.type):
-        return _interval(values.cast(pa.int64()))
+        return evaluated(_INTERVAL_TEXT, values.cast(pa.int64()))
     if pa.types.is_time(values.type):
         return values.cast(pa.time64("us"), safe=False)
     if pa.types.is_list(values.type):
@@ -80,12 +81,3 @@ def _portable(field: Field, values: pa.Array) -> pa.Array:
         if width and shortest is not None and shortest < width:
             raise OddduckError(f"The model needs '{field.column}[{width}]', but a list there is shorter.")
     return values
-
-
-def _interval(microseconds: pa.Array) -> pa.StructArray:
-    """Each length in seconds, and as text. DuckDB writes both, so that keys and reasons read as they do there."""
-    days, rest = f"(value // {_MICROSECONDS_PER_DAY})", f"(value % {_MICROSECONDS_PER_DAY})"
-    hours = f"({days}::DOUBLE * 24 + {rest} // 3600000000)"
-    seconds = f"{hours} * 3600 + {rest} // 60000000 % 60 * 60 + {rest} % 60000000 / 1e6"
-    text = f"(to_days({days}::INTEGER) + to_microseconds({rest}))::VARCHAR"
-    return evaluated(f"{{number: {seconds}, text: {text}}}", microseconds)

@@ -5,6 +5,7 @@ from collections import Counter
 from pyspark.sql import DataFrame
 from pyspark.sql import types as t
 
+from oddduck.udfs.bridge.parameters import FeatureOptions
 from oddduck.udfs.columns.column import Field, Kind
 from oddduck.udfs.columns.selection import Selection, folded
 from oddduck.udfs.errors import OddduckError
@@ -38,17 +39,17 @@ def fields_of(data: DataFrame) -> list[Field]:
     return [Field(each.name, _sql_type(each.dataType)) for each in data.schema]
 
 
-def check_finished(data: DataFrame) -> None:
+def selection_in(data: DataFrame, options: FeatureOptions) -> Selection:
+    """Choose the columns of a DataFrame that is to be read several times."""
+    selection = options.selection(fields_of(data))
     if data.isStreaming:
         raise OddduckError("This reads the DataFrame several times, and a stream has no end. Store it first.")
-
-
-def check_keys(selection: Selection) -> None:
     for field in selection.per:
         if field.kind in (Kind.LIST, Kind.OTHER):
             raise OddduckError(
                 f"In Spark, per cannot take column '{field.column}' of type {field.sql_type}. Cast it to a string."
             )
+    return selection
 
 
 def _sql_type(spark_type: t.DataType) -> str:
