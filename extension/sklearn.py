@@ -5,6 +5,7 @@ detector.predict(today)  # -1 for an outlier, 1 for any other row
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from oddduck.api.functions import fit_outliers, score_outliers
 from oddduck.udfs.detector.check import FLAG_SCORE
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class OutlierDetector(OutlierMixin, BaseEstimator):
     """Fits a model with `fit_outliers`, and judges rows by it with `score_outliers`.
 
@@ -28,28 +30,15 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         offset_: A row is an outlier if its `score_samples` is below this.
     """
 
-    def __init__(
-        self,
-        *,
-        contamination: float | None = None,
-        columns: Sequence[str] | None = None,
-        exclude: Sequence[str] | None = None,
-        per: Sequence[str] | None = None,
-        roles: Mapping[str, str] | None = None,
-        time_column: str | None = None,
-        accept: Sequence[str] | None = None,
-        min_severity: Literal["error", "warning", "note"] = "warning",
-        seed: int = 0,
-    ) -> None:
-        self.contamination = contamination
-        self.columns = columns
-        self.exclude = exclude
-        self.per = per
-        self.roles = roles
-        self.time_column = time_column
-        self.accept = accept
-        self.min_severity = min_severity
-        self.seed = seed
+    contamination: float | None = None
+    columns: Sequence[str] | None = None
+    exclude: Sequence[str] | None = None
+    per: Sequence[str] | None = None
+    roles: Mapping[str, str] | None = None
+    time_column: str | None = None
+    accept: Sequence[str] | None = None
+    min_severity: Literal["error", "warning", "note"] = "warning"
+    seed: int = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn what is usual from X. `y` is ignored."""

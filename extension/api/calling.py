@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import duckdb
 
@@ -14,11 +14,7 @@ from oddduck.api.sources import Data, source_name
 from oddduck.connection.macros import defaults, is_selected, run_macro
 from oddduck.connection.workspace import Workspace, workspace
 
-# To the other functions a time would be one more coordinate, which nobody means by an index.
-_JUDGING_TIME = (
-    *("outliers", "outlier_cells", "outlier_findings", "outlier_profile"),
-    *("period_outliers", "fit_outliers", "score_outliers"),
-)
+Connection: TypeAlias = duckdb.DuckDBPyConnection | None  # None stands for a private database
 
 
 class ReadingWarning(UserWarning):
@@ -27,7 +23,7 @@ class ReadingWarning(UserWarning):
 
 @contextmanager
 def opened(
-    connection: duckdb.DuckDBPyConnection | None, *sources: Data, function: str | None = None
+    connection: Connection, *sources: Data, function: str | None = None
 ) -> Iterator[tuple[Workspace, list[str]]]:
     """A workspace in which the sources have names, with progress shown while it is open."""
     for_model = function == "fit_outliers" or len(sources) > 1
@@ -46,13 +42,10 @@ def _depth_of_caller() -> int:
 
 
 def call(
-    function: str,
-    connection: duckdb.DuckDBPyConnection | None,
-    parameters: Mapping[str, Any],
-    data: Data,
-    model: Data | None = None,
+    function: str, connection: Connection, parameters: Mapping[str, Any], data: Data, model: Data | None = None
 ) -> duckdb.DuckDBPyRelation:
-    if function in _JUDGING_TIME:
+    # To the other functions a time would be one more coordinate, which nobody means by an index.
+    if "time_column" in defaults(function) or function == "score_outliers":
         data, parameters = in_time(function, data, parameters, may_choose=model is None)
     sources = [data] if model is None else [data, model]
     with opened(connection, *sources, function=function) as (space, names):

@@ -7,16 +7,14 @@ back holds its own rows.
 
 from typing import Unpack
 
-from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from duckdb import DuckDBPyRelation as Relation
 
 from oddduck.api import parameters as p
-from oddduck.api.calling import call
+from oddduck.api.calling import Connection, call
 from oddduck.api.sources import Data
 
 
-def outliers(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Outliers]
-) -> DuckDBPyRelation:
+def outliers(data: Data, *, connection: Connection = None, **parameters: Unpack[p.Outliers]) -> Relation:
     """Score every row, flag those that are wrong or odd, and give the reason.
 
     Adds outlier_score, outlier_rank, outlier_columns, is_outlier, outlier_reason, outlier_details and
@@ -45,12 +43,8 @@ def outliers(
 
 
 def outlier_findings(
-    data: Data,
-    *,
-    model: Data | None = None,
-    connection: DuckDBPyConnection | None = None,
-    **parameters: Unpack[p.Findings],
-) -> DuckDBPyRelation:
+    data: Data, *, model: Data | None = None, connection: Connection = None, **parameters: Unpack[p.Findings]
+) -> Relation:
     """List each kind of problem once, most important first.
 
     Gives finding, evidence, columns, row_count, score, summary, rule, severity, examples and accept_keys.
@@ -64,12 +58,8 @@ def outlier_findings(
 
 
 def outlier_cells(
-    data: Data,
-    *,
-    model: Data | None = None,
-    connection: DuckDBPyConnection | None = None,
-    **parameters: Unpack[p.Outliers],
-) -> DuckDBPyRelation:
+    data: Data, *, model: Data | None = None, connection: Connection = None, **parameters: Unpack[p.Outliers]
+) -> Relation:
     """List each wrong cell of each flagged row, with the value that it should have where the evidence points to one.
 
     Adds outlier_row, outlier_column, outlier_value, outlier_suggestion, outlier_evidence, outlier_finding,
@@ -78,9 +68,7 @@ def outlier_cells(
     return call("outlier_cells", connection, parameters, data, model)
 
 
-def period_outliers(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Periods]
-) -> DuckDBPyRelation:
+def period_outliers(data: Data, *, connection: Connection = None, **parameters: Unpack[p.Periods]) -> Relation:
     """Sum up each day or other period, and flag a load that is missing, partial, doubled or unlike the others.
 
     Gives the `per` columns, period, row_count and the added columns of `outliers`, whose arguments it shares.
@@ -95,8 +83,8 @@ def period_outliers(
 
 
 def outlier_changes(
-    new: Data, old: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Changes]
-) -> DuckDBPyRelation:
+    new: Data, old: Data, *, connection: Connection = None, **parameters: Unpack[p.Changes]
+) -> Relation:
     """Compare two tables, and list the changes that matter, gravest first.
 
     Gives finding, severity, column_name, old_value, new_value, segment, score and summary.
@@ -105,9 +93,7 @@ def outlier_changes(
     return call("outlier_changes", connection, parameters, new, old)
 
 
-def knn_outliers(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Knn]
-) -> DuckDBPyRelation:
+def knn_outliers(data: Data, *, connection: Connection = None, **parameters: Unpack[p.Knn]) -> Relation:
     """Score each row by the exact distance to its k-th nearest other row.
 
     Adds outlier_score, outlier_rank and outlier_columns. Shared arguments are as in `outliers`.
@@ -115,9 +101,7 @@ def knn_outliers(
     return call("knn_outliers", connection, parameters, data)
 
 
-def lof_outliers(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Lof]
-) -> DuckDBPyRelation:
+def lof_outliers(data: Data, *, connection: Connection = None, **parameters: Unpack[p.Lof]) -> Relation:
     """Score each row by its exact local outlier factor: about 1 where it is as crowded as its neighbours.
 
     Adds outlier_score, outlier_rank and outlier_columns. Shared arguments are as in `outliers`.
@@ -125,9 +109,7 @@ def lof_outliers(
     return call("lof_outliers", connection, parameters, data)
 
 
-def lesod_outliers(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Lesod]
-) -> DuckDBPyRelation:
+def lesod_outliers(data: Data, *, connection: Connection = None, **parameters: Unpack[p.Lesod]) -> Relation:
     """Score each row by its density in the columns where its neighbours agree.
 
     Adds outlier_score, outlier_rank, outlier_columns and outlier_subspace.
@@ -136,9 +118,7 @@ def lesod_outliers(
     return call("lesod_outliers", connection, parameters, data)
 
 
-def cube_outliers(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.CubeOutliers]
-) -> DuckDBPyRelation:
+def cube_outliers(data: Data, *, connection: Connection = None, **parameters: Unpack[p.CubeOutliers]) -> Relation:
     """Score each row by the sparsest cube that holds it.
 
     Adds outlier_score, outlier_rank, outlier_columns and outlier_rule. Shared arguments are as in `outliers`.
@@ -146,9 +126,7 @@ def cube_outliers(
     return call("cube_outliers", connection, parameters, data)
 
 
-def sparse_cubes(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Cubes]
-) -> DuckDBPyRelation:
+def sparse_cubes(data: Data, *, connection: Connection = None, **parameters: Unpack[p.Cubes]) -> Relation:
     """Find ranges of a few columns that together hold far fewer rows than chance would put there.
 
     Gives columns, rule, row_count, expected and sparsity, sparsest first.
@@ -156,37 +134,29 @@ def sparse_cubes(
     return call("sparse_cubes", connection, parameters, data)
 
 
-def equidepth_ranges(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Ranges]
-) -> DuckDBPyRelation:
+def equidepth_ranges(data: Data, *, connection: Connection = None, **parameters: Unpack[p.Ranges]) -> Relation:
     """Cut each column into ranges of equal depth: column_name, range, low, high and row_count."""
     return call("equidepth_ranges", connection, parameters, data)
 
 
-def cube_counts(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Ranges]
-) -> DuckDBPyRelation:
+def cube_counts(data: Data, *, connection: Connection = None, **parameters: Unpack[p.Ranges]) -> Relation:
     """Count every non-empty cube of `columns`: rule, row_count, expected and sparsity."""
     return call("cube_counts", connection, parameters, data)
 
 
-def outlier_profile(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Profile]
-) -> DuckDBPyRelation:
+def outlier_profile(data: Data, *, connection: Connection = None, **parameters: Unpack[p.Profile]) -> Relation:
     """Say how each column is used, or why it is left out: column_name, role and why."""
     return call("outlier_profile", connection, parameters, data)
 
 
-def fit_outliers(
-    data: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Fit]
-) -> DuckDBPyRelation:
+def fit_outliers(data: Data, *, connection: Connection = None, **parameters: Unpack[p.Fit]) -> Relation:
     """Learn what is usual, and give the model as plain rows, to store or pass to `score_outliers`."""
     return call("fit_outliers", connection, parameters, data)
 
 
 def score_outliers(
-    data: Data, model: Data, *, connection: DuckDBPyConnection | None = None, **parameters: Unpack[p.Accepting]
-) -> DuckDBPyRelation:
+    data: Data, model: Data, *, connection: Connection = None, **parameters: Unpack[p.Accepting]
+) -> Relation:
     """Judge rows by a model from `fit_outliers`, given in any form that `data` may have.
 
     Adds the columns of `outliers` but for the rank, and explains the flagged rows.

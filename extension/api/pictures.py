@@ -7,9 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from duckdb import DuckDBPyConnection
-
-from oddduck.api.calling import in_time, opened
+from oddduck.api.calling import Connection, in_time, opened
 from oddduck.api.parameters import Reported
 from oddduck.api.sources import Data, as_file, source_name
 from oddduck.files.loaded import Loaded
@@ -27,7 +25,7 @@ def need_plots() -> None:
         raise OddduckError("Pictures and reports need an extra: install oddduck with [plots].")
 
 
-def plot_scores(result: Data, *, connection: DuckDBPyConnection | None = None) -> "Figure":
+def plot_scores(result: Data, *, connection: Connection = None) -> "Figure":
     """Draw the distribution of a result's scores, with the score from which rows are flagged."""
     need_plots()
     from oddduck.reporting.scores import draw_scores
@@ -42,7 +40,7 @@ def plot_row(
     *,
     where: str | None = None,
     columns: Sequence[str] | None = None,
-    connection: DuckDBPyConnection | None = None,
+    connection: Connection = None,
 ) -> "Figure":
     """Draw a row among its peers, in the one or two columns that expose it.
 
@@ -59,7 +57,7 @@ def plot_row(
         return draw_row(space, space.named(name), 1 if rank is None else rank, where, columns)
 
 
-def plot_periods(result: Data, *, where: str | None = None, connection: DuckDBPyConnection | None = None) -> "Figure":
+def plot_periods(result: Data, *, where: str | None = None, connection: Connection = None) -> "Figure":
     """Draw the rows of each period, and below them the periods in which each column is flagged.
 
     Args:
@@ -74,11 +72,7 @@ def plot_periods(result: Data, *, where: str | None = None, connection: DuckDBPy
 
 
 def plot_cubes(
-    data: Data,
-    columns: Sequence[str] | None = None,
-    *,
-    ranges: int | None = None,
-    connection: DuckDBPyConnection | None = None,
+    data: Data, columns: Sequence[str] | None = None, *, ranges: int | None = None, connection: Connection = None
 ) -> "Figure":
     """Draw the grid of two columns' ranges, with each cell's rows against those expected.
 
@@ -96,7 +90,7 @@ def report(
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
-    connection: DuckDBPyConnection | None = None,
+    connection: Connection = None,
     **parameters: Unpack[Reported],
 ) -> Path:
     """Run `outliers`, write its findings as one HTML page that works offline, and return its path.

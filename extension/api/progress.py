@@ -57,14 +57,9 @@ def _choose_display() -> tuple[Display | None, type[threading.Thread]]:
 @contextmanager
 def _in_terminal() -> Iterator[Update]:
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import Progress, TimeElapsedColumn
 
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-    )
+    columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()  # after the stage, the bar and the share
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=None)
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,7 @@ def sql(query: str, database: str | None, paths: tuple[str, ...], output: Path |
         # Reading needs no write lock, so others may have the file open too.
         only_reads = all(statement.type in _READS for statement in statements)
     with (
-        quiet(duckdb.connect(database or ":memory:", only_reads and database is not None)) as connection,
+        quiet(duckdb.connect(database, only_reads)) if database else nullcontext() as connection,
         workspace(connection) as space,
     ):
         if output:

@@ -1,12 +1,11 @@
 """Reads a DuckDB file in place."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from oddduck.connection.workspace import Workspace
 from oddduck.files.file import File
 from oddduck.files.loaded import Loaded
-from oddduck.files.store import ALL_ROWS, Rows, Store
+from oddduck.files.store import Rows, Store
 from oddduck.udfs.sqlgen.literals import quoted, string
 
 _TABLES = "SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = ? ORDER BY ALL ASC"
@@ -31,10 +30,6 @@ class DuckDBFile(Store):
 
     def read(self, space: Workspace, table: str) -> Loaded:
         return Loaded(space.view(f"FROM {quoted(self._database)}.{self._path(table)}"))
-
-    def stored(self, space: Workspace, table: str, columns: Sequence[str], most_rows: int = ALL_ROWS) -> str:
-        rows = self.read(space, table).table
-        return space.view(f"SELECT {', '.join(map(quoted, columns))} FROM {rows} LIMIT {most_rows}")
 
     def _columns(self) -> Rows:
         return self._space.rows(_COLUMNS, [self._database])

@@ -55,9 +55,11 @@ class Store(ABC):
     def read(self, space: Workspace, table: str) -> Loaded:
         """Load a table to be judged."""
 
-    @abstractmethod
     def stored(self, space: Workspace, table: str, columns: Sequence[str], most_rows: int = ALL_ROWS) -> str:
         """A scratch table or view of some columns, in the form in which keys are compared."""
+        unheard = Workspace(space.connection, space.cleanups)  # the table's notes are told when its own turn comes
+        rows = self.as_stored(self.read(unheard, table))
+        return space.view(f"SELECT {', '.join(map(quoted, columns))} FROM {rows} LIMIT {most_rows}")
 
     def as_stored(self, loaded: Loaded) -> str:
         """The rows that were read, in that form too. To a database, the key '07' is not 7."""

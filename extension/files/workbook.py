@@ -1,7 +1,7 @@
 """Reads Excel and OpenDocument workbooks. A sheet becomes a grid of text that loses nothing, and is read as CSV is."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from zipfile import BadZipFile
@@ -18,9 +18,8 @@ from oddduck.files.grid import data_rows, places, read_rows
 from oddduck.files.layout import HEAD_LINES, Record, table_among
 from oddduck.files.loaded import Loaded, no_rows
 from oddduck.files.sheet_cells import cells_of, without_far_gaps
-from oddduck.files.store import ALL_ROWS, Rows, Store
+from oddduck.files.store import Rows, Store
 from oddduck.udfs.errors import OddduckError
-from oddduck.udfs.sqlgen.literals import quoted
 
 _REMARK = re.compile(r"(?i)\s*([*†‡¹²³]|[(\[]?\d[)\]] |(sources?|notes?|nb|quelle|fuente|fonte)\s*:|(\S+ ){6,}\S+\.$)")
 # As a sealed Office file and a sealed OpenDocument file name their contents.
@@ -47,10 +46,6 @@ class Workbook(Store):
         loaded, notes = self._sheet(table)
         space.notes += notes
         return loaded
-
-    def stored(self, space: Workspace, table: str, columns: Sequence[str], most_rows: int = ALL_ROWS) -> str:
-        rows = self._sheet(table)[0].table
-        return space.view(f"SELECT {', '.join(map(quoted, columns))} FROM {rows} LIMIT {most_rows}")
 
     def as_stored(self, loaded: Loaded) -> str:
         return loaded.table  # a sheet's columns have no types but those that were read
