@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from lesod_brute_force import lesod
 
 import oddduck
+from oddduck.udfs.columns.matrix import matrix_of
 from oddduck.udfs.columns.sampling import sample_rows
 from oddduck.udfs.lesod import scores as step_two
 from oddduck.udfs.lesod import stack
@@ -249,7 +250,7 @@ def test_an_exact_run_beyond_memory_is_refused():
 
 def test_long_searches_pause_for_checkpoints_and_go_on_where_they_stopped(monkeypatch):
     values = np.random.default_rng(13).normal(size=(24, 3000))
-    planned, starts = plan(values, np.array([0, 3000]), None, None, 0), []
+    planned, starts = plan(matrix_of(values), None, None, 0), []
     monkeypatch.setattr(step_two, "checkpoint", lambda: starts.append(True))
     paused = judge(values, planned).scores
     assert len(starts) > 3

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.arrays import Ints
 from oddduck.udfs.columns.batch import Batch, concatenated
 from oddduck.udfs.columns.column import Column, Field
 from oddduck.udfs.columns.groups import Groups, by_group
+from oddduck.udfs.columns.matrix import Matrix, matrix_of
 from oddduck.udfs.errors import OddduckError, listed
 from oddduck.udfs.profile.survey import Survey
 from oddduck.udfs.profile.uses import Use
@@ -57,8 +58,8 @@ class Features:
             rows = self._order if rows is None else self._order[rows]
         return column if rows is None else column.take(rows)
 
-    def matrix(self) -> Floats:
-        """[feature, row], with NaN for NULL. It takes the place of the columns."""
+    def matrix(self) -> Matrix:
+        """The features as doubles. They take the place of the columns."""
         values = np.empty((len(self.uses), self.rows))
 
         def fill(span: tuple[int, int]) -> None:
@@ -72,7 +73,7 @@ class Features:
 
         each(fill, spans(len(values), _LEAST_VALUES_AT_ONCE // max(self.rows, 1) + 1))
         self._pieces.clear()
-        return values
+        return matrix_of(values, self.starts, self.is_finite_throughout)
 
 
 def working_bytes(batch: Batch) -> int:
@@ -80,16 +81,15 @@ def working_bytes(batch: Batch) -> int:
     return max(batch.nbytes, _BYTES_PER_VALUE * batch.rows * len(batch.columns)) + _BYTES_PER_ROW * batch.rows
 
 
-def refuse_as_too_small(parts: Iterable[Floats], uses: Sequence[Use], k: int, is_default: bool) -> None:
+def refuse_as_too_small(parts: Iterable[Matrix], uses: Sequence[Use], k: int, is_default: bool) -> None:
     """Say why there are no k complete rows to judge a row by. A lone row under the default k just scores NULL."""
     rows = judged = complete = 0
     nulls = np.zeros(len(uses), np.int64)
-    for values in parts:
-        is_finite = np.isfinite(values)
-        rows += values.shape[1]
-        judged += (is_finite.any(axis=0) & ~np.isinf(values).any(axis=0)).sum()
-        complete += is_finite.all(axis=0).sum()
-        nulls += np.isnan(values).sum(axis=1)
+    for part in parts:
+        rows += len(part.is_judged)
+        judged += part.is_judged.sum()
+        complete += part.is_complete.sum()
+        nulls += np.isnan(part.values).sum(axis=1)
     if judged > k:
         worst = [uses[index].field.name for index in np.argsort(-nulls, kind="stable") if nulls[index]]
         raise OddduckError(

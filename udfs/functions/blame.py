@@ -9,28 +9,19 @@ from oddduck.udfs.bridge.ranking import Ranking
 from oddduck.udfs.bridge.results import AddedColumn, name_lists, only_for
 from oddduck.udfs.columns.sampling import row_hashes
 
+Weighing = Callable[[Ints], Array]  # gives the [row, feature] weights of the rows asked for
+
 
 def outlier_columns(
-    names: Sequence[str],
-    values: Floats,
-    ranking: Ranking,
-    explain: int,
-    weigh: Callable[[Ints], Array],
-    most: int,
-    least_share: float,
+    names: Sequence[str], values: Floats, ranking: Ranking, explain: int, weigh: Weighing, most: int, least_share: float
 ) -> AddedColumn:
-    """Name up to `most` features of the best-ranked rows, each with `least_share` of the strongest one's weight.
-
-    `weigh` gives the [row, feature] weights of the rows asked for.
-    """
+    """Name up to `most` features of the best-ranked rows, each with `least_share` of the strongest one's weight."""
     rows = ranking.to_explain(explain, lambda tied: row_hashes(values[:, tied], 0))
     weights = np.minimum(np.fmax(weigh(rows), 0), np.finfo(np.float64).max)  # NaN weighs nothing
-    chosen, each_row = np.full((len(rows), most), -1), np.arange(len(rows))
     largest = weights.max(axis=1, keepdims=True, initial=0)
     # Rounded, because row order may change the last bit of a sum.
     shares = np.round(weights / np.where(largest > 0, largest, np.inf), 9)
-    for place in range(most if weights.size else 0):
-        strongest = shares.argmax(axis=1)
-        chosen[:, place] = np.where(shares[each_row, strongest] >= least_share, strongest, -1)
-        shares[each_row, strongest] = 0
+    shares[shares < least_share] = 0  # ties sort quickly
+    strongest = np.argsort(-shares, axis=1, kind="stable")[:, :most]
+    chosen = np.where(np.take_along_axis(shares, strongest, axis=1) > 0, strongest, -1)
     return only_for(rows, name_lists(names, chosen), values.shape[1])

@@ -1,6 +1,7 @@
 """knn_outliers: scores each row by the distance to its k-th neighbour (Ramaswamy, Rastogi and Shim, 2000)."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -11,8 +12,10 @@ from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.errors import OddduckError, size_text
 from oddduck.udfs.functions.knn_spooled import SpooledSearch
-from oddduck.udfs.functions.neighbours import DEFAULT_K, NeighbourOptions, completeness_and_ks, ranked
-from oddduck.udfs.neighbors.knn import METHODS, Request, find_neighbours
+from oddduck.udfs.functions.neighbours import DEFAULT_K, NeighbourOptions, matrix_and_ks, ranked
+from oddduck.udfs.neighbors.external import PrunedTooLittleError
+from oddduck.udfs.neighbors.index import Request
+from oddduck.udfs.neighbors.knn import METHODS, find_neighbours
 from oddduck.udfs.neighbors.metrics import METRICS
 from oddduck.udfs.neighbors.search import MOST_FEATURES_FOR_PARTITION
 from oddduck.udfs.profile.survey import Survey
@@ -28,7 +31,7 @@ class Options(NeighbourOptions):
 
 
 def run(source: Source, options: Options) -> RowResults:
-    request = Request(options.scale, METRICS.index(options.metric), options.method, options.top)
+    request = Request(METRICS.index(options.metric), options.method, options.top)
     if not options.top:
         return _in_memory(source.features(), options, request)
     batches: Spool[Batch] = Spool(source.temp_directory, math.inf)
@@ -42,8 +45,8 @@ def run(source: Source, options: Options) -> RowResults:
         if size > source.memory_limit or (prunes_well and size > _MOST_BYTES_HELD):
             batches.spill()
     if not batches.is_held:
-        if results := SpooledSearch(source, survey, options, request).results(batches):
-            return results
+        with suppress(PrunedTooLittleError):
+            return SpooledSearch(source, survey, options, request).results(batches)
         if size > source.memory_limit:
             raise OddduckError(
                 f"The bounds leave too many of the {survey.rows:,} rows in reach of the top {options.top:,}: their "
@@ -54,6 +57,5 @@ def run(source: Source, options: Options) -> RowResults:
 
 
 def _in_memory(table: Features, options: Options, request: Request) -> RowResults:
-    values = table.matrix()
-    found = find_neighbours(values, *completeness_and_ks(table, values, options), request)
+    found = find_neighbours(*matrix_and_ks(table, options), options.scale, request)
     return ranked(found, table.names, table.source_rows, options)

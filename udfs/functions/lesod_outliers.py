@@ -38,24 +38,17 @@ def run(source: Source, options: Options) -> RowResults:
             "Lower k or raise sample_size."
         )
     table = source.features()
-    values = table.matrix()
-    planned = plan(values, table.starts, options.k, options.sample_size, options.seed)
+    matrix = table.matrix()
+    values, planned = matrix.values, plan(matrix, options.k, options.sample_size, options.seed)
     if planned.stacks:
         _refuse_if_too_large(planned.stacks[0], len(table.uses), source.memory_limit)
     elif not options.per:
-        refuse_as_too_small([values], table.uses, options.k or 1, is_default=not options.k)
+        refuse_as_too_small([matrix], table.uses, options.k or 1, is_default=not options.k)
     verdicts = judge(values, planned, options.top)
 
     ranking = rank(verdicts.scores, table.starts, options.top)
-    columns = outlier_columns(
-        table.names,
-        values,
-        ranking,
-        options.explain,
-        lambda rows: verdicts.margins[:, rows].T,
-        _MOST_COLUMNS_NAMED,
-        _CLEAR_SHARE,
-    )
+    weigh = verdicts.margins.T.__getitem__
+    columns = outlier_columns(table.names, values, ranking, options.explain, weigh, _MOST_COLUMNS_NAMED, _CLEAR_SHARE)
     added = {"outlier_columns": columns, "outlier_subspace": _subspaces(table.names, verdicts)}
     return RowResults(ranking, table.source_rows, added)
 

@@ -2,8 +2,9 @@
 
 from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.bridge.source import Source
-from oddduck.udfs.functions.neighbours import NeighbourOptions, completeness_and_ks, ranked
-from oddduck.udfs.neighbors.knn import Request, find_neighbours
+from oddduck.udfs.functions.neighbours import NeighbourOptions, matrix_and_ks, ranked
+from oddduck.udfs.neighbors.index import Request
+from oddduck.udfs.neighbors.knn import find_neighbours
 from oddduck.udfs.neighbors.lof import BYTES_PER_NEIGHBOUR, outlier_factors
 from oddduck.udfs.neighbors.metrics import METRICS
 
@@ -12,12 +13,10 @@ Options = NeighbourOptions
 
 def run(source: Source, options: Options) -> RowResults:
     table = source.features()
-    values = table.matrix()
-    rows, ks = completeness_and_ks(table, values, options)
-    k = int(ks[rows.complete > ks].max(initial=0))
+    matrix, ks = matrix_and_ks(table, options)
+    k = int(ks[matrix.count(matrix.is_complete) > ks].max(initial=0))
     if BYTES_PER_NEIGHBOUR * k * table.rows > source.memory_limit:
         raise source.too_large(f"This method works in memory, and {k:,} neighbours for each of {table.rows:,} rows")
     # A row's factor depends on its neighbours' neighbours, so `top` spares no search.
-    request = Request(options.scale, METRICS.index(options.metric), "index", top=None)
-    found = find_neighbours(values, rows, ks, request, outlier_factors)
+    found = find_neighbours(matrix, ks, options.scale, Request(METRICS.index(options.metric), "index"), outlier_factors)
     return ranked(found, table.names, table.source_rows, options)

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.arrays import Ints
 from oddduck.udfs.bridge.features import Features, refuse_as_too_small
 from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, OneOf, Top, Whole
 from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import RowResults
+from oddduck.udfs.columns.matrix import Matrix
 from oddduck.udfs.columns.scaling import SCALES
 from oddduck.udfs.functions.blame import outlier_columns
-from oddduck.udfs.neighbors.completeness import Completeness, completeness
 from oddduck.udfs.neighbors.knn import Neighbours
 from oddduck.udfs.neighbors.metrics import METRICS
 
@@ -31,24 +31,22 @@ class NeighbourOptions(FeatureOptions):
     metric: Annotated[str, OneOf(*METRICS)]
     explain: Explain
 
+    def ks(self, rows: Ints) -> Ints:
+        """The k of groups with so many rows to judge."""
+        return np.full_like(rows, self.k) if self.k else np.clip((rows - 1) // 2, 1, DEFAULT_K)
 
-def ks_for(rows: Ints, options: NeighbourOptions) -> Ints:
-    """The k of groups with so many rows to judge."""
-    return np.full_like(rows, options.k) if options.k else np.clip((rows - 1) // 2, 1, DEFAULT_K)
 
-
-def completeness_and_ks(table: Features, values: Floats, options: NeighbourOptions) -> tuple[Completeness, Ints]:
-    """Which rows take part, and each group's k."""
-    rows = completeness(values, table.starts, table.is_finite_throughout)
-    ks = ks_for(rows.asked, options)
-    if not options.per and (rows.complete <= ks).any():
-        refuse_as_too_small([values], table.uses, int(ks[0]), is_default=not options.k)
-    return rows, ks
+def matrix_and_ks(table: Features, options: NeighbourOptions) -> tuple[Matrix, Ints]:
+    """The features, and each group's k. Without `per`, too few rows for it are refused."""
+    matrix = table.matrix()
+    ks = options.ks(matrix.count(matrix.is_judged))
+    if not options.per and (matrix.count(matrix.is_complete) <= ks).any():
+        refuse_as_too_small([matrix], table.uses, int(ks[0]), is_default=not options.k)
+    return matrix, ks
 
 
 def ranked(found: Neighbours, names: Sequence[str], source_rows: Ints | None, options: NeighbourOptions) -> RowResults:
-    ranking = rank(found.scores, found.starts, options.top)
-    columns = outlier_columns(
-        names, found.values, ranking, options.explain, found.blame, _MOST_COLUMNS_NAMED, _LEAST_SHARE_NAMED
-    )
+    values, starts, scores, blame = found
+    ranking = rank(scores, starts, options.top)
+    columns = outlier_columns(names, values, ranking, options.explain, blame, _MOST_COLUMNS_NAMED, _LEAST_SHARE_NAMED)
     return RowResults(ranking, source_rows, {"outlier_columns": columns})

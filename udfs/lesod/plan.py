@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints
+from oddduck.udfs.columns.matrix import Matrix
 from oddduck.udfs.columns.sampling import row_hashes, sample_rows
 from oddduck.udfs.lesod.stack import Stack, Verdicts, judge_stack
 from oddduck.udfs.lesod.subspaces import NOT_CHOSEN
@@ -25,10 +26,10 @@ def default_k(reference_rows: int) -> int:
     return max(1, min(math.ceil(math.sqrt(reference_rows)), reference_rows - 1))
 
 
-def plan(values: Floats, starts: Ints, k: int | None, sample_size: int | None, seed: int) -> Plan:
+def plan(matrix: Matrix, k: int | None, sample_size: int | None, seed: int) -> Plan:
     """Choose each group's reference rows, and stack groups of one size. Those with k or fewer are in no stack."""
-    is_reference = np.logical_and.reduce(np.isfinite(values))
-    is_other = ~(is_reference | np.isinf(values).any(axis=0) | np.isnan(values).all(axis=0))
+    values, starts = matrix.values, matrix.starts
+    is_reference, is_other = matrix.is_complete.copy(), matrix.is_judged & ~matrix.is_complete
     copies, originals = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     if sample_size is not None:
         complete, firsts = _by_group(is_reference, starts)

@@ -5,65 +5,48 @@ import numpy as np
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.runtime.compiled import bare_kernel
-from oddduck.udfs.runtime.simd import item, prefetch
-from oddduck.udfs.runtime.work import checkpoint, each, spans
+from oddduck.udfs.runtime.simd import item
+from oddduck.udfs.runtime.work import each, spans
 
-_ROWS_AT_ONCE = 1 << 15
-_ROWS_BETWEEN_CHECKPOINTS = 1 << 22
-_LOOKAHEAD = 24
+_ROWS_AT_ONCE = 1 << 15  # so that their hashes stay in the cache
 
 
 def first_equals(values: Floats, starts: Ints) -> Ints:
     """For each row of a [feature, row] matrix, the first row of its group that equals it."""
-    rows = values.shape[1]
-    parts = spans(rows, max(_ROWS_AT_ONCE, rows // 64))
-    # A row's hash gives way to its answer, which saves an array as long as the table.
-    firsts = np.empty(rows, np.int64)
+    # A key is group + hash, with the row for its low bits. One plain sort then brings equal rows together, in order.
+    firsts, keys = np.arange(values.shape[1]), np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    row_bits, parts = len(keys).bit_length(), [slice(*span) for span in spans(len(keys), _ROWS_AT_ONCE)]
 
-    def hash_rows(span: tuple[int, int]) -> None:
-        firsts[slice(*span)] = row_hashes(values[:, slice(*span)], 0).view(np.int64)
+    def add_hashes(rows: slice) -> None:
+        keys[rows] = (keys[rows] + row_hashes(values[:, rows], 0).view(np.int64)) << row_bits | firsts[rows]
 
-    each(hash_rows, parts)
-    table = np.zeros(1 << (3 * int(np.diff(starts).max()) // 2).bit_length(), np.int64)
-    row_mask, matches = (1 << rows.bit_length()) - 1, 0
-    for start, stop in spans(rows, _ROWS_BETWEEN_CHECKPOINTS):
-        checkpoint()
-        group = int(np.searchsorted(starts, start, "right")) - 1
-        matches += _match_hashes(firsts, starts, group, start, stop, table, row_mask)
-    if matches:
-        each(lambda span: _part_unequal(values, firsts, _matched(firsts, *span)), parts)
+    def check(rows: slice) -> None:
+        _part_unequal(values, firsts, rows.start + np.flatnonzero(firsts[rows] != np.arange(rows.start, rows.stop)))
+
+    each(add_hashes, parts)
+    keys.sort()
+    if _match(keys, (1 << row_bits) - 1, firsts):
+        each(check, parts)
     return firsts
 
 
 @bare_kernel
-def _match_hashes(firsts: Ints, starts: Ints, group: int, start: int, stop: int, table: Ints, row_mask: int) -> int:
-    """An entry of `table` is a hash with row + 1 for its low bits. Those of earlier groups count as free."""
-    mask, matches = len(table) - 1, 0
-    for row in range(start, stop):
-        prefetch(table, item(firsts, min(row + _LOOKAHEAD, stop - 1)) & mask)
-        while row >= starts[group + 1]:
-            group += 1
-        place, tag = firsts[row] & mask, firsts[row] & ~row_mask
-        while (item(table, place) & row_mask > starts[group]) & (item(table, place) & ~row_mask != tag):
-            place = (place + 1) & mask
-        is_free = item(table, place) & row_mask <= starts[group]
-        entry = table[place] = tag | (row + 1) if is_free else item(table, place)
-        firsts[row] = (entry & row_mask) - 1
-        matches += not is_free
-    return matches
-
-
-def _matched(firsts: Ints, start: int, stop: int) -> Ints:
-    return start + np.flatnonzero(firsts[start:stop] != np.arange(start, stop))
+def _match(keys: Ints, row_mask: int, firsts: Ints) -> bool:
+    """Point each row at the first that hashes like it. True if that is ever another."""
+    head, has_matched = keys[0], False
+    for key in keys[1:]:
+        if (key ^ head) & ~row_mask:
+            head = key
+        else:
+            firsts[key & row_mask], has_matched = head & row_mask, True
+    return has_matched
 
 
 @bare_kernel
 def _part_unequal(values: Floats, firsts: Ints, rows: Ints) -> None:
     """Let the rows that only hash like an earlier one stand for themselves."""
-    for feature in range(len(values)):
-        column = values[feature]
-        for index in range(len(rows)):
-            row = rows[index]
+    for column in values:
+        for row in rows:
             mine, theirs = item(column, row), item(column, item(firsts, row))
             if (mine != theirs) & ((mine == mine) | (theirs == theirs)):
                 firsts[row] = row

@@ -15,13 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.columns.groups import places_in_groups
+from oddduck.udfs.columns.matrix import matrix_of
 from oddduck.udfs.columns.scaling import Scaling
 from oddduck.udfs.neighbors.buckets import Part, deal, joined
-from oddduck.udfs.neighbors.completeness import completeness
-from oddduck.udfs.neighbors.coordinates import frame
-from oddduck.udfs.neighbors.knn import Request, find_neighbours, nearest
-from oddduck.udfs.neighbors.splitting import AXIS, LEAST_LEAF, LEFT, NO_CHILD, START, STOP, split
+from oddduck.udfs.neighbors.coordinates import frame_of, points_of
+from oddduck.udfs.neighbors.index import Request
+from oddduck.udfs.neighbors.knn import feature_shares, find_neighbours, nearest
+from oddduck.udfs.neighbors.splitting import AXIS, LEAST_LEAF, LEFT, START, STOP, split
 from oddduck.udfs.runtime.compiled import bare_kernel
 from oddduck.udfs.runtime.spool import Spool
 from oddduck.udfs.runtime.work import each
@@ -32,13 +32,21 @@ _CANDIDATES_PER_OUTLIER, _CANDIDATES_PER_PARTITION = 8, 64
 _LEAST_CANDIDATES = 4000
 _LEAST_SEARCHES_ALLOWED = 1_000_000  # of one candidate in one partition
 _ROWS_PER_SEARCH_ALLOWED = 4
+_ROWS_GATHERED_PER_NEIGHBOUR = 3  # before the farther ones are dropped; copies may leave 2
 _NORMS = (2, 1, np.inf)  # by metric
 
 
+class PrunedTooLittleError(Exception):
+    """The bounds leave more candidates than can be measured."""
+
+
 class TopRows(NamedTuple):
-    rows: Part
+    """Rows that may rank within `top`. The last axis is the row's."""
+
+    values: Floats
+    positions: Ints
     scores: Floats
-    kth: Floats  # [feature, row]: the values of each row's k-th neighbour
+    shares: Floats  # of each feature in the score
 
 
 @dataclass(frozen=True)
@@ -53,18 +61,21 @@ def partitioned(
     parts: Sequence[Part], count: int, sample: Floats, scaled: Scaling, metric: int, spool: Spool[Part], capacity: int
 ) -> Partitions:
     """Cut `count` rows without an infinity. `sample` holds some of those that are complete."""
-    sample = np.ascontiguousarray(sample)  # as the kernels read it
-    placing, starts = frame(scaled, np.float64), np.array([0, sample.shape[1]])
+    matrix = matrix_of(np.ascontiguousarray(sample))
+    frame = frame_of(matrix, scaled, is_single=False)
     leaf_size = max(int(_FILL * capacity * sample.shape[1] / count), 2 * LEAST_LEAF)
-    nodes, order = split(placing.points(sample, starts, np.arange(starts[1])), starts, leaf_size, by_position=False)
-    lefts, features = nodes[:, LEFT].copy(), placing.features[nodes[:, AXIS]]
-    cuts = np.zeros(len(nodes))
-    for node in np.flatnonzero(lefts != NO_CHILD):
-        cuts[node] = sample[features[node], order[nodes[lefts[node], START] : nodes[lefts[node], STOP]]].max()
+    nodes, order = split(points_of(frame, np.arange(sample.shape[1])), matrix.starts, leaf_size, by_position=False)
+    lefts, features, cuts = nodes[:, LEFT].copy(), frame.features[nodes[:, AXIS]], np.zeros(len(nodes))
+    for node in np.flatnonzero(lefts >= 0):
+        cuts[node] = sample[features[node], order[nodes[node, START] : nodes[lefts[node], STOP]]].max()
 
     def leaves_of(values: Floats) -> Ints:
-        leaves = np.zeros(values.shape[1], np.int64)
-        _descend(_imputed(values, sample, scaled, metric), lefts, features, cuts, leaves)
+        rows, leaves = np.flatnonzero(np.isnan(values).any(axis=0)), np.zeros(values.shape[1], np.int64)
+        if len(rows):  # a row takes what it lacks from the nearest sampled one, and so joins its likely neighbours
+            values, lacking = values.copy(), values[:, rows]
+            _, donors, _ = nearest(lacking, sample, 1, scaled, metric, np.full(len(rows), np.inf))
+            values[:, rows] = np.where(np.isnan(lacking), donors, lacking)
+        _descend(values, lefts, features, cuts, leaves)
         return leaves
 
     buckets = chain(*deal(parts, count, leaves_of, spool, capacity).values())
@@ -75,131 +86,99 @@ def partitioned(
 def _descend(values: Floats, lefts: Ints, features: Ints, cuts: Floats, nodes: Ints) -> None:
     for row in range(len(nodes)):
         node = 0
-        while lefts[node] != NO_CHILD:
+        while lefts[node] >= 0:
             node = lefts[node] + (values[features[node], row] > cuts[node])
         nodes[row] = node
 
 
-def _imputed(values: Floats, sample: Floats, scaled: Scaling, metric: int) -> Floats:
-    """Fill each NULL from the nearest sampled row, so that its row joins its likely neighbours."""
-    rows = np.flatnonzero(np.isnan(values).any(axis=0))
-    if not len(rows):
-        return values
-    values, lacking = values.copy(), values[:, rows]
-    neighbours, _ = nearest(lacking, sample, 1, scaled, metric)
-    values[:, rows] = np.where(np.isnan(lacking), sample[:, neighbours[:, 0]], lacking)
-    return values
-
-
-def top_rows(partitions: Partitions, k: int, request: Request) -> TopRows | None:
-    """At least the rows whose k-th distance ranks within `request.top`. None if the bounds prune too little."""
+def top_rows(partitions: Partitions, k: int, request: Request) -> TopRows:
+    """At least the rows whose k-th distance ranks within `request.top`."""
     assert request.top
-    count = _CANDIDATES_PER_OUTLIER * request.top + max(
-        _CANDIDATES_PER_PARTITION * len(partitions.buckets), _LEAST_CANDIDATES
-    )
-    most = max(2 * partitions.capacity, _LEAST_CANDIDATES)  # that memory holds
-    if request.top > most:
-        return None
-    count = min(count, most)
-    found, cutoff, searches = _attempt(partitions, k, request, count)
-    if found is not None:
-        return found
-    # Once more, with as many candidates as memory holds, but no more work than a search for a share of all rows.
-    allowed = max(partitions.rows // _ROWS_PER_SEARCH_ALLOWED, _LEAST_SEARCHES_ALLOWED)
-    more = min(most, count * allowed // max(searches, 1))
-    if more < 2 * count:
-        return None
-    return _attempt(partitions, k, replace(request, floor=np.nextafter(cutoff, 0)), more)[0]
-
-
-def _attempt(partitions: Partitions, k: int, request: Request, count: int) -> tuple[TopRows | None, float, int]:
-    """The answer, if `count` candidates prove it; a distance that `top` rows reach; and the searches made."""
-    assert request.top
-    candidates = _Candidates(partitions, k, replace(request, top=count))
-    boxes = each(candidates.add, partitions.buckets, "bounding distances")
-    rows, bounds = candidates.rows, candidates.bounds
-    scores, kth = np.zeros(len(bounds)), np.zeros_like(rows.values)
-    cutoff, searches, start, most = 0.0, 0, 0, max(partitions.capacity // 2 // (k + 1), 1)
-    stop = min(len(bounds), max(count // 4, 1), most)  # the first block's cutoff tends to rule out all the rest
-    while start < stop:
-        block = _Measured(rows.values[:, start:stop], bounds[start:stop], partitions, k, request.metric)
-        searches += sum(each(block.add, list(zip(partitions.buckets, boxes, strict=True)), "measuring candidates"))
-        scores[start:stop], kth[:, start:stop] = block.kth_neighbours()
-        cutoff = np.partition(scores, -request.top)[-request.top] if len(scores) >= request.top else 0.0
-        start, stop = stop, min(stop + most, int(np.count_nonzero(bounds >= cutoff)))
-    if candidates.floor > 0 and cutoff <= candidates.floor:
-        return None, cutoff, searches
-    best = np.flatnonzero(scores >= cutoff)
-    return TopRows(rows.take(best), scores[best], kth[:, best]), cutoff, searches
+    top, most = request.top, max(2 * partitions.capacity, _LEAST_CANDIDATES)  # that memory holds
+    spare = max(_CANDIDATES_PER_PARTITION * len(partitions.buckets), _LEAST_CANDIDATES)
+    count = min(_CANDIDATES_PER_OUTLIER * top + spare, most)
+    for _ in range(2 if top <= most else 0):
+        candidates = _Candidates(partitions, k, replace(request, top=count))
+        found, cutoff = candidates.settled(top)
+        if not candidates.floor or cutoff > candidates.floor:
+            return found
+        # Once more, with as many candidates as memory holds, but no more work than a search for a share of all rows.
+        allowed = max(partitions.rows // _ROWS_PER_SEARCH_ALLOWED, _LEAST_SEARCHES_ALLOWED)
+        more = min(most, count * allowed // max(candidates.searches, 1))
+        if more < 2 * count:
+            break
+        count, request = more, replace(request, floor=np.nextafter(cutoff, 0))
+    raise PrunedTooLittleError
 
 
 class _Candidates:
     """The `request.top` rows of greatest bound, in descending order. No other row's bound is above `floor`."""
 
     def __init__(self, partitions: Partitions, k: int, request: Request) -> None:
-        self._scaled, self._ks, self._request = partitions.scaled, np.array([k]), request
+        self._partitions, self._k, self._request = partitions, k, request
         self._lock = threading.Lock()
-        self.rows = Part(np.empty((self._scaled.centre.size, 0)), np.empty(0, np.int64))
-        self.bounds, self.floor = np.empty(0), request.floor
+        self._rows = Part(np.empty((partitions.scaled.centre.size, 0)), np.empty(0, np.int64))
+        self._bounds, self.floor = np.empty(0), request.floor
+        self.searches = 0  # of one candidate in one partition
+        self._boxes = each(self._add, partitions.buckets, "bounding distances")
 
-    def add(self, bucket: Sequence[Part]) -> Floats:
+    def _add(self, bucket: Sequence[Part]) -> Floats:
         """Search a partition on its own. Returns its box, as the least and the greatest values."""
         part, count = joined(bucket), self._request.top
-        box = np.stack([np.fmin.reduce(part.values, axis=1), np.fmax.reduce(part.values, axis=1)])
-        rows = completeness(part.values, np.array([0, len(part.positions)]), not np.isnan(part.values).any())
+        matrix = matrix_of(part.values, None, not np.isnan(part.values).any())
         request = replace(self._request, floor=self.floor)
-        bounds = find_neighbours(part.values, rows, self._ks, request, scaled=self._scaled).scores
+        bounds = find_neighbours(matrix, np.array([self._k]), self._partitions.scaled, request).scores
         bounds[np.isnan(bounds)] = np.inf  # too few complete rows here
         with self._lock:
             new = np.flatnonzero(bounds > self.floor)
-            bounds = np.concatenate([self.bounds, bounds[new]])
+            bounds = np.concatenate([self._bounds, bounds[new]])
             best = np.argsort(-bounds, kind="stable")[:count]
-            self.rows, self.bounds = joined([self.rows, part.take(new)]).take(best), bounds[best]
+            self._rows, self._bounds = joined([self._rows, part.take(new)]).take(best), bounds[best]
             if len(best) == count:
-                self.floor = self.bounds[-1]
-        return box
+                self.floor = self._bounds[-1]
+        return np.stack([np.fmin.reduce(part.values, axis=1), np.fmax.reduce(part.values, axis=1)])
 
+    def settled(self, top: int) -> tuple[TopRows, float]:
+        """Measure the candidates, a block at a time. Returns the best, and a distance that `top` of them reach."""
+        (values, positions), bounds, k = self._rows, self._bounds, self._k
+        scaled, metric = self._partitions.scaled, self._request.metric
+        scores, kth = np.zeros(len(bounds)), np.zeros_like(values)
+        cutoff, start, most = 0.0, 0, max(self._partitions.capacity // 2 // (k + 1), 1)
+        stop = min(len(bounds) // 4 + top, len(bounds), most)  # the first block's cutoff tends to rule out the rest
+        while start < stop:
+            around = self._rows_around(values[:, start:stop], bounds[start:stop])
+            meets_itself = ~np.isnan(values[:, start:stop]).any(axis=0)
+            for extra in np.unique(meets_itself):
+                rows = start + np.flatnonzero(meets_itself == extra)
+                scores[rows], kth[:, rows], _ = nearest(
+                    values[:, rows], around, k + extra, scaled, metric, bounds[rows]
+                )
+            cutoff = np.partition(scores, -top)[-top] if len(scores) >= top else 0.0
+            start, stop = stop, min(stop + most, int(np.count_nonzero(bounds >= cutoff)))
+        best = np.flatnonzero(scores >= cutoff)
+        shares = feature_shares(values.T[best], kth.T[best], scaled.half_unit, metric)
+        return TopRows(values[:, best], positions[best], scores[best], shares.T), cutoff
 
-class _Measured:
-    """The nearest rows of some candidates, as partitions are added."""
+    def _rows_around(self, values: Floats, bounds: Floats) -> Floats:
+        """Gather from the partitions some rows among which are the k + 1 nearest of each of these candidates."""
+        scaled, metric, k = self._partitions.scaled, self._request.metric, self._k + 1
+        gathered: list[Floats] = []
 
-    def __init__(self, values: Floats, bounds: Floats, partitions: Partitions, k: int, metric: int) -> None:
-        self._values, self._bounds, self._scaled, self._k, self._metric = values, bounds, partitions.scaled, k, metric
-        self._lock = threading.Lock()
-        self._pairs = [np.empty((len(values) + 2, 0))]  # candidate, distance, and the neighbour's values
-
-    def add(self, partition: tuple[Sequence[Part], Floats]) -> int:
-        """Search a partition for the candidates whose bounds reach its box, and return their number."""
-        bucket, (lows, highs) = partition
-        with np.errstate(all="ignore"):
-            gaps = np.fmax(np.fmax(lows / 2 - self._values.T / 2, self._values.T / 2 - highs / 2), 0)
-            reach = np.linalg.norm(gaps / self._scaled.half_unit / self._bounds[:, None], _NORMS[self._metric], axis=1)
-        near = np.flatnonzero(~(reach > 1 + 1e-9))  # MINDIST, in bounds, with room for rounding
-        if len(near):
-            values = joined(bucket).values
-            neighbours, distances = nearest(
-                self._values[:, near], values, self._k + 1, self._scaled, self._metric, self._bounds[near]
-            )
-            which, place = np.nonzero((neighbours >= 0) & (distances <= self._bounds[near, None]))
-            pairs = np.vstack([near[which], distances[which, place], values[:, neighbours[which, place]]])
+        def gather(number: int) -> None:
+            lows, highs = self._boxes[number]
+            with np.errstate(all="ignore"):
+                gaps = np.fmax(np.fmax(lows / 2 - values.T / 2, values.T / 2 - highs / 2), 0)
+                reach = np.linalg.norm(gaps / scaled.half_unit / bounds[:, None], _NORMS[metric], axis=1)
+            near = np.flatnonzero(~(reach > 1 + 1e-9))  # MINDIST, in bounds, with room for rounding
+            if not len(near):
+                return
+            others = joined(self._partitions.buckets[number]).values
+            found = nearest(values[:, near], others, k, scaled, metric, bounds[near])[2]
             with self._lock:
-                self._pairs.append(pairs)
-                if sum(each.shape[1] for each in self._pairs) > 2 * len(self._bounds) * (self._k + 1):
-                    self._pairs = [self._nearest_pairs()]
-        return len(near)
+                self.searches += len(near)
+                gathered.append(found)
+                if sum(each.shape[1] for each in gathered) > _ROWS_GATHERED_PER_NEIGHBOUR * k * len(bounds):
+                    gathered[:] = [nearest(values, np.hstack(gathered), k, scaled, metric, bounds)[2]]
 
-    def kth_neighbours(self) -> tuple[Floats, Floats]:
-        """Each candidate's distance to its k-th neighbour, and that row's values."""
-        pairs = self._nearest_pairs()
-        has_met_itself = ~np.isnan(self._values).any(axis=0)
-        kth = pairs[:, np.searchsorted(pairs[0], np.arange(len(self._bounds))) + self._k - 1 + has_met_itself]
-        return kth[1], kth[2:]
-
-    def _nearest_pairs(self) -> Floats:
-        """The k + 1 of each candidate, in order. Values break ties, as they do in memory."""
-        pairs = np.concatenate(self._pairs, axis=1)
-        order = np.lexsort(pairs[1::-1])
-        ties = np.flatnonzero((pairs[:2, order[1:]] == pairs[:2, order[:-1]]).all(axis=0))
-        tied = np.union1d(ties, ties + 1)
-        order[tied] = order[tied][np.lexsort(pairs[::-1, order[tied]])]
-        return pairs.take(order[places_in_groups(pairs[0, order]) <= self._k], axis=1)
+        each(gather, range(len(self._boxes)), "measuring candidates")
+        return np.hstack(gathered)

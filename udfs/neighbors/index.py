@@ -1,14 +1,13 @@
 """The distinct rows of a table in trees, ready to be searched."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from oddduck.udfs.arrays import Array, Floats, Ints
+from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.columns.matrix import Matrix
 from oddduck.udfs.columns.scaling import Scaling
-from oddduck.udfs.neighbors.completeness import Completeness
-from oddduck.udfs.neighbors.coordinates import Frame, frame
+from oddduck.udfs.neighbors.coordinates import Frame, along_principal_axes, frame_of
 from oddduck.udfs.neighbors.duplicates import first_equals
 from oddduck.udfs.neighbors.metrics import EUCLIDEAN, Space, space_of
 from oddduck.udfs.neighbors.screen import Screen, screen_of
@@ -23,6 +22,15 @@ _LEAST_ROWS_TO_SCREEN = 2500
 
 
 @dataclass(frozen=True)
+class Request:
+    metric: int
+    method: str
+    top: int | None = None
+    floor: float = 0.0  # under `top`, a distance below which no row is wanted
+    reaches: Floats | None = None  # if given, only so many first rows are searched for, each within its reach
+
+
+@dataclass(frozen=True)
 class Index:
     space: Space
     frame: Frame
@@ -32,56 +40,39 @@ class Index:
     screen: Screen | None  # of `complete`
 
 
-def index_rows(
-    values: Floats,
-    marks: Completeness,
-    scaled: Scaling,
-    metric: int,
-    uses_boxes: bool,
-    measures_all: bool,
-    queries: int = 0,
-) -> Index:
-    """Index the rows that `marks` asks for. If there are `queries`, those first rows alone are searched for."""
-    starts, is_asked, is_complete = marks.starts, marks.is_asked, marks.is_complete
-    firsts = first_equals(values, np.insert(starts, 1, queries) if queries else starts)
+def index_rows(matrix: Matrix, scaled: Scaling, request: Request) -> Index:
+    values, starts, by_position = matrix.values, matrix.starts, request.method == "nested_loop"
+    firsts = first_equals(values, starts if request.reaches is None else np.insert(starts, 1, len(request.reaches)))
     copies = np.bincount(firsts, minlength=len(firsts)).astype(np.uint32)
-    if is_asked is not None:
-        copies *= is_asked
-    with_nulls = np.empty(0, np.int64) if is_complete is None else np.flatnonzero((copies > 0) & ~is_complete)
-    copies[with_nulls] = 0
-    rows = np.flatnonzero(copies > 0)  # several times as fast on booleans
+    is_asked = (copies > 0) & matrix.is_judged
+    rows, with_nulls = np.flatnonzero(is_asked & matrix.is_complete), np.flatnonzero(is_asked & ~matrix.is_complete)
     copies = copies[rows]
 
-    def tree_of(chosen: Frame, rows: Ints, copies: Array) -> Tree:
-        return build(
-            partial(chosen.points, values, starts), rows, copies, np.searchsorted(rows, starts), not uses_boxes
-        )
-
-    chosen = frame(scaled, np.float32)
-    axes = len(chosen.features)
-    is_wide = axes >= (_LEAST_WIDE_AXES if measures_all else _LEAST_WIDE_AXES_FOR_TOP)
-    may_rotate = metric == EUCLIDEAN and len(starts) == 2 and not len(with_nulls)
+    frame = frame_of(matrix, scaled, is_single=True)
+    axes = len(frame.features)
+    is_wide = axes >= (_LEAST_WIDE_AXES_FOR_TOP if request.top else _LEAST_WIDE_AXES)
+    may_rotate = request.metric == EUCLIDEAN and len(starts) == 2 and not len(with_nulls)
     if may_rotate and len(rows) >= _LEAST_ROWS_TO_ROTATE and 1 < axes <= _MOST_AXES_TO_ROTATE:
-        readily = is_wide and measures_all and len(rows) >= _ROWS_PER_AXIS_TO_ROTATE_READILY * axes
-        chosen = chosen.along_principal_axes(values, rows, starts, readily)
-    complete = tree_of(chosen, rows, copies)
-    if _is_blurred(complete, chosen):
+        readily = is_wide and not request.top and len(rows) >= _ROWS_PER_AXIS_TO_ROTATE_READILY * axes
+        frame = along_principal_axes(frame, rows, readily)
+    complete = build(frame, rows, copies, by_position)
+    if _is_blurred(complete, frame):
         del complete
-        chosen = frame(scaled, np.float64)
-        complete = tree_of(chosen, rows, copies)
-    asking = [] if queries else [complete]
-    if len(with_nulls):
-        asking.append(tree_of(chosen, with_nulls, np.ones(len(with_nulls), np.uint32)))
-    may_screen = is_wide and not queries and metric == EUCLIDEAN and chosen.dtype is np.float32
+        frame = frame_of(matrix, scaled, is_single=False)
+        complete = build(frame, rows, copies, by_position)
+    asking = [complete] if request.reaches is None else []
+    may_screen = bool(asking) and is_wide and request.metric == EUCLIDEAN and frame.is_single
     largest_group = np.bincount(complete.groups, complete.sizes).max()
     screen = screen_of(complete) if may_screen and largest_group >= _LEAST_ROWS_TO_SCREEN else None
-    return Index(space_of(values, scaled.half_unit, metric), chosen, firsts, complete, asking, screen)
+    if len(with_nulls):
+        asking.append(build(frame, with_nulls, np.ones(len(with_nulls), np.uint32), by_position))
+    return Index(space_of(values, scaled.half_unit, request.metric), frame, firsts, complete, asking, screen)
 
 
-def _is_blurred(tree: Tree, chosen: Frame) -> bool:
+def _is_blurred(tree: Tree, frame: Frame) -> bool:
     """True if so many points lie within rounding of each other that measuring them all exactly would be slow."""
     corners = tree.lows[tree.nodes]
     norms = np.sqrt(np.einsum("ij,ij->i", corners, corners, dtype=np.float64))
-    slacks = chosen.rounding.floor + chosen.rounding.of_norm * norms
+    slacks = frame.rounding.floor + frame.rounding.of_norm * norms
     blurred = tree.sizes[(tree.sizes > 1) & (diagonals(tree) < 32 * slacks)].sum()
     return bool(float(blurred) ** 2 > 1e5 + 20 * tree.sizes.sum())

@@ -6,35 +6,20 @@ from oddduck.udfs.arrays import Array
 from oddduck.udfs.neighbors.metrics import EUCLIDEAN, accumulate
 from oddduck.udfs.neighbors.tree import Tree
 from oddduck.udfs.runtime.compiled import bare_subroutine
-from oddduck.udfs.runtime.simd import (
-    item,
-    lanes_below,
-    like,
-    load_quad,
-    multiply_add,
-    quad_lane_count,
-    splat_quad,
-    store,
-)
+from oddduck.udfs.runtime.simd import item, lanes_below, load_quad, multiply_add, quad_lane_count, splat_quad, store
 
 _AXES_BETWEEN_CHECKS = 16
-
-
-@bare_subroutine
-def totals_below(totals: Array, at: int, limit: float) -> int:
-    """The lanes below `limit`, among the leaf's worth of totals that starts at `at`."""
-    return lanes_below(load_quad(totals, at), splat_quad(like(totals, limit)))
 
 
 @bare_subroutine
 def reach_box(metric: int, tree: Tree, node: int, asking: Array, leaf: int, limits: Array) -> int:
     """The points of a leaf of `asking` whose MINDIST to a node's box is below their limits."""
     axes, width = asking.shape[1], quad_lane_count(asking)
-    totals = zero = splat_quad(like(asking, 0))
+    totals = splat_quad(asking.dtype.type(0))
     for axis in range(axes):
-        low, high = splat_quad(item(tree.lows, node * axes + axis)), splat_quad(item(tree.highs, node * axes + axis))
+        low, high = item(tree.lows, node * axes + axis), item(tree.highs, node * axes + axis)
         points = load_quad(asking, (leaf * axes + axis) * width)
-        totals = accumulate(metric, totals, max(max(low - points, points - high), zero))  # NaN gives 0
+        totals = accumulate(metric, totals, max(max(low - points, points - high), 0))  # NaN gives 0
     return lanes_below(totals, load_quad(limits, 0))
 
 
@@ -48,42 +33,24 @@ def add_gaps(metric: int, has_nulls: bool, totals: Any, gaps: Any, zero: Any) ->
 
 @bare_subroutine
 def scan_leaf(
-    metric: int,
-    has_nulls: bool,
-    points: Array,
-    leaf: int,
-    queries: Array,
-    one: int,
-    two: int,
-    limits: Array,
-    totals: Array,
+    metric: int, has_nulls: bool, points: Array, queries: Array, one: int, two: int, limits: Array, totals: Array
 ) -> bool:
-    """Measure a leaf from two rows of `queries` at once, which keeps the processor's units busy.
+    """Measure a leaf's points from two rows of `queries` at once, which keeps the processor's units busy.
 
     True if a point is below either's limit; `totals` then holds the first's totals and the second's.
     """
-    axes, width = points.shape[1], quad_lane_count(points)
-    first = second = zero = splat_quad(like(points, 0))
-    first_limit, second_limit = splat_quad(item(limits, one)), splat_quad(item(limits, two))
+    axes, width = len(points), quad_lane_count(points)
+    first = second = zero = splat_quad(points.dtype.type(0))
     axis = 0
     while axis < axes:
         pause = axes if axes - axis < _AXES_BETWEEN_CHECKS * 3 // 2 else axis + _AXES_BETWEEN_CHECKS
         while axis < pause:
-            found = load_quad(points, (leaf * axes + axis) * width)
-            first = add_gaps(metric, has_nulls, first, found - splat_quad(item(queries, one * axes + axis)), zero)
-            second = add_gaps(metric, has_nulls, second, found - splat_quad(item(queries, two * axes + axis)), zero)
+            found = load_quad(points, axis * width)
+            first = add_gaps(metric, has_nulls, first, found - item(queries, one * axes + axis), zero)
+            second = add_gaps(metric, has_nulls, second, found - item(queries, two * axes + axis), zero)
             axis += 1
-        if not (lanes_below(first, first_limit) | lanes_below(second, second_limit)):
+        if not (lanes_below(first, item(limits, one)) | lanes_below(second, item(limits, two))):
             return False
     store(totals, 0, first)
     store(totals, width, second)
     return True
-
-
-@bare_subroutine
-def measure_from_origin(metric: int, points: Array, leaf: int, totals: Array) -> None:
-    axes = points.shape[1]
-    found = zero = splat_quad(like(points, 0))
-    for axis in range(axes):
-        found = add_gaps(metric, True, found, load_quad(points, (leaf * axes + axis) * quad_lane_count(points)), zero)
-    store(totals, 0, found)

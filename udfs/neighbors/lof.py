@@ -3,8 +3,7 @@
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.neighbors.index import Index
-from oddduck.udfs.neighbors.knn import Request
+from oddduck.udfs.neighbors.index import Index, Request
 from oddduck.udfs.neighbors.metrics import Space, exact_distance, stretch_of
 from oddduck.udfs.neighbors.search import search
 from oddduck.udfs.neighbors.walk import Answers
@@ -21,8 +20,8 @@ def outlier_factors(index: Index, ks: Ints, request: Request) -> tuple[Floats, I
     """For each row that was searched for, its factor and its k-th neighbour."""
     count, most = len(index.firsts), int(ks.max())
     # The search lists other rows only. The places that it leaves go to the row's own copies.
-    answers = Answers(np.zeros(count), np.repeat(np.arange(count), most).reshape(count, most))
-    search(index, ks, answers, request.method, top=None, needs_all=True)
+    answers = Answers(np.zeros(count), np.repeat(np.arange(count), most).reshape(count, most), needs_all=True)
+    search(index, ks, request, answers)
     _spread_piles(index, ks, answers)
 
     rows = np.concatenate([tree.rows[tree.rows >= 0] for tree in index.asking])  # near ones together, for the cache
@@ -40,11 +39,10 @@ def _spread_piles(index: Index, ks: Ints, answers: Answers) -> None:
     Its rows count as spread evenly over the distance to the nearest other row, which the search has found.
     """
     tree = index.complete
-    slot_ks = np.repeat(ks[tree.groups], tree.points.shape[2])
-    slots = np.flatnonzero(tree.copies > slot_ks)
-    piles = tree.rows[slots]
+    is_pile = tree.copies > ks[tree.groups, None]
+    piles = tree.rows[is_pile]
     room = np.nan_to_num(answers.distances[piles], posinf=1.0)  # one unit, if there is no other row
-    answers.distances[piles] = room * (slot_ks[slots] / tree.copies[slots])
+    answers.distances[piles] = room * (ks[tree.groups[is_pile.nonzero()[0]]] / tree.copies[is_pile])
     answers.neighbours[piles] = piles[:, None]
 
 

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.runtime import vector_math
 from oddduck.udfs.runtime.compiled import bare_subroutine
 from oddduck.udfs.runtime.simd import gather, item, load, multiply_add, prefetch, splat
-from oddduck.udfs.runtime.vector_math import DOUBLES, quotient
+from oddduck.udfs.runtime.vector_math import DOUBLES, greatest, total
 
 METRICS = ("euclidean", "manhattan", "chebyshev")
 EUCLIDEAN, MANHATTAN, CHEBYSHEV = range(3)
@@ -56,15 +55,15 @@ def stretch_of(space: Space, row: int) -> float:
 @bare_subroutine
 def exact_distance(space: Space, group: int, row: int, other: int, stretch: float) -> float:
     """The distance between two rows. Subtracting before scaling keeps equal gaps equal, however large the offset."""
-    half, zero, width, zoom = splat(0.5), splat(0.0), len(space.offsets), 1.0
+    width, zoom = len(space.offsets), 1.0
     while True:
-        totals = zero
+        totals = splat(0.0)
         for feature in range(0, width, DOUBLES):
             own = gather(space.values, row, space.offsets, feature)
             theirs = gather(space.values, other, space.offsets, feature)
-            gaps = quotient(abs(own * half - theirs * half), load(space.half_units, group * width + feature))
-            totals = accumulate(space.metric, totals, max(gaps, zero) * splat(zoom))  # NaN gives 0
-        found = vector_math.greatest(totals) if space.metric == CHEBYSHEV else vector_math.total(totals) * stretch
+            gaps = abs(own * 0.5 - theirs * 0.5) / load(space.half_units, group * width + feature)
+            totals = accumulate(space.metric, totals, max(gaps, 0) * zoom)  # NaN gives 0
+        found = greatest(totals) if space.metric == CHEBYSHEV else total(totals) * stretch
         if space.metric != EUCLIDEAN or zoom != 1 or 1e-280 < found < math.inf:
             return as_distance(space.metric, found) / zoom
         zoom = _ZOOM if found < 1 else 1 / _ZOOM  # the squares left the range of a double

@@ -6,50 +6,31 @@ from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.neighbors.coordinates import Rounding
 from oddduck.udfs.neighbors.metrics import accumulate_one, as_distance
 from oddduck.udfs.neighbors.tree import Tree
-from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
+from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
 from oddduck.udfs.runtime.work import each, spans
 
-_LEAVES_AT_ONCE = 256
+_LEAVES_AT_ONCE = 1024
 
 
-def bounds(tree: Tree, metric: int, rounding: Rounding, ks: Ints) -> tuple[Floats, Floats, Ints]:
-    """Each leaf's `lower` and `upper`, between which its rows' k-th distances lie; and its count of rows."""
-    lower, upper = np.empty((2, len(tree.sizes)))
-    rows = tree.copies.reshape(len(tree.sizes), -1).sum(axis=1, dtype=np.int64)
-
-    def fill(span: tuple[int, int]) -> None:
-        scratch = np.empty(int(ks.max()) + 2), np.empty(tree.depth + 2, np.int64)
-        _bound(tree, rows, metric, rounding, ks, *span, *scratch, lower, upper)
-
-    each(fill, spans(len(rows), _LEAVES_AT_ONCE))
-    return lower, upper, rows
-
-
-def cutoffs(lower: Floats, rows: Ints, groups: Ints, top: int, group_count: int) -> Floats:
-    """For each group, the least `lower` among the leaves of greatest `lower` that hold `top` rows."""
+def bounds(tree: Tree, metric: int, rounding: Rounding, ks: Ints, top: int | None) -> tuple[Floats, Floats]:
+    """For each group a k-th distance that `top` rows reach; and for each leaf, one that none of its rows exceeds."""
+    rows = tree.copies.sum(axis=1, dtype=np.int64)
+    found = each(lambda span: _bound(tree, rows, metric, rounding, ks, *span), spans(len(rows), _LEAVES_AT_ONCE))
+    lower, upper = np.hstack(found)
+    # The cutoff is the least `lower` among the leaves of greatest `lower` that hold `top` rows.
+    groups, cutoffs = tree.groups, np.zeros(len(ks))
     leaves = np.flatnonzero(lower > 0)
     leaves = leaves[np.lexsort((-lower[leaves], groups[leaves]))]
     held = np.cumulative_sum(rows[leaves], include_initial=True)
-    enough = leaves[held[1:] - held[np.searchsorted(groups[leaves], groups[leaves])] >= top]
-    found = np.zeros(group_count)
-    np.maximum.at(found, groups[enough], lower[enough])
-    return found
+    enough = leaves[held[1:] - held[np.searchsorted(groups[leaves], groups[leaves])] >= (top or np.inf)]
+    np.maximum.at(cutoffs, groups[enough], lower[enough])
+    return cutoffs, upper
 
 
-@bare_kernel
-def _bound(
-    tree: Tree,
-    rows: Ints,
-    metric: int,
-    rounding: Rounding,
-    ks: Ints,
-    start: int,
-    stop: int,
-    least: Floats,
-    stack: Ints,
-    lower: Floats,
-    upper: Floats,
-) -> None:
+@kernel
+def _bound(tree: Tree, rows: Ints, metric: int, rounding: Rounding, ks: Ints, start: int, stop: int) -> Floats:
+    """Some leaves' `lower` and `upper`, between which their rows' k-th distances lie."""
+    found, stack = np.empty((2, stop - start)), np.empty(tree.depth + 2, np.int64)
     for leaf in range(start, stop):
         box, k = tree.nodes[leaf], ks[tree.groups[leaf]]
         norm = 0.0
@@ -59,10 +40,12 @@ def _bound(
         if rows[leaf] > k:  # the leaf holds its rows' neighbours, and other leaves would seldom lower `upper`
             low, high = 0.0, _between(tree, metric, box, box, True)
         else:
+            least = np.empty(k + 1)
             low = _radius(tree, rows, metric, leaf, k, False, least, stack)
             high = _radius(tree, rows, metric, leaf, k, True, least, stack)
-        lower[leaf] = max(low * (1 - rounding.of_distance) - slack, 0.0)
-        upper[leaf] = (high + slack) * (1 + rounding.of_distance) if rows[leaf] else 0.0
+        found[0, leaf - start] = max(low * (1 - rounding.of_distance) - slack, 0.0)
+        found[1, leaf - start] = (high + slack) * (1 + rounding.of_distance) if rows[leaf] else 0.0
+    return found
 
 
 @bare_subroutine

@@ -11,22 +11,11 @@ import numpy as np
 
 from oddduck.udfs.arrays import Array, Bools, Ints, Singles
 from oddduck.udfs.neighbors.tree import Tree, diagonals, enclose
+from oddduck.udfs.runtime import simd
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 from oddduck.udfs.runtime.pairs import add_pair_products, as_pairs, paired
-from oddduck.udfs.runtime.simd import (
-    aligned,
-    item,
-    lanes_below,
-    load,
-    load_quad,
-    lowest_bit,
-    multiply_add,
-    splat,
-    splat_quad,
-    square_root,
-    store,
-)
-from oddduck.udfs.runtime.vector_math import SINGLES, greatest, least, quotient, total
+from oddduck.udfs.runtime.simd import aligned, item, lanes_below, load, load_quad, multiply_add, splat_quad, store
+from oddduck.udfs.runtime.vector_math import SINGLES, greatest, least, total
 from oddduck.udfs.runtime.work import each, spans
 
 _WIDTH = 4 * SINGLES  # of a leaf
@@ -84,15 +73,15 @@ def _step(tree: Tree) -> float:
 @bare_kernel
 def _encode(points: Singles, nodes: Ints, start: int, stop: int, screen: Screen, lows: Array, highs: Array) -> None:
     axes, words, stages = points.shape[1], screen.words.shape[1], screen.half_squares.shape[1]
-    zero, step = splat_quad(np.float32(0)), splat_quad(np.float32(screen.step))
+    zero, step = splat_quad(np.float32(0)), screen.step
     for leaf in range(start, stop):
         squares = zero
         for axis in range(axes):
             along = load_quad(points, (leaf * axes + axis) * _WIDTH)
             squares = multiply_add(along, along, squares)
-        steps_to_fit = square_root(squares) * splat_quad(np.float32(1 / _RADIUS))
+        steps_to_fit = simd.square_root(squares) * (1 / _RADIUS)
         screen.suits[leaf] &= not lanes_below(step, steps_to_fit)
-        scales = quotient(splat_quad(np.float32(1)), max(steps_to_fit, step))
+        scales = 1 / max(steps_to_fit, step)
         code_squares = splat_quad(np.int32(0))
         for axis in range(0, axes, 2):
             firsts = load_quad(points, (leaf * axes + axis) * _WIDTH) * scales
@@ -101,7 +90,7 @@ def _encode(points: Singles, nodes: Ints, start: int, stop: int, screen: Screen,
             store(screen.words, (leaf * words + word) * _WIDTH, codes)
             code_squares = add_pair_products(code_squares, as_pairs(codes), as_pairs(codes))
             stage = leaf * stages + word // _WORDS_PER_STAGE
-            store(screen.half_squares, stage * _WIDTH, code_squares >> splat_quad(np.int32(1)))
+            store(screen.half_squares, stage * _WIDTH, code_squares >> 1)
             lows[node, axis], lows[node, axis + 1] = np.rint(least(firsts)), np.rint(least(seconds))
             highs[node, axis], highs[node, axis + 1] = np.rint(greatest(firsts)), np.rint(greatest(seconds))
 
@@ -141,12 +130,6 @@ def _pairs_at(words: Array, index: int) -> Any:
 
 
 @bare_subroutine
-def _within(screen: Screen, own: int, bound: int, half_squares: Any, products: Any) -> int:
-    """The lanes within `bound`. Half a squared distance is the two half squares less the product."""
-    return lanes_below(half_squares - products, splat_quad(np.int32(bound - item(screen.half_squares, own))))
-
-
-@bare_subroutine
 def screen_leaf(screen: Screen, leaf: int, home: int, codes: Array, near: int, limits: Array, passed: Ints) -> int:
     """Set passed[query] to the lanes of a leaf that may be below its limit. Returns the queries that have any."""
     words, stages, found = screen.words.shape[1], screen.half_squares.shape[1], 0
@@ -164,12 +147,13 @@ def screen_leaf(screen: Screen, leaf: int, home: int, codes: Array, near: int, l
                 with_b = add_pair_products(with_b, others, _pairs_at(codes, b * words + word))
                 with_c = add_pair_products(with_c, others, _pairs_at(codes, c * words + word))
                 with_d = add_pair_products(with_d, others, _pairs_at(codes, d * words + word))
+            # Half a squared distance is the two half squares less the product.
             half_squares = load_quad(screen.half_squares, (leaf * stages + stage) * _WIDTH)
             own = (home * stages + stage) * _WIDTH
-            for_a = _within(screen, own + a, item(limits, a), half_squares, with_a)
-            for_b = _within(screen, own + b, item(limits, b), half_squares, with_b)
-            for_c = _within(screen, own + c, item(limits, c), half_squares, with_c)
-            for_d = _within(screen, own + d, item(limits, d), half_squares, with_d)
+            for_a = lanes_below(half_squares - with_a, item(limits, a) - item(screen.half_squares, own + a))
+            for_b = lanes_below(half_squares - with_b, item(limits, b) - item(screen.half_squares, own + b))
+            for_c = lanes_below(half_squares - with_c, item(limits, c) - item(screen.half_squares, own + c))
+            for_d = lanes_below(half_squares - with_d, item(limits, d) - item(screen.half_squares, own + d))
             if not for_a | for_b | for_c | for_d:
                 break
         passed[a], passed[b], passed[c], passed[d] = for_a, for_b, for_c, for_d
@@ -180,19 +164,19 @@ def screen_leaf(screen: Screen, leaf: int, home: int, codes: Array, near: int, l
 @bare_subroutine
 def _taken(bits: int, otherwise: int) -> tuple[int, int]:
     """The lowest set bit, and the rest."""
-    return lowest_bit(bits) if bits else otherwise, bits & (bits - 1)
+    return simd.lowest_bit(bits) if bits else otherwise, bits & (bits - 1)
 
 
 @bare_subroutine
-def measure_lanes(screen: Screen, slot: int, leaf: int, lanes: int, totals: Singles, at: int) -> None:
+def measure_lanes(screen: Screen, slot: int, leaf: int, lanes: int, totals: Singles) -> None:
     """Write a leaf's worth of totals from the point in `slot`: infinite, but for those in `lanes`."""
     axes = screen.points.shape[1]
-    store(totals, at, splat_quad(np.float32(np.inf)))
+    store(totals, 0, splat_quad(np.float32(np.inf)))
     while lanes:
-        lane = lowest_bit(lanes)
+        lane = simd.lowest_bit(lanes)
         lanes &= lanes - 1
-        squares = splat(np.float32(0))
+        squares = simd.splat(np.float32(0))
         for axis in range(0, axes, SINGLES):
             gaps = load(screen.points, slot * axes + axis) - load(screen.points, (leaf * _WIDTH + lane) * axes + axis)
             squares = multiply_add(gaps, gaps, squares)
-        totals[at + lane] = total(squares)
+        totals[lane] = total(squares)

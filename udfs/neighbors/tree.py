@@ -1,30 +1,20 @@
 """Trees of bounding boxes, with each leaf's points stored axis by axis so that they load as vectors."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints
-from oddduck.udfs.neighbors.splitting import AXIS, DEPTH, LEFT, NO_CHILD, START, STOP, split
+from oddduck.udfs.neighbors.coordinates import Frame, points_of
+from oddduck.udfs.neighbors.splitting import AXIS, DEPTH, LEFT, START, STOP, split
 from oddduck.udfs.runtime.compiled import bare_kernel
-from oddduck.udfs.runtime.simd import (
-    QUAD_BYTES,
-    aligned,
-    item,
-    like,
-    load_quad,
-    prefetch,
-    quad_lane_count,
-    splat_quad,
-    store,
-)
+from oddduck.udfs.runtime.simd import QUAD_BYTES, aligned, item, load_quad, prefetch
 from oddduck.udfs.runtime.vector_math import greatest, least
 from oddduck.udfs.runtime.work import each, spans
 
 _MOST_BYTES_HELD_TWICE = 1 << 28  # more points than that are placed again, a few leaves at a time
-_LOOKAHEAD = 16
-_VALUES_AT_ONCE = 1 << 17
+_LOOKAHEAD = 16  # points whose fetch is under way
+_VALUES_AT_ONCE = 1 << 17  # worth a thread
 
 
 class Tree(NamedTuple):
@@ -35,48 +25,44 @@ class Tree(NamedTuple):
     lows: Array  # [node, axis]
     highs: Array
     points: Array  # [leaf, axis, lane]
-    rows: Ints  # [slot]; -1 in a leaf's unused lanes
-    copies: Array  # [slot]
+    rows: Ints  # [leaf, lane]; -1 in a leaf's unused lanes
+    copies: Array  # [leaf, lane]
     sizes: Ints  # [leaf], as are the next two
     groups: Ints
     nodes: Ints
     depth: int
 
 
-def build(place: Callable[[Ints], Array], rows: Ints, copies: Array, starts: Ints, by_position: bool) -> Tree:
-    """Build the trees of the points that `place` gives. Group g is rows[starts[g]:starts[g + 1]]."""
-    points = place(rows)
+def build(frame: Frame, rows: Ints, copies: Array, by_position: bool) -> Tree:
+    """Build the trees of some rows, which are in order of group."""
+    points, starts = points_of(frame, rows), np.searchsorted(rows, frame.starts)
     dtype, width, axes = points.dtype, QUAD_BYTES // points.itemsize, points.shape[1]
     nodes, order = split(points, starts, width, by_position)
     held = points if points.nbytes <= _MOST_BYTES_HELD_TWICE else None
     del points
-    leaves = np.flatnonzero(nodes[:, LEFT] == NO_CHILD)
+    leaves = np.flatnonzero(nodes[:, LEFT] < 0)
     leaves = leaves[np.argsort(nodes[leaves, START])]
-    children, firsts = nodes[:, LEFT].copy(), nodes[leaves, START]
-    children[leaves] = ~np.arange(len(leaves))
+    firsts = nodes[leaves, START]
+    nodes[leaves, LEFT] = ~np.arange(len(leaves))
     tree = Tree(
-        children,
-        nodes[:, AXIS].copy(),
-        np.empty((len(nodes), axes), dtype),
-        np.empty((len(nodes), axes), dtype),
-        aligned((len(leaves), axes, width), dtype),
-        np.full(len(leaves) * width, -1),
-        np.zeros(len(leaves) * width, copies.dtype),
-        nodes[leaves, STOP] - firsts,
-        np.minimum(np.searchsorted(starts, firsts, "right"), len(starts) - 1) - 1,
-        leaves,
-        int(nodes[:, DEPTH].max()),
+        children=nodes[:, LEFT].copy(),
+        axes=nodes[:, AXIS].copy(),
+        lows=np.empty((len(nodes), axes), dtype),
+        highs=np.empty((len(nodes), axes), dtype),
+        points=aligned((len(leaves), axes, width), dtype),
+        rows=np.full((len(leaves), width), -1),
+        copies=np.zeros((len(leaves), width), copies.dtype),
+        sizes=nodes[leaves, STOP] - firsts,
+        groups=np.minimum(np.searchsorted(starts, firsts, "right"), len(starts) - 1) - 1,
+        nodes=leaves,
+        depth=int(nodes[:, DEPTH].max()),
     )
+    tree.points[tree.sizes == 0] = 0
 
     def fill(span: tuple[int, int]) -> None:
-        if held is not None:
-            _fill_leaves(tree, held, rows, copies, order, firsts[slice(*span)], span[0])
-            return
-        first = firsts[span[0]]
-        own = order[first : first + tree.sizes[slice(*span)].sum()]
-        _fill_leaves(
-            tree, place(rows[own]), rows[own], copies[own], np.arange(len(own)), firsts[slice(*span)] - first, span[0]
-        )
+        own = order[firsts[span[0]] :][: tree.sizes[slice(*span)].sum()]
+        points, places = (points_of(frame, rows[own]), np.arange(len(own))) if held is None else (held, own)
+        _fill_leaves(tree, *span, rows.take(own), copies.take(own), points, places)
 
     each(fill, spans(len(leaves), max(_VALUES_AT_ONCE // (width * axes), len(leaves) // 256, 1)))
     enclose(tree.children, tree.lows, tree.highs)
@@ -90,29 +76,24 @@ def diagonals(tree: Tree) -> Floats:
 
 
 @bare_kernel
-def _fill_leaves(tree: Tree, points: Array, rows: Ints, copies: Array, order: Ints, firsts: Ints, start: int) -> None:
-    axes, width, endless = points.shape[1], quad_lane_count(points), like(points, np.inf)
-    for leaf in range(start, start + len(firsts)):
-        block, first, size = tree.points[leaf], firsts[leaf - start], tree.sizes[leaf]
+def _fill_leaves(tree: Tree, start: int, stop: int, rows: Ints, copies: Array, points: Array, places: Ints) -> None:
+    """Deal some rows, whose points lie at `places`, to a run of leaves, and find those leaves' boxes."""
+    axes, width, first = points.shape[1], tree.points.shape[2], 0
+    for leaf in range(start, stop):
+        block, size, node = tree.points[leaf], tree.sizes[leaf], tree.nodes[leaf]
+        for lane in range(size):
+            tree.rows[leaf, lane], tree.copies[leaf, lane] = item(rows, first + lane), item(copies, first + lane)
         for lane in range(width if size else 0):
-            later = item(order, min(first + lane + _LOOKAHEAD, len(order) - 1))
+            later = item(places, min(first + lane + _LOOKAHEAD, len(places) - 1))
             prefetch(points, later * axes)
             prefetch(points, later * axes + axes - 1)
-            prefetch(rows, later)
-            prefetch(copies, later)
-            index = item(order, first + min(lane, size - 1))  # unused lanes repeat a point
-            if lane < size:
-                slot = np.uintp(leaf * width + lane)
-                tree.rows[slot], tree.copies[slot] = item(rows, index), item(copies, index)
+            place = item(places, first + min(lane, size - 1))  # unused lanes repeat a point
             for axis in range(axes):
-                block[axis, lane] = item(points, index * axes + axis)
-        lows, highs = tree.lows[tree.nodes[leaf]], tree.highs[tree.nodes[leaf]]
+                block[axis, lane] = item(points, place * axes + axis)
         for axis in range(axes):
-            if not size:
-                store(block, axis * width, splat_quad(like(points, 0)))
-            along = load_quad(block, axis * width)
-            lows[axis] = least(min(along, splat_quad(endless)))  # NaN counts for neither
-            highs[axis] = greatest(max(along, splat_quad(-endless)))
+            along = load_quad(block, axis * width)  # NaN counts for neither end
+            tree.lows[node, axis], tree.highs[node, axis] = least(min(along, np.inf)), greatest(max(along, -np.inf))
+        first += size
 
 
 @bare_kernel

@@ -9,35 +9,28 @@ from typing import NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints
-from oddduck.udfs.neighbors.candidates import (
-    Candidates,
-    is_crowded,
-    list_neighbours,
-    narrowed,
-    no_candidates,
-    offer,
-    settle,
-    sift,
-    widened,
-)
+from oddduck.udfs.neighbors import candidates
+from oddduck.udfs.neighbors.candidates import Candidates, narrowed, offer, settle, sift, widened
 from oddduck.udfs.neighbors.coordinates import Rounding
-from oddduck.udfs.neighbors.lanes import measure_from_origin, reach_box, scan_leaf, totals_below
+from oddduck.udfs.neighbors.lanes import add_gaps, reach_box, scan_leaf
 from oddduck.udfs.neighbors.metrics import EUCLIDEAN, Space, as_distance, as_total, stretch_of
 from oddduck.udfs.neighbors.screen import Screen, code_limit, copy_codes, measure_lanes, reach_code_box, screen_leaf
 from oddduck.udfs.neighbors.tree import Tree
+from oddduck.udfs.runtime import simd
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
-from oddduck.udfs.runtime.simd import (
-    aligned,
-    bit_count,
-    first_lanes,
-    item,
-    lane_count,
-    like,
-    lowest_bit,
-    quad_lane_count,
-    splat,
-    store,
-)
+from oddduck.udfs.runtime.simd import aligned, bit_count, item, lanes_below, load_quad, lowest_bit, quad_lane_count
+
+_FEW_POINTS = 24  # measuring so many singly, for two queries, costs about as much as a scan of the whole leaf
+_HOME = -1  # on the stack, the leaf of the queries
+_WORK_BETWEEN_PAUSES = 1 << 25  # in leaf scans times axes: some hundredths of a second
+
+
+class Answers(NamedTuple):
+    """By row. A query that is dropped, or scores 0, may write nothing."""
+
+    distances: Floats
+    neighbours: Ints  # [row, place]: the k-th and, if there are more places, the nearer ones in any order
+    needs_all: bool = False  # the very neighbours, even at distance 0; and at least one that is not a copy
 
 
 class Question(NamedTuple):
@@ -48,9 +41,9 @@ class Question(NamedTuple):
     has_nulls: bool
     uses_boxes: bool
     ks: Ints  # [group]
-    needs_all: bool  # the very neighbours, even at distance 0; and at least one that is not a copy
     cutoffs: Floats  # [group], in the tree's coordinates; a query that falls below is dropped
     ceilings: Floats  # [leaf of asking], in the tree's coordinates; no k-th distance lies above
+    answers: Answers
 
 
 class Scratch(NamedTuple):
@@ -58,26 +51,15 @@ class Scratch(NamedTuple):
     codes: Array  # [lane, word]: the queries, for a screen
     code_limits: Array  # [lane]: the limits, as the screen reads them
     passed: Ints  # [lane]: the points of a leaf that the screen passed
-    totals: Array
-    floors: Floats  # [lane]: each query's cutoff, as a total
-    well_inside: Floats  # [lane]: a total that is surely below the cutoff
+    totals: Array  # [query of a pair, lane]
     stack: Ints
     paused: Ints  # the nodes on the stack, and the queries not finished, when the kernel last stopped
 
 
-_MOST_MEASURED_SINGLY = 24  # points, for two queries; a scan of the whole leaf costs about as much
-_HOME = -1  # on the stack, the leaf of the queries
-_WORK_BETWEEN_PAUSES = 1 << 25  # in leaf scans times axes: some hundredths of a second
+Workspace = tuple[Candidates, Scratch]
 
 
-class Answers(NamedTuple):
-    """By row. A query that is dropped, or scores 0, may write nothing."""
-
-    distances: Floats
-    neighbours: Ints  # [row, place]: the k-th and, if there are more places, the nearer ones in any order
-
-
-def workspace(question: Question, screen: Screen | None) -> tuple[Candidates, Scratch]:
+def workspace(question: Question, screen: Screen | None) -> Workspace:
     """What one thread needs to answer a question."""
     points = question.tree.points
     _, axes, width = points.shape
@@ -86,22 +68,20 @@ def workspace(question: Question, screen: Screen | None) -> tuple[Candidates, Sc
         codes=np.empty((width, screen.words.shape[1] if screen else 0), np.int32),
         code_limits=aligned((width,), np.int32),
         passed=np.empty(width, np.int64),
-        totals=aligned((2 * width,), points.dtype),
-        floors=np.empty(width),
-        well_inside=np.empty(width),
+        totals=aligned((2, width), points.dtype),
         stack=np.empty(question.tree.depth + 3, np.int64),
         paused=np.zeros(2, np.int64),
     )
-    return no_candidates(points, int(question.ks.max())), scratch
+    return candidates.no_candidates(points, int(question.ks.max())), scratch
 
 
 @bare_kernel
 def walk(
-    question: Question, screen: Screen | None, found: Candidates, scratch: Scratch, leaves: Ints, answers: Answers
+    question: Question, screen: Screen | None, found: Candidates, scratch: Scratch, leaves: Ints
 ) -> tuple[int, int]:
     """Go on until it is time for a checkpoint, perhaps in mid-walk. Returns the leaves finished and the work."""
     tree, asking, metric, stack = question.tree, question.asking, question.space.metric, scratch.stack
-    work = 0
+    answers, work = question.answers, 0
     for index in range(len(leaves)):
         home = leaves[index]
         group = asking.groups[home]
@@ -144,9 +124,9 @@ def walk(
         while live:
             query = lowest_bit(live)
             live &= live - 1
-            row = found.rows[query]
+            row = found.queries[query].row
             answers.distances[row] = settle(question.space, found, query, tree, group)
-            list_neighbours(found, query, tree, answers.neighbours[row])
+            candidates.list_neighbours(found, query, tree, answers.neighbours[row])
     return len(leaves), work
 
 
@@ -156,26 +136,27 @@ def _begin(question: Question, found: Candidates, scratch: Scratch, home: int) -
     asking, space, rounding = question.asking, question.space, question.rounding
     width, group, metric = quad_lane_count(asking.points), asking.groups[home], space.metric
     axes, live = asking.points.shape[1], 0
-    measure_from_origin(metric, asking.points, home, scratch.totals)
-    for query in range(width):
-        slot = home * width + query
-        wanted = max(question.ks[group] + 1 - asking.copies[slot], int(question.needs_all))
-        found.limits[query] = -1
-        if query >= asking.sizes[home] or wanted <= 0:
+    norms = zero = simd.splat_quad(asking.points.dtype.type(0))
+    for axis in range(axes):
+        norms = add_gaps(metric, True, norms, load_quad(asking.points[home], axis * width), zero)
+    simd.store(scratch.totals, 0, norms)
+    for lane in range(width):
+        wanted = max(question.ks[group] + 1 - asking.copies[home, lane], int(question.answers.needs_all))
+        found.limits[lane] = -1
+        if lane >= asking.sizes[home] or wanted <= 0:
             continue
-        live |= 1 << query
+        live |= 1 << lane
+        query = found.queries[lane]
         for axis in range(axes):
-            scratch.queries[query, axis] = item(asking.points, (home * axes + axis) * width + query)
-        stretch = stretch_of(space, asking.rows[slot]) if question.has_nulls else 1.0
-        cutoff = question.cutoffs[group] / as_distance(metric, stretch)
-        slack = rounding.floor + rounding.of_norm * as_distance(metric, item(scratch.totals, query))
-        scratch.floors[query] = as_total(metric, cutoff)
-        scratch.well_inside[query] = narrowed(metric, rounding, slack, cutoff)
-        found.limits[query] = widened(metric, rounding, slack, question.ceilings[home])
-        found.slacks[query], found.stretches[query], found.wanted[query] = slack, stretch, wanted
-        found.rows[query], found.counts[query] = asking.rows[slot], 0
-        for place in range(0, wanted, lane_count(found.nearest)):
-            store(found.nearest, query * found.nearest.shape[1] + place, splat(like(found.nearest, np.inf)))
+            scratch.queries[lane, axis] = item(asking.points, (home * axes + axis) * width + lane)
+        query.row, query.wanted, query.count = asking.rows[home, lane], wanted, 0
+        query.stretch = stretch_of(space, query.row) if question.has_nulls else 1.0
+        query.slack = rounding.floor + rounding.of_norm * as_distance(metric, item(scratch.totals, lane))
+        cutoff = question.cutoffs[group] / as_distance(metric, query.stretch)
+        query.floor, query.well_inside = as_total(metric, cutoff), narrowed(metric, rounding, query.slack, cutoff)
+        found.limits[lane] = widened(metric, rounding, query.slack, question.ceilings[home])
+        for place in range(0, wanted, simd.lane_count(found.nearest)):
+            simd.store(found.nearest[lane], place, simd.splat(found.nearest.dtype.type(np.inf)))
     return live
 
 
@@ -192,30 +173,31 @@ def _visit(
 ) -> int:
     """Offer a leaf's points to the queries in `near`, and return those that this finishes."""
     tree, metric, totals, has_nulls = question.tree, question.space.metric, scratch.totals, question.has_nulls
-    filled, finished = first_lanes(tree.sizes[leaf]), 0
+    points, filled, finished = tree.points[leaf], simd.first_lanes(tree.sizes[leaf]), 0
+    passed, width = scratch.passed, quad_lane_count(totals)
     is_screened = screen is not None and screen.suits[home]
     if screen is not None and is_screened:
-        near = screen_leaf(screen, leaf, home, scratch.codes, near, scratch.code_limits, scratch.passed)
+        near = screen_leaf(screen, leaf, home, scratch.codes, near, scratch.code_limits, passed)
     while near:
         one = lowest_bit(near)
         near &= near - 1
         two = lowest_bit(near) if near else one
         near &= near - 1
-        if screen is not None and is_screened and _are_few(scratch.passed[one], scratch.passed[two]):
-            width, is_near = quad_lane_count(totals), True
+        if screen is not None and is_screened and bit_count(passed[one]) + bit_count(passed[two]) <= _FEW_POINTS:
+            is_near = True
             for turn in range(1 + (one != two)):
                 query = two if turn else one
-                measure_lanes(screen, home * width + query, leaf, scratch.passed[query], totals, turn * width)
+                measure_lanes(screen, home * width + query, leaf, passed[query], totals[turn])
         elif metric == EUCLIDEAN and not has_nulls:
-            is_near = scan_leaf(EUCLIDEAN, False, tree.points, leaf, scratch.queries, one, two, found.limits, totals)
+            is_near = scan_leaf(EUCLIDEAN, False, points, scratch.queries, one, two, found.limits, totals)
         else:
-            is_near = scan_leaf(metric, has_nulls, tree.points, leaf, scratch.queries, one, two, found.limits, totals)
+            is_near = scan_leaf(metric, has_nulls, points, scratch.queries, one, two, found.limits, totals)
         for turn in range((1 + (one != two)) * is_near):
-            query, at = two if turn else one, turn * quad_lane_count(totals)
-            lanes = filled & totals_below(totals, at, item(found.limits, query))
+            query, own = two if turn else one, totals[turn]
+            lanes = filled & lanes_below(load_quad(own, 0), item(found.limits, query))
             if leaf == home and not has_nulls:
                 lanes &= ~(1 << query)
-            if lanes and _take(question, found, scratch, query, leaf, at, lanes):
+            if lanes and _take(question, found, query, leaf, own, lanes):
                 found.limits[query] = -1
                 finished |= 1 << query
             elif screen is not None and lanes:
@@ -224,20 +206,15 @@ def _visit(
 
 
 @bare_subroutine
-def _are_few(lanes: int, more_lanes: int) -> bool:
-    return bit_count(lanes) + bit_count(more_lanes) <= _MOST_MEASURED_SINGLY
-
-
-@bare_subroutine
-def _take(question: Question, found: Candidates, scratch: Scratch, query: int, leaf: int, at: int, lanes: int) -> bool:
+def _take(question: Question, found: Candidates, lane: int, leaf: int, totals: Array, points: int) -> bool:
     """Offer a leaf's points to one query. True if it turns out to fall below the cutoff, or to score 0."""
-    tree, space = question.tree, question.space
-    if bit_count(lanes & totals_below(scratch.totals, at, scratch.well_inside[query])) >= found.wanted[query]:
+    tree, space, query = question.tree, question.space, found.queries[lane]
+    if bit_count(points & lanes_below(load_quad(totals, 0), query.well_inside)) >= query.wanted:
         return True
-    offer(space.metric, question.rounding, found, query, tree, leaf, scratch.totals, at, lanes)
-    if found.limits[query] < scratch.floors[query]:
+    offer(space.metric, question.rounding, found, lane, tree, leaf, totals, points)
+    if found.limits[lane] < query.floor:
         return True
-    if not is_crowded(found, query):
+    if query.count + len(found.limits) <= found.totals.shape[1]:  # another leaf would still fit
         return False
-    sift(space, question.rounding, found, query, tree)
-    return settle(space, found, query, tree, tree.groups[leaf]) == 0 and not question.needs_all
+    sift(space, question.rounding, found, lane, tree)
+    return settle(space, found, lane, tree, tree.groups[leaf]) == 0 and not question.answers.needs_all

@@ -2,8 +2,8 @@
 
 A vector holds 64 bytes: 16 single or 8 double precision lanes. LLVM splits it on narrower processors.
 A quad is a vector four times as long, which is enough to keep a processor's arithmetic units busy.
-Vectors support `+`, `-`, `*`, `min` and `max`; also `abs` on floats and `>>` on integers.
-Nothing here checks bounds.
+Vectors support `+`, `-`, `*`, `min` and `max`; also `/` and `abs` on floats and `>>` on integers.
+A number beside a vector stands for itself in every lane. Nothing here checks bounds.
 """
 
 import math
@@ -16,7 +16,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core.typeconv import Conversion
+from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, type_callable
 
 from oddduck.udfs.arrays import Array
 
@@ -30,6 +31,20 @@ class Vector(types.Type):
         self.dtype = dtype
         self.lanes = 8 * size // dtype.bitwidth
         super().__init__(f"Vector({self.lanes} x {dtype})")
+
+    def can_convert_from(self, typing: Any, other: Any) -> Any:
+        return Conversion.safe if isinstance(other, types.Number) else None
+
+
+@lower_cast(types.Number, Vector)
+def _spread(context: Any, builder: Any, number: Any, vector: Vector, value: Any) -> Any:
+    return broadcast(builder, context.cast(builder, value, number, vector.dtype), context.get_value_type(vector))
+
+
+def lane_by_lane(*kinds: Any) -> Any:
+    """The signature that takes and gives vectors like the first among `kinds`, or None if there is none."""
+    vector = next((kind for kind in kinds if isinstance(kind, Vector)), None)
+    return None if vector is None else vector(*[vector] * len(kinds))
 
 
 @register_model(Vector)
@@ -158,18 +173,18 @@ def prefetch(builder: Any, array: Any, index: Any) -> None:
     builder.call(function, [address, INT32(0), INT32(3), INT32(1)])
 
 
-@instruction(lambda a, b, c: a(a, a, a))
+@instruction(lane_by_lane)
 def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the processor can."""
     return call_llvm(builder, "fmuladd", a, b, c)
 
 
-@instruction(lambda a: a(a))
+@instruction(lane_by_lane)
 def square_root(builder: Any, a: Any) -> Any:
     return call_llvm(builder, "sqrt", a)
 
 
-@instruction(lambda a, b: types.int64(a, a))
+@instruction(lambda a, b: types.int64(*lane_by_lane(a, b).args))
 def lanes_below(builder: Any, a: Any, b: Any) -> Any:
     """An integer with bit i set where lane i of `a` is less than that of `b`."""
     return builder.zext(builder.bitcast(_is_below(builder, a, b), ir.IntType(a.type.count)), INT64)
@@ -193,13 +208,7 @@ def first_lanes(builder: Any, count: Any) -> Any:
     return builder.trunc(builder.not_(builder.shl(wide(-1), builder.zext(count, wide))), INT64)
 
 
-@instruction(lambda array, value: array.dtype(array, array.dtype))
-def like(builder: Any, array: Any, value: Any) -> Any:
-    """`value` as an element of this array. The signature has Numba cast it."""
-    return value
-
-
-@instruction(lambda before, vector: vector(vector, vector))
+@instruction(lane_by_lane)
 def shifted(builder: Any, before: Any, vector: Any) -> Any:
     """`vector` moved up one lane, with the last lane of `before` coming in."""
     lanes = vector.type.count
@@ -216,17 +225,14 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
 
 def _define(operation: Callable[..., Any], emit: Callable[..., Any]) -> None:
     """Define an operator on vectors. Unlike an overload, this compiles no function for each of their types."""
-
-    def result_type(a, b):  # type: ignore[no-untyped-def]  # Numba refuses annotations here
-        return a if isinstance(a, Vector) and a == b else None
-
-    type_callable(operation)(lambda context: result_type)
+    type_callable(operation)(lambda context: lambda a, b: lane_by_lane(a, b))
     lower_builtin(operation, Vector, Vector)(lambda context, builder, signature, arguments: emit(builder, *arguments))
 
 
 _define(operator.add, lambda builder, a, b: (builder.add if _is_whole(a) else builder.fadd)(a, b))
 _define(operator.sub, lambda builder, a, b: (builder.sub if _is_whole(a) else builder.fsub)(a, b))
 _define(operator.mul, lambda builder, a, b: (builder.mul if _is_whole(a) else builder.fmul)(a, b))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(operator.rshift, lambda builder, a, b: builder.ashr(a, b))
 _define(min, lesser)
 _define(max, greater)

@@ -6,20 +6,12 @@ from typing import Any
 
 from llvmlite import ir
 
+from oddduck.udfs.runtime import simd
 from oddduck.udfs.runtime.compiled import bare_subroutine
-from oddduck.udfs.runtime.simd import (
-    VECTOR_BYTES,
-    Vector,
-    greater,
-    instruction,
-    lesser,
-    multiply_add,
-    pick_lanes,
-    splat,
-)
+from oddduck.udfs.runtime.simd import Vector, instruction, lane_by_lane, multiply_add, pick_lanes, splat
 
-DOUBLES = VECTOR_BYTES // 8  # lanes in a vector
-SINGLES = VECTOR_BYTES // 4
+DOUBLES = simd.VECTOR_BYTES // 8  # lanes in a vector
+SINGLES = simd.VECTOR_BYTES // 4
 
 _WORDS = ir.VectorType(ir.IntType(64), DOUBLES)
 _LN2 = math.log(2)
@@ -44,34 +36,29 @@ def _reduction(combine: Callable[..., Any]) -> Any:
 
 
 total = _reduction(lambda builder, a, b: builder.fadd(a, b))
-least, greatest = _reduction(lesser), _reduction(greater)
+least, greatest = _reduction(simd.lesser), _reduction(simd.greater)
 
 
 @instruction(lambda quad: Vector(quad.dtype)(quad))
 def least_of_four(builder: Any, quad: Any) -> Any:
     """Lane by lane, the least of a quad's four vectors."""
-    return _halved(builder, lesser, quad, quad.type.count // 4)
+    return _halved(builder, simd.lesser, quad, quad.type.count // 4)
 
 
-@instruction(lambda a, b, then, otherwise: a(a, a, a, a))
+@instruction(lane_by_lane)
 def if_below(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """Lane by lane, `then` where a < b and `otherwise` elsewhere."""
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
-@instruction(lambda a, b: a(a, a))
-def quotient(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fdiv(a, b)
-
-
-@instruction(lambda rounded: rounded(rounded))
+@instruction(lane_by_lane)
 def _power_of_two(builder: Any, rounded: Any) -> Any:
     """2 ** n, given n + _ROUNDER."""
     bits = builder.shl(builder.bitcast(rounded, _WORDS), _WORDS(52))
     return builder.bitcast(bits, rounded.type)
 
 
-@instruction(lambda positive: positive(positive))
+@instruction(lane_by_lane)
 def _exponent(builder: Any, positive: Any) -> Any:
     """floor(log2(positive))."""
     biased = builder.lshr(builder.bitcast(positive, _WORDS), _WORDS(52))
@@ -79,15 +66,21 @@ def _exponent(builder: Any, positive: Any) -> Any:
 
 
 @bare_subroutine
+def _polynomial(coefficients: tuple[float, ...], x: Any) -> Any:
+    """By Horner's rule, from the highest power down."""
+    value = splat(coefficients[0])
+    for term in range(1, len(coefficients)):
+        value = multiply_add(value, x, coefficients[term])
+    return value
+
+
+@bare_subroutine
 def _exp_parts(x: Any) -> Any:
     """(s, f) with exp(x) = s * (1 + f). Below -200, which no sum here can notice, x counts as -200."""
-    x = max(x, splat(-200.0))
-    rounded = multiply_add(x, splat(1 / _LN2), splat(_ROUNDER))
-    rest = multiply_add(rounded - splat(_ROUNDER), splat(-_LN2), x)
-    series = splat(_EXP_SERIES[0])
-    for term in range(1, len(_EXP_SERIES)):
-        series = multiply_add(series, rest, splat(_EXP_SERIES[term]))
-    return _power_of_two(rounded), series * rest
+    x = max(x, -200.0)
+    rounded = multiply_add(x, 1 / _LN2, _ROUNDER)
+    rest = multiply_add(rounded - _ROUNDER, -_LN2, x)
+    return _power_of_two(rounded), _polynomial(_EXP_SERIES, rest) * rest
 
 
 @bare_subroutine
@@ -100,17 +93,13 @@ def exp(x: Any) -> Any:
 @bare_subroutine
 def expm1(x: Any) -> Any:
     scale, fraction = _exp_parts(x)
-    return multiply_add(scale, fraction, scale - splat(1.0))
+    return multiply_add(scale, fraction, scale - 1)
 
 
 @bare_subroutine
 def log1p(y: Any) -> Any:
     """log(1 + y) for y above -1: n log 2 + 2 atanh(z), with n chosen so that z is small."""
-    one = splat(1.0)
-    exponent = _exponent((y + one) * splat(math.sqrt(2)))
-    power = _power_of_two(exponent + splat(_ROUNDER))
-    z = quotient(y + (one - power), y + (one + power))
-    series = splat(_ATANH_SERIES[0])
-    for term in range(1, len(_ATANH_SERIES)):
-        series = multiply_add(series, z * z, splat(_ATANH_SERIES[term]))
-    return multiply_add(exponent, splat(_LN2), series * z)
+    exponent = _exponent((y + 1) * math.sqrt(2))
+    power = _power_of_two(exponent + _ROUNDER)
+    z = (y + (1 - power)) / (y + (1 + power))
+    return multiply_add(exponent, _LN2, _polynomial(_ATANH_SERIES, z * z) * z)

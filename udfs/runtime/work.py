@@ -23,6 +23,7 @@ class Work:
     threads: int = 1
     checkpoint: Callable[[], None] = lambda: None
     report: Callable[[str, float], None] = lambda stage, share_done: None
+    worker: int = 0
 
 
 _current: ContextVar[Work] = ContextVar("work", default=Work())  # noqa: B039 - frozen
@@ -44,6 +45,11 @@ def on_threads(count: int) -> AbstractContextManager[None]:
 
 def threads() -> int:
     return _current.get().threads
+
+
+def worker() -> int:
+    """The number of the thread within its `each`, by which a task may find room that no other is using."""
+    return _current.get().worker
 
 
 def checkpoint() -> None:
@@ -69,9 +75,9 @@ def each(task: Callable[[Item], Result], items: Sequence[Item], stage: str = "")
     failures: list[BaseException] = []
     waiting = iter(range(len(items)))
 
-    def drain() -> None:
+    def drain(number: int) -> None:
         try:
-            with working(inner):
+            with working(replace(inner, worker=number)):
                 for index in waiting:
                     if failures:
                         return
@@ -82,10 +88,10 @@ def each(task: Callable[[Item], Result], items: Sequence[Item], stage: str = "")
         except BaseException as failure:
             failures.append(failure)
 
-    started = [threading.Thread(target=copy_context().run, args=(drain,), daemon=True) for _ in range(helpers)]
+    started = [threading.Thread(target=copy_context().run, args=(drain, n + 1), daemon=True) for n in range(helpers)]
     for thread in started:
         thread.start()
-    drain()
+    drain(0)
     for thread in started:
         thread.join()
     if failures:
