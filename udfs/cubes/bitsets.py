@@ -5,7 +5,7 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Ints, Words
 from oddduck.udfs.cubes.ranges import NO_RANGE, WORD
 from oddduck.udfs.runtime.bits import rows_with_code
-from oddduck.udfs.runtime.compiled import kernel, subroutine
+from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
 from oddduck.udfs.runtime.simd import bit_count, lowest_bit
 from oddduck.udfs.runtime.work import each
 
@@ -25,7 +25,7 @@ def fill(codes: Array, bits: Words) -> None:
             bits[code, word] = rows_with_code(codes, word * WORD, code)
 
 
-@subroutine
+@bare_subroutine
 def intersect(bits: Words, sets: Ints, count: int, start: int, stop: int, common: Words) -> int:
     """Put the rows start:stop that are in all of the first `count` sets in `common`. Returns its words."""
     first = start // WORD
@@ -41,7 +41,7 @@ def intersect(bits: Words, sets: Ints, count: int, start: int, stop: int, common
     return words
 
 
-@subroutine
+@bare_subroutine
 def count_both(a: Words, b: Words, words: int) -> int:
     total = 0
     for word in range(words):
@@ -50,9 +50,9 @@ def count_both(a: Words, b: Words, words: int) -> int:
 
 
 @kernel
-def count_cubes(bits: Words, sets: Ints, start: int, stop: int, counts: Ints) -> None:
+def count_cubes(bits: Words, sets: Ints, start: int, stop: int) -> Ints:
     """Count each cube's rows. Neighbours that differ only in their last set share the work on the others."""
-    common = np.empty((stop - start) // WORD + 2, np.uint64)
+    common, counts = np.empty((stop - start) // WORD + 2, np.uint64), np.empty(len(sets), np.int64)
     words, last = 0, sets.shape[1] - 1
     for cube in range(len(sets)):
         is_shared = cube > 0
@@ -61,6 +61,7 @@ def count_cubes(bits: Words, sets: Ints, start: int, stop: int, counts: Ints) ->
         if not is_shared:
             words = intersect(bits, sets[cube], last, start, stop, common)
         counts[cube] = count_both(common, bits[sets[cube, last], start // WORD :], words)
+    return counts
 
 
 @kernel

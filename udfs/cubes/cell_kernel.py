@@ -5,6 +5,8 @@ The counts of all pairs of items are then a matrix product under AND and popcoun
 8 by 8 that stay in registers.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints, Words
@@ -12,34 +14,46 @@ from oddduck.udfs.cubes import shortlist
 from oddduck.udfs.cubes.ranges import NO_RANGE, WORD
 from oddduck.udfs.cubes.sparsity import COLUMNS, EXPECTED, GROUP, ROW_COUNT, SPARSITY, expected_and_sparsity
 from oddduck.udfs.runtime.bits import add_common_bits, as_doubles, rows_with_code
-from oddduck.udfs.runtime.compiled import subroutine
+from oddduck.udfs.runtime.compiled import bare_subroutine
 from oddduck.udfs.runtime.simd import item, lanes_below, load, lowest_bit, splat, store
 
 TILE = 8  # words in a vector
-COLUMN, RANGE, DEPTH, TOTAL, SHARE = range(5)  # the lines of `items`
+COLUMN, RANGE, LINE, DEPTH, TOTAL, SHARE = range(6)
 _SLACK = 1e-9  # lets the quick test err only towards a closer look
-_expected_and_sparsity = subroutine(expected_and_sparsity)
+_expected_and_sparsity = bare_subroutine(expected_and_sparsity)
+
+Cell = tuple[Floats, float, float]  # a record with the prefix filled in; the products of its depths and of its totals
 
 
-@subroutine
-def pack(codes: Array, rows: Array, items: Floats, count: int, gathered: Array, packed: Words) -> int:
-    """Lay the rows' bitsets out as [item // TILE, word, item % TILE]. Returns the words in each."""
+class Items(NamedTuple):
+    """The ranges of the columns that follow a prefix."""
+
+    facts: Floats  # [one of COLUMN to SHARE, item]
+    complete: Floats  # [an item's LINE, later item]: the rows with a value in both columns and in the prefix
+    packed: Words  # [item // TILE, word, item % TILE]: the rows of the current cell
+    size: int
+    leading: int  # so many may be the first of a pair
+
+
+@bare_subroutine
+def pack(codes: Array, rows: Ints, items: Items, gathered: Array) -> int:
+    """Fill the items' bitsets for some rows. Returns the words in each."""
     words = (len(rows) + WORD - 1) // WORD
     for index in range(len(rows), words * WORD):
         gathered[index] = NO_RANGE
-    for each in range(count):
-        code = int(items[RANGE, each])
+    for each in range(items.size):
+        code = int(items.facts[RANGE, each])
         if code == 0:
-            offset = int(items[COLUMN, each]) * codes.shape[1]
+            offset = int(items.facts[COLUMN, each]) * codes.shape[1]
             for index in range(len(rows)):
                 gathered[index] = item(codes, offset + rows[index])
         base = each // TILE * words * TILE + each % TILE
         for word in range(words):
-            packed[np.uint64(base + word * TILE)] = rows_with_code(gathered, word * WORD, code)
+            items.packed[np.uint64(base + word * TILE)] = rows_with_code(gathered, word * WORD, code)
     return words
 
 
-@subroutine
+@bare_subroutine
 def _count_tile(packed: Words, words: int, a: int, b: int, counts: Floats) -> None:
     """counts[i * TILE + j] becomes the rows in both item a + i and item b + j."""
     n0 = n1 = n2 = n3 = n4 = n5 = n6 = n7 = splat(np.uint64(0))
@@ -53,72 +67,45 @@ def _count_tile(packed: Words, words: int, a: int, b: int, counts: Floats) -> No
         n5 = add_common_bits(n5, splat(item(packed, left + 5)), right)
         n6 = add_common_bits(n6, splat(item(packed, left + 6)), right)
         n7 = add_common_bits(n7, splat(item(packed, left + 7)), right)
-    store(counts, 0 * TILE, as_doubles(n0))
-    store(counts, 1 * TILE, as_doubles(n1))
-    store(counts, 2 * TILE, as_doubles(n2))
-    store(counts, 3 * TILE, as_doubles(n3))
-    store(counts, 4 * TILE, as_doubles(n4))
-    store(counts, 5 * TILE, as_doubles(n5))
-    store(counts, 6 * TILE, as_doubles(n6))
-    store(counts, 7 * TILE, as_doubles(n7))
+    for line, sums in enumerate((n0, n1, n2, n3, n4, n5, n6, n7)):
+        store(counts, line * TILE, as_doubles(sums))
 
 
-@subroutine
-def search_cell(
-    packed: Words,
-    words: int,
-    items: Floats,
-    count: int,
-    leading: int,
-    complete: Floats,
-    line_of: Ints,
-    cell: Floats,
-    depth: float,
-    total: float,
-    thresholds: Floats,
-    counts: Floats,
-    records: Floats,
-    heap: Ints,
-    size: int,
-) -> int:
-    """Offer the cubes of a cell, one of the `leading` items and a later one. Returns the shortlist's size."""
-    group, width = int(cell[GROUP]), items.shape[1]
-    dims = (len(cell) - COLUMNS + ROW_COUNT) // 2
+@bare_subroutine
+def search_cell(items: Items, words: int, cell: Cell, limits: Floats, counts: Floats, heap: Floats, size: int) -> int:
+    """Offer the cubes of a cell, a leading item and a later one. Returns the new size of the shortlist."""
+    (facts, complete, packed, count, leading), (prefix, depth, total) = items, cell
+    group, width, dims = int(prefix[GROUP]), facts.shape[1], (len(prefix) - COLUMNS + ROW_COUNT) // 2
     for a in range(0, leading, TILE):
         for b in range(a, count, TILE):
             _count_tile(packed, words, a, b, counts)
-            shares = load(items, SHARE * width + b) * splat(depth / total * (1 + _SLACK))
-            threshold = splat(thresholds[group] * thresholds[group] * (1 - _SLACK))
+            shares = load(facts, SHARE * width + b) * (depth / total * (1 + _SLACK))
+            threshold = limits[group] * limits[group] * (1 - _SLACK)
             for i in range(a, min(a + TILE, leading)):
-                # The cubes that are not empty and reach the threshold, found without a root or a division.
-                inside, share = load(counts, (i - a) * TILE), shares * splat(item(items, SHARE * width + i))
-                expected = load(complete, item(line_of, i) * width + b) * share
+                # The cubes that are not empty and reach the limit, found without a root or a division.
+                inside, share = load(counts, (i - a) * TILE), shares * item(facts, SHARE * width + i)
+                line = int(item(facts, LINE * width + i))
+                expected = load(complete, line * width + b) * share
                 lack = expected - inside
-                margin = lack * abs(lack) - threshold * expected * (splat(1.0) - share)
-                hits = lanes_below(splat(0.0), min(margin, inside))
+                hits = lanes_below(0, min(lack * abs(lack) - threshold * expected * (1 - share), inside))
                 while hits:
-                    j = b + lowest_bit(hits)
-                    hits &= hits - 1
+                    j, hits = b + lowest_bit(hits), hits & (hits - 1)
                     rows = counts[(i - a) * TILE + j - b]
-                    mean, sparsity = _expected_and_sparsity(
-                        rows,
-                        complete[line_of[i], j],
-                        depth * items[DEPTH, i] * items[DEPTH, j],
-                        total * items[TOTAL, i] * items[TOTAL, j],
+                    depths, totals = (
+                        depth * facts[DEPTH, i] * facts[DEPTH, j],
+                        total * facts[TOTAL, i] * facts[TOTAL, j],
                     )
-                    if j <= i or not (sparsity < 0 and sparsity <= thresholds[group]):
+                    mean, sparsity = _expected_and_sparsity(rows, complete[line, j], depths, totals)
+                    if j <= i or not (sparsity < 0 and sparsity <= limits[group]):
                         continue
-                    line = shortlist.spare_line(heap, size)
-                    for field in range(len(cell)):
-                        records[line, field] = cell[field]
-                    records[line, SPARSITY] = sparsity
-                    records[line, COLUMNS + dims - 2] = items[COLUMN, i]
-                    records[line, COLUMNS + dims - 1] = items[COLUMN, j]
-                    records[line, COLUMNS + 2 * dims - 2] = items[RANGE, i]
-                    records[line, COLUMNS + 2 * dims - 1] = items[RANGE, j]
-                    records[line, ROW_COUNT], records[line, EXPECTED] = rows, mean
-                    size = shortlist.offer(records, heap, size)
-                    # Threads may overwrite each other's threshold: any full shortlist gives a valid one.
-                    if size == len(heap) - 1 and records[heap[0], SPARSITY] < thresholds[group]:
-                        thresholds[group] = records[heap[0], SPARSITY]
+                    record = heap[size]
+                    for field in range(len(prefix)):
+                        record[field] = prefix[field]
+                    for place, last in ((COLUMNS + dims - 2, i), (COLUMNS + dims - 1, j)):
+                        record[place], record[place + dims] = facts[COLUMN, last], facts[RANGE, last]
+                    record[SPARSITY], record[ROW_COUNT], record[EXPECTED] = sparsity, rows, mean
+                    size = shortlist.offer(heap, size)
+                    # Threads may overwrite each other's limit: any full shortlist gives a valid one.
+                    if size == len(heap) - 1 and heap[0, SPARSITY] < limits[group]:
+                        limits[group] = heap[0, SPARSITY]
     return size

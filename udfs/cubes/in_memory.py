@@ -66,9 +66,5 @@ class InMemory:
 
     def _common_rows(self, bits: Words, sets: Ints, group: int) -> Ints:
         start, stop = self.table.starts[group : group + 2]
-        counts = np.empty(len(sets), np.int64)
-        each(
-            lambda span: bitsets.count_cubes(bits, sets[slice(*span)], start, stop, counts[slice(*span)]),
-            spans(len(sets), max(1, _WORDS_PER_TASK // ((stop - start) // WORD + 8))),
-        )
-        return counts
+        tasks = spans(len(sets), max(1, _WORDS_PER_TASK // ((stop - start) // WORD + 8))) or [(0, 0)]
+        return np.concatenate(each(lambda span: bitsets.count_cubes(bits, sets[slice(*span)], start, stop), tasks))

@@ -1,8 +1,7 @@
 """Cuts each column of each group into ranges of equal depth, as NTILE does, keeping equal values together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,32 +16,18 @@ _BLOCK = 1024  # rows that stay in the first-level cache
 _SORTED_ALONE = 2048  # smaller groups are sorted many to a call
 
 
-@dataclass(frozen=True)
-class Ranges:
+class Ranges(NamedTuple):
     """How many rows each range holds. Range r of group g has the slot first_slot[g] + r."""
 
     first_slot: Ints
     depths: Ints  # [column, slot]; 0 past a column's last range
     judged: Ints  # each group's rows that have a value and no infinity
-
-    @cached_property
-    def counts(self) -> Ints:
-        """[column, group]: the number of ranges."""
-        return np.add.reduceat(self.depths > 0, self.first_slot[:-1], axis=1, dtype=np.int64)
-
-    @cached_property
-    def present(self) -> Ints:
-        """[column, group]: the rows with a value."""
-        return np.add.reduceat(self.depths, self.first_slot[:-1], axis=1)
-
-    @cached_property
-    def has_nulls(self) -> Bools:
-        """For each group, whether a judged row lacks a value that a cube could need."""
-        return np.any((self.present < self.judged) & (self.counts > 1), axis=0)
+    counts: Ints  # [column, group]: the number of ranges
+    present: Ints  # [column, group]: the rows with a value
+    has_nulls: Bools  # for each group, whether a judged row lacks a value that a cube could need
 
 
-@dataclass(frozen=True)
-class CutTable:
+class CutTable(NamedTuple):
     ranges: Ranges
     starts: Ints  # group g is rows starts[g]:starts[g + 1]
     codes: Array  # [column, row]: the row's range or NO_RANGE, padded to whole words
@@ -54,6 +39,11 @@ class CutTable:
 
 def first_slots(group_sizes: Ints, ranges: int) -> Ints:
     return np.cumulative_sum(np.clip(group_sizes, 1, ranges), include_initial=True)
+
+
+def ranges_of(first_slot: Ints, depths: Ints, judged: Ints) -> Ranges:
+    counts, present = (np.add.reduceat(each, first_slot[:-1], axis=1, dtype=np.int64) for each in (depths > 0, depths))
+    return Ranges(first_slot, depths, judged, counts, present, np.any((present < judged) & (counts > 1), axis=0))
 
 
 def cut(values: Sequence[Floats], starts: Ints, ranges: int, is_finite_throughout: bool = False) -> CutTable:
@@ -86,7 +76,7 @@ def cut(values: Sequence[Floats], starts: Ints, ranges: int, is_finite_throughou
     each(cut_column, range(columns), "cutting ranges")
     blank_rows = np.flatnonzero(is_blank)
     judged = np.diff(starts - np.searchsorted(blank_rows, starts) - np.searchsorted(infinite_rows, starts))
-    return CutTable(Ranges(first_slot, depths, judged), starts, codes, ends, blank_rows, infinite_rows, infinities)
+    return CutTable(ranges_of(first_slot, depths, judged), starts, codes, ends, blank_rows, infinite_rows, infinities)
 
 
 def _size_classes(starts: Ints) -> list[Ints]:
@@ -132,10 +122,8 @@ def _find_ranges(ordered: Floats, start: int, rows: int, tiles: int, depths: Int
             first -= 1
         while stop < rows and ordered[start + stop] == value:
             stop += 1
-        for label, depth in (
-            (tile, first - place),
-            ((tile + _tile(stop - 1, size, larger)) // 2, stop - first),
-        ):
+        middle = (tile + _tile(stop - 1, size, larger)) // 2
+        for label, depth in ((tile, first - place), (middle, stop - first)):
             if depth:
                 found += label != last_label
                 last_label = label
@@ -146,14 +134,7 @@ def _find_ranges(ordered: Floats, start: int, rows: int, tiles: int, depths: Int
 
 @kernel
 def _cut_column(
-    column: Floats,
-    ordered: Floats,
-    starts: Ints,
-    tiles: int,
-    first_slot: Ints,
-    depths: Ints,
-    codes: Array,
-    ends: Ints,
+    column: Floats, ordered: Floats, starts: Ints, tiles: int, first_slot: Ints, depths: Ints, codes: Array, ends: Ints
 ) -> None:
     lows, highs = np.empty(tiles), np.empty(tiles)
     for group in range(len(starts) - 1):

@@ -1,7 +1,7 @@
 """Chooses the search for each group, refuses those that cannot finish, and runs the rest."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,22 +11,25 @@ from oddduck.udfs.cubes import pruning, sparsity
 from oddduck.udfs.cubes.cost import Cost, exact_cost
 from oddduck.udfs.cubes.genetic import Settings, genetic_search
 from oddduck.udfs.cubes.ranges import WORD, Ranges
+from oddduck.udfs.cubes.sparsity import EXPECTED, GROUP, ROW_COUNT, SPARSITY, columns_and_ranges, record_width
 from oddduck.udfs.errors import OddduckError, size_text
 
 _MOST_STEPS_TO_BE_EXACT = 2e10  # steps that `auto` spends on a group to be exact
 _MOST_DATABASE_STEPS_TO_BE_EXACT = 1e12
 _STEPS_PER_BRED_CUBE, _STEPS_PER_TRIED_CUBE = 10_000, 300
 _BYTES_PER_RESULT_COLUMN = 120
-_SCALARS = [sparsity.GROUP, sparsity.ROW_COUNT, sparsity.EXPECTED, sparsity.SPARSITY]
+_TOO_LONG = (
+    "An exact search over {} would not finish. Use method => 'genetic', or fewer dims, ranges or columns.",
+    "A genetic search among {} would not finish. "
+    "Lower population, generations, restarts or dims, or use fewer columns, groups or rows.",
+)
 
 
 class Backend(Protocol):
     """Where the rows are counted."""
 
     most_steps: float  # a longer search is refused
-
-    @property
-    def ranges(self) -> Ranges: ...
+    ranges: Ranges
 
     def count(self, group: int, columns: Ints, ranges: Ints) -> tuple[Ints, Ints]:
         """A `genetic.Counter`."""
@@ -52,8 +55,7 @@ class Request:
     memory_limit: int
 
 
-@dataclass(frozen=True)
-class Cubes:
+class Cubes(NamedTuple):
     """The cubes found. A group's are adjacent, sparsest first. Column -1 pads one that is narrower than others."""
 
     groups: Ints
@@ -64,7 +66,7 @@ class Cubes:
     sparsities: Floats
 
     def take(self, chosen: Ints | Bools) -> "Cubes":
-        return Cubes(*(getattr(self, field.name)[chosen] for field in fields(self)))
+        return Cubes(*(np.asarray(each)[chosen] for each in self))
 
     def leading(self, count: int) -> "Cubes":
         """Each group's first `count`."""
@@ -130,7 +132,8 @@ def _choose_methods(backend: Backend, request: Request, dims: Ints, most: Ints, 
     steps = np.where(is_exact, cost.steps + exact_extra, genetic_steps + genetic_extra)[has_cubes]
     is_exact, is_genetic = is_exact & has_cubes, ~is_exact & has_cubes
     if steps.sum() > backend.most_steps:
-        raise _too_long(cost, is_exact, is_genetic)
+        groups = f" in {has_cubes.sum():,} groups" if has_cubes.sum() > 1 else ""
+        raise OddduckError(_TOO_LONG[bool(is_genetic.any())].format(f"{cost.cubes.sum():.2g} cubes{groups}"))
     results = np.minimum(np.where(is_exact, cost.filled_cubes, bred + tried) / 2, most)[has_cubes].sum()
     size = results * _BYTES_PER_RESULT_COLUMN * (dims.max() + 1)
     if size > request.memory_limit:
@@ -141,28 +144,12 @@ def _choose_methods(backend: Backend, request: Request, dims: Ints, most: Ints, 
     return is_exact, is_genetic
 
 
-def _too_long(cost: Cost, is_exact: Bools, is_genetic: Bools) -> OddduckError:
-    groups = int((is_exact | is_genetic).sum())
-    where = f" in {groups:,} groups" if groups > 1 else ""
-    if is_genetic.any():
-        return OddduckError(
-            f"A genetic search among {cost.cubes.sum():.2g} cubes{where} would not finish. "
-            "Lower population, generations, restarts or dims, or use fewer columns, groups or rows."
-        )
-    return OddduckError(
-        f"An exact search over {cost.cubes.sum():.2g} cubes{where} would not finish. "
-        "Use method => 'genetic', or fewer dims, ranges or columns."
-    )
-
-
 def _unpacked(found: list[Floats], dims: int) -> Cubes:
-    records = np.concatenate([np.empty((0, 4))] + [each[:, _SCALARS] for each in found])
-    columns, ranges = np.full((len(records), dims), -1), np.zeros((len(records), dims), np.int64)
-    first = 0
-    for each in found:
-        own_columns, own_ranges = sparsity.columns_and_ranges(each)
-        place = np.s_[first : first + len(each), : own_columns.shape[1]]
-        columns[place], ranges[place] = own_columns, own_ranges
-        first += len(each)
-    groups, row_counts, expected, sparsities = records.T.copy()
-    return Cubes(groups.astype(np.int64), columns, ranges, row_counts.astype(np.int64), expected, sparsities)
+    parts = []
+    for records in [np.empty((0, record_width(dims))), *found]:
+        columns, ranges = columns_and_ranges(records)
+        padding = (0, 0), (0, dims - columns.shape[1])
+        groups, row_counts = records[:, GROUP].astype(np.int64), records[:, ROW_COUNT].astype(np.int64)
+        columns, ranges = np.pad(columns, padding, constant_values=-1), np.pad(ranges, padding)
+        parts.append(Cubes(groups, columns, ranges, row_counts, records[:, EXPECTED], records[:, SPARSITY]))
+    return Cubes(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,62 +1,53 @@
-"""Keeps the sparsest cubes that a kernel has met, in a heap with the densest of them on top.
+"""Keeps the records of the sparsest cubes that a kernel has met, in a heap with the densest of them on top."""
 
-The heap holds line numbers of `records`, and the entry after its last names a spare line for the next
-candidate. It is full when that is the array's last entry.
-"""
-
-from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.arrays import Floats
 from oddduck.udfs.cubes.sparsity import ROW_COUNT, SPARSITY
-from oddduck.udfs.runtime.compiled import subroutine
+from oddduck.udfs.runtime.compiled import bare_subroutine
 
 
-@subroutine
-def _follows(records: Floats, a: int, b: int) -> bool:
-    for field in range(SPARSITY, records.shape[1] + ROW_COUNT):
-        if records[a, field] != records[b, field]:
-            return records[a, field] > records[b, field]
+@bare_subroutine
+def _follows(one: Floats, other: Floats) -> bool:
+    for field in range(SPARSITY, len(one) + ROW_COUNT):
+        if one[field] != other[field]:
+            return one[field] > other[field]
     return False
 
 
-@subroutine
-def _replace_top(records: Floats, heap: Ints, size: int, line: int) -> None:
-    place = 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size:
-            child += _follows(records, heap[child + 1], heap[child])
-        if not _follows(records, heap[child], line):
-            break
-        heap[place], place = heap[child], child
-    heap[place] = line
+@bare_subroutine
+def _swap(heap: Floats, one: int, other: int) -> None:
+    for field in range(heap.shape[1]):
+        heap[one, field], heap[other, field] = heap[other, field], heap[one, field]
 
 
-@subroutine
-def spare_line(heap: Ints, size: int) -> int:
-    """Where to write a candidate before `offer`."""
-    return heap[size] if size else 0
+@bare_subroutine
+def _sink_top(heap: Floats, size: int) -> None:
+    place, child = 0, 1
+    while child < size:
+        child += child + 1 < size and _follows(heap[child + 1], heap[child])
+        if not _follows(heap[child], heap[place]):
+            return
+        _swap(heap, place, child)
+        place, child = child, 2 * child + 1
 
 
-@subroutine
-def offer(records: Floats, heap: Ints, size: int) -> int:
-    """Consider the candidate on the spare line. Returns the new size."""
-    line = spare_line(heap, size)
+@bare_subroutine
+def offer(heap: Floats, size: int) -> int:
+    """Consider the record at heap[size], and return the new size. The last line is only ever a candidate's."""
     if size == len(heap) - 1:
-        if _follows(records, heap[0], line):
-            heap[size] = heap[0]
-            _replace_top(records, heap, size, line)
+        if _follows(heap[0], heap[size]):
+            _swap(heap, 0, size)
+            _sink_top(heap, size)
         return size
     place = size
-    while place and _follows(records, line, heap[(place - 1) // 2]):
-        heap[place], place = heap[(place - 1) // 2], (place - 1) // 2
-    heap[place] = line
-    heap[size + 1] = size + 1
+    while place and _follows(heap[place], heap[(place - 1) // 2]):
+        _swap(heap, place, (place - 1) // 2)
+        place = (place - 1) // 2
     return size + 1
 
 
-@subroutine
-def drain(records: Floats, heap: Ints, size: int, out: Floats, first: int) -> None:
-    """Write the records to `out` from line `first` on, sparsest first."""
-    for last in range(size - 1, -1, -1):
-        for field in range(records.shape[1]):
-            out[first + last, field] = records[heap[0], field]
-        _replace_top(records, heap, last, heap[last])
+@bare_subroutine
+def sort(heap: Floats, size: int) -> None:
+    """Put the records in order, sparsest first."""
+    for last in range(size - 1, 0, -1):
+        _swap(heap, 0, last)
+        _sink_top(heap, last)

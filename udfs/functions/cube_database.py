@@ -11,11 +11,11 @@ from oddduck.udfs.bridge.schemas import CUBES
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.groups import Key, places_in_groups
 from oddduck.udfs.columns.selection import folded
-from oddduck.udfs.cubes.ranges import Ranges, first_slots
+from oddduck.udfs.cubes.ranges import first_slots, ranges_of
 from oddduck.udfs.cubes.search import find_cubes
 from oddduck.udfs.functions.cube_counter import InDatabase
 from oddduck.udfs.functions.cube_options import CubeOptions
-from oddduck.udfs.functions.cube_table import cube_table
+from oddduck.udfs.functions.sparse_cubes import cube_table
 from oddduck.udfs.sqlgen import cube_queries
 from oddduck.udfs.sqlgen.database import Database, fetch, fetchable, fetched_texts, store
 from oddduck.udfs.sqlgen.literals import key_subject
@@ -82,7 +82,7 @@ class _Table:
             slots = first_slot[groups] + places_in_groups(groups)
             depths[index, slots], self._lines[index, slots] = bounds["depth"].to_numpy(), np.arange(len(bounds))
             self._bounds.append(bounds)
-        self.ranges = Ranges(first_slot, depths, judged)
+        self.ranges = ranges_of(first_slot, depths, judged)
 
     def store_codes(self) -> str:
         counts, first_slot = self.ranges.counts, self.ranges.first_slot[:-1]

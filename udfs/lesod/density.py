@@ -8,6 +8,8 @@ from oddduck.udfs.runtime.simd import load, splat, store
 from oddduck.udfs.runtime.vector_math import DOUBLES, if_below, total
 
 TIE = 1e-12  # distances this close are equal
+SERIES_LIMIT = 4.0  # beyond this argument cancellation costs a density's power series too many digits
+DISTANCES_PER_TASK = 1 << 26  # some hundredths of a second
 _WIDTH = 0.5  # the paper's c
 _FLOOR = 1e-5  # the paper's epsilon
 
@@ -29,14 +31,14 @@ def share_ties(distances: Floats, weights: Floats, size: int, radius: float, k: 
 
     Both arrays must have a vector of room after `size`.
     """
-    zero, inner, outer = splat(0.0), splat(radius - TIE), splat(radius + TIE)
+    inner, outer = radius - TIE, radius + TIE
     store(distances, size, splat(np.inf))
-    closer = within = zero
+    closer = within = splat(0.0)
     for at in range(0, size, DOUBLES):
         distance, count = load(distances, at), load(weights, at)
-        closer = closer + if_below(distance, inner, count, zero)
-        within = within + if_below(outer, distance, zero, count)
-    share = splat((k - total(closer)) / total(within - closer))
+        closer = closer + if_below(distance, inner, count, 0)
+        within = within + if_below(outer, distance, 0, count)
+    share = (k - total(closer)) / total(within - closer)
     for at in range(0, size, DOUBLES):
         distance, count = load(distances, at), load(weights, at)
-        store(weights, at, if_below(distance, inner, count, if_below(outer, distance, zero, count * share)))
+        store(weights, at, if_below(distance, inner, count, if_below(outer, distance, 0, count * share)))

@@ -22,10 +22,6 @@ class Plan:
     originals: Ints
 
 
-def default_k(reference_rows: int) -> int:
-    return max(1, min(math.ceil(math.sqrt(reference_rows)), reference_rows - 1))
-
-
 def plan(matrix: Matrix, k: int | None, sample_size: int | None, seed: int) -> Plan:
     """Choose each group's reference rows, and stack groups of one size. Those with k or fewer are in no stack."""
     values, starts = matrix.values, matrix.starts
@@ -46,6 +42,7 @@ def plan(matrix: Matrix, k: int | None, sample_size: int | None, seed: int) -> P
     sizes = np.diff(reference_firsts)
     stacks = []
     for size in np.unique(sizes[sizes > (k or 1)])[::-1].tolist():
+        default_k = min(math.ceil(math.sqrt(size)), size - 1)
         alike = np.flatnonzero(sizes == size)
         for start, stop in spans(len(alike), max(1, _ROWS_PER_STACK // size)):
             groups = alike[start:stop]
@@ -55,7 +52,7 @@ def plan(matrix: Matrix, k: int | None, sample_size: int | None, seed: int) -> P
             counts = other_firsts[groups + 1] - other_firsts[groups]
             places = np.repeat(other_firsts[groups + 1] - np.cumsum(counts), counts) + np.arange(counts.sum())
             other_groups = np.repeat(np.arange(len(groups)), counts)
-            stacks.append(Stack(k or default_k(size), np.take_along_axis(rows, order, 1), others[places], other_groups))
+            stacks.append(Stack(k or default_k, np.take_along_axis(rows, order, 1), others[places], other_groups))
     return Plan(stacks, np.concatenate(copies), np.concatenate(originals))
 
 
@@ -71,15 +68,8 @@ def _sampled_original(values: Floats, rows: Ints, size: int, seed: int) -> Ints:
     checkpoint()
     hashes = row_hashes(own, seed)
     sampled = sampled[np.argsort(hashes[sampled])]
-    known = hashes[sampled]
-    # Most rows are settled by one look at their hash's low bits.
-    low_bits = np.uint64((64 << size.bit_length()) - 1)
-    is_taken = np.zeros(low_bits + 1, bool)
-    is_taken[known & low_bits] = True
-    suspects = np.flatnonzero(is_taken[(hashes & low_bits).view(np.int64)])
-    match = np.minimum(np.searchsorted(known, hashes[suspects]), size - 1)
-    original = np.full(len(rows), -1)
-    original[suspects] = np.where(known[match] == hashes[suspects], rows[sampled[match]], -1)
+    match = np.minimum(np.searchsorted(hashes[sampled], hashes), size - 1)
+    original = np.where(hashes[sampled][match] == hashes, rows[sampled[match]], -1)
     original[sampled] = rows[sampled]
     return original
 
@@ -99,6 +89,5 @@ def judge(values: Floats, planned: Plan, top: int | None = None) -> Verdicts:
             small.append(stack)
     each(lambda stack: judge_stack(values, stack, verdicts, top), small)
     verdicts.scores[planned.copies] = verdicts.scores[planned.originals]
-    for margins in verdicts.margins:
-        margins[planned.copies] = margins[planned.originals]
+    verdicts.margins[:, planned.copies] = verdicts.margins[:, planned.originals]
     return verdicts

@@ -12,7 +12,7 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Floats, Ints, Singles
 from oddduck.udfs.lesod.density import TIE
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
-from oddduck.udfs.runtime.simd import aligned, item, load, load_quad, multiply_add, splat, splat_quad, store
+from oddduck.udfs.runtime.simd import aligned, item, load, load_quad, multiply_add, splat, store
 from oddduck.udfs.runtime.vector_math import DOUBLES, SINGLES, least_of_four, total
 
 BLOCK = 4 * SINGLES  # reference rows measured together
@@ -28,6 +28,7 @@ class Points(NamedTuple):
     exact: Floats  # [group, row, column], padded to whole vectors
     rough: Singles  # [group, block, column, row in the block]
     medians: Floats  # [group, column]
+    k: int
 
 
 class Projection(NamedTuple):
@@ -43,7 +44,7 @@ class Projection(NamedTuple):
     last_with_key: Array
 
 
-def points_of(scaled: Floats) -> Points:
+def points_of(scaled: Floats, k: int) -> Points:
     """Lay out [column, group, row] values."""
     columns, groups, rows = scaled.shape
     exact = aligned((groups, rows, -(-columns // DOUBLES) * DOUBLES), float)
@@ -55,7 +56,7 @@ def points_of(scaled: Floats) -> Points:
     blocked = rough.reshape(columns, groups, -1, BLOCK).transpose(1, 2, 0, 3)
     rough = aligned(blocked.shape, np.float32)
     rough[:] = blocked
-    return Points(exact, rough, medians.T.copy())
+    return Points(exact, rough, medians.T.copy(), k)
 
 
 def empty_projection(points: Points) -> Projection:
@@ -85,7 +86,7 @@ def _coincide(exact: Floats, a: int, b: int, mask: Floats) -> bool:
 @bare_kernel
 def project(points: Points, group: int, projection: Projection, width: int, centre: int) -> None:
     """Fill the panels for the first `width` of the columns, about the row `centre` or the MEDIANS."""
-    exact, rough, medians = points
+    exact, rough, medians, _ = points
     _, columns, origin, recentred, panels, _, keys, _ = projection
     blocks = rough.shape[1]
     for at in range(width):
@@ -98,8 +99,8 @@ def project(points: Points, group: int, projection: Projection, width: int, cent
             norm = key = splat(np.float32(0))
             for at in range(width):
                 value = load(rough, source + item(columns, at) * BLOCK + part)
-                key = multiply_add(key, splat(np.float32(_KEY_FACTOR)), value)
-                value = value - splat(item(recentred, at))
+                key = multiply_add(key, _KEY_FACTOR, value)
+                value = value - item(recentred, at)
                 store(panels, target + (at + 1) * BLOCK, value)
                 norm = multiply_add(value, value, norm)
             store(panels, target, norm)
@@ -148,11 +149,6 @@ def rough_limit(kth: float, norm: float, recentred: Singles, width: int) -> np.f
 
 
 @bare_subroutine
-def _add_products(sums: Any, values: Any, factor: np.float32) -> Any:
-    return multiply_add(values, splat_quad(factor), sums)
-
-
-@bare_subroutine
 def _store_block(sums: Any, rough: Singles, at: int, minima: Singles, bucket: int) -> None:
     store(rough, at, sums)
     store(minima, bucket, min(least_of_four(sums), load(minima, bucket)))
@@ -173,14 +169,14 @@ def measure(panels: Singles, width: int, factors: Singles, count: int, rough: Si
         a = b = c = d = load_quad(panels, panel)
         if count == 1:
             for at in range(width):
-                a = _add_products(a, load_quad(panels, panel + (at + 1) * BLOCK), item(factors, at))
+                a = multiply_add(load_quad(panels, panel + (at + 1) * BLOCK), item(factors, at), a)
         else:
             for at in range(width):
                 values = load_quad(panels, panel + (at + 1) * BLOCK)
-                a = _add_products(a, values, item(factors, at))
-                b = _add_products(b, values, item(factors, at + stride))
-                c = _add_products(c, values, item(factors, at + 2 * stride))
-                d = _add_products(d, values, item(factors, at + 3 * stride))
+                a = multiply_add(values, item(factors, at), a)
+                b = multiply_add(values, item(factors, at + stride), b)
+                c = multiply_add(values, item(factors, at + 2 * stride), c)
+                d = multiply_add(values, item(factors, at + 3 * stride), d)
             _store_block(b, rough, row + rows, minima, bucket + buckets)
             _store_block(c, rough, row + 2 * rows, minima, bucket + 2 * buckets)
             _store_block(d, rough, row + 3 * rows, minima, bucket + 3 * buckets)

@@ -16,12 +16,13 @@ from oddduck.udfs.lesod.search import Search, aim, nearest
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, store
 from oddduck.udfs.runtime.vector_math import DOUBLES, exp, total
+from oddduck.udfs.runtime.work import Span
 
 _STEPS_BETWEEN_CHECKPOINTS = 100_000_000  # a step is about a processor cycle
 REACH, CEILING, SCORE = range(3)  # what `answer` can be asked for, cheapest first
 _GROUP, _LISTED = range(2)  # the parts of `Lists.state`
 # NumPy scalars, because Numba compiles a kernel anew for each Python literal that it is called with.
-_OWN: Any = np.int64(0)  # the query's place in a batch and among the lists
+_OWN: Any = np.int64(0)  # the query's place in a batch
 _ALONE: Any = np.int64(1)
 _IS_REFERENCE: Any = np.True_
 
@@ -45,7 +46,11 @@ class Lists(NamedTuple):
     unlisted: Ints
 
 
-def empty_lists(rows: int, k: int) -> Lists:
+Room = tuple[Projection, Search, Lists]  # what one thread needs
+
+
+def empty_lists(points: Points) -> Lists:
+    rows, k = points.exact.shape[1], points.k
     return Lists(
         squares=aligned((rows + 1, (-(-k // DOUBLES) + 1) * DOUBLES), float),
         closest=np.empty(rows + 1),
@@ -86,7 +91,7 @@ def _kernel_sums(squares: Floats, slot: int, shift: float, sharp: float) -> Floa
     """Lanes that add up to the sum of exp(-sharp * (square - shift)) over a list."""
     sums = splat(0.0)
     for at in range(slot * squares.shape[1], (slot + 1) * squares.shape[1] - DOUBLES, DOUBLES):
-        sums = sums + exp((splat(shift) - load(squares, at)) * splat(sharp))
+        sums = sums + exp((shift - load(squares, at)) * sharp)
     return sums
 
 
@@ -99,7 +104,7 @@ def _score(lists: Lists, count: int, k: int, sharp: float) -> float:
     theirs = splat(0.0)
     for at in range(count):
         sums = _kernel_sums(squares, item(slots, neighbours[at]), shift, sharp)
-        theirs = multiply_add(sums, splat(weights[at]), theirs)
+        theirs = multiply_add(sums, weights[at], theirs)
     return _against_own(lists, total(theirs) / k, shift, sharp)
 
 
@@ -113,25 +118,15 @@ def _against_own(lists: Lists, theirs: float, shift: float, sharp: float) -> flo
 
 @bare_kernel
 def answer(
-    points: Points,
-    k: int,
-    queries: Queries,
-    wanted: int,
-    reach_limits: Floats,
-    projection: Projection,
-    search: Search,
-    lists: Lists,
-    answers: Floats,
-    start: int,
-    stop: int,
+    points: Points, queries: Queries, wanted: int, reach_limits: Floats, room: Room, answers: Floats, span: Span
 ) -> int:
     """Answer the queries order[start:stop]. Returns `stop`, or where to go on after a checkpoint."""
-    exact = points.exact
+    (projection, search, lists), (start, stop), k = room, span, points.k
     values, groups, are_reference, order = queries
     mask, columns, panels = projection.mask, projection.columns, projection.panels
     negated, factors, _, rough, minima, _, found, distances, candidate_weights = search
     squares, closest, slots, state, neighbours, weights, unlisted = lists
-    rows, steps = exact.shape[1], 0
+    rows, steps = points.exact.shape[1], 0
     for place in range(start, stop):
         query, before = order[place], order[place - 1]
         group = groups[query]
@@ -140,6 +135,7 @@ def answer(
             continue
         if steps > _STEPS_BETWEEN_CHECKPOINTS:
             return place
+        exact = points.exact[group]
         width, changed = _take_query(values, query, mask, columns, negated)
         if changed or group != state[_GROUP]:
             project(points, group, projection, width, MEDIANS)
@@ -150,7 +146,7 @@ def answer(
 
         aim(search, _OWN, projection, width)
         measure(panels, width, factors, _ALONE, rough, minima)
-        size, closest[0], kth = nearest(exact, group, projection, width, search, _OWN, k, are_reference, squares, _OWN)
+        size, closest[0], kth = nearest(exact, projection, width, search, _OWN, k, are_reference, squares[0])
         steps += rows * (width + 4) // 16 + size * len(mask) + 1000
         reach = 0.0
         for at in range(k):
@@ -182,16 +178,14 @@ def answer(
             batch = min(BATCH, missing - first)
             for at in range(batch):
                 for column in range(0, len(mask), DOUBLES):
-                    point = load(exact, (group * rows + unlisted[first + at]) * len(mask) + column)
-                    store(negated, at * len(mask) + column, splat(0.0) - point * load(mask, column))
+                    point = load(exact, unlisted[first + at] * len(mask) + column)
+                    store(negated, at * len(mask) + column, 0 - point * load(mask, column))
                 aim(search, at, projection, width)
             measure(panels, width, factors, batch, rough, minima)
             for at in range(batch):
                 state[_LISTED] += 1
                 slot = slots[unlisted[first + at]] = state[_LISTED]
-                size, closest[slot], _ = nearest(
-                    exact, group, projection, width, search, at, k, _IS_REFERENCE, squares, slot
-                )
+                size, closest[slot], _ = nearest(exact, projection, width, search, at, k, _IS_REFERENCE, squares[slot])
                 steps += rows * (width + 4) // 16 + size * len(mask) + 1000
             if steps > _STEPS_BETWEEN_CHECKPOINTS:
                 return place

@@ -6,18 +6,9 @@ import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints, Singles
 from oddduck.udfs.lesod.projection import BATCH, BLOCK, Points, Projection, rough_limit
+from oddduck.udfs.runtime import simd
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
-from oddduck.udfs.runtime.simd import (
-    aligned,
-    item,
-    lane_count,
-    lanes_below,
-    load,
-    lowest_bit,
-    multiply_add,
-    splat,
-    store,
-)
+from oddduck.udfs.runtime.simd import aligned, item, lanes_below, load, lowest_bit, multiply_add, splat, store
 from oddduck.udfs.runtime.vector_math import DOUBLES, SINGLES, greatest, if_below, least, total
 
 _BUCKETS_PER_NEIGHBOUR = 3  # the k-th least bucket then lets about 1.2 k rows through
@@ -38,10 +29,10 @@ class Search(NamedTuple):
     weights: Floats
 
 
-def empty_search(points: Points, k: int) -> Search:
+def empty_search(points: Points) -> Search:
     _, blocks, columns, _ = points.rough.shape
     rows = blocks * BLOCK
-    buckets = SINGLES * min(blocks, -(-_BUCKETS_PER_NEIGHBOUR * (k + 1) // SINGLES))
+    buckets = SINGLES * min(blocks, -(-_BUCKETS_PER_NEIGHBOUR * (points.k + 1) // SINGLES))
     return Search(
         negated=np.zeros((BATCH, points.exact.shape[2])),
         factors=np.zeros((BATCH, columns), np.float32),
@@ -73,7 +64,7 @@ def _kth_least(values: Array, start: int, weights: Array, size: int, k: int, lee
 
     The values fill whole vectors, and no value is moved: each round counts those up to a guess.
     """
-    number, lanes = values.dtype.type, lane_count(values)
+    number, lanes = values.dtype.type, simd.lane_count(values)
     zero, far, before = splat(number(0)), splat(number(np.inf)), splat(number(-np.inf))
     lows, highs, mass = far, before, zero
     for at in range(0, size, lanes):
@@ -118,27 +109,17 @@ def _rows_below(rough: Singles, query: int, limit: np.float32, found: Ints) -> i
 
 
 @bare_subroutine
-def _exact_squares(
-    exact: Floats,
-    group: int,
-    mask: Floats,
-    negated: Floats,
-    query: int,
-    found: Ints,
-    size: int,
-    squares: Floats,
-) -> None:
+def _exact_squares(exact: Floats, mask: Floats, negated: Floats, found: Ints, size: int, squares: Floats) -> None:
     """Write the candidates' squared distances, four at a time, and so up to three places after `size` too."""
     padded = len(mask)
     for at in range(size, size + 3):
         found[at] = 0
     for at in range(0, size, 4):
-        first = group * exact.shape[1]
-        row_a, row_b = (first + item(found, at)) * padded, (first + item(found, at + 1)) * padded
-        row_c, row_d = (first + item(found, at + 2)) * padded, (first + item(found, at + 3)) * padded
+        row_a, row_b = item(found, at) * padded, item(found, at + 1) * padded
+        row_c, row_d = item(found, at + 2) * padded, item(found, at + 3) * padded
         a = b = c = d = splat(0.0)
         for column in range(0, padded, DOUBLES):
-            inside, point = load(mask, column), load(negated, query * padded + column)
+            inside, point = load(mask, column), load(negated, column)
             a = _add_square(a, multiply_add(load(exact, row_a + column), inside, point))
             b = _add_square(b, multiply_add(load(exact, row_b + column), inside, point))
             c = _add_square(c, multiply_add(load(exact, row_c + column), inside, point))
@@ -152,55 +133,46 @@ def _add_square(sums: Any, gap: Any) -> Any:
 
 
 @bare_subroutine
-def _write_list(squares: Floats, weights: Floats, size: int, kth: float, k: int, lists: Floats, slot: int) -> float:
-    """Write the k least squares to a slot, each as often as it counts, and return the least."""
-    filled = start = slot * lists.shape[1]
+def _write_list(squares: Floats, weights: Floats, size: int, kth: float, k: int, out: Floats) -> float:
+    """Write the k least squares to `out`, each as often as it counts, and return the least."""
+    filled = 0
     for at in range(size):
         square = item(squares, at)
         copies = int(item(weights, at)) * (square < kth)
-        store(lists, filled, splat(square))
+        store(out, filled, splat(square))
         for more in range(DOUBLES, copies, DOUBLES):
-            store(lists, filled + more, splat(square))
+            store(out, filled + more, splat(square))
         filled += copies
-    for at in range(filled, start + k, DOUBLES):
-        store(lists, at, splat(kth))
-    store(lists, start + k, splat(np.inf))
+    for at in range(filled, k, DOUBLES):
+        store(out, at, splat(kth))
+    store(out, k, splat(np.inf))
     closest = splat(kth)
-    for at in range(start, start + k, DOUBLES):
-        closest = min(closest, load(lists, at))
+    for at in range(0, k, DOUBLES):
+        closest = min(closest, load(out, at))
     return least(closest)
 
 
 @bare_kernel
 def nearest(
-    exact: Floats,
-    group: int,
-    projection: Projection,
-    width: int,
-    search: Search,
-    query: int,
-    k: int,
-    is_reference: bool,
-    lists: Floats,
-    slot: int,
+    exact: Floats, projection: Projection, width: int, search: Search, query: int, k: int, is_own: bool, out: Floats
 ) -> tuple[int, float, float]:
-    """Write the k least squared distances of a measured query to lists[slot], in no order, then infinities.
+    """Write the k least squared distances of a measured query to `out`, in no order, then infinities.
 
-    Returns how many candidates `search` now holds, every neighbour and tie among them, and the least and
-    the k-th squared distance.
+    `is_own` if it is one of the group's rows in `exact`. Returns how many candidates `search` now holds, every
+    neighbour and tie among them, and the least and the k-th squared distance.
     """
     negated, _, norms, rough, minima, ones, found, squares, weights = search
     buckets = minima.shape[1]
-    rough_kth = _kth_least(minima, query * buckets, ones, buckets, k + is_reference, 2 + k // 8)
+    rough_kth = _kth_least(minima, query * buckets, ones, buckets, k + is_own, 2 + k // 8)
     limit = rough_limit(rough_kth, norms[query], projection.recentred, width)
     size = _rows_below(rough, query, limit, found)
-    _exact_squares(exact, group, projection.mask, negated, query, found, size, squares)
+    _exact_squares(exact, projection.mask, negated[query], found, size, squares)
     itself = 0
     for at in range(size):
         weights[at] = item(projection.counts, item(found, at))
         itself = at if squares[at] == 0 else itself
-    weights[itself] -= is_reference
+    weights[itself] -= is_own
     store(squares, size, splat(np.inf))
     store(weights, size, splat(0.0))
     kth = _kth_least(squares, 0, weights, size, k, 0)
-    return size, _write_list(squares, weights, size, kth, k, lists, slot), kth
+    return size, _write_list(squares, weights, size, kth, k, out), kth

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
-from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
-from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, store
+from oddduck.udfs.lesod.density import DISTANCES_PER_TASK, SERIES_LIMIT
+from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
+from oddduck.udfs.runtime.simd import item, load, multiply_add, splat, store
 from oddduck.udfs.runtime.vector_math import DOUBLES, greatest, if_below, log1p, total
-from oddduck.udfs.runtime.work import each, spans
+from oddduck.udfs.runtime.work import Span, each, spans
 
-SERIES_LIMIT = 4.0  # beyond this argument cancellation costs the series too many digits
 _STEPS = 64
 # Terms that make the series exact to rounding, for arguments up to 1 / _STEPS, 2 / _STEPS, ...
 _TERMS = np.array(
@@ -26,7 +26,6 @@ _TERMS = np.array(
     ]
 )
 _MOST_TERMS = int(_TERMS[-1])
-DISTANCES_PER_TASK = 1 << 26
 
 
 class SortedColumn(NamedTuple):
@@ -55,12 +54,8 @@ def sorted_column(reference: Floats, k: int) -> SortedColumn:
     reaches, centres, moments = np.empty(room), np.zeros(room), np.empty((_MOST_TERMS, room))
     moments[:, len(places) :] = 0
 
-    def describe(span: tuple[int, int]) -> None:
-        scratch = aligned((3, k + 1, DOUBLES), float)
-        scratch[:] = 0
-        _describe(ordered, places, k, reaches, centres, moments, *span, scratch[0].ravel(), *scratch[1:])
-
-    each(describe, spans(len(places), DOUBLES * max(1, DISTANCES_PER_TASK // (DOUBLES * _MOST_TERMS * k))))
+    tasks = spans(len(places), DOUBLES * max(1, DISTANCES_PER_TASK // (DOUBLES * _MOST_TERMS * k)))
+    each(lambda span: _describe(ordered, places, k, span, reaches, centres, moments), tasks)
     reaches, first = reaches[: len(places)], value_at[:, 0]
     return SortedColumn(
         ordered,
@@ -84,11 +79,10 @@ def window(ordered: Floats, group: int, x: float, k: int, is_reference: bool, di
         probe = first + half - 1
         first += half * (x - item(ordered, probe) > item(ordered, probe + width) - x)
         choices -= half
-    own = splat(x)
     for at in range(0, k, DOUBLES):
         # From the row's own value on, look one place further: it is not its own neighbour.
         here, there = load(ordered, first + at), load(ordered, first + at + is_reference)
-        store(distances, at, if_below(here, own, own - here, there - own))
+        store(distances, at, if_below(here, x, x - here, there - x))
     return first
 
 
@@ -101,21 +95,13 @@ def mean_distance(distances: Floats, k: int) -> float:
     return total(sums) / k
 
 
-@bare_kernel
+@kernel
 def _describe(
-    ordered: Floats,
-    places: Ints,
-    k: int,
-    reaches: Floats,
-    centres: Floats,
-    moments: Floats,
-    start: int,
-    stop: int,
-    distances: Floats,
-    offsets: Floats,
-    powers: Floats,
+    ordered: Floats, places: Ints, k: int, span: Span, reaches: Floats, centres: Floats, moments: Floats
 ) -> None:
     """Write each distinct value's reach, centre and moments, a vector of values at a time."""
+    (start, stop), distances = span, np.empty(k + DOUBLES)
+    offsets, powers = np.zeros((k, DOUBLES)), np.empty((k, DOUBLES))
     for first in range(start, stop, DOUBLES):
         for lane in range(min(DOUBLES, stop - first)):
             place = places[first + lane]
@@ -136,7 +122,7 @@ def _describe(
                 store(powers, at, power)
                 sums = sums + power
             divisor *= term + 1
-            store(moments, term * moments.shape[1] + first, sums * splat(1 / divisor))
+            store(moments, term * moments.shape[1] + first, sums * (1 / divisor))
 
 
 @bare_subroutine
@@ -144,10 +130,10 @@ def series_log_densities(centres: Floats, moments: Floats, first: int, size: int
     """The log densities of `size` values from `first` on. True if some lie beyond the series' limit."""
     beyond = False
     for at in range(0, size, DOUBLES):
-        argument = load(centres, first + at) * splat(sharp)
+        argument = load(centres, first + at) * sharp
         largest = greatest(argument)
         beyond |= largest > SERIES_LIMIT
-        argument = min(argument, splat(SERIES_LIMIT))
+        argument = min(argument, SERIES_LIMIT)
         series = splat(0.0)
         for term in range(_TERMS[int(min(largest, SERIES_LIMIT) * _STEPS)] - 1, -1, -1):
             series = multiply_add(series, argument, load(moments, term * moments.shape[1] + first + at))

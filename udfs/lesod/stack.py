@@ -6,8 +6,8 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints, Singles
 from oddduck.udfs.lesod.projection import points_of
-from oddduck.udfs.lesod.relative_density import Queries
-from oddduck.udfs.lesod.scores import highest, queries_of, reaches, scores, top_scores
+from oddduck.udfs.lesod.relative_density import REACH, SCORE, Queries
+from oddduck.udfs.lesod.scores import answers, highest, queries_of, top_scores
 from oddduck.udfs.lesod.subspaces import column_margins
 from oddduck.udfs.runtime.work import each, spans
 
@@ -42,7 +42,7 @@ def judge_stack(values: Floats, stack: Stack, verdicts: Verdicts, top: int | Non
     low = reference.min(axis=2)
     span = _spans(values, stack, low, reference.max(axis=2) - low)
     reference = np.ascontiguousarray((reference - low[:, :, None]) / span[:, :, None])
-    points = points_of(reference)
+    points = points_of(reference, stack.k)
 
     def in_subspaces(rows: Ints, groups: Ints, are_reference: bool) -> Queries:
         projected = np.empty((len(values), len(rows)))
@@ -51,8 +51,7 @@ def judge_stack(values: Floats, stack: Stack, verdicts: Verdicts, top: int | Non
             with np.errstate(over="ignore"):
                 scaled = (values[column].take(rows) / 2 - low[column].take(groups)) / span[column].take(groups)
             scaled.clip(-_FARTHEST, _FARTHEST, out=scaled)
-            margins = np.empty(len(rows), np.float32)
-            column_margins(reference[column], stack.k, scaled, groups, are_reference, margins)
+            margins = column_margins(reference[column], stack.k, scaled, groups, are_reference)
             verdicts.margins[column][rows] = margins
             projected[column] = np.where(margins < 0, np.nan, scaled)
 
@@ -61,15 +60,15 @@ def judge_stack(values: Floats, stack: Stack, verdicts: Verdicts, top: int | Non
 
     rows = stack.reference.ravel()
     queries = in_subspaces(rows, np.arange(len(rows)) // stack.reference.shape[1], True)
-    reach = reaches(points, stack.k, queries).reshape(stack.reference.shape)
+    reach = answers(points, queries, REACH, np.empty((0, 2))).reshape(stack.reference.shape)
     limits = np.nan_to_num(np.column_stack((np.fmin.reduce(reach, axis=1), np.fmax.reduce(reach, axis=1))))
 
     def score(rows: Ints, queries: Queries, best: Floats) -> Floats:
         """Score some rows, and return `best` with their best scores merged in."""
         if top is None or len(stack.reference) > 1:
-            verdicts.scores[rows] = scores(points, stack.k, queries, limits)
+            verdicts.scores[rows] = answers(points, queries, SCORE, limits)
             return best
-        verdicts.scores[rows] = top_scores(points, stack.k, queries, limits, top, best)
+        verdicts.scores[rows] = top_scores(points, queries, limits, top, best)
         return highest(np.append(best, verdicts.scores[rows]), top)
 
     best = score(rows, queries, np.empty(0))

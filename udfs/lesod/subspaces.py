@@ -5,18 +5,10 @@ import math
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints, Singles
-from oddduck.udfs.lesod.density import TIE, share_ties, sharpness
-from oddduck.udfs.lesod.sorted_column import (
-    DISTANCES_PER_TASK,
-    SERIES_LIMIT,
-    SortedColumn,
-    mean_distance,
-    series_log_densities,
-    sorted_column,
-    window,
-)
-from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
-from oddduck.udfs.runtime.simd import aligned, item, load, multiply_add, splat, store
+from oddduck.udfs.lesod.density import DISTANCES_PER_TASK, SERIES_LIMIT, TIE, share_ties, sharpness
+from oddduck.udfs.lesod.sorted_column import SortedColumn, mean_distance, series_log_densities, sorted_column, window
+from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
+from oddduck.udfs.runtime.simd import item, load, multiply_add, splat, store
 from oddduck.udfs.runtime.vector_math import DOUBLES, exp, expm1, greatest, if_below, least, total
 from oddduck.udfs.runtime.work import each, spans
 
@@ -25,24 +17,22 @@ _EQUAL = 1e-9  # information equals entropy within this share of the row's log d
 _LARGEST_MARGIN = 3e38  # margins are stored in single precision
 
 
-def column_margins(
-    reference: Floats, k: int, queries: Floats, groups: Ints, are_reference: bool, margins: Singles
-) -> None:
-    """Fill `margins` with information less entropy: 0 where they are equal, NOT_CHOSEN where it is negative.
+def column_margins(reference: Floats, k: int, queries: Floats, groups: Ints, are_reference: bool) -> Singles:
+    """Each query's information less entropy: 0 where they are equal, NOT_CHOSEN where it is negative.
 
     `reference` is [group, row]. A query that is NaN is not chosen.
     """
-    column, rows = sorted_column(reference, k), reference.shape[1]
+    column, rows, margins = sorted_column(reference, k), reference.shape[1], np.empty(len(queries), np.float32)
 
     def fill(span: tuple[int, int]) -> None:
         part = slice(*span)
         # In sorted order successive queries use the same moments, and equal ones are answered once.
         order = np.argsort(queries[part]) if len(reference) == 1 else np.arange(len(queries[part]))
-        scratch = aligned((3, (rows // DOUBLES + 2) * DOUBLES), float)
-        _fill_margins(column, k, queries[part], groups[part], order, are_reference, margins[part], *scratch)
+        _fill_margins(column, k, queries[part], groups[part], order, are_reference, margins[part])
 
     # At worst a query ties with every row, or needs every neighbour's density without the series.
     each(fill, spans(len(queries), max(1, DISTANCES_PER_TASK // max(rows, k * k))))
+    return margins
 
 
 @bare_subroutine
@@ -54,10 +44,10 @@ def _log_density(distances: Floats, k: int, sharp: float) -> float:
         lows = min(lows, load(distances, at))
     nearest = least(lows)
     store(distances, k, splat(nearest))
-    sums, shift = splat(0.0), splat(nearest * nearest)
+    sums = splat(0.0)
     for at in range(0, k, DOUBLES):
         distance = load(distances, at)
-        sums = sums + expm1((shift - distance * distance) * splat(sharp))
+        sums = sums + expm1((nearest * nearest - distance * distance) * sharp)
     return math.log1p(total(sums) / k) - sharp * nearest * nearest
 
 
@@ -68,31 +58,24 @@ def _excess(logs: Floats, weights: Floats, size: int, own: float) -> float:
     store(weights, size, splat(0.0))
     highs = splat(-np.inf)
     for at in range(0, size, DOUBLES):
-        highs = if_below(splat(0.0), load(weights, at), max(highs, load(logs, at)), highs)
+        highs = if_below(0, load(weights, at), max(highs, load(logs, at)), highs)
     highest = greatest(highs)
     mass = excess = splat(0.0)
     for at in range(0, size, DOUBLES):
         theirs = load(logs, at)
-        share = load(weights, at) * exp(min(theirs - splat(highest), splat(0.0)))
+        share = load(weights, at) * exp(min(theirs - highest, 0))
         mass = mass + share
-        excess = multiply_add(share, theirs - splat(own), excess)
+        excess = multiply_add(share, theirs - own, excess)
     return total(excess) / total(mass)
 
 
-@bare_kernel
+@kernel
 def _fill_margins(
-    column: SortedColumn,
-    k: int,
-    queries: Floats,
-    groups: Ints,
-    order: Ints,
-    are_reference: bool,
-    margins: Singles,
-    distances: Floats,
-    weights: Floats,
-    logs: Floats,
+    column: SortedColumn, k: int, queries: Floats, groups: Ints, order: Ints, are_reference: bool, margins: Singles
 ) -> None:
     ordered, value_at, values, counts, centres, moments, shortest, longest = column
+    room = ordered.shape[1] + 2 * DOUBLES
+    distances, weights, logs = np.empty(room), np.empty(room), np.empty(room)
     for turn in range(len(order)):
         row, before = order[turn], order[turn - 1]
         x, group = queries[row], groups[row]
@@ -115,9 +98,9 @@ def _fill_margins(
             last += 1
         size = last + 1 - first
         for at in range(0, size, DOUBLES):
-            distance, count = abs(load(values, first + at) - splat(x)), load(counts, first + at)
+            distance, count = abs(load(values, first + at) - x), load(counts, first + at)
             store(distances, at, distance)
-            store(weights, at, if_below(splat(0.0), distance, count, count - splat(1.0 * are_reference)))
+            store(weights, at, if_below(0, distance, count, count - 1.0 * are_reference))
         share_ties(distances, weights, size, radius, k)
 
         if series_log_densities(centres, moments, first, size, sharp, logs):

@@ -26,7 +26,7 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
 kernel = _compiler()
 # Only called from kernels: quicker to compile, as Python gets no entry point.
 subroutine = _compiler(no_cpython_wrapper=True, forceinline=True)
-# As the two above, for code that allocates nothing. Passing arrays around then costs no reference counting.
+# As the two above, for code that allocates and returns no array. Passing arrays then costs no reference counting.
 bare_kernel = _compiler(_nrt=False)
 bare_subroutine = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 # May reorder sums and fuse multiply-adds, so that reductions vectorise. NaN and infinity keep their meaning.

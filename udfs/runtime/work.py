@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Span = tuple[int, int]  # a start and a stop
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def checkpoint() -> None:
     _current.get().checkpoint()
 
 
-def spans(count: int, size: int) -> list[tuple[int, int]]:
+def spans(count: int, size: int) -> list[Span]:
     """Cut 0..count into (start, stop) pairs of at most `size`."""
     return [(start, min(start + size, count)) for start in range(0, count, size)]
 
