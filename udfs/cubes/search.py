@@ -66,7 +66,7 @@ class Cubes(NamedTuple):
     sparsities: Floats
 
     def take(self, chosen: Ints | Bools) -> "Cubes":
-        return Cubes(*(np.asarray(each)[chosen] for each in self))
+        return Cubes._make(each[chosen] for each in self)
 
     def leading(self, count: int) -> "Cubes":
         """Each group's first `count`."""
