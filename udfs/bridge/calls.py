@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from types import FrameType
 
 from oddduck.udfs.bridge.call import Call, State
@@ -93,20 +94,15 @@ def watching(registration: int) -> Iterator[list[Call]]:
         del _watched[registration]
 
 
-class _CancelOnInterrupt:
-    """Fails the main thread's calls on Ctrl-C, of which DuckDB's own threads never learn."""
-
-    def __init__(self, earlier: Callable[[int, FrameType | None], object]) -> None:
-        self._earlier = earlier
-
-    def __call__(self, number: int, frame: FrameType | None) -> None:
-        try:
-            self._earlier(number, frame)
-        except KeyboardInterrupt:
-            for origin, call in running():
-                if origin.on_main_thread:
-                    call.fail("The query was interrupted.")
-            raise
+def _cancel_on_interrupt(earlier: Callable[..., object], number: int, frame: FrameType | None) -> None:
+    """Fail the main thread's calls on Ctrl-C, of which DuckDB's own threads never learn."""
+    try:
+        earlier(number, frame)
+    except KeyboardInterrupt:
+        for origin, call in running():
+            if origin.on_main_thread:
+                call.fail("The query was interrupted.")
+        raise
 
 
 def watch_for_interrupt() -> bool:
@@ -114,6 +110,6 @@ def watch_for_interrupt() -> bool:
     if threading.current_thread() is not threading.main_thread():
         return False
     handler = signal.getsignal(signal.SIGINT)
-    if callable(handler) and not isinstance(handler, _CancelOnInterrupt):
-        signal.signal(signal.SIGINT, _CancelOnInterrupt(handler))
+    if callable(handler) and getattr(handler, "func", None) is not _cancel_on_interrupt:
+        signal.signal(signal.SIGINT, partial(_cancel_on_interrupt, handler))
     return True

@@ -1,13 +1,10 @@
-"""Rules for the parameters of the SQL functions. Their defaults stand in the macros.
+"""Rules for the parameters of the SQL functions. Their defaults stand in the macros."""
 
-A rule's `accept` gives a value as Python should see it, or None if it breaks the rule. Its `wanted` words the error.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache, partial
-from typing import Annotated, Any, TypeVar, get_args, get_type_hints
+from functools import cache
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_type_hints
 
 import pyarrow as pa
 
@@ -16,108 +13,76 @@ from oddduck.udfs.columns.roles import GIVEN_ROLES, Role
 from oddduck.udfs.columns.selection import Selection, folded, select
 from oddduck.udfs.errors import OddduckError, listed, suggestion
 
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+_LARGEST_WHOLE = 2**63 - 1
 
 
-@dataclass(frozen=True)
-class Whole:
-    least: int
-    most: int = 2**63 - 1
-
-    @property
-    def wanted(self) -> str:
-        upper = f"to {self.most:,}" if self.most < 2**63 - 1 else "up"
-        return f"a whole number from {self.least:,} {upper}"
-
-    def accept(self, value: Any) -> int | None:
-        return int(value) if _is_number(value) and self.least <= value <= self.most and value % 1 == 0 else None
+class Rule(NamedTuple):
+    wanted: str  # words the error
+    accept: Callable[[Any], Any]  # gives a value as Python should see it, or None if it breaks the rule
+    choices: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Between:
-    least: float
-    most: float
-
-    @property
-    def wanted(self) -> str:
-        return f"a number from {self.least} to {self.most}"
-
-    def accept(self, value: Any) -> float | None:
-        return float(value) if _is_number(value) and self.least <= float(value) <= self.most else None
+def whole(least: int, most: int = _LARGEST_WHOLE) -> Rule:
+    wanted = f"a whole number from {least:,} " + (f"to {most:,}" if most < _LARGEST_WHOLE else "up")
+    return Rule(wanted, lambda value: int(value) if _is_within(value, least, most) and value % 1 == 0 else None)
 
 
-class OneOf:
-    def __init__(self, *choices: str) -> None:
-        self.choices = choices
-        self.wanted = "one of " + ", ".join(f"'{choice}'" for choice in choices)
-
-    def accept(self, value: Any) -> str | None:
-        return value.lower() if isinstance(value, str) and value.lower() in self.choices else None
+def one_of(*choices: str) -> Rule:
+    wanted = "one of " + ", ".join(f"'{choice}'" for choice in choices)
+    return Rule(wanted, lambda value: str(value).lower() if str(value).lower() in choices else None, choices)
 
 
-class Names:
-    wanted = "a list of column names, such as ['a', 'b']"
-
-    def accept(self, value: Any) -> tuple[str, ...] | None:
-        names = [value] if isinstance(value, str) else value
-        return tuple(names) if isinstance(names, list) and all(isinstance(name, str) for name in names) else None
+def _of_type(kind: type, wanted: str) -> Rule:
+    return Rule(wanted, lambda value: value if isinstance(value, kind) else None)
 
 
-@dataclass(frozen=True)
-class OfType:
-    kind: type
-    wanted: str
-
-    def accept(self, value: Any) -> Any:
-        return value if isinstance(value, self.kind) else None
+def _is_within(value: Any, least: int, most: int) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool) and least <= value <= most
 
 
-Name = partial(OfType, str, "a column's name")
-Rows = partial(OfType, pa.Table, "the name of a table")
-Flag = partial(OfType, bool, "true or false")
+def _texts(value: Any) -> tuple[str, ...] | None:
+    texts = [value] if isinstance(value, str) else value
+    return tuple(texts) if isinstance(texts, list) and all(isinstance(text, str) for text in texts) else None
 
 
-class Keys(Names):
-    wanted = "a list of findings, such as ['placeholder: temp = -999']"
+def _roles(value: Any) -> dict[str, Role] | None:
+    """Read a struct, which arrives as a dict, or a map, which arrives as a list of pairs."""
+    pairs = list(value.items()) if isinstance(value, dict) else value
+    if not isinstance(pairs, list) or not all(isinstance(pair, tuple) and isinstance(pair[0], str) for pair in pairs):
+        return None
+    rule = one_of(*GIVEN_ROLES)
+    for name, role in pairs:
+        if not rule.accept(role):
+            nearest = suggestion(str(role), GIVEN_ROLES)
+            raise OddduckError(f"roles gives '{name}' the role {_shown(role)}, which is not {rule.wanted}.{nearest}")
+    return {name: Role(role.lower()) for name, role in pairs}
 
 
-class Roles:
-    wanted = "a role for each of some columns, such as {'store': 'category'}"
-
-    def accept(self, value: Any) -> dict[str, Role] | None:
-        """Read a struct, which arrives as a dict, or a map, which arrives as a list of pairs."""
-        pairs = list(value.items()) if isinstance(value, dict) else value
-        if not isinstance(pairs, list) or not all(
-            isinstance(pair, tuple) and isinstance(pair[0], str) for pair in pairs
-        ):
-            return None
-        for name, role in pairs:
-            if not isinstance(role, str) or role.lower() not in GIVEN_ROLES:
-                raise OddduckError(
-                    f"roles gives '{name}' the role {_shown(role)}, which is not {OneOf(*GIVEN_ROLES).wanted}."
-                    + suggestion(str(role), GIVEN_ROLES)
-                )
-        return {name: Role(role.lower()) for name, role in pairs}
+SHARE = Rule("a number from 0 to 1", lambda value: float(value) if _is_within(value, 0, 1) else None)
+NAME = _of_type(str, "a column's name")
+TABLE = _of_type(pa.Table, "the name of a table")
+FLAG = _of_type(bool, "true or false")
+NAMES = Rule("a list of column names, such as ['a', 'b']", _texts)
+KEYS = Rule("a list of findings, such as ['placeholder: temp = -999']", _texts)
+ROLES = Rule("a role for each of some columns, such as {'store': 'category'}", _roles)
 
 
 @dataclass(frozen=True)
 class FeatureOptions:
     """What every function takes. A field typed `| None` accepts NULL."""
 
-    columns: Annotated[tuple[str, ...] | None, Names()]
-    exclude: Annotated[tuple[str, ...] | None, Names()]
-    per: Annotated[tuple[str, ...] | None, Names()]
-    seed: Annotated[int, Whole(0)]
-    roles: Annotated[Mapping[str, Role] | None, Roles()]
+    columns: Annotated[tuple[str, ...] | None, NAMES]
+    exclude: Annotated[tuple[str, ...] | None, NAMES]
+    per: Annotated[tuple[str, ...] | None, NAMES]
+    seed: Annotated[int, whole(0)]
+    roles: Annotated[Mapping[str, Role] | None, ROLES]
 
     def selection(self, schema: Sequence[Field]) -> Selection:
         return select(schema, self.columns, self.exclude, self.per, self.roles)
 
 
-Top = Annotated[int | None, Whole(1)]
-Explain = Annotated[int, Whole(0)]
+Top = Annotated[int | None, whole(1)]
+Explain = Annotated[int, whole(0)]
 Options = TypeVar("Options")
 
 
@@ -140,7 +105,7 @@ def parse(options: type[Options], given: Mapping[str, Any], columns: Sequence[st
         value = given.get(name)
         checked[name] = None if value is None else rule.accept(value)
         if checked[name] is None and not (value is None and type(None) in get_args(python_type)):
-            names = Names().accept(value) or ()  # as in outliers('taxis', 'fare'), whose second argument is top
+            names = _texts(value) or ()  # as in outliers('taxis', 'fare'), whose second argument is top
             is_misplaced = names and {folded(each) for each in names} <= {folded(each) for each in columns}
             remedy = f" To judge by columns, write columns => {listed(names)}." if is_misplaced else ""
             raise OddduckError(f"{name} must be {rule.wanted}, not {_shown(value)}.{remedy}")

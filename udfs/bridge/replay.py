@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from oddduck.udfs.arrays import Ints, Words
+from oddduck.udfs.bridge.reread import where_among
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.batch import Batch, joined
 from oddduck.udfs.runtime.spool import Spool
@@ -46,7 +47,7 @@ class Replay:
         for batch in self:
             start, stop = np.searchsorted(wanted, [batch.positions.min(), batch.positions.max() + 1])
             if start < stop:
-                yield batch.take(np.flatnonzero(np.isin(batch.positions, wanted[start:stop])))
+                yield batch.take(where_among(batch.positions, wanted[start:stop]))
 
     def _first_pass(self) -> Iterator[Batch]:
         for batch in self._source.batches():

@@ -19,32 +19,17 @@ from oddduck.udfs.runtime.work import streamed
 _NOT_PICKED = -1
 
 
-class Checksum:
-    """A count and a sum of rows' fingerprints, which their order does not change."""
-
-    def __init__(self) -> None:
-        self.rows = self.total = 0
-
-    def add(self, fingerprints: Words) -> None:
-        self.rows += len(fingerprints)
-        self.total = (self.total + int(fingerprints.sum())) % 2**64
-
-
 class Reread:
     def __init__(self, first_read: Iterable[Batch], batcher: Batcher, picked: Ints) -> None:
-        self._batcher = batcher
-        self._picked = picked
-        self._first, self._second = Checksum(), Checksum()
+        self._batcher, self._picked, ascending = batcher, picked, np.unique(picked)
+        found = streamed(lambda batch: batch.take(where_among(batch.positions, ascending)).fingerprints(), first_read)
+        self._wanted = np.unique(np.concatenate(list(found)))
         self._lock = threading.Lock()
-
-        ascending = np.unique(picked)
-        of_picked = streamed(lambda batch: _rows_among(batch, ascending).fingerprints(), first_read)
-        self._wanted = np.unique(np.concatenate(list(of_picked)))
-
+        # The count of rows and the sum of their fingerprints, which their order does not change, in each read.
+        self._rows, self._sums = [0, 0], [0, 0]
         copies: list[tuple[int, int]] = []
         for positions, fingerprints in streamed(lambda batch: (batch.positions, batch.fingerprints()), first_read):
-            self._first.add(fingerprints)
-            rows = _where_among(fingerprints, self._wanted)
+            rows = self._counted(fingerprints, 0)
             copies += zip(positions[rows].tolist(), fingerprints[rows].tolist(), strict=True)
         self._positions_of: dict[int, deque[int]] = defaultdict(deque)  # of all rows with a picked row's fingerprint
         for position, fingerprint in sorted(copies):
@@ -55,29 +40,30 @@ class Reread:
         fingerprints = self._batcher.read(chunk).fingerprints()
         numbers = np.full(len(chunk), _NOT_PICKED)
         with self._lock:
-            self._second.add(fingerprints)
-            for row in _where_among(fingerprints, self._wanted).tolist():
+            for row in self._counted(fingerprints, 1).tolist():
                 if positions := self._positions_of[int(fingerprints[row])]:
-                    numbers[row] = self._first.rows + positions.popleft()
+                    numbers[row] = self._rows[0] + positions.popleft()
         return pa.array(numbers)
 
     def numbers(self) -> Ints:
         """The picked rows' numbers, once the second read has ended. They follow any that the query kept at first."""
-        first, second = self._first, self._second
-        if (first.rows, first.total) == (second.rows, second.total):
-            return first.rows + self._picked
-        other_rows = "other values" if first.rows == second.rows else f"{second.rows:,} rows instead of {first.rows:,}"
+        first, second = self._rows
+        if first == second and self._sums[0] == self._sums[1]:
+            return first + self._picked
+        other_rows = "other values" if first == second else f"{second:,} rows instead of {first:,}"
         raise OddduckError(
             f"The source is too large to hold, and gave {other_rows} when it was read again, as a stream, a changing "
             "file or a view with random() does. Store it in a table or a Parquet file first, or leave out top."
         )
 
+    def _counted(self, fingerprints: Words, read: int) -> Ints:
+        """Add some rows to the checksum of a read, and return those that are like a picked one."""
+        self._rows[read] += len(fingerprints)
+        self._sums[read] = (self._sums[read] + int(fingerprints.sum())) % 2**64
+        return where_among(fingerprints, self._wanted)
 
-def _rows_among(batch: Batch, ascending_positions: Ints) -> Batch:
-    return batch.take(_where_among(batch.positions, ascending_positions))
 
-
-def _where_among(values: Ints | Words, ascending: Ints | Words) -> Ints:
+def where_among(values: Ints | Words, ascending: Ints | Words) -> Ints:
     if not len(ascending):
         return np.empty(0, np.int64)
     return np.flatnonzero(ascending.take(np.searchsorted(ascending, values), mode="clip") == values)

@@ -1,5 +1,8 @@
 """The columns that functions add or return, declared once for Arrow and for SQL."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import pyarrow as pa
 
 _NAMES = pa.list_(pa.string())
@@ -20,36 +23,23 @@ _DETAIL = pa.struct(  # one for each clause of a reason
         "suggestion": pa.string(),
     }
 )
-EXPLANATION = pa.schema(
-    {"outlier_columns": _NAMES, "outlier_reason": pa.string(), "outlier_details": pa.list_(_DETAIL)}
-)
 _SCORE = pa.field("outlier_score", pa.float64())
 _SEVERITY = pa.field("outlier_severity", pa.string())
-_COLUMNS, *_REASON = EXPLANATION
-_VERDICT = [pa.field("is_outlier", pa.bool_()), *_REASON]
+_RANK = pa.field("outlier_rank", pa.int64())
+_FLAG = pa.field("is_outlier", pa.bool_())
+_COLUMNS = pa.field("outlier_columns", _NAMES)
+_REASON = pa.field("outlier_reason", pa.string())
+_DETAILS = pa.field("outlier_details", pa.list_(_DETAIL))
+_VERDICT = [_FLAG, _REASON, _DETAILS]
 
-RANKED = pa.schema([_SCORE, ("outlier_rank", pa.int64()), _COLUMNS])
+EXPLANATION = pa.schema([_COLUMNS, _REASON, _DETAILS])
+RANKED = pa.schema([_SCORE, _RANK, _COLUMNS])
 WITH_SUBSPACE = RANKED.append(pa.field("outlier_subspace", _NAMES))
 WITH_RULE = RANKED.append(pa.field("outlier_rule", pa.string()))
 WITH_VERDICT = pa.schema([*RANKED, *_VERDICT, _SEVERITY])
-PERIOD_EXPLANATION = pa.schema(
-    {
-        "outlier_columns": _NAMES,
-        "is_outlier": pa.bool_(),
-        "outlier_reason": pa.string(),
-        "outlier_details": pa.list_(pa.struct([*_DETAIL, ("segment", pa.string())])),
-        "outlier_severity": pa.string(),
-    }
-)
-PERIODS = pa.schema(
-    [
-        ("period", pa.timestamp("us")),
-        ("row_count", pa.int64()),
-        _SCORE,
-        ("outlier_rank", pa.int64()),
-        *PERIOD_EXPLANATION,
-    ]
-)
+_PERIOD_DETAILS = pa.field("outlier_details", pa.list_(pa.struct([*_DETAIL, ("segment", pa.string())])))
+PERIOD_EXPLANATION = pa.schema([_COLUMNS, _FLAG, _REASON, _PERIOD_DETAILS, _SEVERITY])
+PERIODS = pa.schema([("period", pa.timestamp("us")), ("row_count", pa.int64()), _SCORE, _RANK, *PERIOD_EXPLANATION])
 CHANGES = pa.schema(
     {
         **dict.fromkeys(["finding", "severity", "column_name", "old_value", "new_value", "segment"], pa.string()),
@@ -58,19 +48,8 @@ CHANGES = pa.schema(
     }
 )
 SCORED = pa.schema([_SCORE, _COLUMNS, *_VERDICT, _SEVERITY])
-CELLS = pa.schema(
-    {
-        "outlier_row": pa.int64(),
-        "outlier_column": pa.string(),
-        "outlier_value": pa.string(),
-        "outlier_suggestion": pa.string(),
-        "outlier_evidence": pa.string(),
-        "outlier_finding": pa.string(),
-        "outlier_score": pa.float64(),
-        "outlier_reason": pa.string(),
-        "outlier_severity": pa.string(),
-    }
-)
+_CELL = [(f"outlier_{part}", pa.string()) for part in ("column", "value", "suggestion", "evidence", "finding")]
+CELLS = pa.schema([("outlier_row", pa.int64()), *_CELL, _SCORE, _REASON, _SEVERITY])
 FINDINGS = pa.schema(
     {
         "finding": pa.string(),
@@ -142,3 +121,7 @@ def sql_type(kind: pa.DataType | pa.Schema) -> str:
     if isinstance(kind, pa.Schema | pa.StructType):
         return "STRUCT(" + ", ".join(f'"{field.name}" {sql_type(field.type)}' for field in kind) + ")"
     return f"{sql_type(kind.value_type)}[]" if pa.types.is_list(kind) else _SCALARS[kind]
+
+
+def table_of(rows: Sequence[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
+    return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema)))

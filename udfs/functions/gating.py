@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from oddduck.udfs.bridge.parameters import Keys, OneOf
+from oddduck.udfs.bridge.parameters import KEYS, one_of
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.detector.decide.gate import Gate, check_keys
 from oddduck.udfs.detector.decide.severity import Severity
@@ -12,8 +12,8 @@ from oddduck.udfs.detector.decide.severity import Severity
 
 @dataclass(frozen=True)
 class GateOptions:
-    accept: Annotated[tuple[str, ...] | None, Keys()]
-    min_severity: Annotated[str, OneOf(*map(str, reversed(Severity)))]
+    accept: Annotated[tuple[str, ...] | None, KEYS]
+    min_severity: Annotated[str, one_of(*map(str, reversed(Severity)))]
 
     @property
     def least_severity(self) -> Severity:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Bools, Ints
-from oddduck.udfs.bridge.parameters import Explain, Rows, Top
+from oddduck.udfs.bridge.parameters import TABLE, Explain, Rule, Top
 from oddduck.udfs.bridge.ranking import Ranking, rank
 from oddduck.udfs.bridge.replay import Replay
 from oddduck.udfs.bridge.source import Source
@@ -20,42 +20,39 @@ from oddduck.udfs.detector.decide.severity import Severity
 from oddduck.udfs.detector.detector import Summaries
 from oddduck.udfs.detector.reasons import Reason
 from oddduck.udfs.errors import OddduckError
-from oddduck.udfs.functions.fit_options import FitOptions, fitted
+from oddduck.udfs.functions import fit_outliers
 from oddduck.udfs.functions.gating import GateOptions
 from oddduck.udfs.functions.shortlist import Scored, Shortlist
 from oddduck.udfs.models.census import Census
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.explanations import reasons_of
 from oddduck.udfs.models.findings import Case, Findings
+from oddduck.udfs.models.passes import LocalPasses
 from oddduck.udfs.models.profile import profile_of
 from oddduck.udfs.models.quotas import within_quota
 from oddduck.udfs.models.scorer import Scorer
 from oddduck.udfs.models.storage import from_rows
 from oddduck.udfs.models.table_model import Judged
-from oddduck.udfs.runtime.work import spans, streamed
+from oddduck.udfs.runtime.work import spans
 
 _BYTES_PER_ROW = 48  # while all rows are ranked
 _ROWS_ALWAYS_RANKED = 100_000_000  # a low limit is meant to make the rows spill, not to refuse them
 _ROWS_AT_ONCE = 1 << 14  # are explained
 
 
-class _Moment:
-    """The rule for what sql/bridge/moment.sql sends."""
-
-    wanted = "a date or a timestamp"
-
-    def accept(self, value: Any) -> Since:
-        if value["clock"] is None:
-            raise OddduckError(f"since must be {self.wanted}, not '{value['written']}'.")
-        return Since(value["clock"], value["instant"])
+def _since(value: Any) -> Since:
+    """Read what sql/bridge/moment.sql sends."""
+    if value["clock"] is None:
+        raise OddduckError(f"since must be a date or a timestamp, not '{value['written']}'.")
+    return Since(value["clock"], value["instant"])
 
 
 @dataclass(frozen=True)
-class Options(FitOptions, GateOptions):
+class Options(fit_outliers.Options, GateOptions):
     top: Top
     explain: Explain
-    since: Annotated[Since | None, _Moment()]
-    model: Annotated[pa.Table | None, Rows()]
+    since: Annotated[Since | None, Rule("a date or a timestamp", _since)]
+    model: Annotated[pa.Table | None, TABLE]
 
 
 class Judgement:
@@ -65,10 +62,11 @@ class Judgement:
     def __init__(self, source: Source, options: Options, top: int | None, flagged_only: bool) -> None:
         self.gate = options.gate(source.selection.schema)
         self._flags_by_quota = options.contamination is not None
-        self._scorer = None if options.model is None else _scorer(source, options, self.gate)
-        self.census = None if self._scorer else Census(source.selection)
-        self.replay = Replay(source)
         self._unreadable: set[str] = set()  # columns with a NaN or an infinity, which a rule has to pass over
+        self._objected: dict[tuple[int, int], list[Ints]] = defaultdict(list)  # the positions, by detector and check
+        self._flagging: set[tuple[int, int]] = set()  # those of the checks that give more than notes
+        self._scorer = None if options.model is None else _scorer(source, options, self.gate)
+        self.census, self.replay = Census(source.selection), Replay(source)
         flagged_only &= not self._flags_by_quota
         first_pass = self.replay if top or flagged_only else _within_memory(source, self.replay)
         shortlist = self._scored(first_pass, options, top, flagged_only)
@@ -107,8 +105,8 @@ class Judgement:
         """Word the reasons of some of the rows that were kept."""
         found: list[Reason | None] = []
         for encoded in self._rows_at(self.positions[kept]):
-            parts = self.model.judged(encoded, self.model.grouping.groups_of(encoded))
-            found += reasons_of(self.model, encoded, parts, np.ones(encoded.batch.rows, bool), self.gate)
+            all_rows = np.ones(encoded.batch.rows, bool)
+            found += reasons_of(self.model, encoded, self.model.judged(encoded), all_rows, self.gate)
         return found
 
     def findings(self, dialect: str = "duckdb", with_notes: bool = False) -> pa.Table:
@@ -124,12 +122,8 @@ class Judgement:
         findings = Findings(self.model, gate, self._unreadable, keeps_cases)
         in_quota = self.positions[self.is_outlier]
         # A note that is not listed matters only to the rule of a check that flags other rows.
-        wanted = [
-            each
-            for check, own in self._objected.items()
-            if gate.least is Severity.NOTE or check in self._flagging
-            for each in own
-        ]
+        checks = self._objected if gate.least is Severity.NOTE else self._flagging
+        wanted = [each for check in checks for each in self._objected[check]]
         for encoded in self._rows_at(np.unique(np.concatenate([in_quota, *wanted]))):
             findings.add(encoded, np.isin(encoded.batch.positions, in_quota) if self._flags_by_quota else None)
         return findings
@@ -141,30 +135,23 @@ class Judgement:
 
     def profile(self) -> pa.Table:
         """Give the columns' roles as outlier_profile does, but for the first `per` group."""
-        assert self.census
         return profile_of(self.census.survey, self.model.detectors[0])
 
     def _scored(self, first_pass: Iterable[Batch], options: Options, top: int | None, flagged_only: bool) -> Shortlist:
-        self._objected: dict[tuple[int, int], list[Ints]] = defaultdict(list)  # the positions, by detector and check
-        self._flagging: set[tuple[int, int]] = set()  # those of the checks that give more than notes
-        if self.census is None:
-            assert self._scorer
-            self.model = self._scorer.model
-            self._apply_since(options)
-            shortlist = Shortlist(self.model, top, flagged_only)
-            for scored in streamed(lambda batch: self._judge(self._encoded(batch)), first_pass):
-                shortlist.add(scored)
-            return shortlist
-        self.model, passes = fitted(first_pass, self.replay, self.census, options, for_new_rows=False)
+        if self._scorer:
+            self.model, passes = self._scorer.model, LocalPasses(first_pass, self._scorer.encode, is_held=False)
+        else:
+            self.model, passes = fit_outliers.fitted(first_pass, self.replay, self.census, options, for_new_rows=False)
+        self._encode = passes.encode
         self._apply_since(options)
         shortlist = Shortlist(self.model, top, flagged_only)
-        if not self.gate.accepted:
-            self.model = self.model.tallied(passes.fold(self.model.new_tallies, self._tally, shortlist.add))
-            return shortlist
-        # A row's finding depends on what the tally shows, so `accept` takes a pass of its own.
-        self.model = self.model.tallied(passes.fold(self.model.new_tallies, self.model.tally))
-        for scored in passes.map(self._judge):
-            shortlist.add(scored)
+        if not self._scorer:
+            # A row's finding depends on what the tally shows, so `accept` takes a pass of its own.
+            steps: Any = (self.model.tally,) if self.gate.accepted else (self._tally, shortlist.add)
+            self.model = self.model.tallied(passes.fold(self.model.new_tallies, *steps))
+        if self._scorer or self.gate.accepted:
+            for scored in passes.map(lambda encoded: self._verdicts(encoded, self.model.judged(encoded))):
+                shortlist.add(scored)
         return shortlist
 
     def _apply_since(self, options: Options) -> None:
@@ -176,15 +163,11 @@ class Judgement:
         self.gate = replace(self.gate, since=since)
 
     def _tally(self, tallies: Summaries, encoded: Encoded) -> Scored:
-        return self._verdicts(encoded, self.model.grouping.groups_of(encoded), self.model.tally(tallies, encoded))
+        return self._verdicts(encoded, self.model.tally(tallies, encoded))
 
-    def _judge(self, encoded: Encoded) -> Scored:
-        groups = self.model.grouping.groups_of(encoded)
-        return self._verdicts(encoded, groups, self.model.judged(encoded, groups))
-
-    def _verdicts(self, encoded: Encoded, groups: Ints, parts: Sequence[Judged]) -> Scored:
+    def _verdicts(self, encoded: Encoded, parts: Sequence[Judged]) -> Scored:
         positions = encoded.batch.positions
-        scores, severities, is_outlier = self.model.verdicts(encoded, groups, parts, self.gate)
+        scores, groups, severities, is_outlier = self.model.verdicts(encoded, parts, self.gate)
         self._unreadable.update(encoded.unreadable())
         for part in parts:
             for place, hits in enumerate(part.hits):
@@ -195,13 +178,10 @@ class Judgement:
         return Scored(positions, scores, groups.astype(np.int32), severities, is_outlier)
 
     def _rows_at(self, positions: Ints) -> Iterator[Encoded]:
-        batch = self.replay.rows_at(positions) if len(positions) else None
-        for start, stop in spans(len(positions), _ROWS_AT_ONCE):
-            assert batch
-            yield self._encoded(batch if len(positions) <= _ROWS_AT_ONCE else batch.take(np.arange(start, stop)))
-
-    def _encoded(self, batch: Batch) -> Encoded:
-        return self._scorer.encode(batch) if self._scorer else Encoded(batch, self.model.readings)
+        if len(positions):
+            batch = self.replay.rows_at(positions)
+            for start, stop in spans(batch.rows, _ROWS_AT_ONCE):
+                yield self._encode(batch if stop - start == batch.rows else batch.take(np.arange(start, stop)))
 
 
 def _scorer(source: Source, options: Options, gate: Gate) -> Scorer:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from oddduck.udfs.bridge.features import Features, working_bytes
-from oddduck.udfs.bridge.parameters import OneOf
+from oddduck.udfs.bridge.parameters import one_of
 from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.batch import Batch
@@ -27,7 +27,7 @@ _MOST_NEIGHBOURS_WANTED = 20_000  # more would take several passes over the part
 
 @dataclass(frozen=True)
 class Options(NeighbourOptions):
-    method: Annotated[str, OneOf(*METHODS)]
+    method: Annotated[str, one_of(*METHODS)]
 
 
 def run(source: Source, options: Options) -> RowResults:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from oddduck.udfs.arrays import Ints
 from oddduck.udfs.bridge.features import refuse_as_too_small
-from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Top, Whole
+from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Top, whole
 from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import AddedColumn, RowResults
 from oddduck.udfs.bridge.source import Source
@@ -25,9 +25,9 @@ _CLEAR_SHARE = 0.1  # of the row's largest margin
 
 @dataclass(frozen=True)
 class Options(FeatureOptions):
-    k: Annotated[int | None, Whole(1)]
+    k: Annotated[int | None, whole(1)]
     top: Top
-    sample_size: Annotated[int | None, Whole(2)]
+    sample_size: Annotated[int | None, whole(2)]
     explain: Explain
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Ints
 from oddduck.udfs.bridge.features import Features, refuse_as_too_small
-from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, OneOf, Top, Whole
+from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Top, one_of, whole
 from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import RowResults
 from oddduck.udfs.columns.matrix import Matrix
@@ -25,10 +25,10 @@ _LEAST_SHARE_NAMED = 0.25  # of the strongest column's
 
 @dataclass(frozen=True)
 class NeighbourOptions(FeatureOptions):
-    k: Annotated[int | None, Whole(1, MOST_NEIGHBOURS)]
+    k: Annotated[int | None, whole(1, MOST_NEIGHBOURS)]
     top: Top
-    scale: Annotated[str, OneOf(*SCALES)]
-    metric: Annotated[str, OneOf(*METRICS)]
+    scale: Annotated[str, one_of(*SCALES)]
+    metric: Annotated[str, one_of(*METRICS)]
     explain: Explain
 
     def ks(self, rows: Ints) -> Ints:

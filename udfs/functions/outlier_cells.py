@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from oddduck.udfs.bridge.results import PickedRows
-from oddduck.udfs.bridge.schemas import CELLS
+from oddduck.udfs.bridge.schemas import CELLS, table_of
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.detector.reasons import Reason
 from oddduck.udfs.functions.judging import Judgement, Options
@@ -22,12 +21,8 @@ def run(source: Source, options: Options) -> PickedRows:
     flagged = flagged[np.argsort(judged.positions[flagged])]
     if options.top:
         flagged = flagged[np.argsort(-judged.scores[flagged], kind="stable")]
-    cells = [
-        cell
-        for position, reason in zip(judged.positions[flagged].tolist(), judged.reasons(flagged), strict=True)
-        for cell in _cells(position, reason)
-    ]
-    table = pa.Table.from_struct_array(pa.array(cells, pa.struct(CELLS)))
+    reasons = zip(judged.positions[flagged].tolist(), judged.reasons(flagged), strict=True)
+    table = table_of([cell for position, reason in reasons for cell in _cells(position, reason)], CELLS)
     return PickedRows(table["outlier_row"].to_numpy() - 1, table)
 
 

@@ -7,8 +7,8 @@ from typing import Annotated
 import numpy as np
 import pyarrow as pa
 
-from oddduck.udfs.bridge.parameters import Names, Roles
-from oddduck.udfs.bridge.schemas import CHANGES
+from oddduck.udfs.bridge.parameters import NAMES, ROLES
+from oddduck.udfs.bridge.schemas import CHANGES, table_of
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.columns.column import Field
 from oddduck.udfs.columns.roles import Role
@@ -22,11 +22,11 @@ from oddduck.udfs.periods.summaries import Summaries, numbers, parts_of
 
 @dataclass(frozen=True)
 class Options(GateOptions):
-    columns: Annotated[tuple[str, ...] | None, Names()]
-    exclude: Annotated[tuple[str, ...] | None, Names()]
-    roles: Annotated[Mapping[str, Role] | None, Roles()]
-    old_names: Annotated[tuple[str, ...], Names()]
-    old_types: Annotated[tuple[str, ...], Names()]
+    columns: Annotated[tuple[str, ...] | None, NAMES]
+    exclude: Annotated[tuple[str, ...] | None, NAMES]
+    roles: Annotated[Mapping[str, Role] | None, ROLES]
+    old_names: Annotated[tuple[str, ...], NAMES]
+    old_types: Annotated[tuple[str, ...], NAMES]
 
     @property
     def old_schema(self) -> list[Field]:
@@ -57,17 +57,9 @@ def run(source: Source, options: Options) -> pa.Table:
     for change in sorted(changes, key=lambda change: (-change.severity, -change.excess, change.column)):
         if change.severity >= options.least_severity and not accepted.has(change.kind, change.column):
             gravest.setdefault(change.kind.format(change.column), change)
-    rows = [
-        {
-            "finding": key,
-            "severity": str(change.severity),
-            "column_name": change.column,
-            "old_value": change.old,
-            "new_value": change.new,
-            "segment": change.segment,
-            "score": None if np.isnan(change.excess) else scores_of(np.array([change.excess]))[0],
-            "summary": change.text + ".",
-        }
-        for key, change in gravest.items()
-    ]
-    return pa.Table.from_pylist(rows, CHANGES)
+    rows = []
+    for key, change in gravest.items():
+        score = None if np.isnan(change.excess) else scores_of(np.array([change.excess]))[0]
+        values = change.old, change.new, change.segment
+        rows.append((key, str(change.severity), change.column, *values, score, f"{change.text}."))
+    return table_of(rows, CHANGES)

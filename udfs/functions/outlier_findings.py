@@ -5,7 +5,7 @@ from typing import Annotated
 
 import pyarrow as pa
 
-from oddduck.udfs.bridge.parameters import OneOf
+from oddduck.udfs.bridge.parameters import one_of
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.functions import judging
 from oddduck.udfs.sqlgen.dialects import DIALECTS
@@ -13,7 +13,7 @@ from oddduck.udfs.sqlgen.dialects import DIALECTS
 
 @dataclass(frozen=True)
 class Options(judging.Options):
-    dialect: Annotated[str, OneOf(*DIALECTS)]
+    dialect: Annotated[str, one_of(*DIALECTS)]
 
 
 def run(source: Source, options: Options) -> pa.Table:

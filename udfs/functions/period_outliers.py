@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 from typing import Annotated, Any
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Ints
-from oddduck.udfs.bridge.parameters import Explain, FeatureOptions, Name, OneOf, Top
+from oddduck.udfs.bridge.parameters import NAME, Explain, FeatureOptions, Rule, Top, one_of
 from oddduck.udfs.bridge.ranking import rank
 from oddduck.udfs.bridge.results import PickedRows
 from oddduck.udfs.bridge.schemas import PERIOD_EXPLANATION, PERIODS
@@ -32,41 +33,34 @@ from oddduck.udfs.series.ragged import Ragged
 _TIMES = (Kind.DATE, Kind.TIMESTAMP)
 
 
-class _Moment:
-    """The rule for a moment: text, a date or a timestamp, as the session's clocks show it."""
-
-    wanted = "a date or a timestamp"
-
-    def accept(self, value: Any) -> datetime | None:
-        if not re.match(r"\d{4}-\d\d-", str(value)):  # Python reads more forms than the macro does
-            return None
-        try:
+def _moment(value: Any) -> datetime | None:
+    """Read text, a date or a timestamp, as the session's clocks show it."""
+    with suppress(ValueError):
+        if re.match(r"\d{4}-\d\d-", str(value)):  # Python reads more forms than the macro does
             return datetime.fromisoformat(str(value)).replace(tzinfo=None)
-        except ValueError:
+    return None
+
+
+def _spans(value: Any) -> list[tuple[datetime, datetime]] | None:
+    """Read a list of spans, each as its first and last moment. A date stands for its whole day."""
+    spans = []
+    for each in value if isinstance(value, list) else [value]:
+        if (first := _moment(each)) is None:
             return None
+        spans.append((first, first if ":" in str(each) else datetime.combine(first, time.max)))
+    return spans
 
 
-class _Spans:
-    """The rule for a list of spans, each read as its first and last moment. A date stands for its whole day."""
-
-    wanted = "a list of dates or timestamps, such as [DATE '2024-12-25']"
-
-    def accept(self, value: Any) -> list[tuple[datetime, datetime]] | None:
-        spans = []
-        for each in value if isinstance(value, list) else [value]:
-            if (first := _Moment().accept(each)) is None:
-                return None
-            spans.append((first, first if ":" in str(each) else datetime.combine(first, time.max)))
-        return spans
+_SPANS = Rule("a list of dates or timestamps, such as [DATE '2024-12-25']", _spans)
 
 
 @dataclass(frozen=True)
 class Options(FeatureOptions, GateOptions):
-    time_column: Annotated[str | None, Name()]
-    every: Annotated[str, OneOf(*UNITS)]
-    until: Annotated[datetime | None, _Moment()]
-    skip: Annotated[Sequence[tuple[datetime, datetime]] | None, _Spans()]
-    time_zone: Annotated[str, Name()]  # the session's
+    time_column: Annotated[str | None, NAME]
+    every: Annotated[str, one_of(*UNITS)]
+    until: Annotated[datetime | None, Rule("a date or a timestamp", _moment)]
+    skip: Annotated[Sequence[tuple[datetime, datetime]] | None, _SPANS]
+    time_zone: Annotated[str, NAME]  # the session's
     top: Top
     explain: Explain
 

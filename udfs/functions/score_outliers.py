@@ -5,7 +5,7 @@ from typing import Annotated
 
 import pyarrow as pa
 
-from oddduck.udfs.bridge.parameters import FeatureOptions, Rows
+from oddduck.udfs.bridge.parameters import TABLE, FeatureOptions
 from oddduck.udfs.bridge.source import Source
 from oddduck.udfs.functions.gating import GateOptions
 from oddduck.udfs.models.scorer import Scorer
@@ -14,7 +14,7 @@ from oddduck.udfs.models.storage import from_rows
 
 @dataclass(frozen=True)
 class Options(FeatureOptions, GateOptions):
-    model: Annotated[pa.Table, Rows()]
+    model: Annotated[pa.Table, TABLE]
 
 
 def run(source: Source, options: Options) -> None:

@@ -34,8 +34,8 @@ class Priorities(NamedTuple):
 class Drawing:
     """The plan of up to two draws: one within each group that has its own detector, and one of all rows."""
 
-    def __init__(self, readings: Sequence[Reading], grouping: Grouping) -> None:
-        self.readings, self.grouping = readings, grouping
+    def __init__(self, readings: Sequence[Reading], grouping: Grouping, rows: int) -> None:
+        self.readings, self.grouping, self.rows = readings, grouping, rows
         # Constants take no part in the draw, so keeping them changes no sample.
         varying = [index for index, each in enumerate(readings) if each.role is not Role.CONSTANT]
         self.hashed = varying or list(range(len(readings)))

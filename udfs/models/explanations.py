@@ -25,8 +25,8 @@ def reasons_of(
     """Word the reasons of the wanted rows of a batch."""
     reasons: list[Reason | None] = [None] * encoded.batch.rows
     for part in parts:
-        for place, detector, _, hits in model.row_hits(encoded, part, is_wanted[part.chosen]):
-            reasons[place] = reason_for(detector, hits, gate)
+        for place, hits in model.row_hits(encoded, part, is_wanted[part.chosen]):
+            reasons[place] = reason_for(part.detector, hits, gate)
         if model.grouping.is_pool(part.number):
             places = np.arange(len(reasons))[part.chosen][is_wanted[part.chosen]]
             for place, group in zip(places.tolist(), model.group_conditions(encoded, places), strict=True):

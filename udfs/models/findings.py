@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddduck.udfs.arrays import Bools
-from oddduck.udfs.bridge.schemas import FINDINGS
+from oddduck.udfs.bridge.schemas import FINDINGS, table_of
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.detector.check import Unchecked
 from oddduck.udfs.detector.columns.feature import Feature
@@ -88,12 +88,12 @@ class Findings:
     def add(self, encoded: Encoded, is_outlier: Bools | None) -> None:
         """Take in rows that some check objects to, listed or not. Under a quota, `is_outlier` says which count."""
         model, gate = self._model, self._gate
-        groups = model.grouping.groups_of(encoded)
-        parts = model.judged(encoded, groups)
+        parts = model.judged(encoded)
         if is_outlier is None:
-            is_outlier = model.verdicts(encoded, groups, parts, gate).is_outlier
+            is_outlier = model.verdicts(encoded, parts, gate).is_outlier
         for part in parts:
-            for place, detector, _, hits in model.row_hits(encoded, part, np.ones(part.rows.count, bool)):
+            detector = part.detector
+            for place, hits in model.row_hits(encoded, part, np.ones(part.rows.count, bool)):
                 causes = causes_of(detector, hits)
                 listed = (causes or main_causes(detector, hits, gate)) if is_outlier[place] else []
                 by_key = defaultdict(list)
@@ -130,7 +130,7 @@ class Findings:
         for key, (_, why, features) in self._unchecked().items():
             columns, summary = [each.name for each in features], f"Not checked, because {why}."
             rows.append((key, "unchecked", columns, 0, None, summary, None, str(Severity.NOTE), [], [key]))
-        return pa.Table.from_struct_array(pa.array(rows, pa.struct(FINDINGS)))
+        return table_of(rows, FINDINGS)
 
     def _unchecked(self) -> dict[str, Unchecked]:
         found = {f"unchecked: {each.what}": each for detector in self._model.detectors for each in detector.unchecked}

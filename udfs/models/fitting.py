@@ -38,19 +38,18 @@ class _Drafted(NamedTuple):
 def fit(passes: Passes, census: Census, readings: Sequence[Reading], purpose: Purpose) -> TableModel:
     """Fit a model. Its flags are final, but its reasons lack their figures until it has `tallied` all rows."""
     grouping = grouping_of(*census.groups.items(), purpose.for_new_rows)
-    drafted = _drafts(passes, census, Drawing(readings, grouping), purpose)
+    drafted = _drafts(passes, census, Drawing(readings, grouping, census.survey.rows), purpose)
     drafts, numbers = [each.draft for each in drafted], range(len(drafted))
 
     def new_summaries() -> Summaries:
         return Summaries([draft.new_summaries() for draft in drafts])
 
-    def new_reviews() -> Summaries:
-        return Summaries([Review() for _ in numbers])
-
     summaries = passes.fold(new_summaries, partial(_measure, drafts, grouping)).parts
     detectors = each(lambda number: drafts[number].settle(summaries[number], drafted[number].screened), numbers)
     if any(check.needs_review for detector in detectors for check in detector.checks):
-        reviews = passes.fold(new_reviews, partial(_review, detectors, grouping)).parts
+        reviews = passes.fold(
+            lambda: Summaries([Review() for _ in numbers]), partial(_review, detectors, grouping)
+        ).parts
         detectors = each(lambda number: detectors[number].reviewed(reviews[number], drafted[number].sample), numbers)
     thresholds = np.full(len(grouping.judges), FLAG_SCORE)
     return TableModel(readings, list(census.survey.selection.per), grouping, detectors, thresholds)

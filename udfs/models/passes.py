@@ -1,17 +1,15 @@
 """What a fit needs of the engine that has the rows, and how it is done where Python can pass over them itself."""
 
-import queue
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
 from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.detector.check import Summary
-from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.models.drawing import Draw, Drawing, Priorities
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.sampler import Screen, Sketch
-from oddduck.udfs.runtime.work import streamed
+from oddduck.udfs.runtime.work import streamed, worker
 
 State = TypeVar("State", bound=Summary)
 Result = TypeVar("Result")
@@ -25,13 +23,13 @@ class Passes(Protocol):
 
 
 class LocalPasses:
-    def __init__(self, batches: Iterable[Batch], rows: int, readings: Sequence[Reading], is_held: bool) -> None:
+    def __init__(self, batches: Iterable[Batch], encode: Callable[[Batch], Encoded], is_held: bool) -> None:
         """Pass over `batches`, which give the same rows each time. If they are held, they are encoded only once."""
-        self._batches, self._rows, self._readings = batches, rows, readings
-        self._held = list(streamed(self._encoded, batches)) if is_held else None
+        self._batches, self.encode = batches, encode
+        self._held = list(streamed(encode, batches)) if is_held else None
 
     def draw(self, drawing: Drawing) -> tuple[Draw, Sequence[Screen]]:
-        sketches = [Sketch(self._rows, count) for count in drawing.group_counts]
+        sketches = [Sketch(drawing.rows, count) for count in drawing.group_counts]
         kept: dict[Encoded, list[Priorities]] = {}
         for encoded, priorities in self.map(lambda encoded: (encoded, drawing.priorities(encoded))):
             for sketch, (_, hashes, groups) in zip(sketches, priorities, strict=True):
@@ -53,28 +51,15 @@ class LocalPasses:
         receive: Callable[[Result], None] = lambda result: None,
     ) -> State:
         """Add every batch to a state, and merge the states. `receive` gets what `add` returns, on this thread."""
-        idle: queue.SimpleQueue[State] = queue.SimpleQueue()
-
-        def add_to_any(encoded: Encoded) -> Result:
-            try:
-                state = idle.get_nowait()
-            except queue.Empty:
-                state = start()
-            result = add(state, encoded)
-            idle.put(state)
-            return result
-
-        for result in self.map(add_to_any):
+        states: dict[int, State] = defaultdict(start)
+        for result in self.map(lambda encoded: add(states[worker()], encoded)):
             receive(result)
-        total = start() if idle.empty() else idle.get()
-        while not idle.empty():
-            total.merge(idle.get())
+        total, *others = list(states.values()) or [start()]
+        for other in others:
+            total.merge(other)
         return total
 
     def map(self, task: Callable[[Encoded], Result]) -> Iterator[Result]:
         if self._held is not None:
             return streamed(task, self._held)
-        return streamed(lambda batch: task(self._encoded(batch)), self._batches)
-
-    def _encoded(self, batch: Batch) -> Encoded:
-        return Encoded(batch, self._readings)
+        return streamed(lambda batch: task(self.encode(batch)), self._batches)

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from oddduck.udfs.bridge.schemas import PROFILE
+from oddduck.udfs.bridge.schemas import PROFILE, table_of
 from oddduck.udfs.columns.roles import UNUSED_ROLES, Role
 from oddduck.udfs.detector.check import Precedence
 from oddduck.udfs.detector.columns.feature import Feature
@@ -22,8 +22,7 @@ def profile_of(survey: Survey, detector: Detector | None) -> pa.Table:
         role = Role.CATEGORY if feature.role is Role.KEY else feature.role
         return role.value, "; ".join(dict.fromkeys([*_why(survey, use, feature), *_notes(detector, feature)]))
 
-    rows = survey.profile(verdict)
-    return pa.Table.from_pylist([dict(zip(PROFILE.names, row, strict=True)) for row in rows], PROFILE)
+    return table_of(survey.profile(verdict), PROFILE)
 
 
 def _why(survey: Survey, use: Use, feature: Feature) -> list[str]:

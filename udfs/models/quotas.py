@@ -6,6 +6,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Array, Bools, Floats, Ints
 from oddduck.udfs.detector.counts import MOST_KEYS, Counts
+from oddduck.udfs.detector.decide.gate import Gate
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.table_model import TableModel
 
@@ -46,15 +47,14 @@ class ScoreCounts:
     def add(self, encoded: Encoded) -> None:
         grouping = self._model.grouping
         groups = grouping.groups_of(encoded)
-        is_known = groups < len(grouping.keys)
-        self._add(self._model.scores(encoded, groups)[is_known], groups[is_known])
+        self._add(encoded, groups, groups < len(grouping.keys))
         if grouping.has_pool:
-            groups = np.full(len(groups), len(grouping.keys))
-            self._add(self._model.scores(encoded, groups), groups)
+            self._add(encoded, np.full(len(groups), len(grouping.keys)), True)
 
-    def _add(self, scores: Floats, groups: Ints) -> None:
+    def _add(self, encoded: Encoded, groups: Ints, is_counted: Bools | bool) -> None:
+        scores = self._model.verdicts(encoded, self._model.judged(encoded, groups), Gate()).scores
         keys = groups.view(np.uint64) << np.uint64(_SCORE_BITS) | scores.view(np.uint64) >> self._dropped_bits
-        self._counts.add(keys[np.isfinite(scores)])
+        self._counts.add(keys[np.isfinite(scores) & is_counted])
 
     def merge(self, other: Self) -> None:
         self._counts.merge(other._counts)

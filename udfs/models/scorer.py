@@ -1,6 +1,7 @@
 """Applies a stored model to rows with a given schema."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -45,36 +46,32 @@ class Scorer:
     def __call__(self, rows: pa.StructArray) -> pa.StructArray:
         """Score some rows, and give the columns that score_outliers adds."""
         model, encoded = self.model, self.encode(self._batcher.read(rows))
-        groups = model.grouping.groups_of(encoded)
-        parts = model.judged(encoded, groups)
-        scores, severities, is_outlier = model.verdicts(encoded, groups, parts, self._gate)
-        has_reason = is_outlier | self._holds_news(parts, len(rows)) & (scores == scores)
+        parts = model.judged(encoded)
+        scores, _, severities, is_outlier = model.verdicts(encoded, parts, self._gate)
+        is_null = np.isnan(scores)
+        has_reason = is_outlier | self._holds_news(parts, len(rows)) & ~is_null
         if has_reason.any():
-            columns, reason, details = explanation_columns(reasons_of(model, encoded, parts, has_reason, self._gate))
+            columns, *words = explanation_columns(reasons_of(model, encoded, parts, has_reason, self._gate))
         else:
-            columns, reason, details = (pa.nulls(len(rows), field.type) for field in EXPLANATION)
-        return pa.StructArray.from_arrays(
-            [
-                pa.array(scores, mask=np.isnan(scores)),
-                columns,
-                pa.array(is_outlier),
-                reason,
-                details,
-                severity_names(severities),
-            ],
-            SCORED.names,
-        )
+            columns, *words = _no_explanations(len(rows))
+        added = pa.array(scores, mask=is_null), columns, pa.array(is_outlier), *words, severity_names(severities)
+        return pa.StructArray.from_arrays(added, SCORED.names)
 
     def _holds_news(self, parts: Sequence[Judged], count: int) -> Bools:
         """The rows with a group or a label that training did not have."""
         is_new = np.zeros(count, bool)
         for part in parts:
             own = np.full(part.rows.count, self.model.grouping.is_pool(part.number))
-            for check, hits in zip(self.model.detectors[part.number].checks, part.hits, strict=True):
+            for check, hits in zip(part.detector.checks, part.hits, strict=True):
                 if check.is_always_told:
                     own[hits.rows] = True
             is_new[part.chosen] = own
         return is_new
+
+
+@lru_cache(maxsize=4)
+def _no_explanations(rows: int) -> list[pa.Array]:
+    return [pa.nulls(rows, field.type) for field in EXPLANATION]
 
 
 def _field_for(reading: Reading, by_name: dict[str, Field]) -> Field | None:

@@ -28,6 +28,7 @@ class Judged(NamedTuple):
     """What one detector makes of its rows of a batch."""
 
     number: int
+    detector: Detector
     chosen: Ints | slice  # those rows
     rows: Rows
     hits: Sequence[Hits]
@@ -39,15 +40,9 @@ class Outcome(NamedTuple):
     """What is said of each row of a batch, once the gate has let pass what it accepts."""
 
     scores: Floats  # NaN for a row that cannot be judged
+    groups: Ints
     severities: Array
     is_outlier: Bools
-
-
-class RowHits(NamedTuple):
-    place: int  # in the batch
-    detector: Detector
-    row: Row
-    hits: Sequence[Hit]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,45 +55,43 @@ class TableModel:
     is_stored: bool = False  # so the rows that it judges are new to it
     is_sampled: bool = False  # it has seen only a sample of its training rows
 
-    def scores(self, encoded: Encoded, groups: Ints) -> Floats:
-        return self.verdicts(encoded, groups, self.judged(encoded, groups), Gate()).scores
-
-    def judged(self, encoded: Encoded, groups: Ints) -> list[Judged]:
+    def judged(self, encoded: Encoded, groups: Ints | None = None) -> list[Judged]:
+        """Judge each row as one of its own group, or of the one given."""
+        groups = self.grouping.groups_of(encoded) if groups is None else groups
         return [self._judged(encoded, *each) for each in self.grouping.split(groups)]
 
     @quietly
-    def verdicts(self, encoded: Encoded, groups: Ints, parts: Iterable[Judged], gate: Gate) -> Outcome:
+    def verdicts(self, encoded: Encoded, parts: Iterable[Judged], gate: Gate) -> Outcome:
+        groups = self.grouping.groups_of(encoded)
         scores, severities = np.full(encoded.batch.rows, np.nan), np.zeros(encoded.batch.rows, np.int8)
         thresholds, is_old = self.thresholds[groups], encoded.is_before(gate.since)
         for part in parts:
             scores[part.chosen], severities[part.chosen] = part.scores, part.severities
             is_open = ((part.severities > 0) | (part.scores > thresholds[part.chosen])) & ~is_old[part.chosen]
-            for place, detector, _, hits in self.row_hits(encoded, part, is_open) if gate.accepted else ():
-                causes = causes_of(detector, hits) or main_causes(detector, hits, Gate())
+            for place, hits in self.row_hits(encoded, part, is_open) if gate.accepted else ():
+                causes = causes_of(part.detector, hits) or main_causes(part.detector, hits, Gate())
                 left = [cause for cause in causes if not gate.accepts(cause.finding)]
                 if len(left) < len(causes):
                     scores[place] = max((cause.score for cause in left), default=ORDINARY_SCORE)
                     severities[place] = max((cause.severity for cause in left), default=0)
         if is_old.any():
             scores[is_old], severities[is_old] = np.minimum(scores[is_old], ORDINARY_SCORE), 0
-        return Outcome(scores, *gate.flags(scores > thresholds, severities))
+        return Outcome(scores, groups, *gate.flags(scores > thresholds, severities))
 
-    def row_hits(self, encoded: Encoded, part: Judged, is_wanted: Bools) -> Iterator[RowHits]:
-        """Gather the hits on some of a detector's rows."""
+    def row_hits(self, encoded: Encoded, part: Judged, is_wanted: Bools) -> Iterator[tuple[int, Sequence[Hit]]]:
+        """Gather the hits on some of a detector's rows, each with its place in the batch."""
         wanted = np.flatnonzero(is_wanted)
         places = np.arange(encoded.batch.rows)[part.chosen][wanted]
-        groups = (
-            self.group_conditions(encoded, places) if not self.grouping.is_pool(part.number) else [None] * len(places)
-        )
+        is_pool = self.grouping.is_pool(part.number)
+        groups = [None] * len(places) if is_pool else self.group_conditions(encoded, places)
         flags = (part.scores[wanted] > FLAG_SCORE).tolist()
         rows = {
             at: Row(part.rows, at, self.is_stored, group, is_flagged, self.is_sampled)
             for at, group, is_flagged in zip(wanted.tolist(), groups, flags, strict=True)
         }
-        detector = self.detectors[part.number]
-        for place, (at, hits) in zip(places.tolist(), hits_by_row(detector, part.hits, rows).items(), strict=True):
+        for place, hits in zip(places.tolist(), hits_by_row(part.detector, part.hits, rows).values(), strict=True):
             checkpoint()
-            yield RowHits(place, detector, rows[at], hits)
+            yield place, hits
 
     def group_conditions(self, encoded: Encoded, places: Ints) -> list[Condition | None]:
         if not self.per or not len(places):
@@ -113,8 +106,8 @@ class TableModel:
     def tally(self, tallies: Summaries, encoded: Encoded) -> list[Judged]:
         """Count the figures of reasons in some training rows, which judges them too."""
         parts = [self._judged(encoded, *each) for each in self.grouping.training(encoded)]
-        for number, _, rows, hits, scores, _ in parts:
-            self.detectors[number].tally(rows, hits, scores > FLAG_SCORE, tallies.parts[number])
+        for number, detector, _, rows, hits, scores, _ in parts:
+            detector.tally(rows, hits, scores > FLAG_SCORE, tallies.parts[number])
         return parts
 
     def tallied(self, tallies: Summaries) -> "TableModel":
@@ -135,4 +128,4 @@ class TableModel:
         scores, severities = row_scores(detector, hits, rows.count), row_severities(hits, rows.count)
         if not encoded.has_value.all() or detector.is_blank:
             scores[(~encoded.has_value[places] | detector.is_blank) & (severities == 0)] = np.nan
-        return Judged(number, places, rows, hits, scores, severities)
+        return Judged(number, detector, places, rows, hits, scores, severities)

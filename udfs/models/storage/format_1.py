@@ -1,6 +1,7 @@
 """Opens a model of format 1, which holds a sample of each group's training rows, by fitting again from those."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ from oddduck.udfs.detector.counts import keys_of
 from oddduck.udfs.detector.evidence.rarity import UnseenLabel
 from oddduck.udfs.detector.rows import Purpose
 from oddduck.udfs.models.census import Census
+from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.fitting import fit, for_storing
 from oddduck.udfs.models.passes import LocalPasses
 from oddduck.udfs.models.storage import current
@@ -49,7 +51,7 @@ def migrated(parts: Parts) -> TableModel:
     census = Census(Selection([each.field for each in sampled], per, None, frozenset(), {}))
     census.add(batch)
     census.survey.uses()
-    passes = LocalPasses([batch], batch.rows, sampled, is_held=True)
+    passes = LocalPasses([batch], partial(Encoded, readings=sampled), is_held=True)
     model = fit(passes, census, sampled, Purpose(for_new_rows=True))
     is_sampled = sum(parts["detector/population", number].numbers.item() for number in numbers) > batch.rows
     if is_sampled:
