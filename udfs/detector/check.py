@@ -58,12 +58,6 @@ class Cells(NamedTuple):
     witnesses: Sequence[Feature] = ()  # these merely expose it
 
 
-class Summary(Protocol):
-    """What some rows add up to. It must not depend on their order, nor on how they were split."""
-
-    def merge(self, other: Self) -> None: ...
-
-
 @dataclass(frozen=True, eq=False)
 class Check(ABC):
     """Measures how far each row departs from a rule, by the row's values alone. A model stores its fields."""
@@ -141,6 +135,17 @@ class Check(ABC):
     def stored(self) -> "Check | None":
         """The form that a model may hold, without training rows or private text; None if it needs the whole table."""
         return self
+
+
+@dataclass(frozen=True, eq=False)
+class CellCheck(Check):
+    """A check that reads one column."""
+
+    feature: Feature
+
+    @property
+    def reads(self) -> Sequence[Feature]:
+        return [self.feature]
 
 
 class Unchecked(NamedTuple):

@@ -26,6 +26,18 @@ def keys_of(columns: Sequence[Floats]) -> Words:
     return keys
 
 
+def twins_of(keys: Words) -> tuple[Ints, Ints]:
+    """Pair each row with the next one that has the same key.
+
+    >>> [each.tolist() for each in twins_of(np.array([7, 3, NO_KEY, 7, NO_KEY], np.uint64))]
+    [[0], [3]]
+    """
+    order = np.argsort(keys)
+    ordered = keys[order]
+    places = np.flatnonzero((ordered[1:] == ordered[:-1]) & (ordered[1:] != NO_KEY))
+    return order[places], order[places + 1]
+
+
 class Counts:
     """A hash table of counts. Once it would hold more than `limit` keys it gives up, whatever their order.
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
 
@@ -17,22 +16,11 @@ from oddduck.udfs.detector.decide.grading import graded
 from oddduck.udfs.detector.decide.review import Review
 from oddduck.udfs.detector.evidence import KINDS
 from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.detector.summaries import Summaries
 from oddduck.udfs.runtime.work import checkpoint
 
 # NaN stands for NULL throughout, and extreme values may overflow to infinity.
 quietly = np.errstate(all="ignore")
-
-
-class Summaries:
-    """A summary for each proposal or check, or None for one that needs none."""
-
-    def __init__(self, parts: Sequence[Any]) -> None:
-        self.parts = parts
-
-    def merge(self, other: Self) -> None:
-        for own, more in zip(self.parts, other.parts, strict=True):
-            if own is not None:
-                own.merge(more)
 
 
 @dataclass(frozen=True)

@@ -191,6 +191,10 @@ class Row:
         """Join some conditions with that of the `per` group, which all peers share."""
         return all_of([self.group, *conditions] if self.group else conditions)
 
+    def others(self, count: int, noun: str = "rows") -> str:
+        """Count what a row is compared with, as in "500 other rows"."""
+        return f"{count:,} {'training' if self.is_new else 'other'} {noun}"
+
     def peers(self, count: int, among: Condition, others_flagged: bool = False) -> str:
         """Name a row's peers, as in "the other 500 rows with month = 6"."""
         noun = "row" if count == 1 else "rows"

@@ -17,8 +17,8 @@ from oddduck.udfs.columns.batch import Batch
 from oddduck.udfs.columns.groups import by_group
 from oddduck.udfs.detector.decide.gate import Gate, Since
 from oddduck.udfs.detector.decide.severity import Severity
-from oddduck.udfs.detector.detector import Summaries
 from oddduck.udfs.detector.reasons import Reason
+from oddduck.udfs.detector.summaries import Summaries
 from oddduck.udfs.errors import OddduckError
 from oddduck.udfs.functions import fit_outliers
 from oddduck.udfs.functions.gating import GateOptions

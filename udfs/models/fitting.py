@@ -15,9 +15,10 @@ from oddduck.udfs.detector.columns.privacy import with_private, with_secrets
 from oddduck.udfs.detector.columns.reading import NO_TEXTS, Reading, Texts
 from oddduck.udfs.detector.columns.roles import features_of
 from oddduck.udfs.detector.decide.review import Review
-from oddduck.udfs.detector.detector import Detector, Draft, Summaries, propose, quietly
+from oddduck.udfs.detector.detector import Detector, Draft, propose, quietly
 from oddduck.udfs.detector.evidence import infinity
 from oddduck.udfs.detector.rows import Purpose, Sample
+from oddduck.udfs.detector.summaries import Summaries
 from oddduck.udfs.models.census import Census
 from oddduck.udfs.models.drawing import Draw, Drawing
 from oddduck.udfs.models.encoding import GROUP, Encoded

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
 from oddduck.udfs.columns.batch import Batch
-from oddduck.udfs.detector.check import Summary
+from oddduck.udfs.detector.summaries import Summary
 from oddduck.udfs.models.drawing import Draw, Drawing, Priorities
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.sampler import Screen, Sketch

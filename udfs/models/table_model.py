@@ -14,10 +14,11 @@ from oddduck.udfs.detector.columns.reading import Reading
 from oddduck.udfs.detector.columns.wording import Condition
 from oddduck.udfs.detector.decide.causes import causes_of, hits_by_row
 from oddduck.udfs.detector.decide.gate import Gate
-from oddduck.udfs.detector.detector import Detector, Summaries, quietly
+from oddduck.udfs.detector.detector import Detector, quietly
 from oddduck.udfs.detector.reasons import main_causes
 from oddduck.udfs.detector.rows import Row, Rows
 from oddduck.udfs.detector.scoring import ORDINARY_SCORE, row_scores, row_severities
+from oddduck.udfs.detector.summaries import Summaries
 from oddduck.udfs.models.encoding import Encoded
 from oddduck.udfs.models.grouping import Grouping
 from oddduck.udfs.runtime.work import checkpoint

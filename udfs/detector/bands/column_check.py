@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from oddduck.udfs.detector.decide.grounds import Amounts
 from oddduck.udfs.detector.findings import Clause, Extent, Limit
 from oddduck.udfs.detector.rows import Row, Rows, Sample
 
-_STEPS_PER_SPREAD = 0.7  # at least, so that a value within two steps of the usual one is never flagged
+STEPS_PER_SPREAD = 0.7  # at least, so that a value within two steps of the usual one is never flagged
 _GROSS_FACTOR = 32  # over the greatest of its peers, as for a gross value in its column
 
 
@@ -31,7 +32,7 @@ class ColumnCheck(BandCheck):
     def is_logarithmic(self) -> bool:
         return self.may_bend and self.feature.scale.is_heavy
 
-    @property
+    @cached_property
     def reads(self) -> Sequence[Feature]:
         return list(dict.fromkeys([self.feature, *self.context]))
 
@@ -91,8 +92,8 @@ def policy_for(check: ColumnCheck, sample: Sample, strictness: Strictness) -> Po
     usual = ordered.item(len(ordered) // 2) if len(ordered) else 0.0
     return Policy(
         strictness.on_logarithms() if bends else strictness,
-        least_spread=_STEPS_PER_SPREAD * scale.level_of_step(feature.step, usual, bends),
-        least_spread_at_knee=_STEPS_PER_SPREAD * feature.step / scale.knee if bends else 0.0,
+        least_spread=STEPS_PER_SPREAD * scale.level_of_step(feature.step, usual, bends),
+        least_spread_at_knee=STEPS_PER_SPREAD * feature.step / scale.knee if bends else 0.0,
         ordinary=0.0 if check.is_by_size else scale.levels(np.array([feature.common]), bends).item(),
         widest_gap=math.log(_GROSS_FACTOR) if bends else math.inf,
     )

@@ -9,8 +9,9 @@ from oddduck.udfs.arrays import Array, Bools, Floats, Ints, Singles
 from oddduck.udfs.columns.column import SECONDS_PER_DAY, Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.columns.axes import Axis, Cycle, Labels, Ranges, equidepth_edges, is_period, readable
-from oddduck.udfs.detector.columns.distribution import Distribution
+from oddduck.udfs.detector.columns.distribution import FEWEST_FOR_SHAPE, Distribution
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
+from oddduck.udfs.detector.columns.pairs import unit_rows
 from oddduck.udfs.detector.rows import Sample, sorted_values
 from oddduck.udfs.runtime.blas import product
 from oddduck.udfs.runtime.compiled import reordering_kernel
@@ -21,7 +22,6 @@ _FEWEST_TO_TRIM, _WIDEST_END = 24, 8.0  # ranges; and times the next one's width
 _RANGE_ROWS = 4096  # show what a few dozen ranges explain; labels get all rows, as they may be thousands
 _MOST_NUMBER_AXES = 128  # a wider table is left to formulas
 _FEWEST_ENTITIES = 128  # fewer whole numbers, such as percentages, are well served by ranges
-_FEWEST_ROWS = 30  # beyond one in each class
 _CLIP = 3.0  # spreads, so that a few wrong values choose no context
 _MOST_LEFT = 0.6  # of the variance. Peers that leave more show little that the whole column does not
 _MOST_SPREAD_LEFT = 0.8  # of the variance of distances from the centre
@@ -69,12 +69,12 @@ def contexts_of(
     merits[is_barred] = np.inf
     chosen = [_best(candidates, column) for column in merits.T]
     contexts = [
-        [Context((_axis(sample, candidates[place]),), min(left[place, target], 1) ** 0.5) for place in places]
+        [Context((readable(candidates[place].axis, sample),), min(left[place, target], 1) ** 0.5) for place in places]
         for target, places in enumerate(chosen)
     ]
     contexts = [[each for each in found if each.narrowing <= OUTDONE * found[0].narrowing] for found in contexts]
     for target, first, second, share in _crossings(sample, candidates, scores, chosen, is_barred | is_number[:, None]):
-        axes = _axis(sample, candidates[first]), _axis(sample, candidates[second])
+        axes = readable(candidates[first].axis, sample), readable(candidates[second].axis, sample)
         contexts[target].insert(0, Context(axes, contexts[target][0].narrowing * share**0.5))
     return contexts
 
@@ -96,7 +96,7 @@ def context_of_misses(sample: Sample, residuals: Floats, features: Collection[Fe
             misses = np.sort(np.bincount(candidate.codes, is_miss, candidate.size)[:-1])
             in_few = misses[len(misses) - int(_FEW_RANGES * len(misses)) :].sum()
             if in_few >= max(_FEWEST_MISSES, _MOST_MISSES * misses.sum()):
-                return [Context((_axis(sample, candidate),), 1.0)]
+                return [Context((readable(candidate.axis, sample),), 1.0)]
     return []
 
 
@@ -150,14 +150,6 @@ def _classified(sample: Sample, axis: Axis) -> _Candidate:
     return candidate._replace(codes=candidate.codes[:_RANGE_ROWS]) if candidate.is_number else candidate
 
 
-def _axis(sample: Sample, candidate: _Candidate) -> Axis:
-    """A candidate's axis, with readable edges. It is made once, so that checks share its classes."""
-    axis = candidate.axis
-    if not isinstance(axis, Ranges):
-        return axis
-    return sample.memo((axis, "readable"), lambda: readable(axis, sample.ordered(axis.feature)))
-
-
 def _standardised(quantities: Sequence[Floats], sample: Sample) -> Singles:
     """Compute clipped robust z-scores, as [row, quantity], with NaN for NULL."""
     scores = np.empty((len(quantities), sample.count), np.float32)
@@ -165,7 +157,7 @@ def _standardised(quantities: Sequence[Floats], sample: Sample) -> Singles:
         values = within_groups(values, sample)
         first = values[:_GLANCE]
         ordered = np.sort(first if (first == first).all() else values[values == values][:_GLANCE])
-        if len(ordered) < _FEWEST_ROWS:
+        if len(ordered) < FEWEST_FOR_SHAPE:
             row[:] = np.nan
             continue
         low, middle, high = ordered[[len(ordered) // 10, len(ordered) // 2, -1 - len(ordered) // 10]]
@@ -212,7 +204,7 @@ def _shares_left(sample: Sample, candidates: Sequence[_Candidate], scores: Singl
     chance = np.sqrt(2 * classes / (rows * freedom))
     group_rows = rows / classes * sample.population / sample.count
     shares = (within / overall + 0.001) * (np.exp(4 * chance) * (1 + 3 / group_rows))[:, None]
-    is_usable = (freedom >= _FEWEST_ROWS) & (group_rows >= FEWEST_PEERS / 2)
+    is_usable = (freedom >= FEWEST_FOR_SHAPE) & (group_rows >= FEWEST_PEERS / 2)
     shares = np.where(is_usable[:, None] & (overall > 1e-4), shares, np.inf)
     return shares[:, 0], shares[:, 1]
 
@@ -221,15 +213,8 @@ def _unless_straight(left: Floats, scores: Singles, candidates: Sequence[_Candid
     if not candidates:
         return left
     ranks = np.array([np.where(each.codes < each.size - 1, each.codes, np.nan) for each in candidates], np.float32)
-    correlations = product(_unit_rows(ranks), _unit_rows(scores[:_RANGE_ROWS].T).T)
+    correlations = product(unit_rows(ranks), unit_rows(scores[:_RANGE_ROWS].T).T)
     return np.where(left < _BETTER_THAN_LINE * (1 - correlations**2) - 0.05, left, np.inf)
-
-
-def _unit_rows(table: Singles) -> Singles:
-    is_present = table == table
-    filled = np.where(is_present, table, np.float32(0))
-    filled -= is_present * (filled.sum(axis=1, keepdims=True) / is_present.sum(axis=1, keepdims=True).clip(1))
-    return filled / (np.linalg.norm(filled, axis=1, keepdims=True) + np.float32(1e-9))
 
 
 def _best(candidates: Sequence[_Candidate], merits: Floats) -> list[int]:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import Condition
 from oddduck.udfs.detector.counts import KeyIndex, keys_of
-from oddduck.udfs.detector.rows import Row, Rows
+from oddduck.udfs.detector.rows import Row, Rows, Sample
 from oddduck.udfs.runtime.compiled import kernel
 
 _WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")  # from 1970-01-01
@@ -131,6 +132,7 @@ def series_keys(rows: Rows, keys: tuple[Feature, ...]) -> Words:
 
 
 Axis = Labels | Groups | Ranges | Cycle
+Kept = TypeVar("Kept")
 
 
 def is_period(axis: Axis) -> bool:
@@ -156,7 +158,14 @@ def equidepth_edges(ordered: Floats, count: int) -> Floats:
     return np.concatenate([ordered[:1], ordered[cuts] + half_gaps[cuts], ordered[-1:] + last_half_gap])
 
 
-def readable(axis: Ranges, ordered: Floats) -> Ranges:
+def readable(axis: Kept, sample: Sample) -> Kept | Ranges:
+    """Give an axis of ranges readable edges. It is made once, so that checks share its classes."""
+    if not isinstance(axis, Ranges):
+        return axis
+    return sample.memo((axis, "readable"), lambda: _with_short_edges(axis, sample.ordered(axis.feature)))
+
+
+def _with_short_edges(axis: Ranges, ordered: Floats) -> Ranges:
     """Move edges to short numbers that keep the sample's classes, and that are no row's own value unless whole."""
     feature, edges = axis.feature, axis.edges.copy()
     if feature.decimals == 0:

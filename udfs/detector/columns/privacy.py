@@ -11,6 +11,7 @@ from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.columns.reading import Texts
+from oddduck.udfs.detector.counts import keys_of, twins_of
 from oddduck.udfs.profile.secrets import VALUES_TRIED, are_secret_values, is_secret_name
 
 _MOST_KINDS = 30  # a column with more labels names things, and not kinds of thing
@@ -37,10 +38,9 @@ def with_private(features: Sequence[Feature], raw: Sequence[Floats]) -> list[Fea
     names = [each for each in features if _names_things(each, raw[each.index])]
     private = set(names)
     for key in names:
-        order = np.argsort(raw[key.index])
-        twins = np.flatnonzero(np.diff(raw[key.index][order]) == 0)
-        for feature in features if len(twins) else ():
-            ones, others = raw[feature.index][order[twins]], raw[feature.index][order[twins + 1]]
+        firsts, seconds = twins_of(keys_of([raw[key.index]]))
+        for feature in features if len(firsts) else ():
+            ones, others = raw[feature.index][firsts], raw[feature.index][seconds]
             if _share_alike(ones, others) >= max(_FIXED, (1 + _share_alike(ones, others[::-1])) / 2 + 1e-9):
                 private.add(feature)
     return [replace(each, is_private=True) if each in private else each for each in features]

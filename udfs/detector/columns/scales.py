@@ -55,8 +55,7 @@ class Scale:
 
     def value_at(self, level: float, is_logarithmic: bool) -> float:
         if is_logarithmic:
-            exponent = min(abs(level) - 1 + math.log(self.knee), 709)  # the most that a double holds
-            return math.copysign(self.knee * abs(level) if abs(level) <= 1 else math.exp(exponent), level)
+            return self.values_at(np.array(level), is_logarithmic).item()
         if self.is_hhmm and math.isfinite(level):
             hours, minutes = divmod(round(level) % 1440, 60)
             return 100.0 * hours + minutes
@@ -67,7 +66,8 @@ class Scale:
         if not is_logarithmic:
             return levels / self.factor
         sizes = np.abs(levels)
-        return np.copysign(self.knee * np.where(sizes <= 1, sizes, np.exp(sizes - 1)), levels)
+        beyond_knee = np.exp(np.minimum(sizes - 1 + math.log(self.knee), 709))  # the most that a double holds
+        return np.copysign(np.where(sizes <= 1, self.knee * sizes, beyond_knee), levels)
 
     def level_of_step(self, step: float, value: float, is_logarithmic: bool) -> float:
         """How far the level moves when `value` moves by `step`."""

@@ -6,13 +6,13 @@ The check with the most rows leads and names the finding, and the others echo it
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from oddduck.udfs.arrays import Ints
 from oddduck.udfs.detector.check import FLAG_SCORE, Hits
 from oddduck.udfs.detector.counts import Counts
+from oddduck.udfs.detector.summaries import Additive
 
 _SHARE = 0.8  # of an echo's rows are its leader's too
 _CHANCE = 1e-4  # that so many fall among the leader's rows, were the two unrelated
@@ -36,11 +36,12 @@ class Echoes:
         return Echoes(np.searchsorted(kept, self.pairs[np.isin(self.pairs, kept).all(axis=1)]))
 
 
-class Overlaps:
+@dataclass
+class Overlaps(Additive):
     """Counts the rows that each check flags, and that each pair of checks flags together."""
 
-    def __init__(self) -> None:
-        self._counts, self._rows = Counts(), 0
+    _counts: Counts = field(default_factory=Counts)
+    _rows: int = 0
 
     def add(self, hits: Sequence[Hits], count: int) -> None:
         self._rows += count
@@ -53,10 +54,6 @@ class Overlaps:
             if not len(firsts):
                 break
             self._counts.add((checks[firsts] << 32 | checks[firsts + apart]).view(np.uint64))
-
-    def merge(self, other: Self) -> None:
-        self._counts.merge(other._counts)
-        self._rows += other._rows
 
     def echoes(self) -> Echoes:
         keys, together = self._counts.items()

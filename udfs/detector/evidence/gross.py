@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from oddduck.udfs.arrays import Floats, Ints, read_only
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import scores_of
-from oddduck.udfs.detector.check import NO_HITS, Check, Hit, Hits, Precedence, Proposal, Settlement
+from oddduck.udfs.detector.check import NO_HITS, CellCheck, Check, Hit, Hits, Precedence, Proposal, Settlement
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.columns.wording import number_text
@@ -20,6 +19,7 @@ from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.evidence.ranges import finding_beyond
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.detector.summaries import Additive
 from oddduck.udfs.runtime.compiled import kernel
 
 NAME = "gross"
@@ -31,8 +31,7 @@ _FEWEST_OTHERS = 10  # values other than 0, which show a column's size
 
 
 @dataclass(frozen=True, eq=False)
-class Gross(Check):
-    feature: Feature
+class Gross(CellCheck):
     limit: float  # of a value's size
     bound: float  # that no other value's size reaches
     others: int
@@ -40,10 +39,6 @@ class Gross(Check):
     evidence = "range"
     basis = Basis.DAMAGE
     precedence = Precedence.BACKSTOP
-
-    @property
-    def reads(self) -> Sequence[Feature]:
-        return [self.feature]
 
     def judge(self, rows: Rows) -> Hits:
         sizes = np.abs(rows.values[self.feature.index])
@@ -64,13 +59,10 @@ CHECKS = (Gross,)
 
 
 @dataclass
-class _Octaves:
+class _Octaves(Additive):
     """The number of values of each binary exponent."""
 
     counts: Ints = field(default_factory=lambda: np.zeros(_EXPONENTS, np.int64))
-
-    def merge(self, other: Self) -> None:
-        self.counts += other.counts
 
 
 @dataclass(frozen=True)

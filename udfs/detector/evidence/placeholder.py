@@ -12,7 +12,7 @@ from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.bands.column_check import ColumnCheck
 from oddduck.udfs.detector.catalog import all_texts, is_written_freely, rows_matching
-from oddduck.udfs.detector.check import FLAG_SCORE, Check, Hit, Hits, Precedence, Proposal, Settled
+from oddduck.udfs.detector.check import FLAG_SCORE, CellCheck, Check, Hit, Hits, Precedence, Proposal, Settled
 from oddduck.udfs.detector.columns.characters import matches
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.placeholders import is_telltale
@@ -62,17 +62,12 @@ class Placeholder(ColumnCheck):
 
 
 @dataclass(frozen=True, eq=False)
-class PlaceholderLabel(Check):
-    feature: Feature
+class PlaceholderLabel(CellCheck):
     regex: str
 
     evidence = NAME
     basis = Basis.SYMPTOM
     precedence = Precedence.CELL
-
-    @property
-    def reads(self) -> Sequence[Feature]:
-        return [self.feature]
 
     def judge(self, rows: Rows) -> Hits:
         found = rows_matching(rows, self.feature, self.regex)

@@ -10,11 +10,12 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.columns.roles import UNUSED_ROLES, Role
-from oddduck.udfs.detector.check import FLAG_SCORE, NO_HITS, Check, Hit, Hits, Precedence, Proposal
+from oddduck.udfs.detector.check import FLAG_SCORE, NO_HITS, CellCheck, Check, Hit, Hits, Precedence, Proposal
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.counts import NO_KEY, Counts, KeyIndex, keys_of
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Row, Rows, Sample
+from oddduck.udfs.detector.summaries import Additive
 from oddduck.udfs.profile.tally import MOST_CATEGORIES
 
 NAME = "rarity"
@@ -26,12 +27,13 @@ _NOTABLE = 1.0
 _ROWS_PER_LABEL = 20  # on average, in a set of labels that is closed
 
 
-class _Tally:
+@dataclass
+class _Tally(Additive):
     """Counts a column's rows, its NULLs and, for a label, each of its values."""
 
-    def __init__(self) -> None:
-        self.rows = self.nulls = 0
-        self.labels = Counts(MOST_CATEGORIES)
+    rows: int = 0
+    nulls: int = 0
+    labels: Counts = field(default_factory=lambda: Counts(MOST_CATEGORIES))
 
     def add(self, rows: Rows, feature: Feature, counted: Bools | slice, with_labels: bool) -> None:
         values = rows.raw[feature.index][counted]
@@ -40,15 +42,9 @@ class _Tally:
         if with_labels:
             self.labels.add(_keys(rows, feature)[counted])
 
-    def merge(self, other: Self) -> None:
-        self.rows += other.rows
-        self.nulls += other.nulls
-        self.labels.merge(other.labels)
-
 
 @dataclass(frozen=True, eq=False)
-class _Rarity(Check):
-    feature: Feature
+class _Rarity(CellCheck):
     rows: int
     unflagged: int = field(default=0, kw_only=True)  # of those rows
 
@@ -56,10 +52,6 @@ class _Rarity(Check):
     is_chance = True
     precedence = Precedence.CONTEXT
     needs_review = False
-
-    @property
-    def reads(self) -> Sequence[Feature]:
-        return [self.feature]
 
     def new_tally(self) -> _Tally:
         return _Tally()

@@ -1,13 +1,12 @@
 """What the checks for known damage share."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Ints
-from oddduck.udfs.detector.check import FLAG_SCORE, Cells, Check, Hit, Hits, Precedence, Settled
+from oddduck.udfs.detector.check import FLAG_SCORE, CellCheck, Cells, Hit, Hits, Precedence, Settled
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.findings import Clause, Finding
@@ -17,16 +16,10 @@ _SCORE = 2.25 * FLAG_SCORE  # certain, but less urgent than a lone gross error
 
 
 @dataclass(frozen=True, eq=False)
-class Damage(Check):
-    feature: Feature
-
+class Damage(CellCheck):
     evidence = "damage"
     basis = Basis.DAMAGE
     precedence = Precedence.CELL
-
-    @property
-    def reads(self) -> Sequence[Feature]:
-        return [self.feature]
 
     @property
     @abstractmethod

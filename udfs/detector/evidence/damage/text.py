@@ -15,7 +15,7 @@ from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role, name_words
 from oddduck.udfs.detector.catalog import all_texts, is_written_freely, rows_matching
 from oddduck.udfs.detector.check import Hits
-from oddduck.udfs.detector.columns.characters import matches
+from oddduck.udfs.detector.columns.characters import bytes_of, matches
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
@@ -40,10 +40,11 @@ class Harm(Enum):
 _SIGNS = {
     Harm.ENTITIES: r"^[^<]*&(amp|quot|apos|lt|gt|nbsp|[a-zA-Z](acute|grave|uml)|#\d{2,5}|#x[\da-fA-F]{2,4});[^<]*$",
     Harm.ESCAPES: r"^[^{\[]*\\u[\da-fA-F]{4}",  # JSON may hold these, as HTML may entities
-    Harm.FOOTNOTE: r" \pL+\.?(\[\d\d?\])+$",
+    Harm.FOOTNOTE: r" [^ -@\[-`{-~]+\.?(\[\d\d?\])+$",  # RE2 takes a millisecond to compile \pL, for each chunk
     Harm.MADE_DATE: rf"^(\d{{4}}-\d\d-\d\d( 00:00:00)?|\d\d?[-. ]{_MONTH}(-\d\d)?|{_MONTH}[- ]\d\d)$",
     Harm.MADE_NUMBER: r"^\d([.,]\d+)?E\+\d\d$",
 }
+_MARKS = {Harm.ENTITIES: b"&", Harm.ESCAPES: b"\\u", Harm.FOOTNOTE: b"]", Harm.MADE_NUMBER: b"E+"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +111,9 @@ def _harms(texts: pa.Array, feature: Feature, is_all: bool) -> list[Harm]:
         ]
     if not is_all:
         return harms
-    suspects = texts.filter(matches(texts, "|".join(_SIGNS[each] for each in harms)))
+    characters = bytes_of(texts)[0].tobytes()
+    harms = [each for each in harms if _MARKS.get(each, b"") in characters]  # far quicker than a pattern
+    suspects = texts.filter(matches(texts, "|".join(_SIGNS[each] for each in harms))) if harms else texts
     return [each for each in harms if matches(suspects, _SIGNS[each]).any()]
 
 

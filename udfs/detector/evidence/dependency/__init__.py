@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +15,7 @@ from oddduck.udfs.detector.evidence.dependency.constant import Constant, constan
 from oddduck.udfs.detector.evidence.dependency.search import promising_links
 from oddduck.udfs.detector.evidence.dependency.votes import Votes, votes_of
 from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.detector.summaries import Additive
 
 NAME = "dependency"
 VERSION = 1
@@ -34,13 +34,9 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 
 
 @dataclass
-class _Summary:
+class _Summary(Additive):
     pairs: list[Catalog]  # for each link
-    names: dict[int, Vocabulary]  # for each target whose values are hashes, by its index
-
-    def merge(self, other: Self) -> None:
-        for own, others in zip([*self.pairs, *self.names.values()], [*other.pairs, *other.names.values()], strict=True):
-            own.merge(others)
+    names: list[Vocabulary | None]  # for each feature, if it is a target whose values are hashes
 
 
 @dataclass(frozen=True)
@@ -52,16 +48,16 @@ class _Proposal(Proposal):
 
     def new_summary(self) -> _Summary:
         named = {link.target.feature.index for link in self.links if link.target.is_hash}
-        return _Summary(
-            [Catalog(self.most_pairs) for _ in self.links], {index: Vocabulary() for index in sorted(named)}
-        )
+        names = [Vocabulary() if index in named else None for index in range(max(named, default=0) + 1)]
+        return _Summary([Catalog(self.most_pairs) for _ in self.links], names)
 
     def measure(self, rows: Rows, summary: _Summary) -> None:
         for link, catalog in zip(self.links, summary.pairs, strict=True):
             if not catalog.counts.has_overflowed:
                 catalog.add(link.pairs(rows), None, [pa.array(link.keys(rows)), pa.array(link.target.values(rows))])
-        for index, vocabulary in summary.names.items():
-            vocabulary.add_labels(labels_of(rows, rows.features[index]))
+        for index, vocabulary in enumerate(summary.names):
+            if vocabulary:
+                vocabulary.add_labels(labels_of(rows, rows.features[index]))
 
     def settle(self, summary: _Summary, sample: Sample, earlier: Sequence[Check]) -> Settlement:
         borne_out: dict[Link, Votes] = {}
@@ -102,9 +98,9 @@ def _is_likelier_wrong(link: Link, votes: Votes, reverse: Votes) -> bool:
 
 
 def _check(target: Aspect, voters: tuple[Voter, ...], summary: _Summary) -> Dependency:
-    if not target.is_hash:
+    if not target.is_hash or not (vocabulary := summary.names[target.feature.index]):
         return Dependency(target, voters)
-    labels = summary.names[target.feature.index].labels()
+    labels = vocabulary.labels()
     expected = np.concatenate([voter.votes.expected for voter in voters])
     labels = labels.where(np.isin(labels.keys, label_keys(expected[~np.isnan(expected)])))
     return Dependency(target, voters, labels.keys, tuple(labels.texts.to_pylist()))

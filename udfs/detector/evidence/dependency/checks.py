@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import permutations
 from typing import NamedTuple, Self
 
@@ -25,6 +26,7 @@ from oddduck.udfs.detector.evidence.spelling.slips import folded
 from oddduck.udfs.detector.exhibits import Majority
 from oddduck.udfs.detector.findings import Clause, Finding
 from oddduck.udfs.detector.rows import Row, Rows
+from oddduck.udfs.detector.summaries import Additive
 
 _SLIP = 0.75  # the likeness of two texts of which one is a slip for the other
 _LARGE_MAJORITY, _MANY_CODES = 10, 20  # such a register of codes is believed over one cell
@@ -83,14 +85,10 @@ def _is_code(row: Row, voter: Voter) -> bool:
 
 
 @dataclass
-class _Flagged:
+class _Flagged(Additive):
     """The flagged rows of each voter, as [rows or agreeing rows, key]."""
 
     counts: list[Ints]
-
-    def merge(self, other: Self) -> None:
-        for own, others in zip(self.counts, other.counts, strict=True):
-            own += others
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +103,7 @@ class Dependency(Check):
     names: tuple[str, ...] = ()  # of the expected labels
     flagged: tuple[Ints, ...] = ()  # for each voter: [rows or agreeing rows, key] that reasons leave out
 
-    @property
+    @cached_property
     def reads(self) -> Sequence[Feature]:
         keys = [part.feature for voter in self.voters for part in voter.link.parts]
         return list(dict.fromkeys([self.target.feature, *keys]))

@@ -9,7 +9,7 @@ from oddduck.udfs.arrays import Bools
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import scores_of_odds
-from oddduck.udfs.detector.check import Check, Hit, Hits, Precedence, Proposal
+from oddduck.udfs.detector.check import CellCheck, Check, Hit, Hits, Precedence, Proposal
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.decide.grounds import Basis
@@ -23,20 +23,15 @@ _MOST_STRAYS = 0.02  # of the rows
 
 
 @dataclass(frozen=True, eq=False)
-class Constant(Check):
+class Constant(CellCheck):
     evidence = "dependency"
     basis = Basis.HABIT
     precedence = Precedence.CONTEXT  # a value that is far as well is better told by its range
 
-    feature: Feature
     usual: float
     spared: tuple[float, ...]
     agreeing: int = 0
     strays: int = 0
-
-    @property
-    def reads(self) -> Sequence[Feature]:
-        return [self.feature]
 
     def is_stray(self, rows: Rows) -> Bools:
         values = rows.values[self.feature.index]
@@ -57,7 +52,7 @@ class Constant(Check):
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         usual = self.feature.wording.text(self.usual, 15)
-        rows = f"{self.agreeing:,} {'training' if hit.row.is_new else 'other'} rows"
+        rows = hit.row.others(self.agreeing)
         exhibit = Majority(usual, self.agreeing, True)
         return Clause(f"{hit.row.says(self.feature)}, but it is {usual} in {rows}", usual, exhibit=exhibit)
 

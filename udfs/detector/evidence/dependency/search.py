@@ -11,7 +11,7 @@ import numpy as np
 from oddduck.udfs.arrays import Ints
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.columns.feature import LABELS, Feature
-from oddduck.udfs.detector.counts import NO_KEY
+from oddduck.udfs.detector.counts import NO_KEY, twins_of
 from oddduck.udfs.detector.evidence.dependency.aspects import Aspect, Link
 from oddduck.udfs.detector.rows import Sample
 
@@ -96,12 +96,11 @@ def _twins(sample: Sample, link: Link) -> tuple[Ints, Ints]:
     """Pairs of rows with the same key. There are none if the key seldom repeats."""
     keys = link.keys(sample)
     for rows in (_GLANCE, sample.count):
-        order = np.argsort(keys[:rows])
-        ordered = keys[order]
-        places = np.flatnonzero((ordered[1:] == ordered[:-1]) & (ordered[1:] != NO_KEY))
-        if len(places) >= (1 - _FINE_SHARE) * rows or rows >= sample.count:
+        ones, others = twins_of(keys[:rows])
+        if len(ones) >= (1 - _FINE_SHARE) * rows or rows >= sample.count:
             break
-    if len(places) * sample.population / len(order) < _REPEATING_SHARE * np.count_nonzero(ordered != NO_KEY):
-        places = places[:0]
-    places = places[:: len(places) // _ENOUGH_TWINS or 1]
-    return order[places], order[places + 1]
+    tried = keys[:rows]
+    if len(ones) * sample.population / len(tried) < _REPEATING_SHARE * np.count_nonzero(tried != NO_KEY):
+        return ones[:0], others[:0]
+    step = len(ones) // _ENOUGH_TWINS or 1
+    return ones[::step], others[::step]

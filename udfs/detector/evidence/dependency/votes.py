@@ -12,9 +12,9 @@ import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Ints, Words
 from oddduck.udfs.detector.catalog import Catalog
+from oddduck.udfs.detector.columns.feature import FEWEST_FOR_RULES
 from oddduck.udfs.detector.counts import KeyIndex
 
-_FEWEST_VOTES = 20  # rows that repeat a key
 _MOST_NOISE = 0.12  # a tenth of the table may be wrong
 _LITTLE_NOISE = 0.02  # below it, two rows outvote one
 _MOST_NOISE_IN_DOUBT = 0.003  # where few keys cannot show whether exceptions scatter
@@ -79,7 +79,7 @@ class _Ballot:
 def votes_of(catalog: Catalog) -> Votes | None:
     """Take the vote within each key; None unless the key fixes the value, but for what look like errors."""
     ballot = _Ballot(catalog)
-    if ballot.votes < _FEWEST_VOTES or ballot.noise > _MOST_NOISE or not _is_informative(ballot):
+    if ballot.votes < FEWEST_FOR_RULES or ballot.noise > _MOST_NOISE or not _is_informative(ballot):
         return None
     is_clump = _clumps(ballot)
     if _is_only_a_tendency(ballot, is_clump):

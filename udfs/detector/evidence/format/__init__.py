@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from oddduck.udfs.detector.evidence.format.patterns import READABLE, Pattern, pa
 from oddduck.udfs.detector.evidence.format.precision import Precision, precisions_of
 from oddduck.udfs.detector.evidence.format.shapes import mask_keys
 from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.detector.summaries import Additive
 from oddduck.udfs.profile.tally import MOST_CATEGORIES
 
 NAME = "format"
@@ -53,13 +53,9 @@ def _repeats(sample: Sample, feature: Feature) -> bool:
 
 
 @dataclass
-class _Summary:
+class _Summary(Additive):
     rows: Ints = field(default_factory=lambda: np.zeros(len(Flaw), np.int64))  # with each flaw
     masks: Counts = field(default_factory=lambda: Counts(MOST_CATEGORIES))  # of the misshapen rows
-
-    def merge(self, other: Self) -> None:
-        self.rows += other.rows
-        self.masks.merge(other.masks)
 
 
 @dataclass(frozen=True)

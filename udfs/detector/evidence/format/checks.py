@@ -1,6 +1,5 @@
 """Judges and words the flaws of a text column."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ from oddduck.udfs.arrays import Ints, Words
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.detector.calibrate import scores_of_odds
 from oddduck.udfs.detector.catalog import LabelCounts, labels_of, rows_with
-from oddduck.udfs.detector.check import NO_HITS, Check, Hit, Hits, Precedence
+from oddduck.udfs.detector.check import NO_HITS, CellCheck, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.characters import matches
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
@@ -36,20 +35,15 @@ _LONE = 0.003  # of the rows; a form that no more break is meant to be kept
 
 
 @dataclass(frozen=True, eq=False)
-class Format(Check):
+class Format(CellCheck):
     evidence = "format"
     precedence = Precedence.CELL
 
-    feature: Feature
     pattern: Pattern | None
     judged: tuple[Flaw, ...]  # the others are this column's custom
     rows: Ints  # with each flaw
     established: Words  # the keys of misshapen masks, or labels, that are in ordinary use
     is_varied: bool = False  # so many rows have those that one more shape is no news
-
-    @property
-    def reads(self) -> Sequence[Feature]:
-        return [self.feature]
 
     def judge(self, rows: Rows) -> Hits:
         flaws = row_flaws(rows, self.feature, self.pattern)
@@ -115,7 +109,7 @@ class Format(Check):
         percentages = self.rows[Flaw.PERCENT] * (flaw is not Flaw.PERCENT)
         sound = int(self.rows[Flaw.NONE] + percentages)
         suggestion = None if self.feature.is_secret else repaired(row.text(self.feature) or "", flaw, self.pattern)
-        values = f"{sound:,} {'training' if row.is_new else 'other'} values"
+        values = row.others(sound, "values")
         expected, exhibit = self._noun, None
         if flaw is Flaw.GARBLED:
             rest, expected = "which was read in the wrong encoding", suggestion or ""

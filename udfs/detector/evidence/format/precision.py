@@ -8,7 +8,7 @@ import numpy as np
 from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import scores_of_odds
-from oddduck.udfs.detector.check import Check, Hit, Hits, Precedence, Proposal
+from oddduck.udfs.detector.check import CellCheck, Check, Hit, Hits, Precedence, Proposal
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.exceptions import Exceptions
@@ -28,19 +28,14 @@ _SUM_SIZE = 1e4  # a small value may be the difference of two this large, and ha
 
 
 @dataclass(frozen=True, eq=False)
-class Precision(Check):
+class Precision(CellCheck):
     evidence = "format"
     basis = Basis.HABIT
     precedence = Precedence.CONTEXT  # a value that is far as well is better told by its range
 
-    feature: Feature
     decimals: int
     rounded: int = 0
     unrounded: int = 0
-
-    @property
-    def reads(self) -> Sequence[Feature]:
-        return [self.feature]
 
     def judge(self, rows: Rows) -> Hits:
         found = np.flatnonzero(_is_unrounded(rows.values[self.feature.index], self.decimals))
@@ -52,14 +47,15 @@ class Precision(Check):
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
         expected = f"at most {self.decimals} decimal{'s' * (self.decimals > 1)}" if self.decimals else "no decimals"
-        rows = f"{self.rounded:,} {'training' if hit.row.is_new else 'other'} rows"
+        rows = hit.row.others(self.rounded)
         exhibit = Majority(expected, self.rounded)
         return Clause(f"{hit.row.says(self.feature)}, but it has {expected} in {rows}", expected, exhibit=exhibit)
 
 
 def precisions_of(sample: Sample) -> list[Proposal]:
     """Propose a check for each rounded column whose sample holds an unrounded value. Other columns cost nothing."""
-    doubles = [each for each in sample.features if each.role is Role.NUMBER and each.field.sql_type == "DOUBLE"]
+    numbers = [each for each in sample.features if each.role is Role.NUMBER]
+    doubles = [each for each in numbers if (each.reading.notation or each.field).sql_type == "DOUBLE"]
     checks = [_draft(sample, each) for each in doubles if each.decimals is None]
     return [_Proposal(check) for check in checks if check]
 

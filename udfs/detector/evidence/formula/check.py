@@ -74,7 +74,7 @@ class Formula(BandCheck):
     def columns(self) -> list[Feature]:
         return list(dict.fromkeys(factor for term in (self.target, *self.terms) for factor in term.factors))
 
-    @property
+    @cached_property
     def reads(self) -> Sequence[Feature]:
         return list(dict.fromkeys([*self.columns, *self.context]))
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.detector.columns.feature import FEWEST_FOR_RULES
 from oddduck.udfs.detector.evidence.formula.check import SINGLE_PRECISION, Formula
-from oddduck.udfs.detector.evidence.formula.pool import FEWEST_ROWS, may_be_term
+from oddduck.udfs.detector.evidence.formula.pool import may_be_term
 from oddduck.udfs.detector.evidence.formula.terms import Term
 from oddduck.udfs.detector.rows import Rows, Sample, sorted_values
 
@@ -77,7 +78,7 @@ def _agreeing(formula: Formula, rows: Rows, tolerance: float) -> float:
     """The share of the rows with a residual in which it is within the tolerance."""
     residuals = formula.compute(rows)
     count = np.count_nonzero(residuals == residuals)
-    return np.count_nonzero(np.abs(residuals) <= 1.001 * tolerance) / count if count >= FEWEST_ROWS else 0.0
+    return np.count_nonzero(np.abs(residuals) <= 1.001 * tolerance) / count if count >= FEWEST_FOR_RULES else 0.0
 
 
 def centred(formula: Formula, rows: Rows) -> Formula:

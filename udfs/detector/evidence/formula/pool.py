@@ -8,12 +8,11 @@ from oddduck.udfs.arrays import Bools, Floats, Singles
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.bands.contexts import within_groups
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.feature import FEWEST_FOR_RULES, Feature
 from oddduck.udfs.detector.evidence.formula.terms import Term
 from oddduck.udfs.detector.rows import Sample
 from oddduck.udfs.runtime.blas import product
 
-FEWEST_ROWS = 20
 TERM_COST = 1.1  # a further term must shrink the spread by this factor
 _PRODUCT_COST = 1.25  # products are many, so one of them fits by chance more often
 _MOST_ROWS, _MOST_ROWS_IF_WIDE = 1024, 512
@@ -63,7 +62,7 @@ class Pool:
 
 def _varies(ordered: Floats) -> bool:
     tenth = len(ordered) // 10
-    return len(ordered) >= FEWEST_ROWS and ordered[tenth] < ordered[-1 - tenth]
+    return len(ordered) >= FEWEST_FOR_RULES and ordered[tenth] < ordered[-1 - tenth]
 
 
 def _scales_of(feature: Feature, is_wide: bool) -> list[Term]:
@@ -84,7 +83,7 @@ def _standardised(raw: Floats) -> tuple[Floats, Floats]:
     counts = np.count_nonzero(raw == raw, axis=1)
     ordered, terms = np.sort(np.fmin(raw, np.inf)), np.arange(len(raw))
     low, middle, high = (ordered[terms, counts * tenth // 10] for tenth in (1, 5, 9))
-    spreads = np.where((high > low) & (counts >= FEWEST_ROWS), (high - low) / 2.56, np.nan)
+    spreads = np.where((high > low) & (counts >= FEWEST_FOR_RULES), (high - low) / 2.56, np.nan)
     values = (raw - middle[:, None]) / spreads[:, None]
     values[~(np.abs(values) < _THRESHOLD)] = np.nan
     return values, spreads
@@ -97,4 +96,4 @@ def _correlations(filled: Singles, is_present: Bools) -> Floats:
     means = product(filled, present.T) / shared
     variances = np.maximum(product(filled * filled, present.T) / shared - means**2, 1e-6)
     covariances = product(filled, filled.T) / shared - means * means.T
-    return (covariances / np.sqrt(variances * variances.T) * (shared >= FEWEST_ROWS)).clip(-1, 1)
+    return (covariances / np.sqrt(variances * variances.T) * (shared >= FEWEST_FOR_RULES)).clip(-1, 1)

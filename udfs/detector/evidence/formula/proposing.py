@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from oddduck.udfs.detector.bands.column_check import STEPS_PER_SPREAD
 from oddduck.udfs.detector.bands.contexts import OUTDONE, Context, context_of_misses, contexts_of
 from oddduck.udfs.detector.bands.fitting import DISCRETE_VALLEY
 from oddduck.udfs.detector.bands.policy import Policy
@@ -23,7 +24,6 @@ from oddduck.udfs.detector.rows import Sample, sorted_values
 _MAY_BE_EXACT = 0.15  # of the target's spread is left
 _OFTEN_ROUNDED = 0.005  # of the rows are one digit off, where the parts were rounded too
 _IDLE_WEIGHT = 1e-6  # in spreads; a term with less has no part in the relation
-_STEPS_PER_SPREAD = 0.7  # at least, so that a miss of a step or two is never flagged
 _SHARE_OF_USUAL_MISS = 0.1  # as the least spread: rows that happen to lie on the line do not make it a law
 _REFIT_ROWS = 2048
 
@@ -109,7 +109,7 @@ def _exact_proposal(formula: Formula, sample: Sample) -> Proposal | None:
     is_often_rounded = np.mean((sizes > 0.1 * rounding) & (sizes < 1.5 * rounding)) > _OFTEN_ROUNDED
     strictness = on_its_own(sample)
     if is_often_rounded:
-        policy = Policy(strictness._replace(valley_width=DISCRETE_VALLEY), _STEPS_PER_SPREAD * rounding, is_exact=True)
+        policy = Policy(strictness._replace(valley_width=DISCRETE_VALLEY), STEPS_PER_SPREAD * rounding, is_exact=True)
     else:  # rows that are one digit off are then as far as a crowd has to be
         policy = Policy(strictness, 0.9 * rounding / strictness.crowd_distance, is_exact=True)
     return proposal_of(formula, sample, policy)
@@ -131,7 +131,7 @@ def _rough_proposal(formula: Formula, sample: Sample, contexts: Sequence[Context
     residuals = formula.compute(sample)
     sizes = sorted_values(np.abs(residuals[:_REFIT_ROWS]))
     usual_miss = sizes.item(4 * len(sizes) // 5) if len(sizes) else 0.0
-    policy = Policy(in_context(sample), max(_STEPS_PER_SPREAD * step, _SHARE_OF_USUAL_MISS * usual_miss))
+    policy = Policy(in_context(sample), max(STEPS_PER_SPREAD * step, _SHARE_OF_USUAL_MISS * usual_miss))
     contexts = contexts or context_of_misses(sample, residuals, formula.columns[1:])
     if not contexts:
         return proposal_of(formula, sample, policy)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats
-from oddduck.udfs.detector.evidence.formula.pool import FEWEST_ROWS, TERM_COST, Pool
+from oddduck.udfs.detector.columns.feature import FEWEST_FOR_RULES
+from oddduck.udfs.detector.evidence.formula.pool import TERM_COST, Pool
 from oddduck.udfs.detector.evidence.formula.regression import Fit, regressed
 from oddduck.udfs.runtime.blas import one_thread
 from oddduck.udfs.runtime.work import checkpoint
@@ -108,7 +109,7 @@ def _searched(pool: Pool, opening: _Opening, may_be_long_sum: bool) -> Fit | Non
 def _fitted(pool: Pool, target: int, terms: tuple[int, ...]) -> Fit:
     period = pool.terms[target].feature.scale.period / pool.spreads[target]
     fit = regressed(pool.values, target, terms, period)
-    return fit if fit.rows >= FEWEST_ROWS and fit.spread == fit.spread else fit._replace(spread=np.inf)
+    return fit if fit.rows >= FEWEST_FOR_RULES and fit.spread == fit.spread else fit._replace(spread=np.inf)
 
 
 def _cost(pool: Pool, fit: Fit) -> float:

@@ -7,6 +7,7 @@ and the information that each holds, in nats a row.
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Bools, Floats, Ints
+from oddduck.udfs.detector.columns.pairs import unit_rows
 from oddduck.udfs.runtime.blas import product
 from oddduck.udfs.runtime.compiled import kernel
 from oddduck.udfs.runtime.simd import bit_count
@@ -22,9 +23,7 @@ _CHANCE_PER_CELL = 0.7  # the information that independent axes seem to have, in
 def rank_correlations(classes: Array, sizes: Ints, is_ordered: Bools) -> Floats:
     """Correlate the ranks of each pair of ordered axes. An unordered axis has 0 with all."""
     is_known = (classes < sizes[:, None]) & is_ordered[:, None]
-    ranks = classes * is_known.astype(np.float32)
-    ranks -= is_known * (ranks.sum(axis=1, keepdims=True) / np.maximum(is_known.sum(axis=1, keepdims=True), 1))
-    ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-9
+    ranks = unit_rows(np.where(is_known, classes, np.float32(np.nan)))
     return product(ranks, ranks.T).astype(np.float64)
 
 

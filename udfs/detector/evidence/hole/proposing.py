@@ -86,7 +86,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
         screens.append(dependence.triples(classes, correlations))
     strictness = in_context(sample)
     return [
-        _Proposal(tuple(_readable(sample, axis) for axis in chosen), information, strictness)
+        _Proposal(tuple(readable(axis, sample) for axis in chosen), information, strictness)
         for sets, informations in screens
         for chosen, information in _strongest(axes, sets, informations)
     ]
@@ -112,12 +112,6 @@ def _axes(sample: Sample) -> list[Ranges | Listed]:
             if len(cuts):
                 axes.append(Ranges(feature, np.array([-np.inf, *cuts, np.inf])))
     return axes
-
-
-def _readable(sample: Sample, axis: Ranges | Listed) -> Ranges | Listed:
-    if isinstance(axis, Listed):
-        return axis
-    return sample.memo((axis, "readable"), lambda: readable(axis, sample.ordered(axis.feature)))
 
 
 def _strongest(axes: _Axes, sets: Ints, informations: Floats) -> list[tuple[_Axes, float]]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
 
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.check import Check, Proposal, Settlement, Unchecked
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.feature import FEWEST_FOR_RULES, Feature
 from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.evidence.keys.candidates import Candidate, Key, key_candidates
 from oddduck.udfs.detector.evidence.keys.checks import MissingKey, Repeats
@@ -14,18 +13,18 @@ from oddduck.udfs.detector.evidence.keys.copies import copied_rows, row_keys
 from oddduck.udfs.detector.evidence.keys.days import days
 from oddduck.udfs.detector.evidence.keys.ledgers import Count, Ledger, ledgers_for
 from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.detector.summaries import Additive
 
 NAME = "keys"
 VERSION = 1
 CHECKS = (MissingKey,)
 
-_FEWEST_ROWS = 20  # that show a column to be unique
 _MOST_MISSING = 0.05  # a key that more rows lack is optional
 
 
 def propose(sample: Sample) -> Sequence[Proposal]:
-    candidates = key_candidates(sample, only_given=sample.population < _FEWEST_ROWS)
-    if sample.purpose.for_new_rows or sample.population < _FEWEST_ROWS:
+    candidates = key_candidates(sample, only_given=sample.population < FEWEST_FOR_RULES)
+    if sample.purpose.for_new_rows or sample.population < FEWEST_FOR_RULES:
         return [_Proposal(candidates, (), sample.population, sample.share_of_table)] if candidates else []
     serials = [each.key.features[0] for each in candidates if each.is_serial]
     serials += [each for each in sample.of_role(Role.KEY) if each not in serials and _is_mostly_distinct(sample, each)]
@@ -40,15 +39,9 @@ def _is_mostly_distinct(sample: Sample, feature: Feature) -> bool:
 
 
 @dataclass
-class _Summary:
+class _Summary(Additive):
     ledgers: list[Ledger | None]
     rows: int = 0
-
-    def merge(self, other: Self) -> None:
-        self.rows += other.rows
-        for own, others in zip(self.ledgers, other.ledgers, strict=True):
-            if own is not None:
-                own.merge(others)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from oddduck.udfs.detector.columns.characters import matches
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.columns.wording import spoken_list
-from oddduck.udfs.detector.counts import NO_KEY, keys_of
+from oddduck.udfs.detector.counts import NO_KEY, keys_of, twins_of
 from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.decide.ruling import MOST_WRONG
 from oddduck.udfs.detector.evidence.keys.ledgers import fits_bitmap
@@ -148,9 +148,7 @@ def _fanned_out(sample: Sample, feature: Feature) -> Candidate | None:
     keys = key.of(sample)[places]
     if not 0 < _repeat_share(keys) * sample.population / sample.count < 0.5:
         return None
-    order = np.argsort(keys)
-    twins = np.flatnonzero((np.diff(keys[order]) == 0) & (keys[order][1:] != NO_KEY))
-    ones, others = places[order[twins]], places[order[twins + 1]]
+    ones, others = (places[each] for each in twins_of(keys))
     agreeing = {
         each: np.mean(np.fmin(sample.raw[each.index][ones], np.inf) == np.fmin(sample.raw[each.index][others], np.inf))
         for each in sample.of_role(*Role)
@@ -158,7 +156,7 @@ def _fanned_out(sample: Sample, feature: Feature) -> Candidate | None:
     }
     magnitudes = [share for each, share in agreeing.items() if each.role in (Role.NUMBER, Role.TIME)]
     is_alike = magnitudes and min(magnitudes) > _FANNED_OUT and np.mean(list(agreeing.values())) > _FANNED_OUT * 0.9
-    return Candidate(key, 0.0, is_fanned_out=True) if is_alike and len(twins) >= FEWEST_PEERS else None
+    return Candidate(key, 0.0, is_fanned_out=True) if is_alike and len(ones) >= FEWEST_PEERS else None
 
 
 def _is_code(feature: Feature) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from oddduck.udfs.arrays import Bools
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import scores_of_odds
-from oddduck.udfs.detector.check import Cells, Check, Hit, Hits, Precedence
+from oddduck.udfs.detector.check import CellCheck, Cells, Check, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import MOST_LISTED, spoken_list
 from oddduck.udfs.detector.counts import Counts, KeyIndex
@@ -105,18 +105,13 @@ class Repeats(Check):
 
 
 @dataclass(frozen=True, eq=False)
-class MissingKey(Check):
+class MissingKey(CellCheck):
     evidence = "keys"
     precedence = Precedence.CELL
     needs_review = False
 
-    feature: Feature
     present: int
     missing: int
-
-    @property
-    def reads(self) -> Sequence[Feature]:
-        return [self.feature]
 
     def judge(self, rows: Rows) -> Hits:
         places = np.flatnonzero(np.isnan(rows.raw[self.feature.index]))
@@ -132,6 +127,6 @@ class MissingKey(Check):
         return Finding(f"keys: missing {name}", f"{name} is NULL, though it identifies the rows", rule)
 
     def describe(self, hit: Hit, cell: Feature | None) -> Clause:
-        rows = f"{self.present:,} {'training' if hit.row.is_new else 'other'} rows"
+        rows = hit.row.others(self.present)
         exhibit = Majority("a value", self.present)
         return Clause(f"{hit.row.says(self.feature)}, but it is the key of {rows}", "a value", exhibit=exhibit)

@@ -12,11 +12,11 @@ from statistics import NormalDist
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints, Singles
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS
 from oddduck.udfs.detector.evidence.overall.shapes import require_shape
 from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
 from oddduck.udfs.runtime.simd import bit_count, lanes_below, load_quad, splat_quad
 
-FEWEST_ROWS = 5  # whatever a model holds is a mean of this many rows or more
 _KNOTS = 32  # one quad of doubles, which is searched at once
 _LARGEST_STANDARD = 1e4  # squares of it still add up in single precision
 _SOFTENING = 0.25  # past four spreads a standard value grows as a square root, so that other columns still count
@@ -54,7 +54,7 @@ class Scales:
 
 
 def fit_scales(sample: Floats, columns: Ints) -> Scales:
-    """Fit the scales of some columns of a [column, row] sample. Each needs `FEWEST_ROWS` finite values."""
+    """Fit the scales of some columns of a [column, row] sample. Each needs `FEWEST_PEERS` finite values."""
     ordered = np.ascontiguousarray(sample[columns])
     ordered[np.isinf(ordered)] = np.nan
     ordered.sort()
@@ -78,7 +78,7 @@ def _fit_scales(ordered: Floats, quantiles: Floats) -> tuple[Floats, Floats, Flo
         while math.isnan(ordered[column, count - 1]):
             count -= 1
         values = ordered[column, :count]
-        centres[column] = _block_mean(values, (count - FEWEST_ROWS) // 2)
+        centres[column] = _block_mean(values, (count - FEWEST_PEERS) // 2)
         spreads[column] = _spread(values)
         limits[column] = _normal_score(quantiles, count, count)
         _fill_knots(values, spreads[column], quantiles, knots[column])
@@ -87,10 +87,10 @@ def _fit_scales(ordered: Floats, quantiles: Floats) -> tuple[Floats, Floats, Flo
 
 @bare_subroutine
 def _block_mean(values: Floats, first: int) -> float:
-    """The mean of `FEWEST_ROWS` sorted values, which is exact if they are equal."""
+    """The mean of `FEWEST_PEERS` sorted values, which is exact if they are equal."""
     excess = 0.0
-    for place in range(first, first + FEWEST_ROWS):
-        excess += values[place] / FEWEST_ROWS - values[first] / FEWEST_ROWS
+    for place in range(first, first + FEWEST_PEERS):
+        excess += values[place] / FEWEST_PEERS - values[first] / FEWEST_PEERS
     return values[first] + excess
 
 
@@ -143,12 +143,12 @@ def _fill_knots(values: Floats, spread: float, quantiles: Floats, knots: Floats)
     limit = _normal_score(quantiles, count, count)
     for step in range(_KNOTS - 1):
         share = _interpolated(quantiles[1], quantiles[0], limit * (2 * step / (_KNOTS - 2) - 1))
-        first = min(max(int(share * count) - FEWEST_ROWS // 2, 0), count - FEWEST_ROWS)
+        first = min(max(int(share * count) - FEWEST_PEERS // 2, 0), count - FEWEST_PEERS)
         if first < free:
             continue
         value = _block_mean(values, first)
-        rank_below = rank_above = first + FEWEST_ROWS / 2
-        free = first + FEWEST_ROWS
+        rank_below = rank_above = first + FEWEST_PEERS / 2
+        free = first + FEWEST_PEERS
         if values[first] == values[free - 1]:
             free = _count_below(values, value, True)
             rank_below, rank_above = _count_below(values, value, False), free

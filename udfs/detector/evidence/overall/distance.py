@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints, Singles
-from oddduck.udfs.detector.evidence.overall.coordinates import FEWEST_ROWS, Scales, fit_scales
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS
+from oddduck.udfs.detector.evidence.overall.coordinates import Scales, fit_scales
 from oddduck.udfs.detector.evidence.overall.mahalanobis import Ellipsoid, fit_ellipsoid
 from oddduck.udfs.detector.evidence.overall.references import References, fit_references
 from oddduck.udfs.detector.evidence.overall.shapes import require_shape
@@ -94,7 +95,7 @@ def fit(sample: Floats, settings: Settings) -> Distance | None:
 def _usable_columns(sample: Floats) -> tuple[Ints, int]:
     """The columns with enough values, and how many of them, which come first, count as correlated."""
     counts = np.isfinite(sample).sum(axis=1)
-    is_usable, is_full = counts >= FEWEST_ROWS, counts >= (1 - _MOST_NULLS) * sample.shape[1]
+    is_usable, is_full = counts >= FEWEST_PEERS, counts >= (1 - _MOST_NULLS) * sample.shape[1]
     full, sparse = np.flatnonzero(is_usable & is_full), np.flatnonzero(is_usable & ~is_full)
     return np.concatenate([full, sparse]), min(len(full), _MOST_CORRELATED)
 
@@ -143,7 +144,7 @@ def _fit_tail(sums: Floats) -> Floats:
 def _fit_core_tail(distances: Floats) -> Floats:
     """The end and length of the tail of distances to the core, which runs from the median to the farthest hundredth."""
     ordered, count = np.sort(distances), len(distances)
-    median, end = ordered[count // 2], ordered[-max(count // 100, min(FEWEST_ROWS, count // 4))]
+    median, end = ordered[count // 2], ordered[-max(count // 100, min(FEWEST_PEERS, count // 4))]
     return np.array([end, max(end - median, 10 * _LEAST_DISTANCE)])
 
 

@@ -10,10 +10,9 @@ from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.check import Check
-from oddduck.udfs.detector.columns.feature import Feature
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.reading import hashed_codes
 from oddduck.udfs.detector.counts import KeyIndex
-from oddduck.udfs.detector.evidence.overall.coordinates import FEWEST_ROWS
 from oddduck.udfs.detector.evidence.overall.shapes import require_shape
 from oddduck.udfs.detector.evidence.ranges import Range
 from oddduck.udfs.detector.rows import Rows, sorted_values
@@ -100,7 +99,7 @@ def _rarity(sample: Rows, feature: Feature) -> Rarity | None:
     if not is_label and not (feature.role is Role.NUMBER and feature.decimals == 0):
         return None
     labels, counts = np.unique(sorted_values(sample.values[feature.index]) + 0.0, return_counts=True)
-    is_kept = counts >= FEWEST_ROWS
+    is_kept = counts >= FEWEST_PEERS
     if not is_kept.any() or not (is_label or 2 < len(labels) <= _MOST_CODES):
         return None
     usual = np.median(counts.repeat(counts))

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints, Singles
-from oddduck.udfs.detector.evidence.overall.coordinates import FEWEST_ROWS
+from oddduck.udfs.detector.columns.feature import FEWEST_PEERS
 from oddduck.udfs.detector.evidence.overall.shapes import require_shape
 from oddduck.udfs.detector.evidence.overall.tiles import TILE, fill_tile
 from oddduck.udfs.neighbors.lanes import add_gaps
@@ -41,7 +41,7 @@ class References:
 def fit_references(sample: Singles, most: int, remoteness_weight: float) -> tuple[References, Ints]:
     """Fit reference points to [column, row] normal scores. Also return the point that each row went into, or -1."""
     filled = np.where(np.isnan(sample), np.float32(0), sample)  # a point has every coordinate; 0 is the median
-    points, owners = _group_means(filled, min(most, sample.shape[1] // FEWEST_ROWS))
+    points, owners = _group_means(filled, min(most, sample.shape[1] // FEWEST_PEERS))
     squares = _squares_between(points, np.ascontiguousarray(points[:_LANDMARKS].T))
     remoteness = np.sort(squares)[:, int(_CORE_SHARE * squares.shape[1])]
     return References(points, np.float32(remoteness_weight) * (remoteness - remoteness.min())), owners
@@ -68,7 +68,7 @@ def _group_means(sample: Singles, count: int) -> tuple[Singles, Ints]:
     """Average each of the first rows' nearest free rows. Groups share none, or they could be solved for the rows."""
     columns, rows = sample.shape
     points, owners = np.zeros((count, columns), np.float32), np.empty(rows, np.int64)
-    squares, members = np.empty(rows, np.float32), np.empty(FEWEST_ROWS, np.int64)
+    squares, members = np.empty(rows, np.float32), np.empty(FEWEST_PEERS, np.int64)
     for row in range(rows):
         owners[row] = -1
     for point in range(count):
@@ -80,7 +80,7 @@ def _group_means(sample: Singles, count: int) -> tuple[Singles, Ints]:
         for member in members:
             owners[member] = point
             for column in range(columns):
-                points[point, column] += sample[column, member] / FEWEST_ROWS
+                points[point, column] += sample[column, member] / FEWEST_PEERS
     return points, owners
 
 

@@ -27,8 +27,8 @@ from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.decide.ruling import MOST_WRONG
 from oddduck.udfs.detector.exhibits import Reference
 from oddduck.udfs.detector.findings import Clause, Finding
-from oddduck.udfs.detector.gathered import MOST_GATHERED, Gathered
 from oddduck.udfs.detector.rows import Rows, Sample
+from oddduck.udfs.detector.summaries import MOST_GATHERED, Gathered
 
 _LEAST_BY_CHANCE = 30  # overlaps that the periods would have if their keys were shuffled
 _MOST_TRIED = 3  # pairs of times

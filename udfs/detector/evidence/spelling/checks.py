@@ -11,7 +11,7 @@ import pyarrow as pa
 from oddduck.udfs.arrays import Bools, Ints, Words
 from oddduck.udfs.detector.calibrate import scores_of_odds
 from oddduck.udfs.detector.catalog import LabelCounts, labels_of, rows_with
-from oddduck.udfs.detector.check import NO_HITS, Check, Hit, Hits, Precedence
+from oddduck.udfs.detector.check import NO_HITS, CellCheck, Check, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.reading import text_codes
 from oddduck.udfs.detector.columns.wording import near_difference
@@ -26,17 +26,12 @@ from oddduck.udfs.detector.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
-class _Spelling(Check):
+class _Spelling(CellCheck):
     evidence = "spelling"
     precedence = Precedence.CELL
     needs_review = False
 
-    feature: Feature
     minds_style: bool  # its labels come from a list, so that another way to write one splits its group
-
-    @property
-    def reads(self) -> Sequence[Feature]:
-        return [self.feature]
 
     @property
     def rule(self) -> str | None:

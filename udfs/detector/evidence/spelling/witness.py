@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddduck.udfs.arrays import Bools, Floats, Words
-from oddduck.udfs.detector.columns.feature import LABELS, Feature
-from oddduck.udfs.detector.counts import keys_of
+from oddduck.udfs.detector.columns.feature import FEWEST_FOR_RULES, LABELS, Feature
+from oddduck.udfs.detector.counts import keys_of, twins_of
 from oddduck.udfs.detector.rows import Sample
 
-_FEWEST_TWINS = 20  # pairs of rows with the same label
 _SELDOM = 0.25  # of the pairs of strangers
 _LEAST_KAPPA = 0.4  # Cohen's: how much of the way from chance to always such pairs agree in the other column
 
@@ -33,14 +32,13 @@ class Witness:
 def witness_for(sample: Sample, feature: Feature) -> Witness | None:
     """Find the label that best goes with a column's."""
     codes = sample.raw[feature.index]
-    order = np.argsort(codes, kind="stable")
-    twins = np.flatnonzero(np.diff(codes[order]) == 0)
+    firsts, seconds = twins_of(keys_of([codes]))
     others = [each for each in sample.of_role(*LABELS) if each is not feature]
-    if len(twins) < _FEWEST_TWINS or not others:
+    if len(firsts) < FEWEST_FOR_RULES or not others:
         return None
 
     def kappa(other: Feature) -> float:
-        ones, followers = sample.raw[other.index][order[twins]], sample.raw[other.index][order[twins + 1]]
+        ones, followers = sample.raw[other.index][firsts], sample.raw[other.index][seconds]
         by_chance = np.mean(ones == followers[::-1])
         return float((np.mean(ones == followers) - by_chance) / (1.001 - by_chance))
 

@@ -12,8 +12,8 @@ from oddduck.udfs.detector.evidence.time.checks import InHindsight, LookingAhead
 from oddduck.udfs.detector.evidence.time.gathering import SeriesProposal
 from oddduck.udfs.detector.evidence.time.layout import find_layout
 from oddduck.udfs.detector.evidence.time.passing import Passing, passing_features
-from oddduck.udfs.detector.gathered import MOST_GATHERED
 from oddduck.udfs.detector.rows import Sample
+from oddduck.udfs.detector.summaries import MOST_GATHERED
 
 NAME = "time"
 VERSION = 2

@@ -62,6 +62,7 @@ def reading_keys(series: Words, times: Floats, values: Floats) -> Words:
 @dataclass(frozen=True, eq=False)
 class SeriesCheck(Check):
     evidence = "time"
+    precedence = Precedence.CONTEXT
 
     feature: Feature
     time: Feature
@@ -74,10 +75,6 @@ class SeriesCheck(Check):
     @abstractmethod
     def verdicts(self, rows: Rows) -> tuple[Ints, Verdicts, Floats, Bools]:
         """Some of the rows, with their verdicts, the steps of their series, and whether each departs out of habit."""
-
-    @property
-    def precedence(self) -> Precedence:
-        return Precedence.CONTEXT
 
     @property
     def reads(self) -> Sequence[Feature]:

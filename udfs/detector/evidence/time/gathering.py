@@ -15,8 +15,8 @@ from oddduck.udfs.detector.counts import NO_KEY
 from oddduck.udfs.detector.decide.populations import Population, population_of
 from oddduck.udfs.detector.evidence.time.checks import LEAST_SEVERITY, InHindsight, LookingAhead, bounded, reading_keys
 from oddduck.udfs.detector.evidence.time.layout import Layout, pattern
-from oddduck.udfs.detector.gathered import Gathered
 from oddduck.udfs.detector.rows import Purpose, Rows, Sample
+from oddduck.udfs.detector.summaries import Gathered
 from oddduck.udfs.series.cycles import DAY
 from oddduck.udfs.series.decomposition import Readings, usual_steps
 from oddduck.udfs.series.forecast import Forecast

@@ -8,7 +8,7 @@ import numpy as np
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role
-from oddduck.udfs.detector.check import NO_HITS, Check, Hit, Hits, Precedence
+from oddduck.udfs.detector.check import NO_HITS, CellCheck, Check, Hit, Hits, Precedence
 from oddduck.udfs.detector.columns.axes import LATEST_TIME
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.hints import hints_of
@@ -27,21 +27,12 @@ _NEWCOMERS = 0.2  # of an era's rows, beyond those that have a new label by chan
 
 
 @dataclass(frozen=True, eq=False)
-class Passing(Check):
+class Passing(CellCheck):
     """Keeps other checks from expecting the values that a column had in training. It flags nothing itself."""
 
     evidence = "time"
+    precedence = Precedence.CONTEXT
     needs_review = False
-
-    feature: Feature
-
-    @property
-    def precedence(self) -> Precedence:
-        return Precedence.CONTEXT
-
-    @property
-    def reads(self) -> Sequence[Feature]:
-        return [self.feature]
 
     @property
     def moving(self) -> Sequence[Feature]:
