@@ -6,6 +6,9 @@ import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Array, Bools, Ints
 
+# An ASCII letter or any other script. RE2 takes a millisecond to compile \pL, and does so for each call.
+LETTER = r"[^\x00-@\[-`{-\x7f]"
+
 
 def matches(texts: pa.Array, regex: str) -> Bools:
     """Whether each text holds a match. Patterns are RE2, as in DuckDB."""

@@ -15,7 +15,7 @@ from oddduck.udfs.columns.column import Kind
 from oddduck.udfs.columns.roles import Role, name_words
 from oddduck.udfs.detector.catalog import all_texts, is_written_freely, rows_matching
 from oddduck.udfs.detector.check import Hits
-from oddduck.udfs.detector.columns.characters import bytes_of, matches
+from oddduck.udfs.detector.columns.characters import LETTER, bytes_of, matches
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.decide.grounds import Basis, Grounds
@@ -40,7 +40,7 @@ class Harm(Enum):
 _SIGNS = {
     Harm.ENTITIES: r"^[^<]*&(amp|quot|apos|lt|gt|nbsp|[a-zA-Z](acute|grave|uml)|#\d{2,5}|#x[\da-fA-F]{2,4});[^<]*$",
     Harm.ESCAPES: r"^[^{\[]*\\u[\da-fA-F]{4}",  # JSON may hold these, as HTML may entities
-    Harm.FOOTNOTE: r" [^ -@\[-`{-~]+\.?(\[\d\d?\])+$",  # RE2 takes a millisecond to compile \pL, for each chunk
+    Harm.FOOTNOTE: rf" {LETTER}+\.?(\[\d\d?\])+$",
     Harm.MADE_DATE: rf"^(\d{{4}}-\d\d-\d\d( 00:00:00)?|\d\d?[-. ]{_MONTH}(-\d\d)?|{_MONTH}[- ]\d\d)$",
     Harm.MADE_NUMBER: r"^\d([.,]\d+)?E\+\d\d$",
 }

@@ -16,7 +16,7 @@ from oddduck.udfs.arrays import Floats, Ints, Words
 from oddduck.udfs.columns.column import EXACT_INTEGERS, Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.columns.sampling import row_hashes
-from oddduck.udfs.detector.columns.characters import matches
+from oddduck.udfs.detector.columns.characters import LETTER, matches
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.columns.wording import spoken_list
@@ -37,6 +37,7 @@ _NEIGHBOURS = 8  # whose span gives the density of values
 _LABELS_STUDIED = 1000
 _LONGEST_KEY = 64  # bytes, on average
 _MOST_SERIES_LABELS = 8  # columns tried as the name of a series
+_NAME = rf"^[^\x00-@\[-\x7f][^\x00-`{{-\x7f]+$|{LETTER} {LETTER}"  # one word with a capital, or several words
 _FANNED_OUT = 0.8  # of the other columns agree between the rows of a key that a join has repeated
 
 
@@ -204,7 +205,7 @@ def _candidate(sample: Sample, feature: Feature, is_primary: bool) -> Candidate 
     key, span, tally = Key((feature,), sample.group), None, sample.tallies[feature.index]
     if feature.kind is Kind.TEXT:
         texts = _some_texts(sample, feature)
-        is_name = not len(texts) or matches(texts, r"^\p{Lu}\p{Ll}+$|\pL \pL").mean() > MOST_WRONG  # two may be Mark
+        is_name = not len(texts) or matches(texts, _NAME).mean() > MOST_WRONG  # two may be Mark
         if is_name or pc.mean(pc.binary_length(texts)).as_py() > _LONGEST_KEY:
             return None
         chance = _chance_of_numbered(texts)

@@ -8,7 +8,7 @@ import numpy as np
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.catalog import Vocabulary, is_written_freely, labels_of
 from oddduck.udfs.detector.check import Check, Proposal, Settlement, Unchecked
-from oddduck.udfs.detector.columns.characters import matches
+from oddduck.udfs.detector.columns.characters import LETTER, matches
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.evidence.spelling.checks import Misspellings, NewMisspellings
 from oddduck.udfs.detector.evidence.spelling.lexicon import Lexicon
@@ -31,7 +31,7 @@ def propose(sample: Sample) -> Sequence[Proposal]:
 
 def _may_have_words(sample: Sample, feature: Feature) -> bool:
     """Whether a column may hold words. An identifier has none, and its values are too many to hold."""
-    return feature.is_label or bool(matches(sample.texts(feature).distinct[:100], r"\pL \pL").any())
+    return feature.is_label or bool(matches(sample.texts(feature).distinct[:100], f"{LETTER} {LETTER}").any())
 
 
 @dataclass(frozen=True)

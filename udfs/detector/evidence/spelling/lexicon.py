@@ -11,7 +11,7 @@ from rapidfuzz.process import cpdist
 
 from oddduck.udfs.arrays import Array, Ints
 from oddduck.udfs.detector.catalog import LONGEST_LABEL, LabelCounts
-from oddduck.udfs.detector.columns.characters import bytes_of, matches
+from oddduck.udfs.detector.columns.characters import bytes_of
 from oddduck.udfs.detector.evidence.spelling.dictionary import has_real_words, is_in_use, means_common_words
 from oddduck.udfs.detector.evidence.spelling.slips import (
     CHARACTERS_PER_EDIT,
@@ -30,6 +30,7 @@ _FEW_LABELS = 60  # about as many as there are states, or countries that a firm 
 _HANDFUL = 15
 _LONG_LABEL = 12  # characters, in which two real labels seldom differ by one
 _CAPITALS_SHARE = 0.9
+_UNSEEN = r"[ \x{300}-\x{36f}\x{ad}\x{200b}-\x{200f}\x{2060}\x{feff}]"  # spaces, accents, and marks of no width
 _DIGIT_WEIGHTS = np.zeros(256, np.int64)
 _DIGIT_WEIGHTS[ord("0") : ord("9") + 1] = 31 ** np.arange(10)
 
@@ -44,7 +45,7 @@ class _Plain:
     def of(cls, labels: pa.Array) -> "_Plain":
         texts = pc.replace_substring(pc.utf8_lower(pc.utf8_rtrim(pc.utf8_trim_whitespace(labels), MARKS)), " ", "")
         if not pc.all(pc.string_is_ascii(texts)).as_py():
-            texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), r"[\p{Mn}\p{Cf} ]", "")
+            texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), _UNSEEN, "")
         return cls(texts)
 
     @cached_property
@@ -122,7 +123,7 @@ class Lexicon:
 
     @cached_property
     def _habits(self) -> Habits:
-        in_capitals = self.counts[~matches(self.texts, r"\p{Ll}")].sum()
+        in_capitals = self.counts[np.asarray(pc.equal(self.texts, pc.utf8_upper(self.texts)))].sum()
         return Habits(
             len(self.texts) <= _FEW_LABELS,
             len(self.texts) <= _HANDFUL,
