@@ -12,7 +12,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.lesod.density import DISTANCES_PER_TASK, SERIES_LIMIT
-from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
+from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 from oddduck.udfs.runtime.simd import item, load, multiply_add, splat, store
 from oddduck.udfs.runtime.vector_math import DOUBLES, greatest, if_below, log1p, total
 from oddduck.udfs.runtime.work import Span, each, spans
@@ -55,7 +55,10 @@ def sorted_column(reference: Floats, k: int) -> SortedColumn:
     moments[:, len(places) :] = 0
 
     tasks = spans(len(places), DOUBLES * max(1, DISTANCES_PER_TASK // (DOUBLES * _MOST_TERMS * k)))
-    each(lambda span: _describe(ordered, places, k, span, reaches, centres, moments), tasks)
+    each(
+        lambda span: _describe(ordered, places, k, span, np.zeros((3, (k + 1) * DOUBLES)), reaches, centres, moments),
+        tasks,
+    )
     reaches, first = reaches[: len(places)], value_at[:, 0]
     return SortedColumn(
         ordered,
@@ -95,13 +98,12 @@ def mean_distance(distances: Floats, k: int) -> float:
     return total(sums) / k
 
 
-@kernel
+@bare_kernel
 def _describe(
-    ordered: Floats, places: Ints, k: int, span: Span, reaches: Floats, centres: Floats, moments: Floats
+    ordered: Floats, places: Ints, k: int, span: Span, room: Floats, reaches: Floats, centres: Floats, moments: Floats
 ) -> None:
     """Write each distinct value's reach, centre and moments, a vector of values at a time."""
-    (start, stop), distances = span, np.empty(k + DOUBLES)
-    offsets, powers = np.zeros((k, DOUBLES)), np.empty((k, DOUBLES))
+    (start, stop), distances, offsets, powers = span, room[0], room[1], room[2]
     for first in range(start, stop, DOUBLES):
         for lane in range(min(DOUBLES, stop - first)):
             place = places[first + lane]
@@ -111,7 +113,7 @@ def _describe(
             centres[first + lane] = centre
             inverse = 1 / centre if centre > 1e-300 else 0.0
             for at in range(k):
-                offsets[at, lane] = 1 - distances[at] * distances[at] * inverse
+                offsets[at * DOUBLES + lane] = 1 - distances[at] * distances[at] * inverse
         for at in range(0, k * DOUBLES, DOUBLES):
             store(powers, at, splat(1.0))
         divisor = float(k)

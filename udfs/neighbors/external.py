@@ -21,6 +21,7 @@ from oddduck.udfs.neighbors.buckets import Part, deal, joined
 from oddduck.udfs.neighbors.coordinates import frame_of, points_of
 from oddduck.udfs.neighbors.index import Request
 from oddduck.udfs.neighbors.knn import feature_shares, find_neighbours, nearest
+from oddduck.udfs.neighbors.metrics import lengths
 from oddduck.udfs.neighbors.splitting import AXIS, LEAST_LEAF, LEFT, START, STOP, split
 from oddduck.udfs.runtime.compiled import bare_kernel
 from oddduck.udfs.runtime.spool import Spool
@@ -33,7 +34,6 @@ _LEAST_CANDIDATES = 4000
 _LEAST_SEARCHES_ALLOWED = 1_000_000  # of one candidate in one partition
 _ROWS_PER_SEARCH_ALLOWED = 4
 _ROWS_GATHERED_PER_NEIGHBOUR = 3  # before the farther ones are dropped; copies may leave 2
-_NORMS = (2, 1, np.inf)  # by metric
 
 
 class PrunedTooLittleError(Exception):
@@ -168,7 +168,7 @@ class _Candidates:
             lows, highs = self._boxes[number]
             with np.errstate(all="ignore"):
                 gaps = np.fmax(np.fmax(lows / 2 - values.T / 2, values.T / 2 - highs / 2), 0)
-                reach = np.linalg.norm(gaps / scaled.half_unit / bounds[:, None], _NORMS[metric], axis=1)
+                reach = lengths(metric, gaps / scaled.half_unit / bounds[:, None])
             near = np.flatnonzero(~(reach > 1 + 1e-9))  # MINDIST, in bounds, with room for rounding
             if not len(near):
                 return

@@ -9,7 +9,7 @@ from oddduck.udfs.columns.matrix import Matrix
 from oddduck.udfs.columns.scaling import Scaling
 from oddduck.udfs.neighbors.coordinates import Frame, along_principal_axes, frame_of
 from oddduck.udfs.neighbors.duplicates import first_equals
-from oddduck.udfs.neighbors.metrics import EUCLIDEAN, Space, space_of
+from oddduck.udfs.neighbors.metrics import EUCLIDEAN, Space, lengths, space_of
 from oddduck.udfs.neighbors.screen import Screen, screen_of
 from oddduck.udfs.neighbors.tree import Tree, build, diagonals
 
@@ -71,8 +71,6 @@ def index_rows(matrix: Matrix, scaled: Scaling, request: Request) -> Index:
 
 def _is_blurred(tree: Tree, frame: Frame) -> bool:
     """True if so many points lie within rounding of each other that measuring them all exactly would be slow."""
-    corners = tree.lows[tree.nodes]
-    norms = np.sqrt(np.einsum("ij,ij->i", corners, corners, dtype=np.float64))
-    slacks = frame.rounding.floor + frame.rounding.of_norm * norms
+    slacks = frame.rounding.floor + frame.rounding.of_norm * lengths(EUCLIDEAN, tree.lows[tree.nodes])
     blurred = tree.sizes[(tree.sizes > 1) & (diagonals(tree) < 32 * slacks)].sum()
     return bool(float(blurred) ** 2 > 1e5 + 20 * tree.sizes.sum())

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.runtime.compiled import bare_subroutine
 from oddduck.udfs.runtime.simd import gather, item, load, multiply_add, prefetch, splat
 from oddduck.udfs.runtime.vector_math import DOUBLES, greatest, total
@@ -30,6 +30,13 @@ def space_of(values: Floats, half_units: Floats, metric: int) -> Space:
     padding = -features % DOUBLES
     units = np.hstack([half_units, np.full((len(half_units), padding), np.inf)])
     return Space(values, np.minimum(np.arange(features + padding), features - 1) * rows, units, metric)
+
+
+def lengths(metric: int, vectors: Array) -> Floats:
+    """The length of each row of `vectors`. Only the Euclidean metric allows negative entries."""
+    if metric == EUCLIDEAN:
+        return np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
+    return (np.add if metric == MANHATTAN else np.maximum).reduce(vectors, axis=1, dtype=np.float64)
 
 
 @bare_subroutine
@@ -75,13 +82,6 @@ def accumulate(metric: int, total: Any, gaps: Any) -> Any:
     if metric == EUCLIDEAN:
         return multiply_add(gaps, gaps, total)
     return total + gaps if metric == MANHATTAN else max(total, gaps)
-
-
-@bare_subroutine
-def accumulate_one(metric: int, total: float, size: float) -> float:
-    if metric == EUCLIDEAN:
-        return total + size * size
-    return total + size if metric == MANHATTAN else max(total, size)
 
 
 @bare_subroutine

@@ -4,19 +4,29 @@ import numpy as np
 
 from oddduck.udfs.arrays import Floats, Ints
 from oddduck.udfs.neighbors.coordinates import Rounding
-from oddduck.udfs.neighbors.metrics import accumulate_one, as_distance
+from oddduck.udfs.neighbors.metrics import CHEBYSHEV, as_distance, as_total, lengths
 from oddduck.udfs.neighbors.tree import Tree
-from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
-from oddduck.udfs.runtime.work import each, spans
+from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
+from oddduck.udfs.runtime.work import Span, each, spans
 
-_LEAVES_AT_ONCE = 1024
+_LEAVES_AT_ONCE = 256
 
 
 def bounds(tree: Tree, metric: int, rounding: Rounding, ks: Ints, top: int | None) -> tuple[Floats, Floats]:
     """For each group a k-th distance that `top` rows reach; and for each leaf, one that none of its rows exceeds."""
-    rows = tree.copies.sum(axis=1, dtype=np.int64)
-    found = each(lambda span: _bound(tree, rows, metric, rounding, ks, *span), spans(len(rows), _LEAVES_AT_ONCE))
-    lower, upper = np.hstack(found)
+    rows, lows, highs = tree.copies.sum(axis=1, dtype=np.int64), tree.lows[tree.nodes], tree.highs[tree.nodes]
+    # A leaf of over k rows holds their neighbours, and other leaves would seldom lower its MAXDIST to itself.
+    radii = np.column_stack([np.zeros(len(rows)), lengths(metric, np.subtract(highs, lows, dtype=float))])
+    small = np.flatnonzero((rows > 0) & (rows <= ks[tree.groups]))
+
+    def measure(span: Span) -> None:
+        least, stack = np.empty(ks.max() + 1), np.empty(tree.depth + 2, np.int64)
+        _find_radii(tree, rows, metric, ks, small[slice(*span)], least, stack, radii)
+
+    each(measure, spans(len(small), _LEAVES_AT_ONCE))
+    slacks = rounding.floor + rounding.of_norm * lengths(metric, np.maximum(-lows, highs, dtype=float))
+    lower = radii[:, 0] * (1 - rounding.of_distance) - slacks
+    upper = (radii[:, 1] + slacks) * (1 + rounding.of_distance)
     # The cutoff is the least `lower` among the leaves of greatest `lower` that hold `top` rows.
     groups, cutoffs = tree.groups, np.zeros(len(ks))
     leaves = np.flatnonzero(lower > 0)
@@ -27,25 +37,13 @@ def bounds(tree: Tree, metric: int, rounding: Rounding, ks: Ints, top: int | Non
     return cutoffs, upper
 
 
-@kernel
-def _bound(tree: Tree, rows: Ints, metric: int, rounding: Rounding, ks: Ints, start: int, stop: int) -> Floats:
-    """Some leaves' `lower` and `upper`, between which their rows' k-th distances lie."""
-    found, stack = np.empty((2, stop - start)), np.empty(tree.depth + 2, np.int64)
-    for leaf in range(start, stop):
-        box, k = tree.nodes[leaf], ks[tree.groups[leaf]]
-        norm = 0.0
-        for axis in range(tree.lows.shape[1]):
-            norm = accumulate_one(metric, norm, max(-np.float64(tree.lows[box, axis]), tree.highs[box, axis]))
-        slack = rounding.floor + rounding.of_norm * as_distance(metric, norm)
-        if rows[leaf] > k:  # the leaf holds its rows' neighbours, and other leaves would seldom lower `upper`
-            low, high = 0.0, _between(tree, metric, box, box, True)
-        else:
-            least = np.empty(k + 1)
-            low = _radius(tree, rows, metric, leaf, k, False, least, stack)
-            high = _radius(tree, rows, metric, leaf, k, True, least, stack)
-        found[0, leaf - start] = max(low * (1 - rounding.of_distance) - slack, 0.0)
-        found[1, leaf - start] = (high + slack) * (1 + rounding.of_distance) if rows[leaf] else 0.0
-    return found
+@bare_kernel
+def _find_radii(
+    tree: Tree, rows: Ints, metric: int, ks: Ints, leaves: Ints, least: Floats, stack: Ints, radii: Floats
+) -> None:
+    for leaf in leaves:
+        for side in range(2):
+            radii[leaf, side] = _radius(tree, rows, metric, leaf, ks[tree.groups[leaf]], side == 1, least, stack)
 
 
 @bare_subroutine
@@ -57,7 +55,7 @@ def _radius(
     for place in range(k + 1):
         least[place] = np.inf
     stack[0], pending = tree.groups[leaf], 1
-    while pending and rows[leaf]:
+    while pending:
         pending -= 1
         node = stack[pending]
         child = tree.children[node]
@@ -82,5 +80,6 @@ def _between(tree: Tree, metric: int, one: int, other: int, farthest: bool) -> f
     for axis in range(tree.lows.shape[1]):
         below = np.float64(tree.lows[other, axis]) - tree.highs[one, axis]
         above = np.float64(tree.lows[one, axis]) - tree.highs[other, axis]
-        total = accumulate_one(metric, total, -min(below, above) if farthest else max(below, above, 0.0))
+        gap = -min(below, above) if farthest else max(below, above, 0.0)
+        total = max(total, gap) if metric == CHEBYSHEV else total + as_total(metric, gap)
     return as_distance(metric, total)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints
-from oddduck.udfs.runtime.compiled import bare_subroutine, kernel
+from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
 from oddduck.udfs.runtime.selection import select
 from oddduck.udfs.runtime.simd import item, prefetch
 from oddduck.udfs.runtime.work import each, threads
@@ -17,6 +17,8 @@ LEAST_LEAF = 16
 _LEAVES_TO_FILL = 6  # nodes of up to this many leaves are cut so that their leaves are full
 _DEEPEST_BY_MEAN = 80  # below that, as among values of ever greater magnitude, nodes are simply halved
 _MOST_ROWS_AT_ONCE = 1 << 19  # between checkpoints
+
+_Room = tuple[Ints, Floats, Array]  # for an order of the points, the moments of a sample, and a small node's keys
 
 
 def split(points: Array, starts: Ints, leaf_size: int, by_position: bool) -> tuple[Ints, Ints]:
@@ -34,7 +36,8 @@ def split(points: Array, starts: Ints, leaf_size: int, by_position: bool) -> tup
     def grow(roots: Ints, most_rows: int) -> Ints:
         table = np.empty((len(roots) + 2 * (roots[:, STOP] - roots[:, START]).sum() // LEAST_LEAF, 5), np.int64)
         table[: len(roots)] = roots
-        return table[: _grow(points, order, spare, table, len(roots), most_rows, leaf_size, deepest)]
+        room = spare, np.empty((2, points.shape[1])), np.empty(_LEAVES_TO_FILL * leaf_size, points.dtype)
+        return table[: _grow(points, order, room, table, len(roots), most_rows, leaf_size, deepest)]
 
     def grown(nodes: Ints, most_rows: int) -> Ints:
         """Split all nodes of over `most_rows`, each task's in a table of its own, and graft those together."""
@@ -57,13 +60,12 @@ def split(points: Array, starts: Ints, leaf_size: int, by_position: bool) -> tup
     return grown(nodes, leaf_size), order
 
 
-@kernel
+@bare_kernel
 def _grow(
-    points: Array, order: Ints, spare: Ints, nodes: Ints, count: int, most_rows: int, leaf_size: int, deepest: int
+    points: Array, order: Ints, room: _Room, nodes: Ints, count: int, most_rows: int, leaf_size: int, deepest: int
 ) -> int:
     """Split the first `count` nodes until none has over `most_rows`, and return the new count."""
-    moments, keys = np.empty((2, points.shape[1])), np.empty(_LEAVES_TO_FILL * leaf_size, points.dtype)
-    node = 0
+    (spare, moments, keys), node = room, 0
     while node < count:
         start, stop, depth = nodes[node, START], nodes[node, STOP], nodes[node, DEPTH]
         if stop - start > most_rows:

@@ -6,6 +6,7 @@ import numpy as np
 
 from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.neighbors.coordinates import Frame, points_of
+from oddduck.udfs.neighbors.metrics import EUCLIDEAN, lengths
 from oddduck.udfs.neighbors.splitting import AXIS, DEPTH, LEFT, START, STOP, split
 from oddduck.udfs.runtime.compiled import bare_kernel
 from oddduck.udfs.runtime.simd import QUAD_BYTES, aligned, item, load_quad, prefetch
@@ -71,8 +72,7 @@ def build(frame: Frame, rows: Ints, copies: Array, by_position: bool) -> Tree:
 
 def diagonals(tree: Tree) -> Floats:
     """The Euclidean length across each leaf's box."""
-    sides = tree.highs[tree.nodes] - tree.lows[tree.nodes]
-    return np.sqrt(np.einsum("ij,ij->i", sides, sides, dtype=np.float64))
+    return lengths(EUCLIDEAN, tree.highs[tree.nodes] - tree.lows[tree.nodes])
 
 
 @bare_kernel

@@ -33,27 +33,22 @@ bare_subroutine = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=Tru
 reordering_kernel = _compiler(fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
-class _CompileNotice(event.Listener):
-    """Says once why the first call is slow."""
+class _Compilations(event.Listener):
+    """Says once why the first call is slow, and pauses the garbage collector while our kernels compile.
 
-    given = False
+    Compiling makes millions of objects, and looking for garbage among them takes an eighth of its time.
+    """
 
-    def on_start(self, started: event.Event) -> None:
-        if not self.given and _is_ours(started):
-            self.given = True
-            logging.getLogger("oddduck").warning("oddduck: compiling kernels for this machine; later calls reuse them.")
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
-
-
-class _CollectorPause(event.Listener):
-    """Compiling makes millions of objects, and looking for garbage among them takes an eighth of its time."""
-
+    has_told = False
     paused_for: Any = None  # Numba compiles under a lock, so compilations nest but never overlap
 
     def on_start(self, started: event.Event) -> None:
-        if gc.isenabled() and _is_ours(started):
+        if not started.data["dispatcher"].py_func.__module__.startswith("oddduck."):
+            return
+        if not self.has_told:
+            self.has_told = True
+            logging.getLogger("oddduck").warning("oddduck: compiling kernels for this machine; later calls reuse them.")
+        if gc.isenabled():
             self.paused_for = started.data
             gc.disable()
 
@@ -63,9 +58,4 @@ class _CollectorPause(event.Listener):
             gc.enable()
 
 
-def _is_ours(compilation: event.Event) -> bool:
-    return compilation.data["dispatcher"].py_func.__module__.startswith("oddduck.")
-
-
-event.register("numba:compile", _CompileNotice())
-event.register("numba:compile", _CollectorPause())
+event.register("numba:compile", _Compilations())
