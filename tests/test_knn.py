@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from neighbour_reference import METRICS, SCALES, SHAPES, kth_distances, make_table
 from sklearn.metrics import roc_auc_score
 
+from oddduck.udfs.neighbors import duplicates
+
 METHODS = ["nested_loop", "index", "partition"]
 
 
@@ -130,6 +132,13 @@ def test_one_value_among_many_copies(con):
     load(con, np.r_[np.zeros(300_000), 9])
     found = "SELECT outlier_score, outlier_rank, count(*) FROM knn_outliers('t', scale => 'none') GROUP BY ALL"
     assert sorted(rows(con, found)) == [(0, 2, 300_000), (9, 1, 1)]
+
+
+def test_rows_are_merged_only_with_equals_in_their_group(monkeypatch):
+    values, starts = np.array([[1, 2, 1, np.nan, np.nan, 1, 3, 1]]), np.array([0, 5, 8])
+    assert duplicates.first_equals(values, starts).tolist() == [0, 1, 0, 3, 3, 5, 6, 5]
+    monkeypatch.setattr(duplicates, "row_hashes", lambda values, seed: np.zeros(values.shape[1], np.uint64))
+    assert duplicates.first_equals(values, starts).tolist() == [0, 1, 0, 3, 4, 5, 6, 5]
 
 
 def test_default_k_shrinks_and_an_explicit_one_does_not(con):

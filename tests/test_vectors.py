@@ -28,6 +28,19 @@ def test_arithmetic_and_comparison(dtype):
     assert [bool(below >> lane & 1) for lane in range(lanes)] == (a < b).tolist()
 
 
+def test_a_number_stands_for_itself_in_every_lane():
+    @numba.njit
+    def apply(values, out):
+        x = simd.load(values, 0)
+        for place, result in enumerate((1 - x, x / 4, max(x, 0.25), simd.multiply_add(x, 2, 0.5))):
+            simd.store(out, place * len(values), result)
+        return simd.lanes_below(0, x)
+
+    values, out = np.arange(-8, 8, dtype=np.float32), np.empty((4, 16), np.float32)
+    assert apply(values, out) == 0xFE00
+    np.testing.assert_array_equal(out, [1 - values, values / 4, np.maximum(values, 0.25), 2 * values + 0.5])
+
+
 def test_nan_is_below_nothing_and_gives_way_to_the_second_argument():
     out = np.empty((6, 32))
     assert arithmetic(np.full(32, np.nan), np.ones(32), out) == 0
@@ -73,7 +86,7 @@ def test_products_of_rounded_pairs(processor, monkeypatch):
         monkeypatch.setenv("NUMBA_CPU_NAME", processor)
     run_python("""
         import numba, numpy as np
-        from oddduck.udfs.runtime.pairs import add_pair_products, as_pairs, paired
+        from oddduck.udfs.runtime.bits import add_pair_products, as_pairs, paired
         from oddduck.udfs.runtime.simd import load_quad, store
 
         @numba.njit

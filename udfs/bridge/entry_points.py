@@ -34,8 +34,8 @@ def _whole(column: pa.ChunkedArray) -> pa.Array:
 
 
 @lru_cache(maxsize=16)
-def _flags(value: bool | None, count: int) -> pa.Array:
-    return pa.repeat(pa.scalar(value, pa.bool_()), count)
+def _repeated(value: bool | str | None, count: int) -> pa.Array:
+    return pa.repeat(pa.scalar(value, pa.bool_()) if value is None else value, count)
 
 
 def _run(call: Call, request: Mapping[str, Any]) -> Any:
@@ -85,7 +85,7 @@ def gather(*arguments: pa.ChunkedArray) -> pa.Array:
     tokens, rows = arguments
     call = calls.get(_first(tokens))
     call.offer(_whole(rows))
-    return _flags(None if call.failure else call.needs_rows_kept, len(rows))
+    return _repeated(None if call.failure else call.needs_rows_kept, len(rows))
 
 
 def on_chunk(*arguments: pa.ChunkedArray) -> pa.Array:
@@ -106,31 +106,16 @@ def poll(tokens: pa.ChunkedArray, ticks: pa.ChunkedArray) -> pa.Array:
     state = calls.get(token).poll()
     if state is State.WORKING:
         calls.note_progress(token)
-    return _flags(None if state is State.FAILED else state is State.DONE, len(tokens))
+    return _repeated(None if state is State.FAILED else state is State.DONE, len(tokens))
 
 
-def may_tick(registrations: pa.ChunkedArray) -> pa.Array:
-    return _flags(calls.may_tick(_first(registrations)), len(registrations))
-
-
-def wants_reread(tokens: pa.ChunkedArray) -> pa.Array:
-    return _flags(not calls.get(_first(tokens)).needs_rows_kept, len(tokens))
-
-
-def failure(tokens: pa.ChunkedArray) -> pa.Array:
-    return pa.repeat(calls.get(_first(tokens)).failure, len(tokens))
-
-
-def on_main_thread(anything: pa.ChunkedArray) -> pa.Array:
-    return pa.repeat(calls.watch_for_interrupt(), len(anything))
+def _repeating(function: Callable[[Any], Any]) -> Callable[[pa.ChunkedArray], pa.Array]:
+    """The UDF for a function of one value, which is the same in every row."""
+    return lambda values: _repeated(function(_first(values)), len(values))
 
 
 def may_read_twice(sources: pa.ChunkedArray) -> pa.Array:
-    return _flags(old_duckdb.may_read_twice(_first(sources) or "", sys._getframe().f_back), len(sources))
-
-
-def unreplaced(functions: pa.ChunkedArray) -> pa.Array:
-    return pa.array([replaced.unreplaced(_first(functions))] * len(functions))
+    return _repeated(old_duckdb.may_read_twice(_first(sources) or "", sys._getframe().f_back), len(sources))
 
 
 def picked_rows(tokens: pa.ChunkedArray, rows_found: pa.ChunkedArray) -> pa.Array:
@@ -167,12 +152,12 @@ ENTRY_POINTS: dict[str, tuple[Callable[..., Any], list[str] | None, str]] = {
     "open_call": (open_call, None, "BIGINT"),
     "gather": (gather, None, "BOOLEAN"),
     "poll": (poll, ["BIGINT", "BIGINT"], "BOOLEAN"),
-    "may_tick": (may_tick, ["BIGINT"], "BOOLEAN"),
-    "failure": (failure, ["BIGINT"], "VARCHAR"),
-    "on_main_thread": (on_main_thread, ["BOOLEAN"], "BOOLEAN"),
+    "may_tick": (_repeating(calls.may_tick), ["BIGINT"], "BOOLEAN"),
+    "failure": (_repeating(lambda token: calls.get(token).failure), ["BIGINT"], "VARCHAR"),
+    "on_main_thread": (_repeating(lambda _: calls.watch_for_interrupt()), ["BOOLEAN"], "BOOLEAN"),
     "may_read_twice": (may_read_twice, ["VARCHAR"], "BOOLEAN"),
-    "unreplaced": (unreplaced, ["VARCHAR"], "VARCHAR"),
-    "wants_reread": (wants_reread, ["BIGINT"], "BOOLEAN"),
+    "unreplaced": (_repeating(replaced.unreplaced), ["VARCHAR"], "VARCHAR"),
+    "wants_reread": (_repeating(lambda token: not calls.get(token).needs_rows_kept), ["BIGINT"], "BOOLEAN"),
     "locate": (on_chunk, None, "BIGINT"),
     "picked_rows": (picked_rows, ["BIGINT", "BIGINT"], "BIGINT[]"),
     **{f"{name}_results": (attach, ["BIGINT"] * 2, sql_type(added)) for name, added in schemas.ADDED_TO_ROWS.items()},

@@ -2,13 +2,13 @@
 
 import re
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddduck.udfs.arrays import Floats
 from oddduck.udfs.columns.column import Column, Field, Kind
+from oddduck.udfs.columns.evaluate import evaluated
 from oddduck.udfs.profile.uses import Use
 from oddduck.udfs.sqlgen.literals import sortable
 
@@ -37,11 +37,8 @@ def _ranks(column: Column) -> Floats:
     if not pa.types.is_struct(column.values.type):
         return pc.rank(column.values, tiebreaker="dense").to_numpy().astype(float)
     # These came as text, and only DuckDB knows the order that its BETWEEN will go by.
-    encoded = column.texts().dictionary_encode(null_encoding="encode")
-    with duckdb.connect(config={"threads": 1}) as connection:
-        distinct = connection.from_arrow(
-            pa.table({"text": encoded.dictionary, "place": np.arange(len(encoded.dictionary))})
-        )
-        order = sortable(f"text::{column.field.sql_type}", column.field)
-        ranked = distinct.select(f"place, dense_rank() OVER (ORDER BY {order}) AS rank")
-        return ranked.order("place").fetchnumpy()["rank"].astype(float)[encoded.indices]
+    texts, order = column.texts(), sortable(f"value::{column.field.sql_type}", column.field)
+    distinct, ranks = evaluated(
+        f"{{text: value, rank: dense_rank() OVER (ORDER BY {order})}}", texts.unique()
+    ).flatten()
+    return ranks.take(pc.index_in(texts, distinct.cast(texts.type))).to_numpy().astype(float)

@@ -145,13 +145,13 @@ class Judgement:
         self._encode = passes.encode
         self._apply_since(options)
         shortlist = Shortlist(self.model, top, flagged_only)
-        if not self._scorer:
-            # A row's finding depends on what the tally shows, so `accept` takes a pass of its own.
-            steps: Any = (self.model.tally,) if self.gate.accepted else (self._tally, shortlist.add)
-            self.model = self.model.tallied(passes.fold(self.model.new_tallies, *steps))
-        if self._scorer or self.gate.accepted:
-            for scored in passes.map(lambda encoded: self._verdicts(encoded, self.model.judged(encoded))):
-                shortlist.add(scored)
+        if not (self._scorer or self.gate.accepted):
+            self.model = self.model.tallied(passes.fold(self.model.new_tallies, self._tally, shortlist.add))
+            return shortlist
+        if not self._scorer:  # a row's finding depends on what the tally shows, so `accept` takes a pass of its own
+            self.model = self.model.tallied(passes.fold(self.model.new_tallies, self.model.tally))
+        for scored in passes.map(lambda encoded: self._verdicts(encoded, self.model.judged(encoded))):
+            shortlist.add(scored)
         return shortlist
 
     def _apply_since(self, options: Options) -> None:

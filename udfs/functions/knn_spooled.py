@@ -34,7 +34,6 @@ _LEAST_ROWS_PER_THREAD = 1 << 18  # for the same reason, fewer threads do better
 _LEAST_ROWS_PER_NEIGHBOUR = 100
 _SAMPLED_PER_PARTITION, _LEAST_SAMPLE = 64, 1 << 15
 
-
 _Found = tuple[TopRows, Ints]  # with each row's group
 
 
@@ -57,10 +56,11 @@ class SpooledSearch:
         with on_threads(self._threads):
             parts = Lazy(self._part, batches)
             found = self._of_groups(batches) if self._options.per else self._of_large_group(parts, self._rows, 0)
-        merged = [np.concatenate(each, axis=-1) for each in zip(*((*rows, own) for rows, own in found), strict=True)]
-        order = np.lexsort((merged[1], merged[-1]))
-        values, positions, scores, shares, groups = (each.take(order, axis=-1) for each in merged)
-        best = Neighbours(values, _starts(groups), scores, lambda rows: shares.T[rows])
+        tops, numbers = zip(*found, strict=True)
+        merged, groups = [np.concatenate(each, axis=-1) for each in zip(*tops, strict=True)], np.concatenate(numbers)
+        order = np.lexsort((TopRows(*merged).positions, groups))
+        values, positions, scores, shares = (each.take(order, axis=-1) for each in merged)
+        best = Neighbours(values, _starts(groups[order]), scores, lambda rows: shares.T[rows])
         return ranked(best, [use.field.name for use in self._uses], positions, self._options)
 
     def _part(self, batch: Batch, *more: Ints) -> Part:
@@ -123,12 +123,7 @@ class SpooledSearch:
         complete = np.flatnonzero(matrix.is_complete)
         # At random, since a fixed step could fall in with a cycle in the rows.
         drawn = np.random.default_rng(len(complete)).choice(complete, -(-len(complete) // step), replace=False)
-        return (
-            int(np.count_nonzero(matrix.is_judged)),
-            len(complete),
-            part.values[:, drawn],
-            part.take(matrix.infinite_rows),
-        )
+        return int(matrix.is_judged.sum()), len(complete), part.values[:, drawn], part.take(matrix.infinite_rows)
 
 
 def _starts(groups: Ints) -> Ints:

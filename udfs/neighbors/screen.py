@@ -12,8 +12,8 @@ import numpy as np
 from oddduck.udfs.arrays import Array, Bools, Ints, Singles
 from oddduck.udfs.neighbors.tree import Tree, diagonals, enclose
 from oddduck.udfs.runtime import simd
+from oddduck.udfs.runtime.bits import add_pair_products, as_pairs, paired
 from oddduck.udfs.runtime.compiled import bare_kernel, bare_subroutine
-from oddduck.udfs.runtime.pairs import add_pair_products, as_pairs, paired
 from oddduck.udfs.runtime.simd import aligned, item, lanes_below, load, load_quad, multiply_add, splat_quad, store
 from oddduck.udfs.runtime.vector_math import SINGLES, greatest, least, total
 from oddduck.udfs.runtime.work import each, spans

@@ -4,12 +4,12 @@ That format had no rulings. A check could instead name the labels whose rows it 
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from oddduck.udfs.arrays import Floats, Ints
+from oddduck.udfs.arrays import Array, Floats, Ints
 from oddduck.udfs.detector.counts import keys_of
 from oddduck.udfs.models.storage.fields import Writer
 from oddduck.udfs.models.storage.parts import Part, Parts, objects_in
@@ -27,32 +27,28 @@ def migrated(parts: Parts) -> Parts:
         if name == "features":
             upgraded["unchecked", number] = Part()
         elif name.startswith("evidence/") and name.count("/") == 1:
-            checks = objects_in(part)
-            for check in checks:
-                upgraded |= {
-                    (f"{name}/{array}", number): Part(values) for array, values in _upgrade(check, parts, name, number)
-                }
+            checks = [_upgraded(check, upgraded, name, number) for check in objects_in(part)]
             upgraded[name, number] = part._replace(texts=list(map(json.dumps, checks)))
     return upgraded
 
 
-def _upgrade(check: dict[str, Any], parts: Parts, kind: str, number: int) -> Iterator[tuple[str, Floats]]:
-    """Change a check in place, and yield the arrays that it then names anew."""
+def _upgraded(check: dict[str, Any], parts: dict[tuple[str, int], Part], kind: str, number: int) -> dict[str, Any]:
+    """Change a check in place, and add to `parts` the arrays that it then names anew."""
 
-    def rewritten(array: dict[str, Any], change: Any) -> tuple[dict[str, Any], tuple[str, Floats]]:
+    def rewritten(array: dict[str, Any], change: Callable[[Floats], Array]) -> Any:
         writer = Writer()
         written = writer.written(change(parts[f"{kind}/{array['array']}", number].numbers), f"new/{array['array']}")
-        return written, next(iter(writer.arrays.items()))
+        parts.update({(f"{kind}/{name}", number): Part(values) for name, values in writer.arrays.items()})
+        return written
 
     for spared in (check.get(name) for name in _SPARING):
         if isinstance(spared, dict):
-            keys, array = rewritten(spared["codes"], lambda codes: keys_of([codes]))
+            keys = rewritten(spared["codes"], lambda codes: keys_of([codes]))
             population = {"feature": spared["feature"], "keys": keys, "labels": spared.get("labels", [])}
             check["rulings"] = [{"variant": variant, "population": population} for variant in _VARIANTS]
-            yield array
     if forecast := check.get("forecast"):
-        forecast["slot_counts"], array = rewritten(forecast["slot_counts"], _with_new_cycle)
-        yield array
+        forecast["slot_counts"] = rewritten(forecast["slot_counts"], _with_new_cycle)
+    return check
 
 
 def _with_new_cycle(slot_counts: Floats) -> Ints:
