@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from oddduck.udfs.arrays import Ints
 from oddduck.udfs.columns.batch import Batch, concatenated
@@ -36,8 +35,6 @@ class Features:
             for field, column in batch.columns.items():
                 pieces[field].append(spool.append(column, column.values.get_total_buffer_size()))
             batch.columns.clear()
-        if not spool.is_held:
-            pa.default_memory_pool().release_unused()  # Arrow would keep what the batches took, unused by NumPy
 
         self.uses, self.rows = survey.numeric_uses(), survey.rows  # in name order
         self._pieces = [spool.at(pieces[use.field]) for use in self.uses]

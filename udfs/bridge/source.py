@@ -7,6 +7,7 @@ import pyarrow as pa
 from oddduck.udfs.bridge.call import Call
 from oddduck.udfs.bridge.features import Features, working_bytes
 from oddduck.udfs.columns.batch import Batch, Batcher
+from oddduck.udfs.columns.column import Column
 from oddduck.udfs.columns.selection import Selection
 from oddduck.udfs.errors import OddduckError, size_text
 from oddduck.udfs.profile.survey import Survey
@@ -73,8 +74,11 @@ class Source:
 
     def features(self) -> Features:
         """Read the whole source for a method that works in memory, or refuse one that would not fit."""
-        survey = Survey(self.selection)
-        return Features(self._within_memory(survey), survey, Spool(self.temp_directory, _MOST_FEATURE_BYTES_HELD))
+        survey, spool = Survey(self.selection), Spool[Column](self.temp_directory, _MOST_FEATURE_BYTES_HELD)
+        features = Features(self._within_memory(survey), survey, spool)
+        if not spool.is_held:
+            pa.default_memory_pool().release_unused()  # Arrow would keep what the batches took, unused by NumPy
+        return features
 
     def _within_memory(self, survey: Survey) -> Iterator[Batch]:
         size = 0
