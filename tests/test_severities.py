@@ -93,3 +93,29 @@ def test_a_large_amount_a_little_off_its_prediction_is_fine(con, random):
     assert findings(con, last_year=last_year, this_year=this_year) == {}
     this_year[last_year.argmax()] *= 2
     assert len(findings(con, last_year=last_year, this_year=this_year)) == 1
+
+
+@pytest.mark.parametrize(("factor", "severity"), [(1.005, "warning"), (1.2, "error")])
+def test_a_total_that_is_slightly_off_fails_no_build(con, random, factor, severity):
+    net, tax = random.lognormal([[6], [4]], 0.5, (2, 2000)).round(2)
+    total = net + tax
+    total[3] *= factor
+    assert findings(con, net=net, tax=tax, total=total.round(2)) == {"formula: total = net + tax": severity}
+
+
+@pytest.mark.parametrize(("is_mixed", "least", "most"), [(False, 170, 180), (True, 0, 30)])
+def test_misses_in_many_rows_and_columns_are_errors_unless_all_rows_scatter(con, random, is_mixed, least, most):
+    kind = random.integers(0, 10, 3000)
+    noise = random.standard_t(2 if is_mixed else 100, (6, 3000)).clip(-14, 14) * 0.2
+    sizes = {f"size_{each}": 100 + 10.0 * random.permutation(10)[kind] + noise[each] for each in range(6)}
+    for place, values in enumerate(sizes.values()):
+        odd = slice(place * 30, (place + 1) * 30)
+        values[odd] += np.where(values[odd] < 145, 1, -1) * random.uniform(20, 45, 30)
+    store(con, kind=np.char.add("kind ", kind.astype(str)), **sizes)
+    [(flagged,)] = rows(con, "SELECT count(*) FROM outliers('t') WHERE is_outlier")
+    assert least <= flagged <= most
+
+
+def test_a_code_without_its_optional_part_is_not_cut(con, random):
+    zips = [f"{each // 10**4:05}-{each % 10**4:04}" for each in random.integers(10**8, 10**9, 1000)]
+    assert findings(con, postcode=[each[:5] for each in zips[:150]] + zips[150:]) == {}

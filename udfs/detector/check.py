@@ -118,6 +118,11 @@ class Check(ABC):
         """Whether it is one of the fitted checks, of which some always object a little if there are many."""
         return False
 
+    @property
+    def is_rough(self) -> bool:
+        """Whether it is a fitted check that even ordinary rows miss by far."""
+        return False
+
     def amended(self, other: "Check") -> "Check | None":
         """Change or drop another check, where it would be misled by what this one knows."""
         return other

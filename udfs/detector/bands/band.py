@@ -25,6 +25,7 @@ class Band:
     is_broken: bool = True  # some training rows may lie outside it
     # The groups that are too small to show where they end, given the long tails that other groups have.
     doubtful: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    is_tidy: bool = True  # its ordinary rows keep close to their centres, with no long tail
 
     def __post_init__(self) -> None:
         if not len(self.groups) == len(self.centres) == len(self.lows) == len(self.highs) > 0:

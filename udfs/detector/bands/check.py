@@ -88,6 +88,10 @@ class BandCheck(Check):
     def is_fitted_to_context(self) -> bool:
         return self.precedence is Precedence.CONTEXT
 
+    @property
+    def is_rough(self) -> bool:
+        return self.is_fitted_to_context and not self.band.is_tidy
+
     def new_tally(self) -> Extremes:
         return Extremes.empty(len(self.band.groups))
 

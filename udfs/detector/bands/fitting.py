@@ -78,9 +78,8 @@ def fit_band(keys: Words, counts: Ints, grid: Grid, policy: Policy) -> Band | No
     hashes = hashes[np.searchsorted(groups, np.flatnonzero(is_kept))]
     # A small group may not have had every entry of a short list yet.
     is_firm = (is_tidy and not is_discrete and policy.narrowing <= TELLING) | (sizes[is_kept] >= FEWEST_FOR_SHAPE)
-    return Band(
-        hashes, centres[is_kept], bounds[0], bounds[1], (onsets[0], onsets[1]), is_broken, np.flatnonzero(~is_firm)
-    )
+    doubtful = np.flatnonzero(~is_firm)
+    return Band(hashes, centres[is_kept], bounds[0], bounds[1], (onsets[0], onsets[1]), is_broken, doubtful, is_tidy)
 
 
 def _beyond_gap(side: Side, gaps: Floats) -> Floats:

@@ -33,9 +33,12 @@ def graded(check: Check, hits: Hits, rows: Rows) -> Hits:
 
 def _severities(check: Check, hits: Hits, grounds: Grounds, rows: Rows) -> Array:
     basis, amounts = np.broadcast_to(grounds.basis, len(hits.rows)), grounds.amounts
+    if any(ruling.is_loose for ruling in check.rulings):
+        basis = np.minimum(basis, Basis.HUNCH)
     is_harmless, is_certain = basis <= Basis.HUNCH, basis == Basis.LAW
     if amounts is not None:
         is_harmless = (basis == Basis.STYLE) | ~size.matters(check.reads[0], basis, amounts)
+        is_certain &= ~size.is_slight(check.reads[0], amounts)
         is_certain |= size.is_gross(check.reads[0], basis, amounts)
     for ruling in check.rulings:
         is_ruled = np.broadcast_to(grounds.variants == ruling.variant, len(hits.rows))

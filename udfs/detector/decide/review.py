@@ -14,6 +14,7 @@ from oddduck.udfs.detector.decide.populations import UNUSABLE, population_of
 from oddduck.udfs.detector.decide.ruling import MOST_WRONG, Ruling
 from oddduck.udfs.detector.rows import Rows, Sample
 
+_MIXED_SHARE, _MIXED_COLUMNS = 0.02, 5  # real tables whose misses are errors stay well below both
 _KEPT = 256  # rows of each case, which show a share to within a few points
 
 
@@ -60,6 +61,10 @@ class Review:
         rulings: list[list[Ruling]] = [[] for _ in checks]
         for (place, variant), case in sorted(self._cases.items(), key=lambda each: each[0]):
             rulings[place].append(_ruling(checks[place], variant, case, sample))
+        fitted = [place for place, check in enumerate(checks) if check.is_fitted_to_context and rulings[place]]
+        if _is_mixed([checks[place] for place in fitted], [each for place in fitted for each in rulings[place]]):
+            for place in fitted:
+                rulings[place] = [each._replace(is_loose=True) for each in rulings[place]]
         return [
             replace(check, rulings=tuple(own)) if own else check
             for check, own in zip(checks, rulings, strict=True)
@@ -71,6 +76,13 @@ class Review:
             self._cases[key].merge(case)
         else:
             self._cases[key] = case
+
+
+def _is_mixed(missed: Sequence[Check], rulings: Sequence[Ruling]) -> bool:
+    """Whether a table mixes kinds of thing: many rows miss predictions, in many columns, and not by clean errors."""
+    is_widespread = len({check.reads[0] for check in missed}) >= _MIXED_COLUMNS
+    is_rough = sum(check.is_rough for check in missed) > 1
+    return is_widespread and is_rough and sum(each.share for each in rulings) > _MIXED_SHARE
 
 
 def _objections(check: Check, rows: Rows) -> Hits:

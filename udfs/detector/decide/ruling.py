@@ -12,3 +12,4 @@ class Ruling(NamedTuple):
     population: Population | None = None  # accounts for those of them that belong to it
     share: float = 0.0  # of the rows that the check judged are the others
     explained: float = 0.0  # the share of those rows that the population accounts for
+    is_loose: bool = False  # the table's rows stray from so many tendencies that one more miss says little

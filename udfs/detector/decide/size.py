@@ -35,7 +35,8 @@ _GROSS_SPREADS_IN_TIME = 30.0  # real bursts reach ten
 
 
 def matters(feature: Feature, basis: Array, amounts: Amounts) -> Bools:
-    is_multiple = feature.is_amount & (amounts.actual >= _FACTOR_FOR_HUNCH * amounts.expected) & (amounts.expected > 0)
+    lesser, greater = np.sort([amounts.actual, amounts.expected], axis=0)
+    is_multiple = feature.is_amount & (greater >= _FACTOR_FOR_HUNCH * lesser) & (lesser > 0)
     by_basis = {
         Basis.HUNCH: is_multiple | is_gross(feature, basis, amounts),
         Basis.SWING: _is_large(feature, amounts, _MATTERS_IN_TIME),
@@ -53,6 +54,12 @@ def is_gross(feature: Feature, basis: Array, amounts: Amounts) -> Bools:
         least = np.maximum(least, (_GROSS_FACTOR - 1) * np.minimum(actual, expected))
     is_future = (feature.role is Role.TIME) & (actual > time.time())
     return ((np.abs(actual - expected) >= least) | is_future) & (basis <= Basis.TENDENCY)
+
+
+def is_slight(feature: Feature, amounts: Amounts) -> Bools:
+    """Whether each departure is too small to change a conclusion."""
+    actual, expected, _ = amounts
+    return np.abs(actual - expected) <= _NEGLIGIBLE * np.maximum(np.abs(expected), feature.spread / 10)
 
 
 def _is_large(feature: Feature, amounts: Amounts, scale: _Scale) -> Bools:
@@ -73,5 +80,4 @@ def _is_rounding(feature: Feature, amounts: Amounts) -> Bools:
     """Whether each departure is mere rounding. A whole value may have been rounded to units, whatever the others."""
     actual, expected, _ = amounts
     units = np.where(actual % 1 == 0, 1.0, 0.0 if feature.decimals is None else 10.0**-feature.decimals)
-    negligible = _NEGLIGIBLE * np.maximum(np.abs(expected), feature.spread / 10)
-    return np.abs(actual - expected) <= np.minimum(_ROUNDING * units, negligible)
+    return (np.abs(actual - expected) <= _ROUNDING * units) & is_slight(feature, amounts)

@@ -96,7 +96,8 @@ def repaired(text: str, flaw: Flaw, pattern: Pattern | None) -> str | None:
     if flaw is not Flaw.MISSHAPEN or pattern in (None, READABLE):  # in a column of months, '5 years' is not 5
         return None
     assert pattern
-    guesses = pa.array([text.strip(), text.strip().upper(), text.strip().lower()], pa.large_string())
+    cases = [text.upper(), text.lower()] if pattern.mask else []
+    guesses = pa.array([each.strip() for each in (text, *cases)], pa.large_string())
     fitting = guesses.filter(pattern.matches(guesses))
     return fitting[0].as_py() if len(fitting) and not pattern.is_loose else None
 

@@ -38,8 +38,8 @@ class Pattern:
         return self._by_mask(texts, lambda mask: len(mask) < len(self.mask) and shapes.is_within(mask, self.mask))
 
     def are_cut(self, texts: pa.Array) -> Bools:
-        """Whether each text is a numbered code that has lost its end, or its whole prefix."""
-        starts = {self.mask[:place] for place in range(len(self.mask))}
+        """Whether each text is a numbered code that is cut within a part, or has lost its whole prefix."""
+        starts = {self.mask[:place] for place, mark in enumerate(self.mask) if mark.isalnum()}
         remains = {*starts, *re.findall(r"\W(?=(.+))", self.mask)} if "9" in self.mask else set()
         return self._by_mask(texts, remains.__contains__)
 

@@ -52,7 +52,7 @@ class _Proposal(Proposal):
         if found.emptiest.max() < _SPARSE:
             return []
         scores = self._scores((found.emptiest + found.typical).ravel(), counts.ravel()).reshape(counts.shape)
-        is_void = found.around >= _VOID
+        is_void = (found.emptiest >= _VOID) & (found.around >= _SPARSE)
         if any(isinstance(axis, Listed) for axis in self.axes):
             is_void &= counts < FEWEST_PEERS  # a label's own habit repeats
         scores = np.where(is_void, scores, FLAG_SCORE * np.tanh(scores / FLAG_SCORE))

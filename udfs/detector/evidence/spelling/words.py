@@ -10,8 +10,8 @@ from rapidfuzz.process import cdist
 
 from oddduck.udfs.detector.catalog import LabelCounts
 from oddduck.udfs.detector.columns.characters import transliterated
-from oddduck.udfs.detector.evidence.spelling.dictionary import has_real_words
-from oddduck.udfs.detector.evidence.spelling.slips import Misspelling, Slip, folded
+from oddduck.udfs.detector.evidence.spelling.dictionary import has_real_words, means_common_words
+from oddduck.udfs.detector.evidence.spelling.slips import Misspelling, Slip, folded, is_code
 
 _LEAST_RATIO = 15  # a stock word is in so many times more labels than its misspelling
 _LEAST_SHARE = 0.03  # of the labels, which bounds the number of stock words
@@ -51,9 +51,9 @@ def misspelt_words(labels: LabelCounts) -> dict[int, Misspelling]:
         label, (typo, word, meant) = texts[owners[place]].as_py(), typos[occurrences[place]]
         corrected = re.sub(rf"(?<![^\W\d_]){re.escape(typo)}(?![^\W\d_])", word, label)
         slip = Slip.STYLE if folded(typo) == folded(word) else Slip.TYPO
-        if label != typo:  # a stock word is part of names, and no name itself
+        if label != typo and not is_code(label):  # a stock word is part of names, and no name itself
             found[labels.keys.item(owners[place])] = Misspelling(
-                label, corrected, 1, labels_with(meant), slip, is_sure=True, word=word
+                label, corrected, 1, labels_with(meant), slip, is_sure=means_common_words(typo, word), word=word
             )
     return found
 
