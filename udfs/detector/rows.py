@@ -27,6 +27,7 @@ class Rows:
         raw: Sequence[Floats],
         texts: Callable[[int], Texts],
         infinite: Sequence[int] = (),
+        sizes: Sequence[float] = (),
     ) -> None:
         """Wrap the columns as read. `infinite` lists the features that may hold an infinity."""
         self.features = features
@@ -36,6 +37,8 @@ class Rows:
         for index in infinite:
             self.values[index] = read_only(np.where(np.isinf(raw[index]), np.nan, self.values[index]))
         self.count = len(raw[0]) if raw else 0
+        # No value of a column is larger, and none is NULL, unless this is NaN. It spares some checks their work.
+        self.sizes = [*sizes, *[np.nan] * (len(raw) - len(sizes))]
         self._texts = texts
         self._memo: dict[Hashable, Any] = {}
 

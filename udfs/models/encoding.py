@@ -16,6 +16,7 @@ from oddduck.udfs.detector.columns.reading import Reading, Texts
 from oddduck.udfs.detector.decide.gate import Since
 from oddduck.udfs.detector.rows import Rows
 from oddduck.udfs.models.census import group_keys
+from oddduck.udfs.runtime.compiled import kernel
 
 # Where groups share a detector, it has each row's group as one more column.
 GROUP = Reading(Field("per", "BIGINT"), Kind.INTEGER, Role.KEY, is_given=True, is_hashed=True)
@@ -35,8 +36,8 @@ class Encoded:
             reading.values(column, partial(self.texts, index))
             for index, (reading, column) in enumerate(zip(readings, self._columns, strict=True))
         ]
-        with np.errstate(all="ignore"):  # a sum is the quickest look at a column
-            self._is_finite = np.isfinite([values.sum() for values in self.values])
+        self._sizes = list(map(_largest_size, self.values))
+        self._is_finite = np.isfinite(self._sizes)
         self._suspect: list[int] = np.flatnonzero(~self._is_finite).tolist()
         self.infinite = [index for index in self._suspect if np.isinf(self.values[index]).any()]
 
@@ -96,12 +97,21 @@ class Encoded:
         if len(features) > len(values):
             values = [*values, read_only(self.keys.astype(np.float64))]
         if chosen is None:
-            return Rows(features, values, self.texts, self.infinite)
+            return Rows(features, values, self.texts, self.infinite, self._sizes)
 
         def texts(index: int) -> Texts:
             return self.texts(index)._replace(indices=self.texts(index).indices[chosen])
 
-        return Rows(features, [read_only(each[chosen]) for each in values], texts, self.infinite)
+        return Rows(features, [read_only(each[chosen]) for each in values], texts, self.infinite, self._sizes)
+
+
+@kernel
+def _largest_size(values: Floats) -> float:
+    """The greatest absolute value, or NaN if there is one. Without their signs, the bits of doubles sort that way."""
+    largest = np.uint64(0)
+    for row in range(len(values)):
+        largest = max(largest, np.float64(abs(values[row])).view(np.uint64))
+    return np.uint64(largest).view(np.float64)
 
 
 def _type_of(reading: Reading) -> pa.DataType:

@@ -41,6 +41,8 @@ class Gross(CellCheck):
     precedence = Precedence.BACKSTOP
 
     def judge(self, rows: Rows) -> Hits:
+        if rows.sizes[self.feature.index] <= self.limit:
+            return NO_HITS
         sizes = np.abs(rows.values[self.feature.index])
         found = (sizes > self.limit).nonzero()[0]
         return Hits(found, scores_of(sizes[found] / self.bound)) if len(found) else NO_HITS

@@ -79,6 +79,8 @@ class RareNull(_Rarity):
     unflagged_nulls: int = 0
 
     def judge(self, rows: Rows) -> Hits:
+        if self._is_null_rare and not math.isnan(rows.sizes[self.feature.index]):
+            return NO_HITS
         is_null = np.isnan(rows.raw[self.feature.index])
         [found] = (is_null if self._is_null_rare else ~is_null).nonzero()
         if not len(found):
