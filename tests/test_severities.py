@@ -101,6 +101,7 @@ def test_a_total_that_is_slightly_off_fails_no_build(con, random, factor, severi
     total = net + tax
     total[3] *= factor
     assert findings(con, net=net, tax=tax, total=total.round(2)) == {"formula: total = net + tax": severity}
+    assert rows(con, "SELECT outlier_suggestion IS NOT NULL FROM outlier_cells('t')") == [(severity == "error",)]
 
 
 @pytest.mark.parametrize(("is_mixed", "least", "most"), [(False, 170, 180), (True, 0, 30)])

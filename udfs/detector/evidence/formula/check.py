@@ -13,6 +13,7 @@ from oddduck.udfs.detector.check import Cells, Hit, Precedence
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.columns.wording import Condition, number_text, spoken_list
 from oddduck.udfs.detector.decide.grounds import Amounts, Basis
+from oddduck.udfs.detector.decide.severity import Severity
 from oddduck.udfs.detector.evidence.formula.terms import Term
 from oddduck.udfs.detector.exhibits import Reference
 from oddduck.udfs.detector.findings import Clause, Extent, Finding, Limit
@@ -125,8 +126,8 @@ class Formula(BandCheck):
         clause = clause._replace(exhibit=Reference("predicted", clause.formula, predicted, expected))
         # A total can be worked out again. A part, or one of two columns, is blamed only where other checks point to it.
         is_blamed = (cell is not self.target.feature or (self.is_total and len(self.columns) > 2)) and not self.is_copy
-        is_certain = self.is_exact and is_blamed and _is_one_value(cell, low, high) and not cell.reading.notation
-        return clause._replace(suggestion=expected) if is_certain else clause
+        is_certain = self.is_exact and hit.severity is Severity.ERROR and is_blamed and _is_one_value(cell, low, high)
+        return clause._replace(suggestion=expected) if is_certain and not cell.reading.notation else clause
 
     def _solved(self, row: Row, cell: Feature, excess: float) -> float:
         """The cell's value at which the row's residual would be less by `excess`."""
