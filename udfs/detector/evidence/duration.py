@@ -95,7 +95,7 @@ class Duration(BandCheck):
         assert cell
         span, row, peers = self.span, hit.row, self.peers(hit.row, hit.facts[1])
         among = self.peer_group(row, span.is_in_order(), span.end.presence)
-        expected = f"{duration_text(peers.low)} to {duration_text(peers.high)}"
+        expected = " to ".join(dict.fromkeys(map(duration_text, (peers.low, peers.high))))
         text = f"{row.says(cell)}, so {span.name} lasts {duration_text(span.of(row))}"
         if peers.rows:
             text += f"; {row.peers(peers.rows, among, peers.has_flagged)} last {expected}"
