@@ -63,8 +63,12 @@ def test_identifiers_made_of_names_are_not_corrected(con):
 
 @pytest.mark.parametrize(("has_key", "severity"), [(True, "error"), (False, "warning")])
 def test_a_few_copies_are_certain_only_where_rows_have_an_identity(con, random, has_key, severity):
-    lines = {f"c{each}": random.integers(0, 300, 3000) for each in range(6)}
-    lines["item"] = np.char.add("item ", (np.arange(3000) % (3000 if has_key else 400)).astype(str))
+    order = np.arange(3000) // (1 if has_key else 3)
+    lines = {f"c{each}": random.integers(0, 100, 3000) for each in range(6)}
+    lines |= {
+        "invoice": np.char.add("A", order.astype(str)),
+        "customer": np.char.add("name ", (order % 400).astype(str)),
+    }
     copied = {name: np.r_[values, values[:20]] for name, values in lines.items()}
     assert findings(con, **copied) == {"keys: repeated row": severity}
 

@@ -79,5 +79,6 @@ def _is_long_tailed(feature: Feature) -> bool:
 def _is_rounding(feature: Feature, amounts: Amounts) -> Bools:
     """Whether each departure is mere rounding. A whole value may have been rounded to units, whatever the others."""
     actual, expected, _ = amounts
-    units = np.where(actual % 1 == 0, 1.0, 0.0 if feature.decimals is None else 10.0**-feature.decimals)
-    return (np.abs(actual - expected) <= _ROUNDING * units) & is_slight(feature, amounts)
+    distances, digit = np.abs(actual - expected), 0.0 if feature.decimals is None else 10.0**-feature.decimals
+    is_near = distances <= _ROUNDING * np.where(actual % 1 == 0, 1.0, digit)
+    return (distances < digit / 2) | (is_near & is_slight(feature, amounts))

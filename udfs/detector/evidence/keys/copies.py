@@ -22,7 +22,7 @@ from oddduck.udfs.detector.rows import Sample
 _IMPROBABLE = 5  # times as many repeats as chance gives
 _FEWEST_COLUMNS, _WIDE = 3, 6
 _FINE = 0.05  # of the rows; a column with more values names things, and not kinds of thing
-_IDENTIFYING = 0.9  # of the different rows have a value of their own
+_IDENTIFYING = 0.9  # of the different rows have values of their own
 _LOAD = 0.05  # of the rows; so many come twice only if they were loaded twice. Fewer may be two pizzas of one order
 _MOST_THIRDS = 0.1  # of the repeated rows come a third time. A load runs twice, and real repeats do not stop at two
 
@@ -54,8 +54,10 @@ def copied_rows(sample: Sample, counts: Sequence[tuple[Key, Count]]) -> list[Rep
 
 
 def _has_identity(sample: Sample, key: Key) -> bool:
-    """Whether some column tells nearly all rows apart, so that no two of them can truly be alike."""
-    return any(sample.distinct_count(each) >= _IDENTIFYING * len(distinct_rows(sample)) for each in key.features)
+    """Whether the two finest columns tell nearly all rows apart, so that no two rows can truly be alike."""
+    finest = sorted(key.features, key=sample.distinct_count)[-2:]
+    hashes = row_hashes([sample.raw[each.index] for each in finest], 0)
+    return len(np.unique(hashes)) >= _IDENTIFYING * len(distinct_rows(sample))
 
 
 def _names_things(sample: Sample) -> bool:
