@@ -14,9 +14,9 @@ _WILD = 10  # times the usual step; a fall this large may be the return from a r
 
 def is_running_total(readings: Readings, is_named: bool) -> bool:
     """Whether the values all but never fall. Unless named so, they must be counts that keep what they gain."""
-    changes = np.where(_are_resets(readings), np.nan, readings.series.changes(readings.values))
-    rising, falling = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
     moves = np.nan_to_num(readings.series.changes(readings.values))
+    changes = np.where(_are_resets(readings), 0, moves)
+    rising, falling = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
     is_counted = is_named or bool((readings.values % 1 == 0).all() and 2 * moves.sum() > moves[moves > 0].sum())
     return bool(is_counted and rising > len(changes) / 4 and falling <= _MOST_FALLING * rising)
 

@@ -9,11 +9,17 @@ from oddduck.udfs.arrays import Floats, Ints
 FEWEST_FOR_SHAPE = 30
 _STRAY_SHARE = 0.01  # so few values may break a pattern without changing the column's role
 _MOST_DECIMALS = 6
+_DOUBLE_NOISE = 1e-13  # of a value's size; a file may hold only its first 15 digits
 _FEWEST_FOR_BELL = 15  # different values
 _PEAKED = 0.42  # the quartiles' share of the range: 0.51 in a flat column, 0.29 in a normal one
 _WIDEST_GAP = 0.1  # of the central range; codes come in blocks
 _FEWEST_FOR_NUMBERING, _LEAST_DENSITY = 400, 0.3  # different values, and their share of the range
 _ROUGH = 3.0  # times the differences between neighbouring counts that chance gives
+
+
+def were_singles(values: Floats) -> bool:
+    """Whether every value was once a FLOAT, whatever type holds it now. Its digits past the seventh are noise."""
+    return bool(np.allclose(values, values.astype(np.float32), rtol=_DOUBLE_NOISE, atol=0, equal_nan=True))
 
 
 class Distribution:

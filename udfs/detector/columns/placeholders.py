@@ -59,7 +59,8 @@ def placeholders_of(shape: Distribution, kind: Kind, extremes: Iterable[float]) 
     copies = dict.fromkeys(extremes, 1) | {shape.distinct.item(at): shape.copies.item(at) for at in outermost}
     companions = [value for value, count in copies.items() if count > 1 and _COMPANIONS.fullmatch(repr(value))]
     telltales = {value: count for value, count in copies.items() if is_telltale(value, kind) or value in companions}
-    if list(telltales) == companions[:1] and min(companions, default=0) > 0:
+    is_lone_companion = len(telltales) == len(companions) == 1
+    if is_lone_companion and companions[0] > 0:  # 98 is a code only beside another, such as 99
         telltales = {}
     rest = _without(shape, list(telltales))
     found = {value: True for value in telltales if _telltale_stands_apart(value, telltales, kind, rest)}

@@ -14,7 +14,7 @@ from oddduck.udfs.detector.decide.populations import UNUSABLE, population_of
 from oddduck.udfs.detector.decide.ruling import MOST_WRONG, Ruling
 from oddduck.udfs.detector.rows import Rows, Sample
 
-_MIXED_SHARE, _MIXED_COLUMNS = 0.02, 5  # real tables whose misses are errors stay well below both
+_MIXED_SHARE, _MIXED_COLUMNS = 0.02, 5  # misses that are errors are few, or keep to a few columns
 _KEPT = 256  # rows of each case, which show a share to within a few points
 
 

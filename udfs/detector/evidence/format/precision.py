@@ -9,6 +9,7 @@ from oddduck.udfs.arrays import Bools, Floats
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.detector.calibrate import scores_of_odds
 from oddduck.udfs.detector.check import CellCheck, Check, Hit, Hits, Precedence, Proposal
+from oddduck.udfs.detector.columns.distribution import were_singles
 from oddduck.udfs.detector.columns.feature import Feature
 from oddduck.udfs.detector.decide.grounds import Basis
 from oddduck.udfs.detector.exceptions import Exceptions
@@ -64,7 +65,7 @@ def _draft(sample: Sample, feature: Feature) -> Precision | None:
     values = sample.values[feature.index]
     if _exceeds(values[:_GLANCE], _MOST_DECIMALS).mean() > 1 / 4:
         return None
-    if np.allclose(values, values.astype(np.float32), rtol=_NOISE, atol=0, equal_nan=True):  # its digits are noise
+    if were_singles(values):
         return None
     is_unrounded = _exceeds(values, _MOST_DECIMALS + _SPARE_DECIMALS)
     rest = np.unique(values[~is_unrounded & ~np.isnan(values)])

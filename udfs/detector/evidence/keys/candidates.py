@@ -17,6 +17,7 @@ from oddduck.udfs.columns.column import EXACT_INTEGERS, Kind
 from oddduck.udfs.columns.roles import Role
 from oddduck.udfs.columns.sampling import row_hashes
 from oddduck.udfs.detector.columns.characters import LETTER, matches
+from oddduck.udfs.detector.columns.distribution import were_singles
 from oddduck.udfs.detector.columns.feature import FEWEST_PEERS, Feature
 from oddduck.udfs.detector.columns.hints import hints_of
 from oddduck.udfs.detector.columns.wording import spoken_list
@@ -125,14 +126,15 @@ def _measurements(sample: Sample) -> Iterator[Candidate]:
     """Yield measurements as keys. If rows have an identity, a value that two share to many digits was copied."""
     for feature in sample.of_role(Role.NUMBER):
         if _seldom_repeats(sample, feature) and not _is_code(feature):
-            ordered, decimals = sample.ordered(feature), _usual_decimals(sample.ordered(feature))
+            ordered = sample.ordered(feature)
+            decimals = _usual_decimals(ordered)
             repeated = ordered[1:][np.diff(ordered) == 0]
             if not (repeated.round(decimals // 2) == repeated).any():  # round values do repeat by chance
                 yield Candidate(Key((feature,), sample.group), _pairs(sample) * _crowding(ordered, 10.0**-decimals))
 
 
 def _usual_decimals(ordered: Floats) -> int:
-    is_single = np.allclose(ordered, ordered.astype(np.float32), rtol=1e-13, atol=0)  # whatever type holds them now
+    is_single = were_singles(ordered)
     most = (6 if is_single else 14) - int(np.log10(np.abs(ordered).max()))
     shares = (np.isclose(ordered.round(each), ordered, rtol=1e-7 * is_single, atol=0).mean() for each in range(most))
     return next((decimals for decimals, share in enumerate(shares) if share > 0.75), most)

@@ -115,9 +115,10 @@ class SeriesProposal(Proposal):
         about = feature, layout.time, layout.keys, layout.named_keys, takes_over, keys[readings.series.firsts]
         if forecast is None:
             is_kept = verdicts.severity > LEAST_SEVERITY if has_pattern else _only_time_shows(readings.series, verdicts)
-            are_habits = _habits(readings, verdicts) & ~is_outage & (not is_metric)
-            are_habits |= _are_waves(readings, verdicts) & ~is_outage & (not is_metric or bool(layout.named_keys))
-            kept = _looked_up(keys, readings, verdicts, are_habits, np.flatnonzero(is_kept | is_outage))
+            are_habits = np.zeros(len(keys), bool) if is_metric else _habits(readings, verdicts)
+            if layout.named_keys or not is_metric:
+                are_habits |= _are_waves(readings, verdicts)
+            kept = _looked_up(keys, readings, verdicts, are_habits & ~is_outage, np.flatnonzero(is_kept | is_outage))
             yield InHindsight(*about, *kept, layout.is_bare and _is_resent(readings), is_metric=is_metric)
         elif has_pattern or np.isfinite(forecast.clear_of_zero).any():
             yield LookingAhead(*about, has_pattern, forecast, is_metric=is_metric)
